@@ -3,8 +3,9 @@
 import hashlib
 import io
 import os
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +18,7 @@ DEFAULT_ENCODING = "utf-8"
 SCORECARD, SIGNATURE = "scorecard.json", "signature.json"  # a folder with both is a signed run
 BUFFER_BYTES = 1 << 17  # with the default, each case of a suite costs a system call
 _MOST_CHARACTERS = 50_000_000
+_MARK_BYTES = 100_000  # how far into a file its mark is looked for
 
 
 @contextmanager
@@ -83,6 +85,41 @@ def check_unsigned(path: Path) -> None:
     if folder := next(filter(is_signed, (real, *real.parents)), None):
         raise LeakbenchError(
             f"{folder} is signed, so nothing is written into it. Name another place, as with --out."
+        )
+
+
+def has_mark(path: Path, mark: str) -> bool:
+    """Return whether `path` is a file whose start holds the regular expression `mark`."""
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return re.search(mark.encode(), file.read(_MARK_BYTES)) is not None
+    except OSError as error:
+        raise LeakbenchError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def check_replaceable(
+    path: Path, force: bool, *, mark: str | None = None, inputs: Iterable[Path] = ()
+) -> None:
+    """Refuse to write a file at `path` if that would replace something of the user's.
+
+    Call it before any work is done. An existing file is replaced only with `force`, or if it has
+    `mark`, a regular expression that shows that leakbench wrote it. A folder, a device and the
+    command's own `inputs` are never replaced.
+    """
+    check_unsigned(path)
+    if not os.path.lexists(path):
+        return
+    if path.exists() and not path.is_file():
+        what = "a folder" if path.is_dir() else "not a regular file"
+        raise LeakbenchError(f"{path} is {what}, so it is not replaced. Name another place.")
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise LeakbenchError(f"{path} is an input of this command. Name another place.")
+    if not force and not (mark is not None and has_mark(path, mark)):
+        whose = "" if mark is None else ", and leakbench did not write it"
+        raise LeakbenchError(
+            f"{path} exists{whose}. Name another place, or replace it with --force."
         )
 
 
