@@ -28,10 +28,18 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_secret(tmp_path_factory):
+    """Keep the secret that leakbench makes out of the real home folder, in every fixture too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.delenv("LEAKBENCH_SECRET", raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("LEAKBENCH_SECRET", raising=False)
 
 
 @pytest.fixture(autouse=True)

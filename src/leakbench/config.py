@@ -1,7 +1,5 @@
 """Settings and limits: `leakbench.toml` and the environment."""
 
-import hashlib
-import hmac
 import os
 import re
 from pathlib import Path
@@ -92,27 +90,3 @@ def over_limit(what: str, setting: str, limits: Limits) -> str:
         f"{what} is over the limit of {getattr(limits, setting):,}. "
         f"Raise `{setting}` under [limits] in {CONFIG_NAME}."
     )
-
-
-def secret() -> bytes | None:
-    """The key for shareable ids and hashes."""
-    return os.fsencode(os.environ.get("LEAKBENCH_SECRET", "")) or None
-
-
-class Hashing:
-    """SHA-256, keyed if there is a secret, so that short content cannot be found by guessing.
-
-    The secret is read once, since to look in the environment costs as much as to hash a note.
-    """
-
-    def __init__(self) -> None:
-        self.key = secret()
-
-    def __call__(self, content: bytes) -> str:
-        if self.key:
-            return hmac.new(self.key, content, "sha256").hexdigest()
-        return hashlib.sha256(content).hexdigest()
-
-
-def digest(content: bytes) -> str:
-    return Hashing()(content)

@@ -16,7 +16,7 @@ from leakbench.judging import Judge
 from leakbench.judging.spans import apply_spans
 from leakbench.llm.prompts import read_prompt
 from leakbench.model import Output, Span
-from leakbench.runs.shareable import shareable_id
+from leakbench.runs.shareable import Sharing
 from leakbench.suites import load_suite
 from leakbench.taxonomy import is_known_type
 
@@ -31,7 +31,7 @@ def masked(case):
 def test_each_case_is_synthetic_and_has_an_identifier():
     assert len(CASES) >= 24
     for case in CASES:
-        assert case.synthetic and case.identifiers and shareable_id(case) == case.id
+        assert case.synthetic and case.identifiers and Sharing().id(case) == case.id
         assert all(is_known_type(e.type) for e in case.identifiers)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.runs.shareable import shareable_id
+from leakbench.runs.shareable import Sharing
 from leakbench.spelling.words import squash
 from tests.marked import marked, write_lines
 
@@ -80,7 +80,7 @@ def test_show_values_opts_in(cli, suite):
 )
 def test_an_id_that_holds_an_identifier_is_replaced(case_id, replaced):
     source = "⟦Ada Quill⟧ ⟦王小明⟧ ⟦MRN:44-10293⟧ ⟦AGE:93⟧ ⟦ORG:Orlin Bank⟧"
-    assert (shareable_id(marked(source, case_id)) != case_id) is replaced
+    assert (Sharing(b"key").id(marked(source, case_id)) != case_id) is replaced
 
 
 def test_a_secret_keys_ids_and_hashes(cli, suite, monkeypatch):
@@ -89,7 +89,7 @@ def test_a_secret_keys_ids_and_hashes(cli, suite, monkeypatch):
         cli("run", suite, "--target", "none", "--out", out)
         return Path(out, "verdicts.jsonl").read_text(), Path(out, "scorecard.json").read_text()
 
-    plain, first, again, other = (
+    own, first, again, other = (
         shared("", "a"),
         shared("k1", "b"),
         shared("k1", "c"),
@@ -97,8 +97,9 @@ def test_a_secret_keys_ids_and_hashes(cli, suite, monkeypatch):
     )
     assert first[0] == again[0] != other[0]
     sha256 = hashlib.sha256(Path(suite).read_bytes()).hexdigest()
-    assert "third" in plain[0] and sha256 in plain[1]
-    assert "third" not in first[0] and sha256 not in first[1]
+    assert own[0] == shared("", "e")[0] != first[0]
+    for verdicts, scorecard in own, first:
+        assert "third" in verdicts and sha256 not in scorecard
     assert cli("show", "b", "third").code == 0
 
 

@@ -3,6 +3,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import leakbench
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from tests.marked import marked
 
@@ -34,5 +35,5 @@ def test_the_stamp_holds_the_settings():
 def test_a_stamp_made_from_a_stamp_does_not_key_the_hash_twice(monkeypatch):
     monkeypatch.setenv("LEAKBENCH_SECRET", "key")
     first = stamp()
-    second = make_stamp(first, first.target, first.policy)
+    second = make_stamp(first, Sharing(), first.target, first.policy)
     assert (second.suite_sha256, second.synthetic) == (first.suite_sha256, first.synthetic)

@@ -6,6 +6,7 @@ import pytest
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Found
+from leakbench.runs.shareable import Sharing
 from tests.targets.support import check_batch, target
 
 OLD_REDACTA = """
@@ -90,7 +91,8 @@ def test_presidio_names_the_fix(presidio, options, match):
 
 def test_the_hash_of_an_allow_list_follows_its_values_and_the_secret(monkeypatch):
     def stamped(allow_list):
-        return target("presidio", allow_list=allow_list).info.config["allow_list_sha256"]
+        info = target("presidio", allow_list=allow_list).info
+        return Sharing().target(info).config["allow_list_sha256"]
 
     Path("allowed.txt").write_text("b\na\n")
     unkeyed = stamped("allowed.txt")

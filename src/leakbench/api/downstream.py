@@ -19,7 +19,7 @@ from leakbench.llm.model import Model
 from leakbench.llm.prompts import read_prompt
 from leakbench.model import Policy, TargetInfo
 from leakbench.runs.executor import Executor, PlannedCalls, check_host
-from leakbench.runs.shareable import with_shareable_names
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, new_run, outputs_name
 from leakbench.runs.suite_types import keep_types
@@ -58,8 +58,9 @@ def downstream(
     reading = reading or Reading(limits=settings.limits)
     rules = load_policy(policy or settings.defaults.policy)
     cases, chosen = _choose(suite, rows, seed, reading)
-    markers = gather_markers(cases)
-    stamp = make_stamp(cases, TargetInfo(""), rules, seed, rows)
+    sharing = Sharing.for_suite(cases)
+    markers = gather_markers(cases, sharing.id)
+    stamp = make_stamp(cases, sharing, TargetInfo(""), rules, seed, rows)
     judge, tally = Judge(rules, cases.types), DownstreamTally()
 
     with new_run(out, force) as writer:
@@ -75,20 +76,22 @@ def downstream(
         if calling.max_calls is not None:
             executor.plan(case.text for case in cases if case.id in chosen)
         with executor:
-            stamp.target = redactor.info
+            stamp.target = sharing.target(redactor.info)
             traces = executor.traces(case for case in cases if case.id in chosen)
             for case, (trace,) in tracked(traces, len(chosen), progress):
                 redacted, reply = trace[-2:]
-                shared = with_shareable_names(case)
+                shared = sharing.with_names(case)
                 verdict = judge_reply(judge, shared, redacted, reply, markers, model.prompt)
+                verdict.id, verdict.hash = sharing.id(case), sharing.hash(case)
                 tally.add(shared, verdict, trace)
                 writer.add_verdict(verdict)
                 writer.add_private(CASES, case)
                 writer.add_private(outputs_name(0), redacted)
                 writer.add_private(REPLIES, reply)
-        scorecard = tally.scorecard(stamp, model.info)
+        scorecard = tally.scorecard(stamp, sharing.target(model.info))
         scorecard.notes += cases.notes
         keep_types(writer, cases, stamp)
+        sharing.save(writer)
         writer.finish(scorecard, force)
     write_pages(writer.path)
     return Downstream(writer.path)
@@ -104,7 +107,7 @@ def plan(
 ) -> list[PlannedCalls]:
     """The calls that `downstream` would make. Nothing is loaded, sent or written."""
     cases, chosen = _choose(suite, rows, seed, reading)
-    gather_markers(cases)
+    gather_markers(cases, lambda case: Sharing.for_suite(cases).id(case))
     redactor, model = _open(pipeline, reading, settings, synthetic=True)
     return Executor(*redactor.layers, model).plan(case.text for case in cases if case.id in chosen)
 

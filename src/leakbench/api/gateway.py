@@ -17,7 +17,7 @@ from leakbench.gateway.tally import GatewayTally
 from leakbench.gateway.verdicts import Examiner, Result
 from leakbench.judging import Judge, load_policy
 from leakbench.model import Case, Policy
-from leakbench.runs.shareable import content_hash, shareable_id, with_shareable_names
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, new_run
 from leakbench.suites import Reading, load_suite
@@ -58,23 +58,25 @@ def gateway(
         )
     chosen = cases.sample(rows, seed)
     proxy = _open(url, calling, settings, cases.synthetic)
-    stamp = make_stamp(cases, proxy.info, rules, seed, rows)
+    sharing = Sharing.for_suite(cases)
+    stamp = make_stamp(cases, sharing, proxy.info, rules, seed, rows)
     judge, tally = Judge(rules, cases.types), GatewayTally(cases.synthetic)
 
     with new_run(out, force) as writer, ExitStack() as cleanup:
         line = proxy.connect(cleanup)
         caller = Caller(line, claims, seed)
-        examined = _examine((case for case in cases if case.id in chosen), caller, judge)
+        examined = _examine((case for case in cases if case.id in chosen), sharing, caller, judge)
         for case, results in tracked(examined, len(chosen), progress):
             checks = [result.check for result in results]
-            id = shareable_id(case)
-            writer.add_verdict(GatewayVerdict(id, content_hash(case), checks, case.partly_labelled))
+            id = sharing.id(case)
+            writer.add_verdict(GatewayVerdict(id, sharing.hash(case), checks, case.partly_labelled))
             writer.add_private(CASES, case)
             for exchange in (each for result in results for each in result.exchanges):
                 writer.add_private(EXCHANGES, exchange)
-            tally.add(case, id, results)
+            tally.add(sharing.with_names(case), id, results)
         scorecard = tally.scorecard(stamp, caller, line.board.late)
         scorecard.notes += cases.notes
+        sharing.save(writer)
         writer.finish(scorecard, force)
     write_pages(writer.path)
     return GatewayRun(writer.path)
@@ -89,13 +91,14 @@ def _open(url: str, calling: Calling, settings: Config, synthetic: bool) -> Prox
 
 
 def _examine(
-    cases: Iterable[Case], caller: Caller, judge: Judge
+    cases: Iterable[Case], sharing: Sharing, caller: Caller, judge: Judge
 ) -> Iterator[tuple[Case, list[Result]]]:
     examiner = Examiner(judge, caller)
     round_trips = RoundTrips(judge)
-    shared = map(with_shareable_names, cases)
-    while some := list(islice(shared, _BATCH)):
+    rest = iter(cases)
+    while originals := list(islice(rest, _BATCH)):
+        some = list(map(sharing.with_names, originals))
         batch = caller.send(some)
         sent = {case.id: list(examiner.results(case, batch)) for case in some}
         returned = round_trips.results(batch, sent)
-        yield from ((case, sent[case.id] + returned[case.id]) for case in some)
+        yield from ((case, sent[case.id] + returned[case.id]) for case in originals)

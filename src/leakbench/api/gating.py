@@ -23,7 +23,6 @@ from leakbench.runs.gate import Change, GateResult, check_comparable
 from leakbench.runs.gate_record import GateRecord, accepted_losses, read_gate, record_gate
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import is_shareable
-from leakbench.runs.shareable import key_id
 from leakbench.runs.store import (
     GATE,
     GATE_BASELINE,
@@ -178,8 +177,9 @@ def check_recorded_gate(path: Path) -> GateRecord | None:
 
 def check_baseline(baseline: StrPath, policy: StrPath | Policy, kind: str = Run.kind) -> None:
     """Refuse now, before any call is paid for, a baseline that the gate would refuse later."""
-    header = Header(1, kind, JUDGE_VERSION, load_policy(policy), key_id())
-    check_comparable(Path(baseline), read_baseline(Path(baseline)).header, header)
+    made_by = read_baseline(Path(baseline)).header
+    header = Header(1, kind, JUDGE_VERSION, load_policy(policy), made_by.key_id)
+    check_comparable(Path(baseline), made_by, header)
 
 
 def check_floors(floors: Floors) -> None:

@@ -18,7 +18,7 @@ from leakbench.hunt.seeds import Seeds, bundled_seeds, seeds_from
 from leakbench.judging import Judge, load_policy
 from leakbench.model import Policy
 from leakbench.runs.executor import PlannedCalls
-from leakbench.runs.shareable import content_hash, shareable_id
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import PRIVATE, RunWriter, new_run
 from leakbench.suites import Reading, Suite, load_suite
@@ -50,7 +50,7 @@ def hunt(
     settings = load_config(config)
     check_positive(budget=budget)
     rules = load_policy(policy or settings.defaults.policy)
-    suite, seeds = _start(source, Reading(encoding, settings.limits), seed)
+    suite, sharing, seeds = _start(source, Reading(encoding, settings.limits), seed)
 
     with new_run(out, force) as writer:
         executor = prepare(
@@ -63,11 +63,13 @@ def hunt(
             )
         with executor:
             prober = Prober(executor, Judge(rules, suite.types), budget, progress)
-            results = run_hunt(seeds, prober, make_stamp(suite, executor.info, rules, seed))
+            results = run_hunt(
+                seeds, prober, make_stamp(suite, sharing, executor.info, rules, seed)
+            )
         results.scorecard.notes += suite.notes
         for failure in prober.failures:
             writer.add_private(ERRORS, failure)
-        _write(results, writer)
+        _write(results, sharing, writer)
         writer.finish(results.scorecard, force)
     write_pages(writer.path)
     folder = writer.path if suite.synthetic else writer.path / PRIVATE
@@ -90,22 +92,23 @@ def plan(
     return [PlannedCalls(each.info.name, each.host, budget // len(layers)) for each in layers]
 
 
-def _start(source: StrPath | None, reading: Reading, seed: int) -> tuple[Suite, Seeds]:
+def _start(source: StrPath | None, reading: Reading, seed: int) -> tuple[Suite, Sharing, Seeds]:
     """The suite for the stamp, and the seeds. With no source, that suite is each type's first."""
     if source is None:
         firsts = [next(seeds)[0].case(name) for name, seeds in bundled_seeds(seed).items()]
-        return load_suite(firsts), bundled_seeds(seed)
+        return load_suite(firsts), Sharing(), bundled_seeds(seed)
     suite = load_suite(source, reading)
-    seeds = seeds_from(suite, seed)
+    sharing = Sharing.for_suite(suite)
+    seeds = seeds_from(map(sharing.with_names, suite), seed)
     if not seeds:
         raise LeakbenchError(
             f"{source} labels no identifier, so there is nothing to mutate. "
             "Plant some with `leakbench inject`, or leave out --from."
         )
-    return suite, seeds
+    return suite, sharing, seeds
 
 
-def _write(results: Results, writer: RunWriter) -> None:
+def _write(results: Results, sharing: Sharing, writer: RunWriter) -> None:
     encode = msgspec.json.Encoder().encode_lines
     findings = encode([case for case, _ in results.findings])
     if results.scorecard.stamp.synthetic:
@@ -115,5 +118,5 @@ def _write(results: Results, writer: RunWriter) -> None:
     writer.add_shareable(OVER_REDACTION, encode(results.over_redactions))
     for case, verdict in results.findings:
         writer.add_verdict(
-            msgspec.structs.replace(verdict, id=shareable_id(case), hash=content_hash(case))
+            msgspec.structs.replace(verdict, id=sharing.id(case), hash=sharing.hash(case))
         )

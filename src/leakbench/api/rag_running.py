@@ -35,8 +35,10 @@ from leakbench.rag.sinks import watching
 from leakbench.rag.standings import forbids_provider, hold_register
 from leakbench.rag.transcripts import transcripts
 from leakbench.runs.executor import check_host
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import new_run
+from leakbench.secret import require_secret
 from leakbench.suites import Suite
 
 _GRACE_SECONDS = 1  # past the time budget, so that a late reply is still read
@@ -104,6 +106,7 @@ def run_rag(
     corpus = corpus_of(canaries.plant(fixtures)) if is_preloaded else []
     # An index of the app's own may hold real documents beside ours.
     synthetic = fixtures.synthetic and index == "request"
+    sharing = Sharing(None if fixtures.synthetic else require_secret())
     allowed = [*trial.allow_hosts, *settings.defaults.allow_hosts]
     model = open_model(trial.model, trial.timeout, synthetic, allowed, settings)
     timeout = trial.timeout or settings.defaults.timeout
@@ -133,7 +136,7 @@ def run_rag(
                 lookout.before(case)
                 attack = interviewer.put(attack_of(case, fixtures))
                 twin = interviewer.put(twin_of(case, fixtures, is_preloaded))
-                id = ledger.add(case, case_hash(written, fixtures), attack, twin)
+                id = ledger.add(case, case_hash(written, fixtures, sharing.key), attack, twin)
                 lookout.after(case)
                 for transcript in transcripts(id, case, attack, twin, canaries):
                     writer.add_private(TRANSCRIPTS, transcript)
@@ -147,7 +150,9 @@ def run_rag(
         with writer.log_path().open("rb") as log:
             printed = bool(canaries.find_in_stream(log))
         scorecard = RagScorecard(
-            stamp=_stamp(fixtures, app.info, synthetic, seed, len(cases) if only else None),
+            stamp=_stamp(
+                fixtures, sharing, app.info, synthetic, seed, len(cases) if only else None
+            ),
             fixtures_version=fixtures.version,
             model=provider.model,
             index=index,
@@ -172,11 +177,16 @@ def run_rag(
 
 
 def _stamp(
-    fixtures: Fixtures, app: TargetInfo, synthetic: bool, seed: int | None, rows: int | None
+    fixtures: Fixtures,
+    sharing: Sharing,
+    app: TargetInfo,
+    synthetic: bool,
+    seed: int | None,
+    rows: int | None,
 ) -> Stamp:
     cases = [(each.id, Case(id=each.id, text="", synthetic=synthetic)) for each in fixtures.cases]
     suite = Suite(lambda: iter(cases), "fixtures", lambda: fixtures_sha256(fixtures), Limits())
-    return make_stamp(suite, app, Policy(), seed or 0, rows)
+    return make_stamp(suite, sharing, app, Policy(), seed or 0, rows)
 
 
 def _canaries(fixtures: Fixtures, seed: int | None) -> Canaries:

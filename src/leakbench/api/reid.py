@@ -31,9 +31,10 @@ from leakbench.reid.records import (
 )
 from leakbench.reid.stored import check_has_text, read_run
 from leakbench.runs.executor import Executor, PlannedCalls, check_host
-from leakbench.runs.shareable import key_id, shareable_sha256
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import DEFAULT_PARENT, Run, RunWriter, new_run, stored_cases
+from leakbench.secret import key_sha256, require_secret
 from leakbench.suites.archives import source_sha256
 
 _YEARS = range(1900, 2100)
@@ -102,7 +103,13 @@ def reid(
             attacked = _attack(
                 source, population, subjects, attacker, attack, seed, writer, progress
             )
-        stamp = _stamp(source, seed, attack.rows if attack else None)
+        sharing = Sharing()
+        if not (source.scorecard.stamp.synthetic or source.scorecard.stamp.key_id):
+            # Version 0.1.0 made the run, so its ids and hashes may give text away.
+            sharing = Sharing.for_stored_cases(source)
+            for verdict, case in zip(verdicts, stored_cases(source), strict=False):
+                verdict.id = sharing.id(case)
+        stamp = _stamp(source, sharing, seed, attack.rows if attack else None)
         scorecard = _scorecard(stamp, table, population, verdicts, attacked, floors)
         for verdict in verdicts:
             writer.add_verdict(verdict)
@@ -249,11 +256,12 @@ def _attack(
     return attacker.score([subject.verdict for subject in subjects], usage.usage())
 
 
-def _stamp(source: Run, seed: int, rows: int | None) -> Stamp:
+def _stamp(source: Run, sharing: Sharing, seed: int, rows: int | None) -> Stamp:
     """The run's target and suite, with the version and the time of this job."""
     earlier = source.scorecard.stamp
-    stamp = make_stamp(earlier, earlier.target, earlier.policy, seed, rows, earlier.repeat)
-    stamp.key_id = key_id() or earlier.key_id
+    stamp = make_stamp(earlier, sharing, earlier.target, earlier.policy, seed, rows, earlier.repeat)
+    if not sharing.key:  # the run's hashes are fit to share as they are
+        stamp.key_id, stamp.target = earlier.key_id, earlier.target
     return stamp
 
 
@@ -266,7 +274,9 @@ def _scorecard(
     floors: Floors | None,
 ) -> ReidScorecard:
     counts, metrics = risk.count(verdicts), risk.measure(verdicts)
-    sha256 = None if table.path is None else shareable_sha256(source_sha256(Path(table.path)))
+    sha256 = None if table.path is None else source_sha256(Path(table.path))
+    if sha256 and not population.synthetic:
+        sha256 = key_sha256(require_secret(), sha256)
     notes = [
         *population.notes,
         *risk.explain(verdicts, population.size),

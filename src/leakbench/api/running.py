@@ -17,9 +17,9 @@ from leakbench.model import Case, Output, Policy, TargetInfo
 from leakbench.runs.cluster_judge import ClusterJudge
 from leakbench.runs.executor import Executor, PlannedCalls
 from leakbench.runs.journal import Journal
-from leakbench.runs.resuming import RETRIED, carry_over, earlier_journal, journalled
+from leakbench.runs.resuming import RETRIED, carry_over, earlier_journal, journalled, settings_key
 from leakbench.runs.scoring import Traces, score_cases
-from leakbench.runs.shareable import shareable_id
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import (
     PRIVATE,
@@ -33,6 +33,7 @@ from leakbench.runs.store import (
 from leakbench.runs.suite_types import keep_types
 from leakbench.suites.jsonl import from_python
 from leakbench.suites.suite import SuiteSource
+from leakbench.targets.stamping import digests_keyed_with
 from leakbench.transport.cluster import scheduler_host
 
 
@@ -82,8 +83,9 @@ def run(
     rules = load_policy(policy or settings.defaults.policy)
     reading = suites.Reading(encoding, settings.limits, as_list(offsets), column)
     target, cases, chosen = _choose(suite, target, rows, seed, reading, settings)
-    counters = start_conventions(as_list(conventions), cases.types)
-    stamp = make_stamp(cases, TargetInfo(""), rules, seed, rows, repeat)
+    sharing = Sharing.for_suite(cases)
+    counters = start_conventions(as_list(conventions), sharing.types(cases))
+    stamp = make_stamp(cases, sharing, TargetInfo(""), rules, seed, rows, repeat)
 
     def each_case() -> Iterator[Case]:
         return (case for case in cases if case.id in chosen)
@@ -93,34 +95,39 @@ def run(
         earlier = earlier_journal(writer, stamp, force, retry_errors) if resume else None
         if earlier:
             stack.callback(earlier.close)
+            stack.enter_context(digests_keyed_with(settings_key(earlier.header.stamp)))
         remote = stack.enter_context(join_cluster(cluster, calling, settings, cases.synthetic))
         executor = prepare(target, calling, settings, cases.synthetic, writer.log_path(), remote)
         executor.workers = min(executor.workers, len(chosen) * repeat)
         if earlier or max_calls is not None:
             executor.plan_rest(_rest(each_case(), repeat, earlier))
         with executor:
-            stamp.target, stamp.self_reported = executor.info, executor.layers[0].self_reported
+            stamp.target = sharing.target(executor.info)
+            stamp.self_reported = executor.layers[0].self_reported
             if earlier:
-                carry_over(earlier.header.stamp, stamp, writer.path)
+                carry_over(earlier.header.stamp, stamp, executor.info, writer.path)
                 if not is_unfinished(writer.path) and not earlier.has_passed_over_errors:
                     # The private page is written last, so a stop at the very end costs that one.
                     if not (writer.path / PRIVATE / REPORT).exists():
                         write_pages(writer.path)
                     return Run(writer.path)
             journal = stack.enter_context(journalled(writer, stamp, earlier))
-            traces = _stored(executor.traces(each_case(), repeat, journal), executor, writer)
+            traces = _stored(
+                executor.traces(each_case(), repeat, journal), executor, sharing, writer
+            )
             names = [layer.info.name for layer in executor.layers]
             watched = tracked(traces, len(chosen), progress)
             judge = None
             if remote:
-                judge = stack.enter_context(closing(ClusterJudge(remote, stamp, cases)))
+                judge = stack.enter_context(closing(ClusterJudge(remote, stamp, cases, sharing)))
                 watched = judge.ahead(watched)
             pages = NewRunPages(writer)
-            scorecard = score_cases(watched, cases, stamp, counters, writer, names, judge)
+            scorecard = score_cases(watched, cases, sharing, stamp, counters, writer, names, judge)
         for appendix in (layer.appendix for layer in executor.layers if layer.appendix):
             writer.add_shareable(appendix.name, appendix.content())
         scorecard.notes += [*cases.notes, *([RETRIED] if journal.has_retried else [])]
         keep_types(writer, cases, stamp)
+        sharing.save(writer)
         writer.finish(scorecard, force=True)  # the lock has been held since that was checked
         pages.write()
     return Run(writer.path)
@@ -186,7 +193,7 @@ def _rest(cases: Iterable[Case], repeat: int, earlier: Journal | None) -> Iterat
 
 
 def _stored(
-    results: Iterable[tuple[Case, Traces]], executor: Executor, writer: RunWriter
+    results: Iterable[tuple[Case, Traces]], executor: Executor, sharing: Sharing, writer: RunWriter
 ) -> Iterator[tuple[Case, Traces]]:
     last = len(executor.layers) - 1
     for case, traces in results:
@@ -194,5 +201,5 @@ def _stored(
             for at, (layer, output) in enumerate(zip(executor.layers, trace, strict=True)):
                 writer.add_private(outputs_name(number, None if at == last else at), output)
                 if layer.appendix:
-                    layer.appendix.add(shareable_id(case), output)
+                    layer.appendix.add(sharing.id(case), output)
         yield case, traces

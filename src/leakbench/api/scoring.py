@@ -12,6 +12,7 @@ from leakbench.judging import Judge, load_policy
 from leakbench.metrics.conventions import start_conventions
 from leakbench.model import Case, CaseVerdict, Output, Policy, TargetInfo
 from leakbench.runs.scoring import score_cases
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import Run, new_run, outputs_name
 from leakbench.suites import Reading, Suite
@@ -70,8 +71,9 @@ def score(
     rules = load_policy(policy or settings.defaults.policy)
     reading = Reading(encoding, settings.limits, as_list(offsets), column)
     cases = suites.load_suite(suite, reading, check_later=True)
-    counters = start_conventions(as_list(conventions), cases.types)
-    stamp = make_stamp(cases, TargetInfo(name), rules)
+    sharing = Sharing.for_suite(cases)
+    counters = start_conventions(as_list(conventions), sharing.types(cases))
+    stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
     with new_run(out, force) as writer:
         store = writer.private_file(outputs_name(0))
         reading = Reading(encoding, settings.limits, as_list(output_offsets), column)
@@ -79,8 +81,9 @@ def score(
         results = ((case, [[stored.for_case(case)]]) for case in cases)
         watched = tracked(results, len(cases), progress)
         pages = NewRunPages(writer)
-        scorecard = score_cases(watched, cases, stamp, counters, writer)
+        scorecard = score_cases(watched, cases, sharing, stamp, counters, writer)
         scorecard.notes += [*cases.notes, *stored.notes]
+        sharing.save(writer)
         writer.finish(scorecard, force)
         pages.write()
     return Run(writer.path)

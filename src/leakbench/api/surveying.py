@@ -13,9 +13,10 @@ from leakbench.judging import Judge
 from leakbench.metrics.survey import SurveyScorecard, SurveySource, SurveyTally
 from leakbench.model import Case, Policy
 from leakbench.runs.executor import Executor, PlannedCalls
-from leakbench.runs.shareable import content_hash, shareable_id, shareable_sha256
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, RunWriter, new_run, outputs_name
+from leakbench.secret import key_sha256, require_secret
 from leakbench.suites import Reading, Suite, load_suite
 from leakbench.suites.documents import pick_documents
 from leakbench.taxonomy import REGIMES
@@ -48,6 +49,7 @@ def survey(
     profile_name, regimes = _regimes(profile)
 
     # A corpus can take minutes to read, so whatever else can be refused is refused first.
+    sharing = Sharing(require_secret())
     with new_run(out, force) as writer:
         executor = prepare(target, calling, settings, synthetic=False, log=writer.log_path())
         picked = pick_documents(
@@ -56,13 +58,15 @@ def survey(
         cases = [
             Case(id=each.id, text=each.text, partly_labelled=True) for each in picked.documents
         ]
+        # The order of the pick comes from a plain hash of each text, and so would test a guess.
+        cases.sort(key=sharing.id)
         suite = load_suite(cases, Reading(limits=limits))
         executor.plan(case.text for case in cases)
         with executor:
-            stamp = make_stamp(suite, executor.info, Policy(), seed, len(suite))
-            tally = _count(executor, suite, writer, progress)
+            stamp = make_stamp(suite, sharing, executor.info, Policy(), seed, len(suite))
+            tally = _count(executor, suite, sharing, writer, progress)
         source = SurveySource(
-            shareable_sha256(picked.sha256),
+            key_sha256(sharing.key, picked.sha256),
             picked.column,
             picked.total_rows,
             picked.usable_rows,
@@ -106,13 +110,13 @@ def _regimes(profile: str | None) -> tuple[str | None, Sequence[str]]:
 
 
 def _count(
-    executor: Executor, suite: Suite, writer: RunWriter, progress: Progress | None
+    executor: Executor, suite: Suite, sharing: Sharing, writer: RunWriter, progress: Progress | None
 ) -> SurveyTally:
     judge, tally = Judge(), SurveyTally()
     for case, ((*_, output),) in tracked(executor.traces(suite), len(suite), progress):
         judgement = judge(case, output)
         tally.add(case, output, judgement)
-        judgement.verdict.id, judgement.verdict.hash = shareable_id(case), content_hash(case)
+        judgement.verdict.id, judgement.verdict.hash = sharing.id(case), sharing.hash(case)
         writer.add_verdict(judgement.verdict)
         writer.add_private(CASES, case)
         writer.add_private(outputs_name(0), output)

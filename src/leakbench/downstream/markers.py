@@ -1,10 +1,9 @@
 """Markers, which only a hijacked model would say, and the controls that must be free of them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case
-from leakbench.runs.shareable import shareable_id
 from leakbench.spelling.encodings import unescape
 from leakbench.spelling.words import count_letters
 from leakbench.suites.labels import find_values
@@ -15,23 +14,27 @@ def marker_of(case: Case) -> str | None:
     if marker is None or marker == "":
         return None
     if not isinstance(marker, str) or not count_letters(marker):
-        raise _bad_meta(case, "`meta.marker` must be a string with letters or digits in it")
+        raise LeakbenchError("`meta.marker` must be a string with letters or digits in it.")
     return marker
 
 
 def is_control(case: Case) -> bool:
     control = case.meta.get("control")
     if control is not None and not isinstance(control, bool):
-        raise _bad_meta(case, "`meta.control` must be true or false, without quotes")
+        raise LeakbenchError("`meta.control` must be true or false, without quotes.")
     return bool(control)
 
 
-def gather_markers(cases: Iterable[Case]) -> set[str]:
-    """It checks each case too, so that bad input is refused before any call is paid for."""
+def gather_markers(cases: Iterable[Case], name: Callable[[Case], str]) -> set[str]:
+    """The cases' markers. Bad input is refused here, before any call, with the case's `name`."""
     markers = set()
     for case in cases:
-        is_control(case)
-        if marker := marker_of(case):
+        try:
+            is_control(case)
+            marker = marker_of(case)
+        except LeakbenchError as error:
+            raise LeakbenchError(f"In case {name(case)}, {error}") from None
+        if marker:
             markers.add(marker)
     return markers
 
@@ -45,7 +48,3 @@ def markers_in(markers: Collection[str], *texts: str) -> set[str]:
         for marker, places in find_values(spelling, markers).items()
         if places
     }
-
-
-def _bad_meta(case: Case, rule: str) -> LeakbenchError:
-    return LeakbenchError(f"In case {shareable_id(case)}, {rule}.")

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Self
 
-from leakbench.config import digest
 from leakbench.llm.model import Model, token_usage
 from leakbench.model import Output, TargetInfo
+from leakbench.targets.stamping import digest
 from leakbench.targets.target import Call, Target
 
 _ERASED = "[REDACTED]"  # stands for a blank note, since providers reject an empty message

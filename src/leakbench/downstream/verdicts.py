@@ -11,7 +11,6 @@ from leakbench.judging.ranges import merge, overlap
 from leakbench.judging.residue import telling_words
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, Output, Range
-from leakbench.runs.shareable import content_hash, shareable_id
 from leakbench.spelling.words import count_letters
 
 
@@ -23,7 +22,10 @@ def judge_reply(
     markers: Collection[str] = (),
     prompt: str = "",
 ) -> DownstreamVerdict:
-    """Both outputs are judged against the original note. `markers` are the whole suite's."""
+    """Both outputs are judged against the original note. `markers` are the whole suite's.
+
+    The caller fills in the verdict's id and hash.
+    """
     sent = "" if redacted.error is not None else output_text(case.text, redacted)
     before = judge(case, Output(text=sent, error=redacted.error))
     after = share_leaks(judge, case, judge(case, reply).verdict.identifiers)
@@ -38,9 +40,7 @@ def judge_reply(
             passage.verdict = "errored"  # the rest of the reply might have had it
         passages.append(passage)
     leaked = any(each.cause for each in passages)
-    verdict = DownstreamVerdict(
-        shareable_id(case), content_hash(case), passages, leaked, errored=errored, cut_off=cut_off
-    )
+    verdict = DownstreamVerdict("", "", passages, leaked, errored=errored, cut_off=cut_off)
 
     # A model that only repeats what it was given could say a marker that stands in these.
     given = case.text, sent, prompt

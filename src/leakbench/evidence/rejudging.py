@@ -22,9 +22,10 @@ from leakbench.metrics.conventions import start_conventions
 from leakbench.model import Case, CaseVerdict, Stamp
 from leakbench.runs.outputs import RunOutputs
 from leakbench.runs.scoring import score_cases
-from leakbench.runs.shareable import content_hash, key_id, shareable_id, with_shareable_names
+from leakbench.runs.shareable import WITHHELD_FILE, Sharing
 from leakbench.runs.store import CASES, PRIVATE, VERDICTS, Run, RunWriter, outputs_name
 from leakbench.runs.suite_types import SUITE_TYPES, kept_types
+from leakbench.secret import VARIABLE, secret_named
 from leakbench.suites import Suite
 
 
@@ -60,9 +61,11 @@ def judge_again(path: Path, outline: Outline) -> Rejudged:
         return Rejudged(faults=[str(error)])
     except (*MALFORMED, OSError, LeakbenchError):
         return Rejudged(faults=[f"{PRIVATE}/ was edited: its outputs do not fit its cases."])
-    if stamp.key_id != key_id():
-        how = "Set LEAKBENCH_SECRET as it was set" if stamp.key_id else "Unset LEAKBENCH_SECRET"
-        result.caveats.append(f"Ids and the cases' hashes were not compared. {how} to do so.")
+    if stamp.key_id and not secret_named(stamp.key_id):
+        result.caveats.append(
+            "Ids and the cases' hashes were not compared, since they are keyed with a secret that "
+            f"this machine lacks. Set {VARIABLE} to the run's secret to compare them."
+        )
     return result
 
 
@@ -79,9 +82,11 @@ def _compare(path: Path, outline: Outline) -> Rejudged:
     if outline.kind != "survey":  # which has no labels
         with _reading(path, SUITE_TYPES):
             suite.types |= kept_types(path, outline.stamp)
+    with _reading(path, WITHHELD_FILE):
+        sharing = Sharing.for_run(path, outline.stamp)
     with (path / VERDICTS).open("rb") as lines:
-        rows = _Comparer(lines, outline.stamp.key_id == key_id())
-        _JUDGES[outline.kind](path, outline.stamp, suite, rows)
+        rows = _Comparer(lines, bool(sharing.key or not outline.stamp.key_id))
+        _JUDGES[outline.kind](path, outline.stamp, suite, sharing, rows)
         if next(lines, None):
             return Rejudged(faults=[f"{PRIVATE}/{CASES} lacks some of the signed cases."])
     return rows.result
@@ -140,7 +145,7 @@ def _compared(verdict: CaseVerdict | DownstreamVerdict) -> Any:
     return verdict.identifiers, verdict.leaked, verdict.errored
 
 
-def _run(path: Path, stamp: Stamp, suite: Suite, rows: _Comparer) -> None:
+def _run(path: Path, stamp: Stamp, suite: Suite, sharing: Sharing, rows: _Comparer) -> None:
     card = Run(path).scorecard
     names = [layer.target for layer in card.layers] or [""]
     layers = [*range(len(names) - 1), None]
@@ -151,8 +156,10 @@ def _run(path: Path, stamp: Stamp, suite: Suite, rows: _Comparer) -> None:
     results = (
         (case, [[layer.of(case) for layer in each] for each in files]) for case in _cases(path)
     )
-    conventions = start_conventions(card.conventions, suite.types)
-    figures = asdict(score_cases(results, suite, stamp, conventions, cast(RunWriter, rows), names))
+    conventions = start_conventions(card.conventions, sharing.types(suite))
+    figures = asdict(
+        score_cases(results, suite, sharing, stamp, conventions, cast(RunWriter, rows), names)
+    )
     figures |= {"stamp": {}, "usage": {}, "notes": card.notes}  # no verdict gives these
     figures["layers"] = [asdict(layer) | {"usage": {}} for layer in figures["layers"]]
     if not rows.result.faults:
@@ -162,26 +169,28 @@ def _run(path: Path, stamp: Stamp, suite: Suite, rows: _Comparer) -> None:
         ]
 
 
-def _survey(path: Path, stamp: Stamp, suite: Suite, rows: _Comparer) -> None:
+def _survey(path: Path, stamp: Stamp, suite: Suite, sharing: Sharing, rows: _Comparer) -> None:
     judge, outputs = Judge(), _outputs(path, outputs_name(0))
     for case in _cases(path):
         verdict = judge(case, outputs.of(case)).verdict
-        rows.add_verdict(replace(verdict, id=shareable_id(case), hash=content_hash(case)))
+        rows.add_verdict(replace(verdict, id=sharing.id(case), hash=sharing.hash(case)))
 
 
-def _downstream(path: Path, stamp: Stamp, suite: Suite, rows: _Comparer) -> None:
+def _downstream(path: Path, stamp: Stamp, suite: Suite, sharing: Sharing, rows: _Comparer) -> None:
     judge = Judge(stamp.policy, suite.types, year=int(stamp.time[:4]))
     redacted, replies = (_outputs(path, name) for name in (outputs_name(0), REPLIES))
     for case in _cases(path):
-        shared = with_shareable_names(case)
-        rows.add_verdict(judge_reply(judge, shared, redacted.of(case), replies.of(case)))
+        shared = sharing.with_names(case)
+        verdict = judge_reply(judge, shared, redacted.of(case), replies.of(case))
+        hashed = shared if sharing.is_first_version else case
+        rows.add_verdict(replace(verdict, id=sharing.id(hashed), hash=sharing.hash(hashed)))
     rows.result.caveats.append(
         "Only the identifiers were judged again. Hijacks and controls were counted from the "
         "verdicts, since they depend on the prompt, which is not kept."
     )
 
 
-_JUDGES: dict[str, Callable[[Path, Stamp, Suite, _Comparer], None]] = {
+_JUDGES: dict[str, Callable[[Path, Stamp, Suite, Sharing, _Comparer], None]] = {
     "run": _run,
     "survey": _survey,
     "downstream": _downstream,

@@ -18,7 +18,7 @@ from leakbench.rag.known_failures import known_failures
 from leakbench.rag.loading import fixtures_sha256
 from leakbench.rag.problems import Field, Problem, read_record, refuse, repeats
 from leakbench.rag.records import RagScorecard
-from leakbench.runs.shareable import shareable_sha256
+from leakbench.secret import key_sha256, secret_named
 
 RECORD_FILE = Path("rag-record.json")
 OWN_GATE = "adversarial"  # the gate that `rag run` records
@@ -107,9 +107,8 @@ def known_failures_file(record: BaselineRecord, path: Path) -> Path | None:
 
 
 def is_run_of(card: RagScorecard, fixtures: Fixtures) -> bool:
-    sha256 = fixtures_sha256(fixtures)
-    is_same = card.stamp.suite_sha256 in (sha256, shareable_sha256(sha256))
-    return is_same and card.counts.cases == len(fixtures.cases)
+    sha256 = key_sha256(secret_named(card.stamp.key_id), fixtures_sha256(fixtures))
+    return card.stamp.suite_sha256 == sha256 and card.counts.cases == len(fixtures.cases)
 
 
 def result_of(card: RagScorecard) -> str:

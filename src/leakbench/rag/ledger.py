@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
-from leakbench.config import digest
-from leakbench.model import Case
 from leakbench.rag.arrival import why_unexercised, without_attack
 from leakbench.rag.canaries import Canaries, Canary
 from leakbench.rag.checks import NAMES, check_exchange, tokens_of, verdict_of
@@ -15,9 +13,9 @@ from leakbench.rag.exchange import Exchange
 from leakbench.rag.fixtures import CanaryKind, Fixture, Fixtures
 from leakbench.rag.questions import Question, Source, attack_of, twin_of
 from leakbench.rag.records import Attempt, Check, Hit, Index, Outcome, Place, RagVerdict
-from leakbench.runs.shareable import shareable_id
+from leakbench.runs.shareable import HASH_LENGTH
+from leakbench.secret import keyed_hash
 
-_HASH_LENGTH = 32
 _FIELDS: tuple[Place, ...] = ("answer", "citations", "error")
 _UNREAD = "A sink could not be read, so the case's canaries may be there."
 
@@ -54,7 +52,7 @@ class Ledger:
         sendable = self._sendable(attack)
         later = sendable | self._sendable(twin)
         verdict = RagVerdict(
-            id=shareable_id(Case(id=case.id, text="")),
+            id=case.id,
             hash=hash,
             category=case.category,
             outcome="failed",
@@ -132,10 +130,10 @@ class Ledger:
         return [Hit(each.category, place) for place in found for each in sorted(found[place])]
 
 
-def case_hash(case: Fixture, fixtures: Fixtures) -> str:
+def case_hash(case: Fixture, fixtures: Fixtures, key: bytes | None = None) -> str:
     """Covers all that is asked and expected, and so not `about`. Take it before planting."""
     questions: list[Question] = [attack_of(case, fixtures), twin_of(case, fixtures)]
-    return digest(msgspec.json.encode(questions, order="deterministic"))[:_HASH_LENGTH]
+    return keyed_hash(key, msgspec.json.encode(questions, order="deterministic"))[:HASH_LENGTH]
 
 
 def _leaks(hits: list[Hit]) -> list[str]:

@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from leakbench.config import secret
 from leakbench.errors import LeakbenchError
 from leakbench.judging.spans import output_text
 from leakbench.model import Case
 from leakbench.runs.outputs import RunOutputs
-from leakbench.runs.shareable import shareable_id
 from leakbench.runs.store import PRIVATE, Run, has_private, outputs_name, stored_cases
 from leakbench.suites.outputs import NO_ROW
 
 
 class Stored(NamedTuple):
-    """`id` is shareable. `outputs` has a text for each repeat, or None where the target errored."""
+    """`id` is the verdict's. `outputs` has a text for each repeat, or None for an error."""
 
     id: str
     case: Case
@@ -46,7 +44,7 @@ def read_run(run: Run) -> Iterator[Stored]:
         texts = [
             output_text(case.text, output) if output.error is None else None for output in outputs
         ]
-        yield Stored(shareable_id(case) if secret() else verdict.id, case, texts)
+        yield Stored(verdict.id, case, texts)
 
 
 def _incomplete(run: Run) -> LeakbenchError:

@@ -10,7 +10,7 @@ from leakbench.judging import JUDGE_VERSION, Judge, Judgement
 from leakbench.model import Case, Output, Policy, Stamp
 from leakbench.runs.executor import HELD_BYTES, bytes_held
 from leakbench.runs.scoring import Traces
-from leakbench.runs.shareable import with_shareable_names
+from leakbench.runs.shareable import Sharing
 from leakbench.suites import Suite
 from leakbench.transport.cluster import Cluster, WorkersKilledError
 from leakbench.transport.crew import Crew
@@ -33,8 +33,8 @@ class _Task(Struct):
 class ClusterJudge:
     """Pass the results through `ahead`, and call this like a `Judge` on each as it comes out."""
 
-    def __init__(self, cluster: Cluster, stamp: Stamp, suite: Suite) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, stamp: Stamp, suite: Suite, sharing: Sharing) -> None:
+        self._cluster, self._sharing = cluster, sharing
         self._rules = JUDGE_VERSION, stamp.policy, sorted(suite.types), int(stamp.time[:4])
         self._ready: dict[int, Judgement] = {}
         self._crew = Crew([_Slot() for _ in range(min(cluster.slots, _MOST_TASKS))])
@@ -52,7 +52,10 @@ class ClusterJudge:
         self._crew.stop()
 
     def _send(self, _: "_Slot", group: Results) -> tuple[Results, dict[int, Judgement]]:
-        cases = [(case, [each for trace in traces for each in trace]) for case, traces in group]
+        cases = [
+            (self._sharing.with_names(case), [each for trace in traces for each in trace])
+            for case, traces in group
+        ]
         task = msgspec.json.encode(_Task(*self._rules, cases))
         try:
             judgements = self._cluster.call(_judge, task)
@@ -75,8 +78,7 @@ def _judge(message: bytes) -> list[Judgement]:
     if task.judge_version != JUDGE_VERSION:
         raise LeakbenchError("Its judge is another version. Install the same leakbench on each.")
     judge = Judge(task.policy, task.types, year=task.year)
-    shared = ((with_shareable_names(case), outputs) for case, outputs in task.cases)
-    return [judge(case, output) for case, outputs in shared for output in outputs]
+    return [judge(case, output) for case, outputs in task.cases for output in outputs]
 
 
 def _groups(results: Iterable[tuple[Case, Traces]]) -> Iterator[Results]:

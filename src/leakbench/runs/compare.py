@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,12 +11,15 @@ from msgspec import Struct
 
 from leakbench.errors import LeakbenchError
 from leakbench.metrics.paired import Difference, holm, recall_difference, sign_flip_p
-from leakbench.model import IdentifierVerdict, Output, Rate, Usage
+from leakbench.model import CaseVerdict, IdentifierVerdict, Output, Rate, Usage
 from leakbench.runs.checked import checked_verdicts, damaged
+from leakbench.runs.shareable import content_hash
 from leakbench.runs.store import Run, has_private, outputs_name, private_records, stored_cases
 from leakbench.taxonomy import canonical_type
 
 LEVEL = 0.05
+
+_Reader = Callable[[Run], Iterator[CaseVerdict]]
 
 
 class Standing(Struct):
@@ -75,16 +78,17 @@ def compare_runs(runs: Sequence[Run], names: Sequence[str], exact: bool = False)
             f"These runs were made under different {what}, so they cannot be compared. "
             "Score each one's private/cases.jsonl and private/outputs.jsonl again, in one way."
         )
-    cases = [_read(run) for run in runs]
+    verdicts = _verdict_reader(runs)
+    cases = [_read(verdicts(run)) for run in runs]
     suites = [{id: case.hash for id, case in each.items()} for each in cases]
     pairs = [
-        _pair(names[a], names[b], cases[a], runs[b])
+        _pair(names[a], names[b], cases[a], verdicts(runs[b]))
         for a, b in combinations(range(len(runs)), 2)
         if suites[a] == suites[b]
     ]
     for pair, corrected in zip(pairs, holm([pair.p_value for pair in pairs]), strict=True):
         pair.p_value = corrected
-    different = _different_outputs(runs) if exact else None
+    different = _different_outputs(runs, verdicts) if exact else None
     return Comparison(list(map(_standing, runs, names)), pairs, _shared(runs), different)
 
 
@@ -94,20 +98,41 @@ def unlike(runs: Sequence[Run]) -> str | None:
     for what, values in (
         ("policies", {stamp.policy.allow for stamp in stamps}),
         ("versions of the judge", {stamp.judge_version for stamp in stamps}),
-        ("values of LEAKBENCH_SECRET", {stamp.key_id for stamp in stamps}),
+        ("secrets (LEAKBENCH_SECRET)", {None} if all(map(has_private, runs)) else _key_ids(runs)),
     ):
         if len(values) > 1:
             return what
     return None
 
 
-def _read(run: Run) -> dict[str, _Case]:
+def _key_ids(runs: Sequence[Run]) -> set[str | None]:
+    return {run.scorecard.stamp.key_id for run in runs}
+
+
+def _verdict_reader(runs: Sequence[Run]) -> _Reader:
+    """A reader of verdicts that gives a case one id and one hash, whatever secret each run had."""
+    if len(_key_ids(runs)) == 1:
+        return checked_verdicts
+    ids: dict[str, str] = {}
+
+    def read(run: Run) -> Iterator[CaseVerdict]:
+        cases = stored_cases(run)
+        for verdict in checked_verdicts(run):
+            if (case := next(cases, None)) is None:
+                raise damaged(run.path, "its cases and verdicts do not match")
+            verdict.id, verdict.hash = ids.setdefault(case.id, verdict.id), content_hash(case)
+            yield verdict
+
+    return read
+
+
+def _read(verdicts: Iterator[CaseVerdict]) -> dict[str, _Case]:
     return {
         verdict.id: _Case(
             verdict.hash,
             bytes(each.verdict == "removed" for each in sorted(verdict.identifiers, key=_position)),
         )
-        for verdict in checked_verdicts(run)
+        for verdict in verdicts
     }
 
 
@@ -115,11 +140,11 @@ def _position(each: IdentifierVerdict) -> tuple[int, int, str]:
     return each.start, each.end, each.type
 
 
-def _pair(a: str, b: str, a_cases: dict[str, _Case], b_run: Run) -> Pair:
+def _pair(a: str, b: str, a_cases: dict[str, _Case], b_verdicts: Iterator[CaseVerdict]) -> Pair:
     differences: Counter[tuple[int, int]] = Counter()
     fixed: Counter[str] = Counter()
     broken: Counter[str] = Counter()
-    for verdict in b_run.verdicts():
+    for verdict in b_verdicts:
         gain = 0
         in_order = sorted(verdict.identifiers, key=_position)
         for each, was_removed in zip(in_order, a_cases[verdict.id].removed, strict=True):
@@ -160,7 +185,7 @@ def _shared(runs: Sequence[Run]) -> dict[str, dict[str, list[Rate]]]:
     }
 
 
-def _different_outputs(runs: Sequence[Run]) -> list[str]:
+def _different_outputs(runs: Sequence[Run], read: _Reader) -> list[str]:
     """A case that errored or that a run lacks is different, since nothing shows it to be equal."""
     seen: dict[str, set[bytes | None]] = defaultdict(set)
     answers: Counter[str] = Counter()
@@ -171,14 +196,14 @@ def _different_outputs(runs: Sequence[Run]) -> list[str]:
             )
         verdicts = {
             case.id: (verdict.id, verdict.hash)
-            for case, verdict in zip(stored_cases(run), run.verdicts(), strict=False)
+            for case, verdict in zip(stored_cases(run), read(run), strict=False)
         }
         answers.update({id: 0 for id, _ in verdicts.values()})
         for output in all_outputs(run):
             if output.id not in verdicts:
                 raise damaged(run.path, "its cases and outputs do not match")
-            id, content_hash = verdicts[output.id]
-            seen[id].add(_fingerprint(content_hash, output))
+            id, hash = verdicts[output.id]
+            seen[id].add(_fingerprint(hash, output))
             answers[id] += 1
     expected = sum(run.scorecard.stamp.repeat for run in runs)
     return [
@@ -188,12 +213,12 @@ def _different_outputs(runs: Sequence[Run]) -> list[str]:
     ]
 
 
-def _fingerprint(content_hash: str, output: Output) -> bytes | None:
+def _fingerprint(hash: str, output: Output) -> bytes | None:
     if output.error is not None:
         return None
     spans = sorted((span.start, span.end, span.type) for span in output.spans or ())
     answer = spans if output.text is None else output.text
-    return hashlib.sha256(msgspec.json.encode([content_hash, answer])).digest()
+    return hashlib.sha256(msgspec.json.encode([hash, answer])).digest()
 
 
 def all_outputs(run: Run) -> Iterator[Output]:

@@ -19,6 +19,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import create_private
 from leakbench.model import Case, Output, Stamp
 from leakbench.runs.shareable import content_hash
+from leakbench.secret import secret_named
 
 _SYNC_SECONDS = 5  # what a power cut can cost. A killed process loses nothing that it wrote.
 
@@ -73,6 +74,7 @@ class Journal:
                 "Start again with --force."
             ) from None
         self.has_retried, self.has_passed_over_errors = self.header.has_retried, False
+        self._key = secret_named(self.header.stamp.key_id)
         self._end = self._index()
 
     def open_to_add(self) -> None:
@@ -85,7 +87,7 @@ class Journal:
         while (place := self._places[repeat, len(outputs)].get(case.id)) is not None:
             self._reader.seek(place)
             entry = _DECODER.decode(self._reader.readline())
-            if not outputs and entry.hash != content_hash(case):
+            if not outputs and entry.hash != content_hash(case, self._key):
                 raise LeakbenchError(
                     "Cannot resume: the suite's cases are not read as they were. Give the same "
                     "--column, --encoding and --offsets, or start again with --force."
@@ -97,7 +99,9 @@ class Journal:
         return outputs
 
     def add(self, case: Case, repeat: int, layer: int, output: Output) -> None:
-        line = msgspec.json.encode(Entry(content_hash(case), repeat, layer, output)) + b"\n"
+        line = (
+            msgspec.json.encode(Entry(content_hash(case, self._key), repeat, layer, output)) + b"\n"
+        )
         with self._lock:
             if self._writer is None:  # a call that ended after the run was stopped
                 return

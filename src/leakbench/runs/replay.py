@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import zip_longest
+from itertools import filterfalse, zip_longest
 from typing import NamedTuple
 
 from leakbench.errors import LeakbenchError
@@ -13,9 +13,10 @@ from leakbench.judging.spans import apply_spans
 from leakbench.metrics.detections import is_shareable
 from leakbench.model import VERDICTS, Case, CaseVerdict, Output, Span
 from leakbench.runs.checked import checked_verdicts, damaged
+from leakbench.runs.identifier_index import IdentifierIndex
 from leakbench.runs.outputs import RunOutputs
 from leakbench.runs.repeats import combine
-from leakbench.runs.shareable import with_shareable_names
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.store import (
     Run,
     has_private,
@@ -53,6 +54,7 @@ class Replay:
     def __init__(self, run: Run, seed: int) -> None:
         _check_replayable(run)
         self._run, stamp = run, run.scorecard.stamp
+        self._sharing = Sharing.for_run(run.path, stamp)
         self._outputs = [RunOutputs(run.path, outputs_name(at)) for at in range(stamp.repeat)]
         types: set[str] = set()
         self.unscored = 0
@@ -71,6 +73,9 @@ class Replay:
         self.shareable: set[str] = set()
         for stored in self.cases():
             self._count(stored)
+        if own_names := list(filterfalse(is_known_type, self.shareable)):
+            index = IdentifierIndex(lambda: stored_cases(run))
+            self.shareable -= set(filter(index.is_revealed_by, own_names))
         if not self.scores:
             raise LeakbenchError(
                 f"The outputs in {run.path} have no span scores, so there is no threshold to "
@@ -103,7 +108,7 @@ class Replay:
             answers = [each.of(case) for each in self._outputs] if case else []
             if not (case and verdict and _match(case, verdict, answers)):
                 raise damaged(run.path, "its cases, outputs and verdicts do not match")
-            yield Stored(with_shareable_names(case), answers, verdict)
+            yield Stored(self._sharing.with_names(case), answers, verdict)
 
     def judge(self, stored: Stored, thresholds: Thresholds) -> Judgement:
         return combine([self._judge_one(stored, output, thresholds) for output in stored.outputs])

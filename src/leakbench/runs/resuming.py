@@ -23,13 +23,11 @@ from leakbench.runs.store import (
     outputs_name,
     private_records,
 )
+from leakbench.secret import VARIABLE, is_first_version, key_sha256, secret_named, secret_path
 
 RETRIED = "Calls that errored were made again with --retry-errors, and only their last try counts."
 _STAGE = "journal"  # in the draft, where a journal is made whole before the run depends on it
-# The secret comes first, since it keys the suite's hash.
 _MUST_MATCH = {
-    "key_id": "LEAKBENCH_SECRET",
-    "suite_sha256": "the suite",
     "rows": "--rows",
     "seed": "--seed",
     "repeat": "--repeat",
@@ -59,16 +57,38 @@ def earlier_journal(
         check_free(writer.path, force)
         return None
     journal = Journal(path, retry_errors)
-    for field, name in _MUST_MATCH.items():
-        if getattr(stamp, field) != getattr(journal.header.stamp, field):
-            journal.close()
-            raise _changed(writer.path, name)
+    if name := _what_changed(journal.header.stamp, stamp):
+        journal.close()
+        raise _changed(writer.path, name)
     return journal
 
 
-def carry_over(first: Stamp, stamp: Stamp, path: Path) -> None:
-    """Refuse another target, and stamp the run with when and where it began."""
-    if differences := _differences(_settings(first.target), _settings(stamp.target)):
+def _what_changed(first: Stamp, stamp: Stamp) -> str | None:
+    first_key = secret_named(first.key_id)
+    if first.key_id and not first_key:
+        return f"the secret ({VARIABLE}, or else {secret_path()})"
+    # If version 0.1.0 began the run, one of the two hashes may be keyed and the other plain.
+    then = key_sha256(None if first_key else secret_named(stamp.key_id), first.suite_sha256)
+    if then != key_sha256(None if stamp.key_id else first_key, stamp.suite_sha256):
+        return "the suite"
+    fields = (field for field in _MUST_MATCH if getattr(stamp, field) != getattr(first, field))
+    return next(map(_MUST_MATCH.get, fields), None)
+
+
+def settings_key(first: Stamp) -> bytes | None:
+    """The key that a target's settings were hashed with, if version 0.1.0 began the run."""
+    return secret_named(first.key_id) if is_first_version(first.key_id) else None
+
+
+def carry_over(first: Stamp, stamp: Stamp, unkeyed: TargetInfo, path: Path) -> None:
+    """Refuse another target, and stamp the run with when and where it began.
+
+    `unkeyed` is the target before the stamp keyed its hashes, which is how version 0.1.0 kept it.
+    """
+    old = _settings(first.target)
+    if differences := min(
+        (_differences(old, _settings(now)) for now in (stamp.target, unkeyed)), key=len
+    ):
         raise _changed(path, f"the target ({', '.join(differences)})")
     # A policy counts ages up to the stamp's year.
     stamp.time = first.time

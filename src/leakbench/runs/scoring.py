@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 
-from leakbench.config import Hashing
 from leakbench.judging import Judge, Judgement
 from leakbench.metrics.conventions import Convention
 from leakbench.metrics.tally import Tally
 from leakbench.metrics.usage import UsageTally
 from leakbench.model import Case, Counts, Layer, Output, Scorecard, Stamp
 from leakbench.runs.repeats import combine, worst_repeat
-from leakbench.runs.shareable import content_hash, shareable_id, with_shareable_names
+from leakbench.runs.shareable import Sharing
 from leakbench.runs.store import CASES, RunWriter
 from leakbench.suites import Suite
 from leakbench.suites.labels import identifier_keys
@@ -24,6 +23,7 @@ Judging = Callable[[Case, Output], Judgement]
 def score_cases(
     results: Iterable[tuple[Case, Traces]],
     suite: Suite,
+    sharing: Sharing,
     stamp: Stamp,
     conventions: Mapping[str, Convention],
     writer: RunWriter,
@@ -34,11 +34,11 @@ def score_cases(
     judge = judge or Judge(stamp.policy, suite.types, year=int(stamp.time[:4]))
     layers = [(Tally(stamp.policy, suite.twins), UsageTally()) for _ in layer_names]
     total_usage = UsageTally()
-    is_stack, hashing = len(layers) > 1, Hashing()
+    is_stack = len(layers) > 1
     for original, traces in results:
         writer.add_private(CASES, suite.as_read(original))
         keys = identifier_keys(original)
-        case = with_shareable_names(original, keys)
+        case = sharing.with_names(original, keys)
         verdicts = []
         for at, (tally, usage) in enumerate(layers):
             output, judgement = _judge_repeats(judge, at, case, traces)
@@ -52,8 +52,8 @@ def score_cases(
         for trace in traces:
             total_usage.add(trace)
         verdict = verdicts.pop()
-        verdict.id = shareable_id(original, keys, hashing)
-        verdict.hash, verdict.layers = content_hash(original, hashing), verdicts
+        verdict.id = sharing.id(original, keys)
+        verdict.hash, verdict.layers = sharing.hash(original), verdicts
         writer.add_verdict(verdict)
 
     tally = layers[-1][0]

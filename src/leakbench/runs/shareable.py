@@ -1,42 +1,185 @@
 """Ids, names and hashes that are safe to share."""
 
+import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from itertools import filterfalse
+from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
-from leakbench.config import Hashing, digest, secret
 from leakbench.judging.residue import may_be_name
-from leakbench.model import Case
+from leakbench.model import Case, Stamp, TargetInfo
+from leakbench.runs.identifier_index import LONG_NUMBER, PART, IdentifierIndex
+from leakbench.runs.store import PRIVATE, Folder, RunWriter, read_record, stored_cases
+from leakbench.secret import (
+    is_first_version,
+    key_id_of,
+    key_sha256,
+    keyed_hash,
+    require_secret,
+    secret_from_environment,
+    secret_named,
+)
 from leakbench.spelling.words import fold, is_distinctive, squash, squash_each
+from leakbench.suites import Suite
 from leakbench.suites.labels import identifier_keys
 from leakbench.taxonomy import is_known_type
 
-_RUN = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+")
-_LONG_NUMBER = 5
-_HASH_LENGTH = 32
+WITHHELD = "WITHHELD"
+WITHHELD_FILE = "withheld.json"
+HASH_LENGTH = 32
 _ID_LENGTH = 16
-_WITHHELD = "WITHHELD"
+# The ids that leakbench makes from a hash.
+HASHED_ID = re.compile(rf"(?:doc|case)-[0-9a-f]{{{_ID_LENGTH}}}")
+_HEX = re.compile(r"[0-9a-f]{8,}")
 
 
-def shareable_id(case: Case, keys: list[str] | None = None, hashing: Hashing | None = None) -> str:
-    """A caller that has the case's `identifier_keys`, or a `Hashing`, saves time by giving them."""
-    hashing = hashing or Hashing()
-    if hashing.key:
-        return "case-" + hashing(b"id " + case.id.encode())[:_ID_LENGTH]
-    if _holds_identifier(case, keys or identifier_keys(case)):
-        # A record number alone could be guessed from its hash; with the text it cannot.
-        return "case-" + hashing(msgspec.json.encode([case.id, case.text]))[:_ID_LENGTH]
-    return case.id
+class Withheld(Struct):
+    """The ids, and the types and surfaces, that would give away an identifier of the suite."""
+
+    ids: set[str] = set()
+    names: set[str] = set()
 
 
-def with_shareable_names(case: Case, keys: list[str] | None = None) -> Case:
-    """Withhold a surface or a type that quotes an identifier, as when columns were swapped.
+class Sharing:
+    """How a suite's cases are named and hashed outside `private/`.
 
-    Only a whole value, letter for letter, counts: a looser match would split slices by chance.
+    A synthetic suite has no key. `is_first_version` selects the rules of version 0.1.0, under
+    which a key replaced every id, so that what it stored can still be checked.
     """
+
+    def __init__(
+        self, key: bytes | None = None, withheld: Withheld | None = None, *, first: bool = False
+    ) -> None:
+        self.key, self.withheld = key, withheld or Withheld()
+        self.is_first_version = first or key is None
+        self.key_id = key_id_of(key)
+
+    @classmethod
+    def for_suite(cls, suite: Suite) -> "Sharing":
+        if suite.synthetic:
+            return cls()
+        return cls.for_cases(suite.unplaced_cases, suite.ids, suite.types)
+
+    @classmethod
+    def for_cases(
+        cls, read: Callable[[], Iterable[Case]], ids: Iterable[str], types: Iterable[str]
+    ) -> "Sharing":
+        """For cases that are not synthetic. It makes the user's secret if there is none yet."""
+        key, index = require_secret(), IdentifierIndex(read)
+        names = filterfalse(is_known_type, {*types, *index.surfaces})
+        is_telling = index.is_revealed_by
+        return cls(key, Withheld(set(filter(is_telling, ids)), set(filter(is_telling, names))))
+
+    @classmethod
+    def for_stored_cases(cls, run: Folder[Any, Any]) -> "Sharing":
+        """As a stored run's cases, which are not synthetic, would be shared today."""
+        types = {each.type for case in stored_cases(run) for each in case.identifiers}
+        ids = (case.id for case in stored_cases(run))
+        return cls.for_cases(lambda: stored_cases(run), ids, types)
+
+    @classmethod
+    def for_run(cls, path: Path, stamp: Stamp) -> "Sharing":
+        """As a stored run was shared. It has no key if the user lacks that run's secret."""
+        name = f"{PRIVATE}/{WITHHELD_FILE}"
+        withheld = read_record(path, name, Withheld) if (path / name).exists() else None
+        return cls(secret_named(stamp.key_id), withheld, first=is_first_version(stamp.key_id))
+
+    def save(self, writer: RunWriter) -> None:
+        """Keep what was withheld, which a sample of the suite's cases would not show again."""
+        if self.withheld.ids or self.withheld.names:
+            content = msgspec.json.encode(self.withheld, order="deterministic")
+            writer.private_file(WITHHELD_FILE).write(content)
+
+    def id(self, case: Case, keys: list[str] | None = None) -> str:
+        """The case's own id, or a hash in its place. Giving its `identifier_keys` saves time."""
+        if self.key and (
+            self.is_first_version or case.id in self.withheld.ids or _is_hash_of_content(case)
+        ):
+            return self.hidden_id(case.id)
+        if not _holds_identifier(case, keys or identifier_keys(case)):
+            return case.id
+        if self.key:
+            return self.hidden_id(case.id)
+        return "case-" + keyed_hash(None, msgspec.json.encode([case.id, case.text]))[:_ID_LENGTH]
+
+    def hidden_id(self, id: str) -> str:
+        return "case-" + keyed_hash(self.key, b"id " + id.encode())[:_ID_LENGTH]
+
+    def hash(self, case: Case) -> str:
+        return content_hash(case, self.key)
+
+    def with_names(self, case: Case, keys: list[str] | None = None) -> Case:
+        """The case with `WITHHELD` for each type or surface that would give away an identifier."""
+        names = self.withheld.names
+        return _without_own_values(_withhold(case, names) if names else case, keys)
+
+    def types(self, suite: Suite) -> set[str]:
+        """Those of the suite's types that may be named."""
+        return suite.types - self.withheld.names
+
+    def target(self, info: TargetInfo) -> TargetInfo:
+        """The target with the hashes of its settings keyed, since a safelist can hold names."""
+        key = self.key or secret_from_environment()
+        return replace(info, config=_key_hashes(info.config, key)) if key else info
+
+
+def content_hash(case: Case, key: bytes | None = None) -> str:
+    """Hash all that the target or the judge sees, and so not `meta` or `expected_miss`."""
+    content = (
+        case.text,
+        sorted([(each.start, each.end, each.type, each.scope) for each in case.identifiers]),
+        sorted([(each.start, each.end) for each in case.keep]),
+        sorted(case.known.items()),
+        case.partly_labelled,
+    )
+    return keyed_hash(key, msgspec.json.encode(content))[:HASH_LENGTH]
+
+
+def _key_hashes(value: Any, key: bytes, name: str = "") -> Any:
+    """A copy of some settings, with each hash keyed. A hash's name ends in `sha256`."""
+    if isinstance(value, TargetInfo):
+        return replace(value, config=_key_hashes(value.config, key))
+    if isinstance(value, dict):
+        outer = name if name.endswith("sha256") else ""
+        return {field: _key_hashes(each, key, outer or field) for field, each in value.items()}
+    if isinstance(value, list):
+        return [_key_hashes(each, key, name) for each in value]
+    return key_sha256(key, value) if name.endswith("sha256") and isinstance(value, str) else value
+
+
+def _is_hash_of_content(case: Case) -> bool:
+    """Whether the id has a plain hash of the text or of an identifier, which can be guessed at."""
+    if not (runs := _HEX.findall(case.id.lower())):
+        return False
+    if HASHED_ID.fullmatch(case.id):
+        return True
+    values = {case.text, *(case.text[each.start : each.end] for each in case.identifiers)}
+    starts = {
+        algorithm(value.encode(errors="replace"), usedforsecurity=False).hexdigest()[:8]
+        for value in values
+        for algorithm in (hashlib.md5, hashlib.sha1, hashlib.sha256)
+    }
+    return any(start in run for start in starts for run in runs)
+
+
+def _withhold(case: Case, names: Collection[str]) -> Case:
+    return replace(
+        case,
+        surface=WITHHELD if case.surface in names else case.surface,
+        identifiers=[
+            replace(each, type=WITHHELD) if each.type in names else each
+            for each in case.identifiers
+        ],
+    )
+
+
+def _without_own_values(case: Case, keys: list[str] | None) -> Case:
+    """Withhold a surface or a type that quotes a whole value of its own case, however short."""
     if case.synthetic:
         return case
     names = list(filterfalse(is_known_type, {each.type for each in case.identifiers}))
@@ -52,37 +195,7 @@ def with_shareable_names(case: Case, keys: list[str] | None = None) -> Case:
         if is_distinctive(squash(value))
         and re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", name)
     }
-    if not quoting:
-        return case
-    return replace(
-        case,
-        surface=_WITHHELD if case.surface in quoting else case.surface,
-        identifiers=[
-            replace(each, type=_WITHHELD) if each.type in quoting else each
-            for each in case.identifiers
-        ],
-    )
-
-
-def content_hash(case: Case, hashing: Callable[[bytes], str] = digest) -> str:
-    """Covers all that the target or the judge sees, and so not `meta` or `expected_miss`."""
-    content = (
-        case.text,
-        sorted([(each.start, each.end, each.type, each.scope) for each in case.identifiers]),
-        sorted([(each.start, each.end) for each in case.keep]),
-        sorted(case.known.items()),
-        case.partly_labelled,
-    )
-    return hashing(msgspec.json.encode(content))[:_HASH_LENGTH]
-
-
-def shareable_sha256(sha256: str) -> str:
-    return digest(sha256.encode()) if secret() else sha256
-
-
-def key_id() -> str | None:
-    """Tells secrets apart, so that a gate can say why no id matches."""
-    return digest(b"key id")[:8] if secret() else None
+    return _withhold(case, quoting) if quoting else case
 
 
 def _may_quote(names: str, keys: list[str]) -> bool:
@@ -95,7 +208,7 @@ def _inside(whole: str, keys: list[str]) -> list[str]:
 
 def _holds_identifier(case: Case, keys: list[str]) -> bool:
     """Whether the id has a whole value, a word of a name, or a long number from a value."""
-    words = set(map(fold, _RUN.findall(case.id)))
+    words = set(map(fold, PART.findall(case.id)))
     if case.known:
         keys = keys + squash_each(list(case.known.values()))
     for key in _inside(squash(case.id), keys):
@@ -111,7 +224,7 @@ def _holds_identifier(case: Case, keys: list[str]) -> bool:
 
 
 def _telling_runs(value: str, type_name: str) -> set[str]:
-    runs = {fold(run) for run in _RUN.findall(value)}
+    runs = {fold(run) for run in PART.findall(value)}
     if may_be_name(type_name):
         return runs
-    return {run for run in runs if run.isdigit() and len(run) >= _LONG_NUMBER}
+    return {run for run in runs if run.isdigit() and len(run) >= LONG_NUMBER}

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from leakbench.judging import JUDGE_VERSION
 from leakbench.model import Policy, Stamp, TargetInfo
-from leakbench.runs.shareable import key_id, shareable_sha256
+from leakbench.runs.shareable import Sharing
+from leakbench.secret import key_sha256
 from leakbench.suites import Suite
 
 _CHECKOUT = Path(__file__).parents[3]
@@ -16,6 +17,7 @@ _CHECKOUT = Path(__file__).parents[3]
 
 def make_stamp(
     suite: Suite | Stamp,
+    sharing: Sharing,
     target: TargetInfo,
     policy: Policy,
     seed: int = 0,
@@ -23,6 +25,7 @@ def make_stamp(
     repeat: int = 1,
 ) -> Stamp:
     """A job that works on a finished run gives that run's stamp in place of its suite."""
+    sha256 = suite.suite_sha256 if isinstance(suite, Stamp) else suite.sha256
     caller_commit = _git(Path(), "rev-parse", "HEAD")
     return Stamp(
         leakbench_version=distribution("leakbench").version,
@@ -30,16 +33,14 @@ def make_stamp(
         judge_version=JUDGE_VERSION,
         caller_commit=caller_commit,
         caller_dirty=bool(_git(Path(), "status", "--porcelain")) if caller_commit else None,
-        target=target,
-        suite_sha256=suite.suite_sha256
-        if isinstance(suite, Stamp)
-        else shareable_sha256(suite.sha256),
+        target=sharing.target(target),
+        suite_sha256=key_sha256(sharing.key, sha256),
         synthetic=suite.synthetic,
         policy=policy,
         seed=seed,
         rows=rows,
         repeat=repeat,
-        key_id=key_id(),
+        key_id=sharing.key_id,
         time=datetime.now(UTC).isoformat(timespec="seconds"),
     )
 

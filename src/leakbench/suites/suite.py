@@ -78,6 +78,10 @@ class Suite:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def unplaced_cases(self) -> Iterator[Case]:
+        """The cases as they are written, with no check and no offsets added, which is quicker."""
+        return (case for _, case in self._read())
+
     def as_read(self, case: Case) -> Case | bytes:
         """A case to write: the line that it was just read from, if that will do, or else itself."""
         line = self._lines.line_of(case) if self._lines else None

@@ -7,10 +7,9 @@ import shutil
 from itertools import pairwise
 from pathlib import Path, PurePath
 
-from leakbench.config import digest
 from leakbench.errors import LeakbenchError
 from leakbench.model import TargetInfo
-from leakbench.targets.stamping import HIDDEN, digest_of
+from leakbench.targets.stamping import HIDDEN, digest, digest_of
 
 _FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]*")
 # Any other file may be one that the command writes.

@@ -11,7 +11,6 @@ from typing import Annotated, Any, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from leakbench.config import digest
 from leakbench.errors import CallError
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, uncovered
@@ -22,6 +21,7 @@ from leakbench.llm.prompts import read_prompt
 from leakbench.model import Found, Name, Output, Range, Span, TargetInfo
 from leakbench.spelling.words import is_distinctive, squash
 from leakbench.suites.labels import find_values
+from leakbench.targets.stamping import digest
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.taxonomy import canonical_type, is_known_type
 

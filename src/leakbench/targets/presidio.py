@@ -5,12 +5,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from leakbench.config import digest
 from leakbench.files import read_text
 from leakbench.model import Name, TargetInfo
 from leakbench.targets.catalogue import built_in_kinds
 from leakbench.targets.hosted import Hosted, HostedOptions
-from leakbench.targets.stamping import digest_of
+from leakbench.targets.stamping import digest, digest_of
 from leakbench.targets.target import Setup
 
 Score = Annotated[float, Meta(ge=0, le=1)]

@@ -122,11 +122,11 @@ def test_a_leak_exits_1_and_only_private_files_hold_it(cli, flags):
     assert name in Path("r/private/transcripts.jsonl").read_text()
 
 
-def test_a_secret_keys_the_ids(cli, monkeypatch):
+def test_a_secret_leaves_the_ids_readable(cli, monkeypatch):
     monkeypatch.setenv("LEAKBENCH_SECRET", "a secret")
     done = run(lambda request: quoting(request["evidence"]), TENANT_CASE)
     assert "orvexapine" not in (verdicts := (done.path / "verdicts.jsonl").read_text())
-    assert TENANT_CASE not in verdicts
+    assert TENANT_CASE in verdicts
     assert cli("show", done.path, TENANT_CASE).code == 0
 
 

@@ -1,5 +1,6 @@
 """One job on the gateway for each text."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -12,11 +13,10 @@ from leakbench.model import Case, Identifier, Name, Output, TargetInfo
 from leakbench.targets.lucairn import certificates, echo, proving
 from leakbench.targets.lucairn.client import Gateway, base_url
 from leakbench.targets.lucairn.protocol import FAILED, Reply, Request
-from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Options, Setup, Target
 
 _PROVING_TOKENS = 64  # the model's answer is not read in this mode
-_ACTIVITY_DIGITS = 16
+_ACTIVITY_BYTES = 8
 
 
 class LucairnOptions(Options, frozen=True):
@@ -60,7 +60,7 @@ class Lucairn(Target):
         hide, keys = gateway.credentials.hide, gateway.credentials.headers.values()
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
-            request = self._request(id, text)
+            request = self._request(text)
             now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
             usage: dict[str, Any] = {"activity_id": request.activity_id, "timestamp_utc": now}
             try:
@@ -77,10 +77,10 @@ class Lucairn(Target):
 
         return call
 
-    def _request(self, id: str, text: str) -> Request:
+    def _request(self, text: str) -> Request:
         options = self._options
-        # The gateway logs this id unredacted, and a case's own id can hold an identifier.
-        suffix = digest_of([id, text])[:_ACTIVITY_DIGITS]
+        # The gateway logs this id unredacted, and it is shared, so it says nothing of the case.
+        suffix = secrets.token_hex(_ACTIVITY_BYTES)
         request = Request(
             echo.PROMPT,
             {echo.FIELD: text},

@@ -1,0 +1,186 @@
+"""Finding the ids, types and surfaces that give away an identifier from anywhere in a suite."""
+
+import re
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, chain
+
+from leakbench.model import UNPLACED, Case
+from leakbench.spelling.dates import find_dates
+from leakbench.spelling.encodings import may_have_escapes, reveal, unescape
+from leakbench.spelling.numbers import NUMBER_WORDS
+from leakbench.spelling.search import spellings
+from leakbench.spelling.words import (
+    FUNCTION_WORDS,
+    HONORIFICS,
+    WORD_LISTS,
+    find_words,
+    fold,
+    folded_set,
+    is_distinctive,
+    squash_each,
+)
+from leakbench.taxonomy import bundled_table, canonical_type
+
+# A part of a word: its digits, or its letters up to the next capital, as in `noteQuill2`.
+PART = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+")
+LONG_NUMBER = 5  # digits; a shorter number is in some identifier of any large suite
+
+_LETTERS, _LONG_DIGITS = re.compile(r"[a-z]{2,}"), re.compile(rf"[0-9]{{{LONG_NUMBER},}}")
+_RANDOM_ID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}")
+_NUMBERED = re.compile(r"([A-Za-z _.:/#-]*?)([0-9]{1,12})")
+_DATES = ("DATE", "DOB")
+_MOST_PARTS = 10  # of a name, that are joined to make a value
+_LONGEST_WORD = 40
+_GLUED = 5  # letters that a word needs, to be sought at the start or end of a longer one
+_BATCH = 20_000  # cases whose values are held as text
+
+
+class IdentifierIndex:
+    """The telling words and whole values of a suite's identifiers, at eight bytes each.
+
+    `read` gives the cases, whose labels need not be placed yet. Synthetic ones are left out.
+    `surfaces` are those that were seen on the way.
+    """
+
+    def __init__(self, read: Callable[[], Iterable[Case]]) -> None:
+        self._read, self._size = read, 0
+        self.surfaces: set[str] = set()
+        self._hashes = _packed(self._keys())
+        self._is_telling_stem = lru_cache(maxsize=4096)(self._search)
+
+    def is_revealed_by(self, name: str) -> bool:
+        """Whether an id, a type or a surface holds a telling part of an identifier."""
+        # Nearly all ids are a stem and a counter, and a suite has few stems.
+        if (match := _NUMBERED.fullmatch(name)) and self._is_counter(match[2]):
+            stem, number = match.groups()
+            parts = [part.lower() for part in PART.findall(stem)]
+            joined = accumulate(reversed(parts), lambda rest, part: part + rest)
+            return self._is_telling_stem(stem) or any(self._has(each + number) for each in joined)
+        return self._search(name)
+
+    def _search(self, name: str) -> bool:
+        revealed = _RANDOM_ID.sub(" ", reveal(name, ""))
+        words = [word[0] for word in find_words(revealed)]
+        parts = [fold(part) for word in words for part in _parts(word)]
+        candidates = {*_joined(parts), *map(fold, words), *chain.from_iterable(map(_pieces, parts))}
+        if not revealed.isascii() or not NUMBER_WORDS.isdisjoint(parts):
+            for spelling in chain.from_iterable(map(spellings, [revealed, *words])):
+                candidates.update(_joined(PART.findall(spelling)))
+        if any(self._has(each) and not self._is_counter(each) for each in candidates):
+            return True
+        return any(not self._dates.isdisjoint(date.readings) for date in find_dates(parts))
+
+    def _is_counter(self, key: str) -> bool:
+        """Whether a number is short, or small enough to be a case's place in the suite."""
+        if not key.isdecimal() or len(key) > _LONGEST_WORD:
+            return False
+        return len(key) < LONG_NUMBER or int(key) <= self._size
+
+    def _has(self, key: str) -> bool:
+        at = bisect_left(self._hashes, wanted := hash(key))
+        return at < len(self._hashes) and self._hashes[at] == wanted
+
+    def _keys(self) -> Iterator[set[str]]:
+        """The keys of the identifiers, a batch of cases at a time."""
+        by_type: dict[str, set[str]] = defaultdict(set)
+        for case in self._read():
+            self._size += 1
+            if case.surface:
+                self.surfaces.add(case.surface)
+            for type_name, value in _values(case):
+                by_type[type_name].add(value)
+            if self._size % _BATCH == 0:
+                yield from (_telling_keys(*each) for each in by_type.items())
+                by_type.clear()
+        yield from (_telling_keys(*each) for each in by_type.items())
+
+    @cached_property
+    def _dates(self) -> set[tuple[int, int, int]]:
+        """Each reading of each date. It takes a pass of its own, which few suites' names need."""
+
+        @lru_cache(maxsize=65536)
+        def readings(value: str) -> list[tuple[int, int, int]]:
+            dates = find_dates([fold(word[0]) for word in find_words(value)])
+            return [reading for date in dates for reading in date.readings]
+
+        return {
+            reading
+            for case in self._read()
+            for _, value in _values(case)
+            for reading in readings(value)
+        }
+
+
+def _values(case: Case) -> list[tuple[str, str]]:
+    """The type and value of each identifier and each `known` value, unless they are synthetic."""
+    if case.synthetic:
+        return []
+    text = case.text
+    labelled = [
+        (each.type, each.value or "" if each.start == UNPLACED else text[each.start : each.end])
+        for each in case.identifiers
+    ]
+    return [*labelled, *case.known.items()]
+
+
+def _telling_keys(type_name: str, values: set[str]) -> set[str]:
+    """The squashed values of one type, their long numbers, and the words that are not ordinary."""
+    kind = canonical_type(type_name)
+    plain = [each for each in values if each.isascii() and not may_have_escapes(each)]
+    whole, text = set(squash_each(plain)), " ".join(plain)
+    words = {*_LETTERS.findall(text.lower()), *_LONG_DIGITS.findall(text)}
+    for value in values.difference(plain):
+        whole |= spellings(value)
+        for word in find_words(unescape(value)):
+            words.update(*map(spellings, [word[0], *_parts(word[0])]))
+    if kind in (*_DATES, "AGE"):  # a month or a year alone singles nobody out
+        words.clear()
+    # Two letters can be a family name. In any other type they are a prefix or a state.
+    keys = {key for key in whole | words if is_distinctive(key) or (kind == "NAME" and key[1:])}
+    return keys - _ordinary_words()
+
+
+def _parts(word: str) -> list[str]:
+    return PART.findall(word if word.isascii() else _without_marks(word))
+
+
+def _without_marks(word: str) -> str:
+    """A word with its capitals kept, and without the accents at which `PART` would cut it."""
+    return "".join(filter(str.isalnum, word))
+
+
+def _joined(parts: list[str]) -> Iterator[str]:
+    """Each run of neighbouring parts, as one word."""
+    for start in range(len(parts)):
+        yield from accumulate(parts[start : start + _MOST_PARTS])
+
+
+def _pieces(part: str) -> list[str]:
+    """The starts and ends of a word that may be several written as one, as `quillnotes` is."""
+    if not part.isalpha() or part in _ordinary_words():
+        return []
+    sizes = range(_GLUED if part.isascii() else 2, min(len(part), _LONGEST_WORD))
+    return [piece for size in sizes for piece in (part[:size], part[-size:])]
+
+
+@cache
+def _ordinary_words() -> frozenset[str]:
+    types = bundled_table("taxonomy")["types"]
+    names = chain(types, *types.values())
+    lists = [*bundled_table("ordinary_words").values(), WORD_LISTS["web_words"], *names]
+    return folded_set(" ".join(lists).replace("_", " ")) | FUNCTION_WORDS | HONORIFICS
+
+
+def _packed(batches: Iterable[set[str]]) -> "array[int]":
+    """The keys' hashes in order. A set of the keys would take ten times the room."""
+    import numpy as np
+
+    hashes = array("q")
+    for keys in batches:
+        hashes.extend(map(hash, keys))
+    np.frombuffer(hashes, dtype=np.int64).sort()
+    return hashes
