@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -147,6 +147,12 @@ def private_output(path: Path) -> AbstractContextManager[IO[bytes]]:
 def write_atomically(path: Path, content: bytes) -> None:
     with atomic_output(path) as file:
         file.write(content)
+
+
+def ignore_in_git(folder: Path) -> None:
+    """Have git ignore all of `folder`, unless it has a .gitignore already."""
+    with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
+        file.write("*\n")
 
 
 def pretty_json(value: Any) -> bytes:

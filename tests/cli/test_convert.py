@@ -25,7 +25,7 @@ def test_the_suite_is_private_and_replaces_nothing_unasked(cli):
     assert not leakbench.load_suite("new/out").synthetic
     before = Path("new/out").read_bytes()
     assert "--force" in cli("convert", "in", "--out", "new/out").err
-    assert "is the source" in cli("convert", "in", "--out", "in", "--force").err
+    assert "is an input" in cli("convert", "in", "--out", "in", "--force").err
     write_lines("in", [ROW, {"label": ROW["label"]}])
     assert cli("convert", "in", "--out", "new/out", "--force").code == 2
     assert [file.read_bytes() for file in Path("new").iterdir()] == [before]

@@ -95,7 +95,7 @@ def test_nothing_is_overwritten_unasked(inject):
     assert (result.code, "--force" in result.err) == (2, True)
     assert inject(corpus(NOTES), "--rows", 99, "--force").code == 2
     assert Path("s.jsonl").read_text() == "mine"
-    assert "one of the inputs" in inject("notes.csv", "--force", out="notes.csv").err
+    assert "is an input" in inject("notes.csv", "--force", out="notes.csv").err
     assert inject("notes.csv", "--force").code == 0
     assert Path("s.jsonl").stat().st_mode & 0o777 == 0o600
 
@@ -112,7 +112,7 @@ def test_nothing_is_overwritten_unasked(inject):
         (["--templates", "half"], "all, even or odd"),
         (["--mode", "splice", "--templates", "odd"], "uses no templates"),
         (["--column", "text"], "Name the corpus"),
-        (["--out", "."], "not a regular file"),
+        (["--out", "."], "is a folder"),
         (["absent.csv"], "absent.csv"),
     ],
 )

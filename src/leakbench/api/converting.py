@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from leakbench.api.jobs import StrPath
 from leakbench.config import load_config
 from leakbench.errors import LeakbenchError
-from leakbench.files import DEFAULT_ENCODING, private_output
+from leakbench.files import DEFAULT_ENCODING, check_replaceable, private_output
 from leakbench.model import Case
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.formats import CONVERTED_FROM, TABLE, Foreign, detect
@@ -44,7 +44,7 @@ def convert(
 ) -> Converted:
     """Write a suite that is as private as its source. `known` maps a table's columns to types."""
     source, out = Path(source), Path(out)
-    _check_free(source, out, force)
+    check_replaceable(out, force, inputs=[source])
     reading = Reading(encoding, load_config(config).limits, offsets, column)
     result, remarks = Converted(out, TABLE, Sightings()), Remarks()
     cases: Iterable[Case]
@@ -80,14 +80,3 @@ def _check_unlabelled(source: Path, reading: Reading) -> None:
             f"{source} is labelled, as {found.name}, and --known would lose its labels. "
             "Leave out --known."
         )
-
-
-def _check_free(source: Path, out: Path, force: bool) -> None:
-    if not out.exists():
-        return
-    if not out.is_file():
-        raise LeakbenchError(f"{out} is not a regular file. Name the suite's file with --out.")
-    if source.exists() and out.samefile(source):
-        raise LeakbenchError(f"{out} is the source. Name another file with --out.")
-    if not force:
-        raise LeakbenchError(f"{out} exists. Name another --out, or replace it with --force.")

@@ -12,7 +12,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.evidence.contents import Contents
 from leakbench.evidence.envelope import BadSignatureError, unseal
 from leakbench.evidence.statement import changed_files
-from leakbench.files import SIGNATURE, atomic_output
+from leakbench.files import SIGNATURE, atomic_output, check_replaceable
 
 
 class Exported(NamedTuple):
@@ -29,10 +29,7 @@ def export(run: StrPath, out: StrPath, *, force: bool = False) -> Exported:
     _, contents, names, left_out = sort_folder(path)
     if out.resolve().is_relative_to(path.resolve()):
         raise LeakbenchError(f"{out} is inside the run. Name a file outside it with --out.")
-    if out.is_dir():
-        raise LeakbenchError(f"{out} is a folder. Give --out a file's name, such as run.zip.")
-    if out.exists() and not (force and out.is_file()):
-        raise LeakbenchError(f"{out} exists. Name another --out, or replace it with --force.")
+    check_replaceable(out, force)
     if signed := SIGNATURE in contents.files:
         covered = _covered(path, contents)
         left_out |= {name: "was added after signing" for name in names if name not in covered}

@@ -12,6 +12,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import (
     DEFAULT_ENCODING,
     atomic_output,
+    check_replaceable,
     pretty_json,
     private_output,
     read_text,
@@ -56,8 +57,8 @@ def inject(
     limits = load_config(config).limits
     loaded, path = load_profile(profile, templates), Path(out)
     inputs = [profile_path(profile), *([] if corpus is None else [Path(corpus)])]
-    _check_free(path, inputs, force)
-    _check_free(manifest_path(path), inputs, force)
+    check_replaceable(path, force, inputs=inputs)
+    check_replaceable(manifest_path(path), force, inputs=inputs)
     if corpus is not None:
         picked = pick_documents(
             Path(corpus), rows=rows, seed=seed, column=column, encoding=encoding, limits=limits
@@ -95,7 +96,7 @@ def inject(
 
 def copy_profile(profile: StrPath, out: StrPath, *, force: bool = False) -> None:
     source = profile_path(profile)
-    _check_free(Path(out), [source], force)
+    check_replaceable(Path(out), force, inputs=[source])
     write_atomically(Path(out), read_text(source).encode())
 
 
@@ -110,12 +111,3 @@ def _check_options(rows: int | None, density: float, mode: str, templates: str) 
         raise LeakbenchError(f"--mode must be {' or '.join(_MODES)}, not {mode!r}.")
     if mode == "splice" and templates != "all":
         raise LeakbenchError("--mode splice uses no templates. Leave out --templates.")
-
-
-def _check_free(path: Path, inputs: list[Path], force: bool) -> None:
-    if path.resolve() in [each.resolve() for each in inputs]:
-        raise LeakbenchError(f"{path} is one of the inputs. Give --out another name.")
-    if path.exists() and not path.is_file():
-        raise LeakbenchError(f"{path} is not a regular file. Give --out a file's name.")
-    if path.exists() and not force:
-        raise LeakbenchError(f"{path} exists. Give --out another name, or --force to replace it.")

@@ -12,9 +12,10 @@ from leakbench.report.failures import known_kind, reporting_on
 from leakbench.report.html import judged, run_cases
 from leakbench.report.html.worst import Ranking
 from leakbench.report.terminal import visible
+from leakbench.runs.own_files import check_replaceable_in, is_own
 from leakbench.runs.store import PRIVATE, REPORT, RunWriter
 
-_NAMES = Path(REPORT), Path(PRIVATE, REPORT)
+_NAMES = REPORT, f"{PRIVATE}/{REPORT}"
 
 
 class NewRunPages:
@@ -35,8 +36,9 @@ def write_pages(path: StrPath, **known: Ranking) -> list[Path]:
         return save_pages(folder, draw_pages(folder, twin=True, **known))
     except LeakbenchError as error:
         for name in _NAMES:  # they would show an earlier gate
-            with suppress(OSError):
-                (folder / name).unlink()
+            with suppress(OSError, LeakbenchError):
+                if is_own(folder, name):
+                    (folder / name).unlink()
         warning = f"Warning: the result is saved, but without its {REPORT}. {error}"
         logging.getLogger("leakbench").warning(visible(warning))
         return []
@@ -52,7 +54,8 @@ def draw_pages(folder: Path, twin: bool, **known: Ranking) -> list[bytes]:
         return render(build(folder, **known), twin and _has_private(folder, kind))
 
 
-def save_pages(folder: Path, pages: list[bytes]) -> list[Path]:
+def save_pages(folder: Path, pages: list[bytes], force: bool = False) -> list[Path]:
+    check_replaceable_in(folder, _NAMES[: len(pages)], force)
     shareable, private = (folder / name for name in _NAMES)
     write_atomically(shareable, pages[0])
     for twin in pages[1:]:

@@ -12,7 +12,7 @@ from leakbench.api.jobs import Progress, StrPath, check_positive, tracked
 from leakbench.api.pages import write_pages
 from leakbench.config import Config, load_config
 from leakbench.errors import LeakbenchError
-from leakbench.files import DEFAULT_ENCODING, write_atomically
+from leakbench.files import DEFAULT_ENCODING, check_replaceable, write_atomically
 from leakbench.llm.model import Model
 from leakbench.metrics.usage import UsageTally
 from leakbench.model import Case, Stamp
@@ -144,11 +144,8 @@ def write_demo(folder: StrPath, notes: int | None, seed: int, force: bool) -> tu
     """A suite and the table that holds its people."""
     check_positive(rows=notes)
     suite, table = Path(folder, "suite.jsonl"), Path(folder, "population.csv")
-    if not force and (suite.exists() or table.exists()):
-        raise LeakbenchError(
-            f"{folder} already holds a {suite.name} or a {table.name}. Name another folder, or "
-            "replace them with --force."
-        )
+    for path in suite, table:
+        check_replaceable(path, force)
     cases, people = demo.make_demo(notes or demo.NOTES, seed)
     write_atomically(suite, msgspec.json.Encoder().encode_lines(cases))
     write_atomically(table, demo.as_csv(people))

@@ -20,7 +20,7 @@ from leakbench.report.summaries.summary import Summary
 from leakbench.report.table_csv import as_csv, metrics_csv, pairs_csv
 from leakbench.runs.compare import compare_runs, unlike
 from leakbench.runs.lock import locked_if_writable
-from leakbench.runs.own_files import is_shareable
+from leakbench.runs.own_files import check_replaceable_in, is_shareable
 from leakbench.runs.store import FIGURES, JUNIT, MARKDOWN, REPORT, TABLES, Run
 
 # What a report on several runs leaves in the first, and a later one may not write again.
@@ -34,13 +34,13 @@ class Report(NamedTuple):
     notes: list[str]
 
 
-def report(paths: Sequence[StrPath], out: StrPath | None = None) -> Report:
+def report(paths: Sequence[StrPath], out: StrPath | None = None, *, force: bool = False) -> Report:
     folders = [Path(path) for path in paths]
     with locked_if_writable(folders[0] if out is None else Path(out)):
-        return _report(folders, out)
+        return _report(folders, out, force)
 
 
-def _report(folders: Sequence[Path], out: StrPath | None) -> Report:
+def _report(folders: Sequence[Path], out: StrPath | None, force: bool) -> Report:
     """Nothing is written until every folder has been read to its end."""
     for folder in folders:
         check_figures(folder)
@@ -55,7 +55,8 @@ def _report(folders: Sequence[Path], out: StrPath | None) -> Report:
             # With no private twin, since what is written outside a run is often published whole.
             (page,) = draw_pages(folder, twin=False)
             files[place / f"{numbered(Path(REPORT).stem, at)}.html"] = page
-    pages = save_pages(place, draw_pages(place, twin=True)) if is_own else []
+    check_replaceable_in(place, (path.relative_to(place).as_posix() for path in files), force)
+    pages = save_pages(place, draw_pages(place, twin=True), force) if is_own else []
     for path, content in files.items():
         write_atomically(path, content)
     for folder in (place, place / FIGURES, place / TABLES) if is_own else ():

@@ -91,7 +91,7 @@ def run(
         return (case for case in cases if case.id in chosen)
 
     with ExitStack() as stack:
-        writer = stack.enter_context(new_run(out, force or resume))
+        writer = stack.enter_context(new_run(out, force, resume))
         earlier = earlier_journal(writer, stamp, force, retry_errors) if resume else None
         if earlier:
             stack.callback(earlier.close)

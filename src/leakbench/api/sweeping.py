@@ -9,9 +9,12 @@ from leakbench.api.stored import check_figures
 from leakbench.files import pretty_json, write_atomically
 from leakbench.report.sweep import sweep_csv, sweep_figures
 from leakbench.runs.lock import locked_if_writable
+from leakbench.runs.own_files import check_replaceable_in
 from leakbench.runs.store import FIGURES, TABLES, Run
 from leakbench.runs.sweep import Sweep, sweep_run
 from leakbench.runs.thresholds import Floors
+
+_CSV, _JSON = f"{TABLES}/sweep.csv", f"{TABLES}/sweep.json"
 
 
 def sweep(
@@ -20,6 +23,7 @@ def sweep(
     *,
     seed: int = 0,
     out: StrPath | None = None,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> Sweep:
     """`floors` maps a type, or None for each of the others, to the lowest recall allowed."""
@@ -28,10 +32,12 @@ def sweep(
         run = Run(path)
         check_figures(run.path)
         folder = destination(Path(path), out)
+        check_replaceable_in(folder, (_CSV, _JSON), force)
         size = run.count_cases()
         result = sweep_run(run, floors, seed, lambda cases: tracked(cases, size, progress))
-        for name, figure in sweep_figures(result).items():
-            write_atomically(folder / FIGURES / name, figure.encode())
-        write_atomically(folder / TABLES / "sweep.csv", sweep_csv(result).encode())
-        write_atomically(folder / TABLES / "sweep.json", pretty_json(result))
+        files = {f"{FIGURES}/{name}": svg.encode() for name, svg in sweep_figures(result).items()}
+        files |= {_CSV: sweep_csv(result).encode(), _JSON: pretty_json(result)}
+        check_replaceable_in(folder, files, force)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
     return result

@@ -11,12 +11,15 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write. [default: the first RUN]")
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Also replace files that leakbench did not write.")
+    ] = False,
 ) -> None:
     """Write the report, SVG figures, Markdown, JUnit XML and CSV."""
     from leakbench.api.reporting import report
     from leakbench.report.terminal import say
 
-    written = report(runs, out)
+    written = report(runs, out, force=force)
     for path in written.files:
         say(str(path))
     for note in written.notes:

@@ -21,6 +21,9 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="For the figures and tables. [default: RUN]")
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Also replace files that leakbench did not write.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the sweep as JSON.")] = False,
 ) -> None:
     """Choose thresholds from a run's stored span scores."""
@@ -33,7 +36,7 @@ def command(
 
     floors = common.parse_floors(min_recall)
     with common.progress_bar() as progress:
-        result = sweep(run, floors, seed=seed, out=out, progress=progress)
+        result = sweep(run, floors, seed=seed, out=out, force=force, progress=progress)
     if as_json:
         print(json.dumps(msgspec.to_builtins(result), indent=2))
     else:

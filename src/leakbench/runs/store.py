@@ -13,10 +13,18 @@ from typing import IO, Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from leakbench.errors import LeakbenchError
-from leakbench.files import BUFFER_BYTES, SCORECARD, check_unsigned, create_private, pretty_json
+from leakbench.files import (
+    BUFFER_BYTES,
+    SCORECARD,
+    check_unsigned,
+    create_private,
+    has_mark,
+    ignore_in_git,
+    pretty_json,
+)
 from leakbench.model import Case, CaseVerdict, Output, Scorecard
 from leakbench.runs.lock import locked
-from leakbench.runs.own_files import is_shareable
+from leakbench.runs.own_files import check_replaceable_in, is_own
 
 T = TypeVar("T")
 CardT = TypeVar("CardT")
@@ -39,6 +47,8 @@ _ENTRIES = (
     VERDICTS,
     SCORECARD,
 )
+# Written after a run is finished, by its pages and its gate.
+_ADDED_LATER = REPORT, f"{PRIVATE}/{REPORT}", GATE, GATE_BASELINE
 
 
 def outputs_name(repeat: int, layer: int | None = None) -> str:
@@ -50,8 +60,8 @@ def outputs_name(repeat: int, layer: int | None = None) -> str:
 class RunWriter:
     """The one writer of a run. `on_verdict` is called with each verdict that it writes."""
 
-    def __init__(self, path: Path, draft: Path, files: ExitStack) -> None:
-        self.path = path
+    def __init__(self, path: Path, draft: Path, files: ExitStack, force: bool) -> None:
+        self.path, self._force = path, force
         self.draft, self._files = draft, files
         self._verdicts = files.enter_context((draft / VERDICTS).open("wb", BUFFER_BYTES))
         self._private: dict[str, IO[bytes]] = {}
@@ -92,10 +102,13 @@ class RunWriter:
                     os.fsync(opened.fileno())
         # `private` stays and its files are swapped, so that a journal is there until the very end.
         stale = _derived(self.path) if (self.path / SCORECARD).exists() else []
-        old = [self.path / name for name in (*stale, *reversed(_ENTRIES)) if name != PRIVATE]
-        old += [entry for entry in private.glob("*") if entry.name not in (*_KEPT, DRAFT.name)]
-        for number, entry in enumerate(filter(Path.exists, old)):
-            entry.rename(self.draft / f"old-{number}")
+        taken = (*_ADDED_LATER, *reversed(_ENTRIES))
+        inside = (f"{PRIVATE}/{entry.name}" for entry in private.glob("*"))
+        old = [*stale, *(name for name in taken if self._force or is_own(self.path, name))]
+        old += [name for name in inside if is_own(self.path, name)]
+        for number, name in enumerate(old):
+            if name != PRIVATE and os.path.lexists(self.path / name):
+                (self.path / name).rename(self.draft / f"old-{number}")
         for name in (FIGURES, TABLES) if stale else ():
             with suppress(OSError):  # it holds a user's own files
                 (self.path / name).rmdir()
@@ -113,18 +126,23 @@ def _derived(run: Path) -> list[str]:
     inner = (run / name for name in (FIGURES, TABLES) if not (run / name).is_symlink())
     entries = (each for folder in (run, *inner) for each in folder.glob("*"))
     names = {entry.relative_to(run).as_posix() for entry in entries}.difference(_ENTRIES)
-    return [name for name in names if name in (GATE, GATE_BASELINE) or is_shareable(run, name)]
+    return [name for name in names if is_own(run, name)]
 
 
 @contextmanager
-def new_run(out: str | PathLike[str] | None, force: bool) -> Iterator[RunWriter]:
-    """Unless `finish` is called, the folder is left as it was found, but for a journal."""
+def new_run(
+    out: str | PathLike[str] | None, force: bool, resume: bool = False
+) -> Iterator[RunWriter]:
+    """Unless `finish` is called, the folder is left as it was found, but for a journal.
+
+    `resume` allows a folder that holds a run. Only `force` allows a user's file to be replaced.
+    """
     path = DEFAULT_PARENT if out is None else Path(out)
     try:
         check_unsigned(path)
         if path == DEFAULT_PARENT or DEFAULT_PARENT in path.parents:
             DEFAULT_PARENT.mkdir(exist_ok=True)
-            (DEFAULT_PARENT / ".gitignore").write_text("*\n")
+            ignore_in_git(DEFAULT_PARENT)
         is_new = out is None or not path.exists()
         if out is None:
             prefix = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-"
@@ -132,9 +150,10 @@ def new_run(out: str | PathLike[str] | None, force: bool) -> Iterator[RunWriter]
         path.mkdir(parents=True, exist_ok=True)
         try:
             with locked(path):
-                check_free(path, force)
+                check_free(path, force or resume)
+                check_replaceable_in(path, _ADDED_LATER, force)
                 with _draft_in(path) as (draft, files):
-                    yield RunWriter(path, draft, files)
+                    yield RunWriter(path, draft, files, force)
         finally:
             if is_new:
                 with suppress(OSError):
@@ -176,15 +195,22 @@ def check_free(path: Path, force: bool) -> None:
             f"{path} holds an unfinished run. Go on with it by adding --resume to its `leakbench "
             "run` command, or drop its outputs and start again with --force."
         )
-    present = [name for name in _ENTRIES if (path / name).exists()]
+    present = [name for name in _ENTRIES if os.path.lexists(path / name)]
+    if folders := [name for name in present if name != PRIVATE and (path / name).is_dir()]:
+        raise LeakbenchError(f"{path / folders[0]} is a folder. Name another --out.")
     if present == [PRIVATE] and not (path / PRIVATE / CASES).exists():
-        if {entry.name for entry in (path / PRIVATE).iterdir()} <= {DRAFT.name, ".gitignore"}:
-            return  # a start that was killed
+        if all(map(_is_left_by_a_killed_start, (path / PRIVATE).iterdir())):
+            return
         raise LeakbenchError(f"{path} has a `private` of its own. Name another folder with --out.")
     if present and not force:
+        what = "a run" if {SCORECARD, VERDICTS} <= set(present) else f"a `{present[-1]}`"
         raise LeakbenchError(
-            f"{path} already holds a run. Name another --out, or replace it with --force."
+            f"{path} already holds {what}. Name another --out, or replace it with --force."
         )
+
+
+def _is_left_by_a_killed_start(entry: Path) -> bool:
+    return entry.name == DRAFT.name or (entry.name == ".gitignore" and has_mark(entry, r"\A\*\n\Z"))
 
 
 class _Outline(msgspec.Struct):

@@ -1,5 +1,6 @@
 """Downloading a public corpus. Its zip stays packed, with its SHA-256 beside it."""
 
+import re
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -13,8 +14,10 @@ from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.files import (
     DEFAULT_ENCODING,
+    check_replaceable,
     check_unsigned,
     file_sha256,
+    ignore_in_git,
     read_text,
     write_atomically,
 )
@@ -64,11 +67,14 @@ def fetch(
         check_unsigned(folder)
         folder.mkdir(parents=True, exist_ok=True)
         if folder == DEFAULT_FOLDER:
-            (folder / ".gitignore").write_text("*\n")
+            ignore_in_git(folder)
         present = [folder / each for each in corpus.files if (folder / each).is_file()]
         if present and not force:
             return Fetched(corpus, present[0], _recognise(present[0], corpus), downloaded=False)
         path = folder / corpus.files[0]
+        check_replaceable(path, force)
+        own_record = rf"\A[0-9a-f]{{64}}  {re.escape(path.name)}\n\Z"
+        check_replaceable(_record_path(path), force, mark=own_record)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
             draft = Path(drafts, path.name)
             if cause := _download(corpus, url, draft, progress):
