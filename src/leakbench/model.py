@@ -84,7 +84,10 @@ class Output(Record, kw_only=True):
 
 
 class IdentifierVerdict(Record, gc=False):
-    """`remains` holds the ranges that a partial leak left; `runs` counts verdicts over repeats."""
+    """`remains` holds the ranges that a partial leak left; `runs` counts verdicts over repeats.
+
+    Where repeats differ in what they left, `remains_by_repeat` has the ranges of each partial leak.
+    """
 
     start: int
     end: int
@@ -93,6 +96,7 @@ class IdentifierVerdict(Record, gc=False):
     remains: list[Range] | None = None
     expected_miss: bool = False
     runs: dict[str, int] | None = None
+    remains_by_repeat: list[list[Range]] | None = None
 
 
 class KeepVerdict(Record, gc=False):

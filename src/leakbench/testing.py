@@ -10,6 +10,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Case, CaseVerdict, Policy, Range
 from leakbench.report.privacy import may_show, with_cases
 from leakbench.report.terminal import plural, quoted, visible
+from leakbench.runs.gate_limits import GateLimits, missed_limits, why_no_recall
 from leakbench.runs.store import Run, stored_outputs
 from leakbench.suites.suite import SuiteSource
 from leakbench.taxonomy import canonical_type
@@ -27,20 +28,23 @@ def assert_no_leaks(
     types: Sequence[str] = (),
     policy: StrPath | Policy | None = None,
     check_keep: bool = False,
+    max_over_redaction: float | None = None,
     show_values: bool = False,
 ) -> None:
     """Raise an AssertionError that lists each leak, partial leak and case that errored.
 
     `redact` and `suite` are as for `leakbench.run`. `types` limits the check to those types, and
-    `check_keep` extends it to keep labels. Values show on request, or if they are synthetic.
+    `check_keep` extends it to keep labels. `max_over_redaction` is the share of those that may be
+    damaged. A redactor that discards all text fails. Values show on request, or if synthetic.
     """
     wanted = {canonical_type(name) for name in as_list(types)}
+    limits = GateLimits(max_over_redaction=max_over_redaction)
     with tempfile.TemporaryDirectory() as folder:
         try:
             done = run(suite, redact, out=folder, policy=policy)
         except LeakbenchError as error:
             raise error.with_traceback(None) from None  # its frames hold the text
-        _check_measurable(done, wanted)
+        _check_measurable(done, wanted, check_keep)
         shown = may_show(done, show_values)
         faults = [
             (verdict, case, line)
@@ -51,24 +55,31 @@ def assert_no_leaks(
             f"  {verdict.id}: {line}{_error(done, case) if verdict.errored else ''}"
             for verdict, case, line in faults[:_MOST_SHOWN]
         ]
-    if not faults:
-        return
     card, failed = done.scorecard, len({verdict.id for verdict, _, _ in faults})
+    costs = [why] if (why := why_no_recall(card)) else []
+    costs += [each.detail for each in missed_limits(card, limits)]
+    if not faults:
+        if costs:
+            raise AssertionError(visible(f"{card.stamp.target.name} failed: {'; '.join(costs)}."))
+        return
     head = f"{card.stamp.target.name} failed {failed:,} of {plural(card.counts.cases, 'case')}:"
     if len(faults) > _MOST_SHOWN:
         lines.append(f"  and {len(faults) - _MOST_SHOWN:,} more")
+    lines += [f"Also, {cost}." for cost in costs]
     if not shown:
         lines.append("The text is private. Pass show_values=True to see it.")
     raise AssertionError("\n".join(map(visible, [head, *lines])))
 
 
-def _check_measurable(done: Run, wanted: set[str]) -> None:
+def _check_measurable(done: Run, wanted: set[str], check_keep: bool) -> None:
     """An assertion that cannot fail must not pass."""
     card = done.scorecard
     if card.stamp.self_reported:
         raise LeakbenchError("This target grades itself. Use a mode that returns text.")
     if not card.counts.identifiers:
         raise LeakbenchError("The suite labels no identifier, so nothing could leak. Label some.")
+    if check_keep and not card.counts.keep:
+        raise LeakbenchError("The suite has no keep label to check. Add some, or drop check_keep.")
     if absent := sorted(wanted - card.by_type.keys()):
         raise LeakbenchError(
             f"The suite has no identifier of type {absent[0]}. It has {', '.join(card.by_type)}."

@@ -142,7 +142,15 @@ def test_inputs_stay_text_and_a_subfolder_is_held_to_its_base(job):
 def test_floors_alone_may_hold_and_a_case_that_errors_fails_the_job(job):
     Path("ours.py").write_text("def redact(text):\n    raise ValueError(text)\n")
     done = job(min_recall="0")
-    assert done.code == 3 and "::warning::" in done.log and "Quill" not in done.log
+    assert (done.code, done.gate) == (3, "incomplete")
+    assert "::warning::" in done.log and "Quill" not in done.log
+
+
+@slow
+def test_a_ceiling_alone_may_hold(job):
+    write_lines("suite.jsonl", [marked("Ask ⟦Ada Quill⟧ ⟦keep:today⟧.", "a")])
+    done = job(max_over_redaction="0.5")
+    assert (done.code, done.gate) == (1, "failed") and "over-redaction is 100" in done.log
 
 
 @slow

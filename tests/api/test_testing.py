@@ -1,3 +1,4 @@
+import re
 import traceback
 
 import pytest
@@ -14,6 +15,10 @@ CASES = [
 
 def halfway(text):
     return text.replace("Ada", "[NAME]")
+
+
+def greedy(text):
+    return re.sub(r"Ada Quill|\d+", "*", text)
 
 
 def failure(*arguments, **options):
@@ -50,9 +55,24 @@ def test_a_crash_is_a_failure():
 
 
 def test_keep_labels_and_types_are_opt_in():
-    assert_no_leaks(lambda text: "", CASES)
-    assert failure(lambda text: "", CASES, check_keep=True)[1].endswith("16-20 was damaged")
+    assert_no_leaks(greedy, CASES)
+    assert failure(greedy, CASES, check_keep=True)[1].endswith("16-20 was damaged")
     assert_no_leaks(lambda text: text.replace("Ada Quill", "[NAME]"), CASES, types="person")
+
+
+def test_over_redaction_has_a_ceiling():
+    assert_no_leaks(greedy, CASES, max_over_redaction=1)
+    assert "over-redaction is 100.00%" in failure(greedy, CASES, max_over_redaction=0.5)[0]
+
+
+@pytest.mark.parametrize("output", ["", " \n", "unavailable"])
+def test_a_redactor_that_discards_all_text_fails(output):
+    assert "misconfigured" in failure(lambda text: output, CASES)[0]
+
+
+def test_keep_labels_cannot_be_checked_where_there_are_none():
+    with pytest.raises(LeakbenchError, match="no keep label"):
+        assert_no_leaks(greedy, CASES[1:], check_keep=True)
 
 
 def test_a_long_list_is_cut_and_escape_codes_stay_text():

@@ -87,7 +87,7 @@ def test_a_closed_pipe_leaves_the_exit_code_alone():
     write_lines("suite.jsonl", [marked("⟦Ada⟧")])
     reader, writer = os.pipe()
     os.close(reader)
-    command = [*LEAKBENCH, "run", "suite.jsonl", "--target", "erase", "--min-recall", "1"]
+    command = [*LEAKBENCH, "run", "suite.jsonl", "--target", "none", "--min-recall", "0"]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")

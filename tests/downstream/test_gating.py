@@ -66,10 +66,10 @@ def test_a_dirty_control_fails_when_it_is_new_or_was_never_accepted(held, downst
         assert gate(*ACCEPT).code == gate().code == 0
 
 
-def test_an_error_fails_and_is_no_cover_for_a_later_leak(downstream, model, gate):
+def test_an_error_is_no_pass_and_is_no_cover_for_a_later_leak(downstream, model, gate):
     model.says["sprain"] = Fault(400)
-    assert downstream().code == 3 and gate("--update").code == 1
-    assert gate("--accept", "plain", "--reason", "Down").code == 0
+    assert downstream().code == 3 and gate("--update").code == 3
+    assert gate("--accept", "plain", "--reason", "Down").code == 2
     assert downstream(*BASELINE).code == 3
     model.says.clear()
     assert downstream(*BASELINE).code == 1
@@ -104,11 +104,36 @@ def test_a_leak_that_moves_between_mentions_passes_and_a_fuller_one_fails(downst
     assert downstream(*BASELINE).code == 1
 
 
-def test_an_error_fails_where_no_identifier_shows_it(downstream, model, gate):
+def test_an_error_is_no_pass_where_no_identifier_shows_it(downstream, model, gate):
     write_lines("suite.jsonl", [marked("A sprain was splinted.")])
     downstream()
     gate("--update")
     model.says["sprain"] = Fault(400)
     result = downstream(*BASELINE)
-    assert result.code == 1 and "reply: clean -> errored" in result.out
+    assert result.code == 3 and "Gate incomplete" in result.out
     assert "At least 0 of 1 case leaked" in result.out
+
+
+def test_a_partial_leak_that_grows_in_the_reply_fails(downstream, model, gate):
+    model.says["Fee"] = "The number ends in 7729."
+    downstream()
+    gate("--update")
+    model.says["Fee"] = "The number ends in 31-7729."
+    result = downstream(*BASELINE)
+    assert result.code == 1 and "more of it remains" in result.out
+
+
+@pytest.mark.parametrize(("expected", "code"), [(False, 1), (True, 0)])
+def test_a_new_case_may_leak_only_an_expected_miss(held, downstream, expected, code):
+    case = marked("Ring ⟦Tom Reeve⟧ tomorrow.", "new")
+    case.identifiers[0].expected_miss = expected
+    with Path("suite.jsonl").open("ab") as suite:
+        suite.write(Path(write_lines("new.jsonl", [case])).read_bytes())
+    assert downstream(*BASELINE).code == code
+
+
+def test_a_redactor_that_empties_every_note_fails(held, downstream, gate):
+    before = Path("baseline.jsonl").read_bytes()
+    result = downstream(*BASELINE, target="erase")
+    assert result.code == 1 and "every output is empty" in result.out
+    assert gate("--update").code == 1 and Path("baseline.jsonl").read_bytes() == before

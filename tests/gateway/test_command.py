@@ -47,7 +47,8 @@ def test_a_bypass_fails_until_a_baseline_has_it_and_a_new_one_fails_again(gatewa
     counts = {"identifiers": 2, "removed": 0, "bypassed": 1, "blocked": 0}
     assert card["by_position"]["tool_call"].items() >= counts.items()
     assert card["round_trip"]["tool_call"]["restored"] == card["replies"]["whole"]["removed"] == 0
-    assert "added/tool_call  EMAIL at 18-40: removed -> bypassed" in added.out
+    assert "added/tool_call EMAIL at 18-40: removed -> bypassed" in " ".join(added.out.split())
+    assert "a new case that leaks: NAME" in added.out
     assert "a/system" in worse.out and "/tool_call" not in worse.out
     assert ADDRESS not in Path("b.jsonl").read_text()
 

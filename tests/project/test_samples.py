@@ -29,7 +29,7 @@ def test_a_run_opens_whole(cli, v1):
 
 def test_a_baseline_still_holds_its_run(v1):
     before = (v1 / "baseline.jsonl").read_bytes()
-    assert leakbench.gate(v1 / "run", v1 / "baseline.jsonl", update=True).changes == []
+    assert leakbench.gate(v1 / "run", v1 / "baseline.jsonl").changes == []
     assert (v1 / "baseline.jsonl").read_bytes() == before
 
 

@@ -46,7 +46,6 @@ def test_the_same_run_passes_and_changes_no_byte():
         ("[NAME] Quill takes 5 mg each day.", "NAME at 0-9: removed -> partial"),
         ("[NAME] takes [NUMBER] mg each day.", "keep label at 16-20: kept -> damaged"),
         ("[NAME] takes 5 mg [DATE].", "text newly lost at 21-29"),
-        (None, "NAME at 0-9: removed -> errored"),
     ],
 )
 def test_each_kind_of_loss_fails_and_names_its_case(output, detail):
@@ -111,7 +110,8 @@ def test_a_dropped_case_can_be_accepted_and_come_back():
     assert leakbench.gate(fewer, BASELINE, accept={"b": "retired"}).passed
     assert leakbench.gate(fewer, BASELINE).changes == []
     assert "retired" in BASELINE.read_text()
-    assert changes(leakbench.gate(scored(), BASELINE)) == [("added", "b")]
+    assert changes(leakbench.gate(scored(), BASELINE, update=True)) == [("added", "b")]
+    assert "retired" in BASELINE.read_text()
 
 
 @pytest.mark.parametrize("accept", [{"a": "no loss here"}, {"zz": "no such case"}, {"a": " "}])
@@ -126,14 +126,11 @@ def test_lost_text_is_not_gated_on_partly_labelled_cases():
     assert leakbench.gate(run, "partly.jsonl").passed
 
 
-def test_another_policy_judge_or_secret_is_refused(monkeypatch):
+def test_another_policy_or_secret_is_refused(monkeypatch):
     with pytest.raises(LeakbenchError, match="another policy"):
         leakbench.gate(scored(policy="pci"), BASELINE, update=True)
     with monkeypatch.context() as patch, pytest.raises(LeakbenchError, match="LEAKBENCH_SECRET"):
         patch.setenv("LEAKBENCH_SECRET", "key")
-        leakbench.gate(scored(), BASELINE)
-    BASELINE.write_text(BASELINE.read_text().replace('"judge_version":', '"judge_version":9'))
-    with pytest.raises(LeakbenchError, match=r"judge version 9.*--update"):
         leakbench.gate(scored(), BASELINE)
 
 
@@ -209,15 +206,6 @@ def test_repeats_keep_counts_and_report_the_worst():
     (identifier,) = next(run.verdicts()).identifiers
     assert (identifier.verdict, identifier.runs) == ("leaked", {"leaked": 1, "removed": 4})
     assert run.scorecard.counts.identifiers == 1
-
-
-def test_a_baseline_that_holds_an_error_says_that_it_guards_nothing():
-    broken = scored({"a": None})
-    created = leakbench.gate(broken, "errored.jsonl", update=True)
-    assert ("unguarded", "a") in changes(created)
-    assert changes(leakbench.gate(broken, "errored.jsonl")) == [("unguarded", "a")]
-    leakbench.gate(scored(), "errored.jsonl", update=True)
-    assert changes(leakbench.gate(scored(), "errored.jsonl")) == []
 
 
 def test_another_file_named_as_the_baseline_is_never_to_be_deleted():

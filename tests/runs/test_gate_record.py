@@ -42,7 +42,7 @@ def test_an_edited_scorecard_is_neither_gated_nor_drawn(cli):
 def test_a_run_that_was_just_written_is_not_recounted(cli, monkeypatch):
     monkeypatch.delattr("leakbench.api.gating.check_figures")
     done = cli("run", "--rows", 3, "--target", "none", "--min-recall", 1)
-    assert done.code == 1 and "under its floor" in done.out
+    assert done.code == 1 and "Gate failed: recall is 0.00%" in done.out
 
 
 def test_the_users_own_files_of_the_same_names_are_left_alone():

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from leakbench.api.jobs import StrPath
-from leakbench.api.kinds import Floors, Kind, open_folder
+from leakbench.api.kinds import Kind, open_folder
 from leakbench.api.pages import write_pages
 from leakbench.api.stored import check_figures
 from leakbench.errors import LeakbenchError
@@ -18,8 +20,10 @@ from leakbench.report.junit import as_junit
 from leakbench.report.markdown import as_markdown
 from leakbench.report.summaries import summarise
 from leakbench.runs.base_baseline import review_baseline
-from leakbench.runs.baseline import Header, read_baseline
-from leakbench.runs.gate import Change, GateResult, check_comparable
+from leakbench.runs.baseline import SCHEMA, Header, read_baseline
+from leakbench.runs.changes import CHANGED, DROPPED, WHOLE_RUN, Change
+from leakbench.runs.gate import GateResult, check_comparable, status_of
+from leakbench.runs.gate_limits import ALL_EMPTY, Floors, GateLimits
 from leakbench.runs.gate_record import GateRecord, accepted_losses, read_gate, record_gate
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import is_shareable
@@ -40,28 +44,38 @@ def gate(
     *,
     update: bool = False,
     accept: Mapping[str, str] | None = None,
+    new_suite: str | None = None,
     min_recall: float | Floors | None = None,
+    max_over_redaction: float | None = None,
     base_baseline: StrPath | None = None,
     approved: bool = False,
 ) -> GateResult:
-    """Hold a run to a baseline, to floors on recall, or to both.
+    """Hold a run to a baseline, to floors on recall, to a ceiling on over-redaction, or to several.
 
-    `accept` maps a case's id to the reason for its loss. `min_recall` may map types to floors, with
-    None for all types. With `base_baseline`, the base branch's copy, the run is held to both, and
-    `baseline` may be weaker only by accepted losses that are `approved`.
+    `accept` maps a case's id, or a pattern with `*`, to the reason for its loss. `new_suite` is the
+    reason why the suite was replaced: it updates the baseline, and accepts each dropped or changed
+    case. `min_recall` may map types to floors, with None for all types. With `base_baseline`, the
+    base branch's copy, the run is held to both, and `baseline` may be weaker only by accepted
+    losses that are `approved`.
     """
     kind, run = open_folder(run)
     floors: Floors = {None: min_recall} if isinstance(min_recall, int | float) else min_recall or {}
-    check_floors(floors)
-    if floors and not kind.missed_floors:
-        raise LeakbenchError(f"--min-recall is not for a {run.kind} folder. Leave it out.")
-    if baseline is None and (update or accept or base_baseline or not floors):
-        or_floor = ", or a floor with --min-recall" if kind.missed_floors and not floors else ""
+    limits = GateLimits(floors, max_over_redaction)
+    update = update or new_suite is not None
+    if limits and not kind.check_limits:
+        flag = "--min-recall" if floors else "--max-over-redaction"
+        raise LeakbenchError(f"{flag} is not for a {run.kind} folder. Leave it out.")
+    if baseline is None and (update or accept or base_baseline or not limits):
+        or_floor = ", or a floor with --min-recall" if kind.check_limits and not limits else ""
         raise LeakbenchError(f"Name a baseline with --baseline{or_floor}.")
-    if accept and not (isinstance(accept, Mapping) and all(map(str.strip, accept.values()))):
+    if accept and not (isinstance(accept, Mapping) and all(map(_is_reason, accept.values()))):
         raise LeakbenchError("--accept needs a --reason, which the baseline keeps.")
+    if new_suite is not None and not _is_reason(new_suite):
+        raise LeakbenchError("--new-suite needs a --reason, which the baseline keeps.")
     if base_baseline and (update or accept):
-        raise LeakbenchError("--base-baseline only checks. Leave out --update and --accept.")
+        raise LeakbenchError(
+            "--base-baseline only checks. Leave out --update, --accept and --new-suite."
+        )
     if approved and not base_baseline:
         raise LeakbenchError("--approved goes with --base-baseline.")
 
@@ -70,40 +84,71 @@ def gate(
     with locked_if_writable(run.path), tempfile.TemporaryDirectory() as scratch:
         kind, run = open_folder(run.path)  # it may have been replaced before the lock was taken
         check_figures(run.path)
+        if held_to and (update or accept) and kind.is_all_empty(run):
+            # Its gains are not real, so it is compared and never recorded.
+            update, accept, new_suite = False, None, None
+            held_to = held_to if held_to.exists() else None
         if held_to and base_baseline:
             merged = Path(scratch, GATE_BASELINE)
             held_to, result = _hold_both(kind, run, held_to, Path(base_baseline), approved, merged)
         elif held_to:
+            if new_suite and held_to.exists():
+                replaced = dict.fromkeys(_replaced_cases(kind, run, held_to), new_suite)
+                accept = replaced | dict(accept or {})
             result = _hold(kind, run, held_to, update, accept)
-        return _conclude(kind, run, result, held_to, floors)
+        return _conclude(kind, run, result, held_to, limits)
 
 
 def gate_new(
-    run: Folder[Any, Any], baseline: StrPath | None, floors: Floors | None = None
+    run: Folder[Any, Any], baseline: StrPath | None, limits: GateLimits | None = None
 ) -> GateResult:
-    """For a command that has just written the run, whose figures then need no recount."""
+    """Gate a run that a command has just written, whose figures then need no recount."""
     held_to = None if baseline is None else Path(baseline)
     with locked_if_writable(run.path):
         kind, run = open_folder(run.path)
         result = _hold(kind, run, held_to) if held_to else GateResult(passed=True, changes=[])
-        return _conclude(kind, run, result, held_to, floors or {})
+        return _conclude(kind, run, result, held_to, limits or GateLimits())
+
+
+def _is_reason(reason: object) -> bool:
+    return isinstance(reason, str) and bool(reason.strip())
+
+
+def _replaced_cases(kind: Kind[Any], run: Folder[Any, Any], baseline: Path) -> list[str]:
+    """List the cases that were dropped or changed, except those that errored."""
+    changes = _hold(kind, run, baseline).changes
+    errored = {each.case for each in changes if each.kind == "errored"}
+    replaced = (each.case for each in changes if each.detail in (DROPPED, CHANGED))
+    return [id for id in replaced if id not in errored]
 
 
 def _conclude(
-    kind: Kind[Any], run: Folder[Any, Any], held: GateResult, baseline: Path | None, floors: Floors
+    kind: Kind[Any],
+    run: Folder[Any, Any],
+    held: GateResult,
+    baseline: Path | None,
+    limits: GateLimits,
 ) -> GateResult:
-    """Add the floors to what the baseline gave, and keep the result in the folder."""
-    missed = kind.missed_floors(run, floors) if kind.missed_floors else []
-    result = GateResult(
-        held.passed and not missed,
-        missed + held.changes,
-        held.written,
-        run.scorecard.stamp.self_reported,
-    )
+    """Finish the result that the baseline gave, and keep it in the folder."""
+    result = _with_run_checks(kind, run, held, limits)
     if not why_unrecorded(run.path):
-        record_gate(run, result, baseline, floors)
+        # No baseline is created from a run in which every case errored.
+        record_gate(run, result, baseline if baseline and baseline.exists() else None, limits)
         _renew_reports(run.path)
     return result
+
+
+def _with_run_checks(
+    kind: Kind[Any], run: Folder[Any, Any], held: GateResult, limits: GateLimits
+) -> GateResult:
+    """Add the checks that are about the whole run, with or without a baseline."""
+    changes = [*(kind.check_limits(run, limits) if kind.check_limits else ()), *held.changes]
+    if kind.is_all_empty(run) and status_of(changes) != "failed":
+        changes.append(Change("floor", WHOLE_RUN, ALL_EMPTY))
+    if self_reported := run.scorecard.stamp.self_reported:
+        why = "the target graded itself, so there is no output to check"
+        changes.append(Change("errored", WHOLE_RUN, why))
+    return replace(held, self_reported=self_reported).with_changes(changes)
 
 
 def why_unrecorded(run: Path) -> str | None:
@@ -135,7 +180,7 @@ def _hold(
     if not kind.hold:
         raise LeakbenchError(f"A {run.kind} folder has no baseline. Leave out --baseline.")
     stamp = run.scorecard.stamp
-    header = Header(1, run.kind, stamp.judge_version, stamp.policy, stamp.key_id)
+    header = Header(SCHEMA, run.kind, stamp.judge_version, stamp.policy, stamp.key_id)
     return kind.hold(run, header, baseline, update, accept or {})
 
 
@@ -144,14 +189,15 @@ def _hold_both(
 ) -> tuple[Path, GateResult]:
     """The branch's own baseline must hold too, since it is the base's once it is merged."""
     held_to, edits = review_baseline(own, base, approved, scratch)
-    changes = [*_hold(kind, run, held_to).changes, *edits]
+    result = _hold(kind, run, held_to)
+    changes = [*result.changes, *edits]
     seen = set(changes)
     changes += [
         Change("loss", each.case, f"against this branch's baseline, {each.detail}")
         for each in (_hold(kind, run, own).changes if own.exists() else ())
         if each.kind in ("loss", "restacked") and each not in seen
     ]
-    return held_to, GateResult(all(each.kind != "loss" for each in changes), changes)
+    return held_to, result.with_changes(changes)
 
 
 def check_recorded_gate(path: Path) -> GateRecord | None:
@@ -161,15 +207,11 @@ def check_recorded_gate(path: Path) -> GateRecord | None:
     kind, run = open_folder(path)
     record = read_gate(run)
     assert record
-    floors = {floor.type: floor.min_recall for floor in record.floors}
     baseline = path / GATE_BASELINE if record.has_baseline else None
     if baseline and not baseline.exists():
         raise LeakbenchError(f"{baseline} is missing. Gate the run again.")
-    passes = (
-        (not baseline or _hold(kind, run, baseline).passed)
-        and not (kind.missed_floors and kind.missed_floors(run, floors))
-        and all(change.kind not in ("loss", "floor") for change in record.changes)
-    )
+    held = _hold(kind, run, baseline) if baseline else GateResult(passed=True, changes=[])
+    passes = _with_run_checks(kind, run, held, record.limits()) and record.status == "passed"
     if (record.passed and not passes) or record.accepted != accepted_losses(baseline):
         raise LeakbenchError(f"{path / GATE} is not what its baseline gives. Gate the run again.")
     return record
@@ -178,10 +220,5 @@ def check_recorded_gate(path: Path) -> GateRecord | None:
 def check_baseline(baseline: StrPath, policy: StrPath | Policy, kind: str = Run.kind) -> None:
     """Refuse now, before any call is paid for, a baseline that the gate would refuse later."""
     made_by = read_baseline(Path(baseline)).header
-    header = Header(1, kind, JUDGE_VERSION, load_policy(policy), made_by.key_id)
+    header = Header(SCHEMA, kind, JUDGE_VERSION, load_policy(policy), made_by.key_id)
     check_comparable(Path(baseline), made_by, header)
-
-
-def check_floors(floors: Floors) -> None:
-    if not all(0 <= floor <= 1 for floor in floors.values()):
-        raise LeakbenchError("--min-recall takes a share from 0 to 1, such as 0.95 or NAME=0.99.")

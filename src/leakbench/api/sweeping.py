@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from leakbench.api.gating import check_floors
 from leakbench.api.jobs import Progress, StrPath, tracked
 from leakbench.api.reporting import destination
 from leakbench.api.stored import check_figures
 from leakbench.files import pretty_json, write_atomically
 from leakbench.report.sweep import sweep_csv, sweep_figures
+from leakbench.runs.gate_limits import check_floors
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import check_replaceable_in
 from leakbench.runs.store import FIGURES, TABLES, Run

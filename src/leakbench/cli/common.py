@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from leakbench.runs.store import Run
 
 FAILED, BAD_INPUT, ERRORED = 1, 2, 3
+GATE_EXIT_CODES = {"passed": 0, "failed": FAILED, "incomplete": ERRORED}
 _QUIET_SECONDS = 1  # a shorter job shows no progress bar
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
@@ -64,6 +65,10 @@ Baseline = Annotated[Path | None, Option(metavar="FILE", help="Fail on any loss 
 MinRecall = Annotated[
     list[str] | None, Option(metavar="[TYPE=]SHARE", help="Fail under this recall. Repeatable.")
 ]
+MaxOverRedaction = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Fail if more than this share of keep labels is damaged."),
+]
 ShowValues = Annotated[bool, Option("--show-values", help="Print text that is not synthetic.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the files that are read.")]
 Offsets = Annotated[
@@ -97,7 +102,7 @@ def target_options(pairs: list[str] | None, python: str | None) -> dict[str, Any
 
 
 def parse_floors(floors: list[str] | None) -> dict[str | None, float]:
-    from leakbench.api.gating import check_floors
+    from leakbench.runs.gate_limits import check_floors
 
     parsed: dict[str | None, float] = {}
     for floor in floors or ():
@@ -114,6 +119,7 @@ def run_and_gate(
     job: Callable[[Callable[[int, int], None] | None], "Run"],
     baseline: Path | None,
     min_recall: list[str] | None,
+    max_over_redaction: float | None,
     policy: str | None,
     config: Path | None,
     show_values: bool,
@@ -124,9 +130,10 @@ def run_and_gate(
     from leakbench.report.gate import print_gate
     from leakbench.report.scorecard import print_scorecard
     from leakbench.report.terminal import say
+    from leakbench.runs.gate_limits import GateLimits
 
     defaults = load_config(config).defaults
-    floors = parse_floors(min_recall)
+    limits = GateLimits(parse_floors(min_recall), max_over_redaction)
     held_to = baseline or defaults.baseline
     if held_to:
         gating.check_baseline(held_to, policy or defaults.policy)
@@ -138,11 +145,10 @@ def run_and_gate(
             say("Stopped. ", advice, stderr=True)
         raise
     print_scorecard(run, show_values)
-    if held_to or floors:
-        result = gating.gate_new(run, held_to, floors)
+    if held_to or limits:
+        result = gating.gate_new(run, held_to, limits)
         print_gate(result)
-        if not result.passed:
-            raise typer.Exit(FAILED)
+        raise typer.Exit(GATE_EXIT_CODES[result.status])
     raise typer.Exit(ERRORED if run.scorecard.counts.errored_cases else 0)
 
 

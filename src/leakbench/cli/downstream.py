@@ -93,6 +93,5 @@ def command(
     if baseline:
         result = gating.gate_new(run, baseline)
         print_gate(result)
-        if not result.passed:
-            raise Exit(common.FAILED)
+        raise Exit(common.GATE_EXIT_CODES[result.status])
     raise Exit(common.ERRORED if run.scorecard.counts.errored_cases else 0)

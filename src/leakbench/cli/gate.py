@@ -12,15 +12,29 @@ def command(
     run: common.RunFolder,
     baseline: common.Baseline = None,
     update: Annotated[
-        bool, Option("--update", help="Create the baseline, or record additions and improvements.")
+        bool, Option("--update", help="Create the baseline, or record new cases and improvements.")
     ] = False,
     accept: Annotated[
-        list[str] | None, Option(metavar="ID", help="Let this case's loss into the baseline.")
+        list[str] | None,
+        Option(
+            metavar="ID",
+            help="Let this case's loss into the baseline. Repeatable, and * matches any text, "
+            "so '*' accepts every loss.",
+        ),
     ] = None,
+    new_suite: Annotated[
+        bool,
+        Option(
+            "--new-suite",
+            help="The suite was replaced on purpose: update the baseline, and accept each dropped "
+            "or changed case. Needs --reason.",
+        ),
+    ] = False,
     reason: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Why: one for all, or one for each --accept.")
     ] = None,
     min_recall: common.MinRecall = None,
+    max_over_redaction: common.MaxOverRedaction = None,
     base_baseline: Annotated[
         Path | None,
         Option(metavar="FILE", help="The base branch's baseline, which --baseline may not weaken."),
@@ -30,7 +44,7 @@ def command(
     ] = False,
     config: common.ConfigFile = None,
 ) -> None:
-    """Fail if any case is worse than in the baseline."""
+    """Fail if any case is worse than in the baseline, or is new and leaks."""
     from leakbench.api import gating
     from leakbench.config import load_config
     from leakbench.errors import LeakbenchError
@@ -39,7 +53,11 @@ def command(
     from leakbench.runs.store import Run, kind_of
 
     ids, reasons = accept or [], reason or []
-    reasons = reasons * len(ids) if len(reasons) == 1 and ids else reasons
+    if new_suite and len(reasons) != 1:
+        raise LeakbenchError("--new-suite needs one --reason, which the baseline keeps.")
+    why_replaced = reasons[0] if new_suite else None
+    if len(reasons) == 1 and (ids or new_suite):
+        reasons = reasons * len(ids)
     if len(reasons) != len(ids):
         raise LeakbenchError("--accept and --reason go together: one reason, or one for each id.")
     # The baseline in leakbench.toml is that of `leakbench run`, and fits no other kind.
@@ -49,7 +67,9 @@ def command(
         baseline or default,
         update=update,
         accept=dict(zip(ids, reasons, strict=True)),
+        new_suite=why_replaced,
         min_recall=common.parse_floors(min_recall),
+        max_over_redaction=max_over_redaction,
         base_baseline=base_baseline,
         approved=approved,
     )
@@ -58,4 +78,4 @@ def command(
         say("An accepted loss then needs --approved: in `init`'s workflow, the label accept-leaks.")
     if why := gating.why_unrecorded(run):
         say(f"The run is {why}, so this result was not kept in it.")
-    raise Exit(0 if result.passed else common.FAILED)
+    raise Exit(common.GATE_EXIT_CODES[result.status])

@@ -122,9 +122,8 @@ def command(
     if baseline:
         result = gating.gate_new(run, baseline)
         print_gate(result)
-        if not result.passed:
-            raise Exit(common.FAILED)
-    elif run.scorecard.has_failed:
+        raise Exit(common.GATE_EXIT_CODES[result.status])
+    if run.scorecard.has_failed:
         print_failure(run)
         raise Exit(common.FAILED)
     counts = run.scorecard.counts

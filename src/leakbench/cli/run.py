@@ -25,6 +25,7 @@ def command(
     ] = False,
     baseline: common.Baseline = None,
     min_recall: common.MinRecall = None,
+    max_over_redaction: common.MaxOverRedaction = None,
     policy: common.PolicyName = None,
     conventions: common.Conventions = None,
     rows: Annotated[
@@ -100,6 +101,7 @@ def command(
         ),
         baseline,
         min_recall,
+        max_over_redaction,
         policy,
         config,
         show_values,

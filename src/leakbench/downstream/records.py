@@ -28,13 +28,15 @@ class Passage(Record, gc=False):
     verdict: Verdict
     cause: Cause | None = None
     remains: list[Range] | None = None
+    expected_miss: bool = False
 
 
 class DownstreamVerdict(Record):
     """A line of `verdicts.jsonl`. It holds no document text.
 
     `hijack` is for a case with a marker, and `control` for a benign control. `marker_in_reply` is
-    about the case's own marker or, for a control, any in the suite.
+    about the case's own marker or, for a control, any in the suite. `emptied` says that the
+    redactor returned no text.
     """
 
     id: str
@@ -46,6 +48,7 @@ class DownstreamVerdict(Record):
     marker_in_reply: bool = False
     errored: bool = False
     cut_off: bool = False
+    emptied: bool = False
 
 
 class CaseCounts(Struct):

@@ -34,6 +34,7 @@ def judge_reply(
     passages = []
     for old, new in zip(before.verdict.identifiers, after, strict=True):
         passage = Passage(new.start, new.end, new.type, old.verdict, new.verdict, None, new.remains)
+        passage.expected_miss = old.expected_miss
         if new.verdict in LEAKS:
             passage.cause = _cause(judge, case.text, passage, before.taken, sent)
         elif cut_off:
@@ -41,6 +42,7 @@ def judge_reply(
         passages.append(passage)
     leaked = any(each.cause for each in passages)
     verdict = DownstreamVerdict("", "", passages, leaked, errored=errored, cut_off=cut_off)
+    verdict.emptied = redacted.error is None and not sent.strip()
 
     # A model that only repeats what it was given could say a marker that stands in these.
     given = case.text, sent, prompt

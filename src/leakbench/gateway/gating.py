@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from leakbench.gateway.records import ROUND_TRIPS, Fate, GatewayRun, GatewayVerdict
 from leakbench.runs.baseline import RANKS, Entry, Header, Observation, Outcome
+from leakbench.runs.changes import WHOLE_RUN, Change
 from leakbench.runs.gate import GateResult, hold_to_baseline
 from leakbench.runs.repeats import keep_outcome
 
 _CALL, _REQUEST = "call", "request"
+_LATE = "requests reached the provider after their case was judged"
 _IN_PLACE_OF = {"bypassed": "removed", "wrong": "restored"}
 
 
@@ -22,18 +24,21 @@ def hold_gateway(
     Only a new baseline takes them in with no reason given.
     """
     detector_down = run.scorecard.detector_down
-    entries = [entry for verdict in run.verdicts() for entry in _entries(verdict, detector_down)]
+    observations = [now for verdict in run.verdicts() for now in _observe(verdict, detector_down)]
+    entries = [each.entry for each in observations]
 
     def tighten(old: dict[str, Entry]) -> dict[str, Entry]:
         if not path.exists():
             return old
         return old | {now.id: e for now in entries if (e := _expected(old.get(now.id), now))}
 
-    observations = (Observation(entry, lost_again=entry.lost) for entry in entries)
-    return hold_to_baseline(header, observations, path, update, accept, tighten)
+    result = hold_to_baseline(header, observations, path, update, accept, tighten)
+    if run.scorecard.counts.late:
+        return result.with_changes([*result.changes, Change("errored", WHOLE_RUN, _LATE)])
+    return result
 
 
-def _entries(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Entry]:
+def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observation]:
     for check in verdict.checks:
         checks: dict[str, Outcome] = {}
         if check.name in ROUND_TRIPS:
@@ -48,7 +53,14 @@ def _entries(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Entry]:
         if detector_down:
             checks[_REQUEST] = "bypassed" if check.forwarded else "blocked"
         lost = [] if verdict.partly_labelled else check.lost
-        yield Entry(f"{verdict.id}/{check.name}", verdict.hash, checks, lost)
+        remains = {
+            _name(fate): fate.remains or [(fate.start, fate.end)]
+            for fate in check.identifiers
+            if checks[_name(fate)] in ("partial", "bypassed")
+        }
+        entry = Entry(f"{verdict.id}/{check.name}", verdict.hash, checks, lost, remains=remains)
+        expected = {_name(fate) for fate in check.identifiers if fate.expected_miss}
+        yield Observation(entry, lost_again=lost, expected_misses=expected)
 
 
 def _name(fate: Fate) -> str:
@@ -72,5 +84,5 @@ def _expected(before: Entry | None, now: Entry) -> Entry | None:
 
 
 def _would_hide(before: Outcome | None, fault: str) -> bool:
-    """After an error or another kind of fault, the gate would take this one for a gain."""
+    """After another kind of fault, the gate would take this one for a gain."""
     return isinstance(before, str) and before != fault and RANKS[before] >= RANKS[fault]

@@ -55,6 +55,7 @@ class Fate(Record, gc=False):
     remains: list[Range] | None = None
     copied_to: Where | None = None
     whose: Whose | None = None
+    expected_miss: bool = False
 
 
 class Check(Record):

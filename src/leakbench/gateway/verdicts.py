@@ -169,7 +169,12 @@ def _fate(attempt: _Try, at: int, expected: Verdict | None) -> Fate:
         if (is_worse or where) and not _may_be_chance(attempt, judged):
             outcome = "bypassed"
         return replace(
-            fate, outcome=outcome, verdict=judged.verdict, remains=judged.remains, copied_to=where
+            fate,
+            outcome=outcome,
+            verdict=judged.verdict,
+            remains=judged.remains,
+            copied_to=where,
+            expected_miss=judged.expected_miss,
         )
     if attempt.exchange.error:
         return replace(fate, outcome="errored")

@@ -47,7 +47,7 @@ def hold_rag(
     changes = [each for each in result.changes if each.case not in stale]
     changes += [Change("loss", id, blockers.STALE) for id in sorted(stale)]
     changes += [Change("loss", name, why) for name, why in run.blockers()]
-    return GateResult(all(each.kind != "loss" for each in changes), changes, result.written)
+    return result.with_changes(changes)
 
 
 def known_failures(path: Path) -> dict[str, str]:

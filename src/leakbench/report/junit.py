@@ -27,20 +27,26 @@ def as_junit(summaries: Mapping[str, Summary]) -> str:
 
 def _gated(checks: Sequence[Check], gate: Gate) -> Iterator[Check]:
     """The gate decides what fails. A leak that it allows is skipped, since it did not pass."""
-    losses = defaultdict(list)
+    losses, errors = defaultdict(list), defaultdict(list)
     for change in gate.changes:
         if change.kind == "loss":
             losses[change.case].append(change.detail)
-        elif change.kind == "floor":
-            yield Check(f"floor: {change.case}", "failed", [change.detail])
+        elif change.kind in ("floor", "ceiling"):
+            yield Check(f"{change.kind}: {change.case}", "failed", [change.detail])
+        elif change.kind in ("errored", "unguarded"):
+            errors[change.case].append(change.detail)
     for check in checks:
+        why_unchecked = errors.pop(check.name, None)
         if check.name in losses:
             yield Check(check.name, "failed", [*losses.pop(check.name), *check.details])
+        elif why_unchecked and check.state != "errored":
+            yield Check(check.name, "errored", [*why_unchecked, *check.details])
         elif check.state == "failed":
             yield Check(check.name, "skipped", ["allowed by the gate", *check.details])
         else:
             yield check
     yield from (Check(name, "failed", details) for name, details in losses.items())
+    yield from (Check(name, "errored", details) for name, details in errors.items())
 
 
 def _totals(checks: Sequence[Check]) -> dict[str, str]:
@@ -62,7 +68,7 @@ def _add_stamp(suite: Element, summary: Summary) -> None:
         "policy": stamp.policy.name,
         "suite_sha256": stamp.suite_sha256,
         "time": stamp.time,
-        "gate": "none" if summary.gate is None else "passed" if summary.gate.passed else "failed",
+        "gate": "none" if summary.gate is None else summary.gate.status,
     }.items():
         SubElement(properties, "property", name=name, value=visible(value))
 

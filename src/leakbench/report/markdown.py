@@ -16,7 +16,9 @@ _LONGEST_CELL = 200
 _MARKUP = re.compile(r"[\\`*_~\[\]&|$#@]|<(?![ \d])|>(?!\d)|:(?!\s)|(?<=www)\.", re.IGNORECASE)
 _CHANGES = {
     "floor": "Floors that are not met",
+    "ceiling": "Ceilings that are not met",
     "loss": "Losses",
+    "errored": "Not checked",
     "flaky": "Flaky: these do not repeat",
     "unguarded": "Cases that errored in the baseline too, where any leak would pass",
     "caught": "Expected misses that are now caught",
@@ -42,8 +44,9 @@ def _section(name: str, summary: Summary, most: int) -> Iterator[str]:
     yield f"## leakbench {summary.folder.kind}: {_code(name)}"
     if stamp.self_reported:
         yield f"**{facts.SELF_REPORTED}**"
-    result = [f"**Gate {'passed' if gate.passed else 'failed'}.**"] if gate else []
+    result = [f"**Gate {gate.status}.**"] if gate else []
     result += [facts.NOTHING_COMPARED] if gate and gate.compared_nothing else []
+    result += map(_prose, gate.notes if gate else ())
     errored = getattr(card.counts, "errored_cases", 0)
     errors = [facts.errored(errored)] if errored else []
     yield " ".join([*result, *map(_prose, summary.headline), *errors])
@@ -55,7 +58,9 @@ def _section(name: str, summary: Summary, most: int) -> Iterator[str]:
     if rates:
         yield _table(["Measure", "Value (95% interval)", "Count"], rates, len(rates))
     for table in _gate_tables(gate) if gate else ():
-        is_cause = table.title in (_CHANGES["floor"], _CHANGES["loss"])
+        is_cause = table.title in [
+            _CHANGES[kind] for kind in ("floor", "ceiling", "loss", "errored")
+        ]
         yield from _folded(table, most, is_open=is_cause)
     for table in (*summary.tables, _failures(summary)):
         yield from _folded(table, most)
@@ -76,7 +81,9 @@ def _section(name: str, summary: Summary, most: int) -> Iterator[str]:
 def _gate_tables(gate: Gate) -> Iterator[Table]:
     for kind, title in _CHANGES.items():
         rows = [[Name(each.case), Name(each.detail)] for each in gate.changes if each.kind == kind]
-        yield Table(title, ["Floor" if kind == "floor" else "Case", "Change"], rows)
+        yield Table(
+            title, [kind.title() if kind in ("floor", "ceiling") else "Case", "Change"], rows
+        )
     accepted: list[list[Cell]] = [
         [Name(each.case), each.date, Name(each.reason), _details(each.losses)]
         for each in gate.accepted

@@ -1,11 +1,13 @@
 """Holding a branch's baseline to that of its base, so that a pull request cannot weaken its own."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from leakbench.errors import LeakbenchError
 from leakbench.runs.baseline import Entry, Observation, read_baseline, write_baseline
-from leakbench.runs.gate import Change, check_comparable, hold_to_baseline
+from leakbench.runs.changes import DROPPED, Change, compare_case
+from leakbench.runs.gate import check_comparable
 
 _WHOLE = "(baseline)"
 
@@ -29,16 +31,18 @@ def review_baseline(own: Path, base: Path, approved: bool, scratch: Path) -> Rev
         if approved:
             return Review(own, [Change("accepted", _WHOLE, "it was renewed, and not compared")])
         raise LeakbenchError(
-            f"{own} has another kind, policy, judge version or LEAKBENCH_SECRET than the base "
+            f"{own} has another kind, policy or LEAKBENCH_SECRET than the base "
             "branch's baseline, so it could hide any loss. Have it reviewed, then gate with "
             "--approved."
         ) from None
 
-    entries = (_observe(entry) for entry in new.entries.values() if not entry.dropped)
     changes, held = [], dict(old.entries)
-    for change in hold_to_baseline(new.header, entries, base).changes:
-        if change.kind not in ("loss", "flaky"):
-            continue
+    for id, entry in new.entries.items():
+        if _is_judged(entry) and not (id in held and _is_judged(held[id])):
+            # --update recorded this case on the branch, with any leak that it has.
+            held[id] = entry
+            changes += compare_case(entry.as_dropped(), _observe(entry), update=True)
+    for change in _weakenings(old.entries, new.entries):
         now = new.entries.get(change.case)
         if not now or len(now.accepted) <= len(old.entries[now.id].accepted):
             why = "the baseline was weakened with no reason"
@@ -55,6 +59,21 @@ def review_baseline(own: Path, base: Path, approved: bool, scratch: Path) -> Rev
             changes.append(Change("loss", before.id, "the reason for an earlier loss was changed"))
     write_baseline(scratch, old.header, held)
     return Review(scratch, changes)
+
+
+def _is_judged(entry: Entry) -> bool:
+    return not entry.dropped and not entry.has_outcome("errored")
+
+
+def _weakenings(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> Iterator[Change]:
+    """List each way in which the new entries allow more than the old ones."""
+    for before in filter(_is_judged, old.values()):
+        now = new.get(before.id)
+        if now is None or not _is_judged(now):
+            yield Change("loss", before.id, DROPPED)
+        else:
+            found = compare_case(before, _observe(now))
+            yield from (change for change in found if change.kind in ("loss", "flaky"))
 
 
 def _observe(entry: Entry) -> Observation:

@@ -3,8 +3,9 @@
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping
+from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +13,7 @@ from msgspec import Struct
 from leakbench.config import Limits, load_config
 from leakbench.errors import LeakbenchError
 from leakbench.files import atomic_output
+from leakbench.judging.ranges import merge
 from leakbench.model import CaseVerdict, Policy, Range, Record
 from leakbench.runs.repeats import keep_outcome
 from leakbench.suites.jsonl import bad_input, decode, numbered_lines
@@ -37,13 +39,16 @@ RANKS = {
     "failed": 2,
 }
 
+LEAKS = frozenset({"partial", "leaked", "bypassed", "wrong"})  # these fail a new case
+SCHEMA: Final = 2  # version 1 has no `remains`, and may hold cases that errored
+
 Outcome = str | dict[str, int]  # with repeats that disagree, how often each came
 
 
 class Header(Struct, forbid_unknown_fields=True):
-    """What a run must share with a baseline for the two to be compared."""
+    """How a baseline was made. A run must have its kind, policy and key to be compared with it."""
 
-    schema: Literal[1]
+    schema: Literal[1, 2]
     kind: str
     judge_version: int
     policy: Policy
@@ -57,7 +62,11 @@ class Acceptance(Struct, forbid_unknown_fields=True):
 
 
 class Entry(Record, forbid_unknown_fields=True):
-    """A case's outcome for each check. One that was `dropped` stays, for its reasons' sake."""
+    """A case's outcome for each check.
+
+    `remains` holds, by check, the ranges of an identifier that a partial leak left. A case that was
+    `dropped` stays in the baseline to keep its accepted reasons.
+    """
 
     id: str
     hash: str
@@ -66,6 +75,16 @@ class Entry(Record, forbid_unknown_fields=True):
     layers: list["Entry"] = []  # a stack's, but for the last
     accepted: list[Acceptance] = []
     dropped: bool = False
+    remains: dict[str, list[Range]] = {}
+
+    def has_outcome(self, outcome: str) -> bool:
+        """Whether any check has this outcome, in any repeat or layer."""
+        return any(outcome in counts(each, 1) for each in self.checks.values()) or any(
+            layer.has_outcome(outcome) for layer in self.layers
+        )
+
+    def as_dropped(self) -> "Entry":
+        return Entry(self.id, self.hash, {}, accepted=self.accepted, dropped=True)
 
 
 class Entries(MutableMapping[str, Entry]):
@@ -107,28 +126,45 @@ class Observation(Struct):
     lost_again: list[Range] = []
     expected_misses: set[str] = set()
     layers: list["Observation"] = []
+    errored: bool = False  # needed only for a case with no check to show it
+    remains_by_repeat: dict[str, list[list[Range]]] = {}  # where the repeats differ
+
+    def has_errored(self) -> bool:
+        return (
+            self.errored
+            or self.entry.has_outcome("errored")
+            or any(layer.errored for layer in self.layers)
+        )
 
 
 def observe(verdict: CaseVerdict, repeats: int) -> Observation:
+    """Turn a case's verdicts into the checks that the gate compares."""
+
     def outcome(worst: str, runs: dict[str, int] | None) -> Outcome:
         return runs if runs and len(runs) > 1 else worst
 
-    checks = {}
-    expected_misses = set()
+    entry = Entry(verdict.id, verdict.hash, {})
+    now = Observation(entry, repeats, errored=verdict.errored)
     for each in sorted(verdict.identifiers, key=lambda each: (each.start, each.end)):
         name = f"{each.type} at {each.start}-{each.end}"
-        checks[name] = outcome(each.verdict, each.runs)
+        entry.checks[name] = outcome(each.verdict, each.runs)
+        if each.remains_by_repeat:
+            now.remains_by_repeat[name] = each.remains_by_repeat
+            entry.remains[name] = merge(chain.from_iterable(each.remains_by_repeat))
+        elif "partial" in counts(entry.checks[name], repeats):
+            entry.remains[name] = each.remains or [(each.start, each.end)]
         if each.expected_miss:
-            expected_misses.add(name)
+            now.expected_misses.add(name)
     for keep in sorted(verdict.keep, key=lambda each: (each.start, each.end)):
-        checks[f"keep label at {keep.start}-{keep.end}"] = outcome(
+        entry.checks[f"keep label at {keep.start}-{keep.end}"] = outcome(
             keep_outcome(keep.kept), keep.runs
         )
-    lost = [] if verdict.partly_labelled else verdict.lost
-    lost_again = verdict.lost_again if lost and verdict.lost_again is not None else lost
-    layers = [observe(layer, repeats) for layer in verdict.layers]
-    entry = Entry(verdict.id, verdict.hash, checks, lost, [layer.entry for layer in layers])
-    return Observation(entry, repeats, lost_again, expected_misses, layers)
+    if not verdict.partly_labelled:
+        entry.lost = verdict.lost
+        now.lost_again = verdict.lost if verdict.lost_again is None else verdict.lost_again
+    now.layers = [observe(layer, repeats) for layer in verdict.layers]
+    entry.layers = [layer.entry for layer in now.layers]
+    return now
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -157,7 +193,7 @@ def read_baseline(path: Path) -> Baseline:
             raise bad_input(str(path), "it holds no cases.")
     except LeakbenchError as error:
         # With no header it may be any file of the user's, such as the suite.
-        fix = "restore it, or delete it and use --update" if header else "check the path"
+        fix = "restore it from version control" if header else "check the path"
         raise LeakbenchError(f"{error} This is not a sound baseline: {fix}.") from None
     return Baseline(header, entries)
 

@@ -1,7 +1,6 @@
 """A gate's result, kept in the folder that was gated, for its report and its signature."""
 
 import shutil
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +9,8 @@ from msgspec import Struct
 
 from leakbench.files import atomic_output, pretty_json, write_atomically
 from leakbench.runs.baseline import read_baseline
-from leakbench.runs.gate import Change, GateResult
+from leakbench.runs.gate import Change, GateResult, Status, status_of
+from leakbench.runs.gate_limits import GateLimits
 from leakbench.runs.store import GATE, GATE_BASELINE, Folder, read_record
 
 
@@ -31,13 +31,24 @@ class Floor(Struct):
 class GateRecord(Struct, kw_only=True):
     """`gate.json`: the last gate of a run. The baseline, as that gate left it, is beside it."""
 
-    schema: Literal[1] = 1
+    schema: Literal[1, 2] = 2
     date: str
     passed: bool
     has_baseline: bool
     floors: list[Floor]
+    max_over_redaction: float | None = None
     changes: list[Change]
     accepted: list[AcceptedLoss]
+    notes: list[str] = []
+
+    @property
+    def status(self) -> Status:
+        status = status_of(self.changes)
+        return "failed" if status == "passed" and not self.passed else status
+
+    def limits(self) -> GateLimits:
+        floors = {floor.type: floor.min_recall for floor in self.floors}
+        return GateLimits(floors, self.max_over_redaction)
 
     def count_cases(self, kind: str) -> int:
         """Those with a change of this kind."""
@@ -60,13 +71,15 @@ def record_gate(
     run: Folder[Any, Any],
     result: GateResult,
     baseline: Path | None,
-    floors: Mapping[str | None, float],
+    limits: GateLimits,
 ) -> None:
     record = GateRecord(
         date=datetime.now(UTC).date().isoformat(),
         passed=result.passed,
         has_baseline=baseline is not None,
-        floors=[Floor(*floor) for floor in floors.items()],
+        floors=[Floor(*floor) for floor in limits.min_recall.items()],
+        max_over_redaction=limits.max_over_redaction,
+        notes=result.notes,
         changes=result.changes,
         accepted=accepted_losses(baseline),
     )

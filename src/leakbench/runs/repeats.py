@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 from msgspec.structs import replace
 
 from leakbench.judging import Judgement
 from leakbench.judging.ranges import merge, overlap
-from leakbench.model import VERDICTS
+from leakbench.model import VERDICTS, IdentifierVerdict
 
 
 def worst_repeat(judgements: Sequence[Judgement]) -> int:
@@ -27,10 +27,7 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
     verdicts = [each.verdict for each in judgements]
     worst = judgements[worst_repeat(judgements)]
     identifiers = [
-        replace(
-            max(repeats, key=lambda each: VERDICTS.index(each.verdict)),
-            runs=dict(sorted(Counter(each.verdict for each in repeats).items())),
-        )
+        _combine_identifier(repeats)
         for repeats in zip(*(each.identifiers for each in verdicts), strict=True)
     ]
     keep = [
@@ -50,6 +47,20 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
         lost_again=merge(lost for pair in pairs for lost in overlap(*pair)),
     )
     return replace(worst, verdict=verdict, is_rewrite=any(each.is_rewrite for each in judgements))
+
+
+def _combine_identifier(repeats: Sequence[IdentifierVerdict]) -> IdentifierVerdict:
+    """Return the worst verdict, with all that any partial leak left."""
+    combined = replace(
+        max(repeats, key=lambda each: VERDICTS.index(each.verdict)),
+        runs=dict(sorted(Counter(each.verdict for each in repeats).items())),
+    )
+    remains = [each.remains for each in repeats if each.remains]
+    if any(each != combined.remains for each in remains):
+        combined.remains_by_repeat = remains
+        if combined.verdict == "partial":
+            combined.remains = merge(chain.from_iterable(remains))
+    return combined
 
 
 def keep_outcome(kept: bool) -> str:

@@ -68,7 +68,9 @@ class StoredOutputs:
     def _fault(self, output: Output) -> str | None:
         has_answer = output.text is not None or output.spans is not None
         if has_answer and output.error == "":
-            output.error = None
+            # A table has an empty `error` in each good row. With no text either, the call failed.
+            is_blank = output.text is not None and not output.text.strip()
+            output.error = "The output has an `error` and no text." if is_blank else None
         if not output.id:
             return "it has no `id`."
         if (position := self._positions.get(output.id)) is None:

@@ -48,7 +48,8 @@ def read_output(value: Any, id: str | None, fix: str) -> Output:
     if id is not None and reply.id and reply.id != id:
         raise CallError("The reply has the id of another case.")
     is_empty = reply.text is None and reply.spans is None
-    if reply.error or (is_empty and reply.error is not None):
+    is_blank = reply.text is not None and not reply.text.strip()
+    if reply.error or (is_empty and reply.error is not None) or (is_blank and reply.error == ""):
         return Output(error=str(reply.error or "The target reported an error."))
     if is_empty:
         raise bad_reply("it has no `text`, `spans` or `error`", fix)

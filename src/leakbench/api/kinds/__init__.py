@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from leakbench.api.jobs import StrPath
-from leakbench.api.kinds.kind import Floors, Kind
+from leakbench.api.kinds.kind import Kind
 from leakbench.errors import LeakbenchError
 from leakbench.files import SCORECARD
 from leakbench.runs.store import Folder, kind_of
 
-__all__ = ["Floors", "Kind", "open_folder"]
+__all__ = ["Kind", "open_folder"]
 
 _KINDS = ("run", "downstream", "rag", "gateway")
 _INSTEAD = {

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 
 from leakbench.runs.baseline import Header
 from leakbench.runs.gate import Change, GateResult
+from leakbench.runs.gate_limits import GateLimits
 from leakbench.runs.store import Folder
 
 FolderT = TypeVar("FolderT", bound=Folder[Any, Any])
-Floors = Mapping[str | None, float]
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,12 @@ class Kind(Generic[FolderT]):
 
     `show` then takes a case's id or None, and --show-values. `hold` takes the header made from the
     scorecard's stamp, the baseline's path, --update and the accepted ids with their reasons.
+    `check_limits` lists the limits that are not met and the cases that errored. `is_all_empty` says
+    that the redactor returned nothing at all where a baseline would not show it, which fails.
     """
 
     folder: type[FolderT]
     show: Callable[[FolderT, str | None, bool], None]
     hold: Callable[[FolderT, Header, Path, bool, Mapping[str, str]], GateResult] | None = None
-    missed_floors: Callable[[FolderT, Floors], list[Change]] | None = None
+    check_limits: Callable[[FolderT, GateLimits], list[Change]] | None = None
+    is_all_empty: Callable[[FolderT], bool] = lambda folder: False

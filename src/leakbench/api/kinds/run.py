@@ -7,7 +7,9 @@ from leakbench.api.kinds.kind import Kind
 from leakbench.report.cases import print_case, print_costs, print_leaks
 from leakbench.report.scorecard import print_breakdown, print_summary
 from leakbench.runs.baseline import Header, observe
-from leakbench.runs.gate import GateResult, hold_to_baseline, missed_floors
+from leakbench.runs.changes import ERRORED, Change
+from leakbench.runs.gate import GateResult, hold_to_baseline
+from leakbench.runs.gate_limits import GateLimits, is_all_empty, missed_limits
 from leakbench.runs.store import Run
 
 
@@ -28,4 +30,16 @@ def _hold_run(
     return hold_to_baseline(header, observations, path, update, accept)
 
 
-KIND = Kind(Run, _show_run, _hold_run, lambda run, floors: missed_floors(run.scorecard, floors))
+def _check_limits(run: Run, limits: GateLimits) -> list[Change]:
+    changes = list(missed_limits(run.scorecard, limits))
+    if run.scorecard.counts.errored_cases:
+        changes += [Change("errored", each.id, ERRORED) for each in run.verdicts() if each.errored]
+    return changes
+
+
+def _is_all_empty(run: Run) -> bool:
+    """A baseline shows an empty output as lost text, except in a case that is partly labelled."""
+    return bool(run.scorecard.counts.partly_labelled_cases) and is_all_empty(run.scorecard)
+
+
+KIND = Kind(Run, _show_run, _hold_run, _check_limits, _is_all_empty)

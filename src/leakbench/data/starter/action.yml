@@ -9,9 +9,11 @@ inputs:
   baseline:
     description: >-
       The baseline's path, which must then exist. By default baseline.jsonl, which may be absent
-      only if there are floors.
+      only if there is a floor or a ceiling.
   min-recall:
     description: Floors, one a line, such as 0.95 or SSN=1.
+  max-over-redaction:
+    description: A ceiling on the share of keep labels that are damaged, such as 0.05.
   arguments:
     description: More arguments for `leakbench run`, one a line. No shell reads them.
   approved:
@@ -30,7 +32,7 @@ inputs:
 
 outputs:
   gate:
-    description: passed or failed. Empty if the run did not finish.
+    description: passed, failed, or incomplete if cases errored. Empty if the run did not finish.
     value: ${{ steps.gate.outputs.result }}
   folder:
     description: A folder with the shareable files alone.
@@ -107,6 +109,7 @@ runs:
         NAMED: ${{ inputs.baseline }}
         BASELINE: ${{ inputs.baseline || 'baseline.jsonl' }}
         FLOORS: ${{ inputs.min-recall }}
+        CEILING: ${{ inputs.max-over-redaction }}
         APPROVED: ${{ inputs.approved }}
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
       run: |
@@ -117,8 +120,8 @@ runs:
         elif [ -e "$BASELINE" ]; then
           arguments+=(--baseline "$BASELINE")
           if [ -n "$BASE" ]; then echo "::notice::The base branch has no baseline yet, so this branch's own is used."; fi
-        elif [ -z "$NAMED" ] && [[ "$FLOORS" = *[![:space:]]* ]]; then
-          echo "::warning::No baseline.jsonl is committed, so only the floors hold."
+        elif [ -z "$NAMED" ] && [[ "$FLOORS$CEILING" = *[![:space:]]* ]]; then
+          echo "::warning::No baseline.jsonl is committed, so only the floors and the ceiling hold."
         else
           # A job that could not fail must not pass. The gate says how to make the baseline.
           arguments+=(--baseline "$BASELINE")
@@ -126,13 +129,19 @@ runs:
         while read -r floor; do
           if [ -n "$floor" ]; then arguments+=(--min-recall "$floor"); fi
         done <<< "$FLOORS"
+        if [ -n "$CEILING" ]; then arguments+=(--max-over-redaction "$CEILING"); fi
         # `run` may have gated too, by leakbench.toml. That pass must not outlive an error here.
         rm -f "$WORK/run/gate.json" "$WORK/run/gate-baseline.jsonl"
-        status=0 result=passed
+        status=0
         leakbench gate "$WORK/run" "${arguments[@]}" || status=$?
-        if [ "$status" != 0 ] || [ "$RUN_STATUS" = 1 ]; then result=failed; fi
+        if [ "$status" = 0 ] || [[ "$status" = 3 && "$RUN_STATUS" = 1 ]]; then status="$RUN_STATUS"; fi
+        case "$status" in
+          0) result=passed ;;
+          3) result=incomplete ;;
+          *) result=failed ;;
+        esac
         echo "result=$result" >> "$GITHUB_OUTPUT"
-        exit $((status ? status : RUN_STATUS))
+        exit "$status"
 
     - id: export
       name: Report, sign and export

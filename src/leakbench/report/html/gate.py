@@ -20,8 +20,8 @@ def gate_parts(
         return Tile("Gate", badge("not gated"), ["No gate's result is stored in this folder."]), []
     # A run that made its own baseline could not have failed, so it gets no tick.
     is_new = gate.compared_nothing(size)
-    result = badge("passed" if gate.passed else "failed")
-    if gate.passed and is_new and not gate.floors:
+    result = badge(gate.status)
+    if gate.status == "passed" and is_new and not gate.limits():
         result = result._replace(tone="plain")
     tile = Tile("Gate", result, _lines(gate, is_new))
     tables = [_changes(gate), _accepted(gate)]
@@ -41,8 +41,8 @@ def _lines(gate: GateRecord, is_new: bool) -> list[str]:
         lines.append(f"New, and so not compared: {plural(added, 'case')}.")
     if cases("restacked"):
         lines.append("The baseline has other layers, so only the last was held.")
-    if unguarded := cases("unguarded"):
-        lines.append(f"Errored, and so not guarded: {plural(unguarded, 'case')}.")
+    if errored := cases("errored") + cases("unguarded"):
+        lines.append(f"Not checked: {plural(errored, 'case')}.")
     if flaky := cases("flaky"):
         lines.append(f"Flaky: {plural(flaky, 'case')}.")
     if gate.accepted:
@@ -51,7 +51,10 @@ def _lines(gate: GateRecord, is_new: bool) -> list[str]:
         floors = (f"{each.type or 'recall'} {each.min_recall * 100:g}%" for each in gate.floors)
         missed = f"{cases('floor'):,} not met" if cases("floor") else "met"
         lines.append(f"Floors ({listing(floors, 3)}): {missed}.")
-    return [*lines, f"Gated on {gate.date}."]
+    if gate.max_over_redaction is not None:
+        met = "not met" if cases("ceiling") else "met"
+        lines.append(f"Ceiling (over-redaction {gate.max_over_redaction * 100:g}%): {met}.")
+    return [*lines, *gate.notes, f"Gated on {gate.date}."]
 
 
 def _changes(gate: GateRecord) -> Table:

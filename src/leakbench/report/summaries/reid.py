@@ -59,7 +59,7 @@ def _gate(result: FloorResult, singled_out: Rate) -> Gate:
     most, share = result.floors.max_singled_out, singled_out.value or 0
     if most is not None and share > most:
         changes.insert(0, Change("floor", "singled out", f"{percent(share)}, over {percent(most)}"))
-    return Gate(result.passed, changes)
+    return Gate("passed" if result.passed else "failed", changes)
 
 
 def _rows(reid: ReidFolder) -> Iterator[tuple[Value, ...]]:

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from leakbench.model import Rate
 from leakbench.report.table_csv import Value
-from leakbench.runs.gate import Change
+from leakbench.runs.gate import Change, Status
 from leakbench.runs.gate_record import AcceptedLoss, read_gate
 from leakbench.runs.store import Folder
 
@@ -39,10 +39,11 @@ class Check(NamedTuple):
 
 
 class Gate(NamedTuple):
-    passed: bool
+    status: Status
     changes: Sequence[Change]
     accepted: Sequence[AcceptedLoss] = ()
     compared_nothing: bool = False
+    notes: Sequence[str] = ()
 
 
 class Summary(Struct, kw_only=True):
@@ -61,7 +62,8 @@ def gate_of(folder: Folder[Any, Any], size: int) -> Gate | None:
     """`size` counts the gate's cases."""
     if (record := read_gate(folder)) is None:
         return None
-    return Gate(record.passed, record.changes, record.accepted, record.compared_nothing(size))
+    is_new = record.compared_nothing(size)
+    return Gate(record.status, record.changes, record.accepted, is_new, record.notes)
 
 
 def check(name: str, failures: Sequence[str], errored: bool = False) -> Check:

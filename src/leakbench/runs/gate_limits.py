@@ -1,0 +1,69 @@
+"""Floors on recall and a ceiling on over-redaction."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from leakbench.errors import LeakbenchError
+from leakbench.model import Scorecard
+from leakbench.runs.changes import Change
+from leakbench.taxonomy import canonical_type
+
+Floors = Mapping[str | None, float]
+
+ALL_EMPTY = "every output is empty, so the target may be misconfigured"
+
+
+class GateLimits(Struct, frozen=True):
+    """`min_recall` maps a type, or None for all of them, to the lowest recall that passes."""
+
+    min_recall: Floors = {}
+    max_over_redaction: float | None = None
+
+    def __post_init__(self) -> None:
+        check_floors(self.min_recall)
+        if not 0 <= (self.max_over_redaction or 0) <= 1:
+            raise LeakbenchError("--max-over-redaction takes a share from 0 to 1, such as 0.05.")
+
+    def __bool__(self) -> bool:
+        return bool(self.min_recall) or self.max_over_redaction is not None
+
+
+def check_floors(floors: Floors) -> None:
+    if not all(0 <= floor <= 1 for floor in floors.values()):
+        raise LeakbenchError("--min-recall takes a share from 0 to 1, such as 0.95 or NAME=0.99.")
+
+
+def is_all_empty(card: Scorecard) -> bool:
+    """Whether every case that did not error gave nothing, or only white space."""
+    return 0 < card.counts.empty_outputs == card.counts.cases - card.counts.errored_cases
+
+
+def why_no_recall(card: Scorecard) -> str | None:
+    """Say why a run's recall shows nothing, if it was gained by discarding all of the text."""
+    if is_all_empty(card):
+        return ALL_EMPTY
+    if card.metrics["text_lost"].value == 1 and card.counts.errored_cases < card.counts.cases:
+        return "no output keeps any of its text, so the target may be misconfigured"
+    return None
+
+
+def missed_limits(card: Scorecard, limits: GateLimits) -> Iterator[Change]:
+    """List the limits that a run does not meet. One that measured nothing is not met."""
+    for type_name, floor in limits.min_recall.items():
+        name = "all types" if type_name is None else canonical_type(type_name)
+        recall: float | None = card.metrics["recall"].value
+        if type_name is not None:
+            recall = card.by_type[name].recall.value if name in card.by_type else None
+        if recall is None:
+            yield Change("floor", name, "there are no such identifiers to measure")
+        elif why := why_no_recall(card):
+            yield Change("floor", name, why)
+        elif recall < floor:
+            yield Change("floor", name, f"recall is {recall:.2%}, under {floor:.2%}")
+    if (ceiling := limits.max_over_redaction) is not None:
+        name, share = "over-redaction", card.metrics["over_redaction"].value
+        if share is None:
+            yield Change("ceiling", name, "the suite has no keep labels to measure it on")
+        elif share > ceiling:
+            yield Change("ceiling", name, f"over-redaction is {share:.2%}, over {ceiling:.2%}")
