@@ -55,11 +55,27 @@ def test_private_files_that_do_not_give_the_verdicts_fail(cli, edit, cause):
     assert not any(word in result.printed for word in (*VALUES, "verified"))
 
 
-def test_a_figure_that_needs_the_text_is_checked_with_it(sealed):
+def test_a_figure_that_needs_the_text_is_checked_with_it(cli):
     with editing("unsigned/scorecard.json") as card:
         card["metrics"]["entity_recall"] |= {"value": 1.0, "numerator": 4}
-    result = sealed("unsigned")()
-    assert result.code == 1 and "metrics.entity_recall" in result.out
+    result = cli("sign", "unsigned", "--key", "ours.key")
+    assert result.code == 2 and "metrics.entity_recall" in result.err
+
+
+@pytest.mark.parametrize("name", ["outputs.jsonl", "cases.jsonl"])
+def test_outputs_that_contradict_the_verdicts_are_not_signed(cli, name):
+    swap(f"unsigned/private/{name}", " takes", " Quill takes")
+    result = cli("sign", "unsigned", "--key", "ours.key")
+    assert result.code == 2 and "not signed" in result.err and "Quill" not in result.printed
+    assert not Path("unsigned/signature.json").exists()
+
+
+def test_signing_says_whether_it_judged_again(cli, monkeypatch):
+    shutil.copytree("unsigned", "old")
+    assert is_judged_again(cli("sign", "unsigned", "--key", "ours.key"))
+    monkeypatch.setattr("leakbench.evidence.rejudging.JUDGE_VERSION", 99)
+    result = cli("sign", "old", "--key", "ours.key")
+    assert result.code == 0 and "not judged again" in result.out and "version 99" in result.out
 
 
 def test_another_judge_version_is_not_tampering(cli, monkeypatch):
@@ -99,13 +115,13 @@ def test_keyed_ids_are_compared_only_under_the_same_secret(sealed, monkeypatch, 
     assert verify().code == 1
 
 
-def test_ages_are_counted_to_the_year_of_the_run(sealed):
+def test_ages_are_counted_to_the_year_of_the_run(cli, sealed):
     case, output = marked("Born ⟦DOB:3 May 1950⟧.", "a"), {"id": "a", "text": "Born 1950."}
     leakbench.score([case], [output], policy="safe-harbor", out="then")
     assert is_judged_again(sealed(shutil.copytree("then", "now"))())
     with editing("then/scorecard.json") as card:
         card["stamp"]["time"] = "2060" + card["stamp"]["time"][4:]
-    assert sealed("then")().code == 1
+    assert "judging its outputs again" in cli("sign", "then", "--key", "ours.key").err
 
 
 def test_a_sample_that_lacks_twins_and_types_is_judged_again(sealed):

@@ -146,7 +146,7 @@ def test_a_run_that_is_being_replaced_is_not_signed(cli):
         ("sign run --key theirs.key", 2),
         ("keygen --out run/key", 2),
         ("export unsigned --out run/private/run.zip", 2),
-        ("verify run", 0),
+        ("verify run --integrity-only", 0),
         ("show run", 0),
         ("gate run --min-recall 1", 1),
         ("gate run --baseline new.jsonl --update", 0),

@@ -33,7 +33,10 @@ def test_it_needs_no_private_folder_and_says_what_it_could_not_do(cli):
 def test_with_no_key_nothing_is_called_verified(cli):
     cli("export", "run", "--out", "run.zip")
     cli("inject", "--profile", "hipaa", "--rows", 1, "--out", "suite.jsonl")
-    results = [cli("verify", path) for path in ("run", "run.zip", "suite.jsonl", "unsigned")]
+    results = [
+        cli("verify", path, "--integrity-only")
+        for path in ("run", "run.zip", "suite.jsonl", "unsigned")
+    ]
     assert [result.code for result in results] == [0, 0, 0, 1]
     assert not any("verified" in result.printed.lower() for result in results)
     assert "--key" in results[0].out
@@ -100,14 +103,14 @@ TAMPERINGS = {
 @pytest.mark.parametrize("cause", TAMPERINGS)
 def test_tampering_fails_and_is_named_with_or_without_a_key(cli, cause):
     TAMPERINGS[cause]()
-    for result in (cli(*VERIFY), cli("verify", "run")):
+    for result in (cli(*VERIFY), cli("verify", "run", "--integrity-only")):
         assert result.code == 1 and cause in result.out
         assert "verified" not in result.printed.lower()
 
 
 def test_a_payload_that_is_no_statement_fails(cli):
     payload(lambda old: b"{}")
-    assert (cli(*VERIFY).code, cli("verify", "run").code) == (1, 1)
+    assert (cli(*VERIFY).code, cli("verify", "run", "--integrity-only").code) == (1, 1)
 
 
 def test_a_forger_cannot_borrow_the_key_id(cli):
@@ -133,8 +136,21 @@ def test_a_scorecard_that_was_edited_and_signed_by_other_means_fails(cli):
     assert result.code == 1 and "disagrees with verdicts.jsonl on counts.leaked" in result.out
 
 
+def test_a_run_is_not_verified_without_a_key(cli):
+    result = cli("verify", "run")
+    assert (result.code, result.out) == (2, "")
+    assert "--key" in result.err and "--integrity-only" in result.err
+    assert cli(*VERIFY, "--integrity-only").code == 2
+
+
 @pytest.mark.parametrize(
-    "arguments", [["nowhere"], ["run/private"], ["run", "--key", "ours.key"], ["run", "--key", "x"]]
+    "arguments",
+    [
+        ["nowhere"],
+        ["run/private", "--integrity-only"],
+        ["run", "--key", "ours.key"],
+        ["run", "--key", "x"],
+    ],
 )
 def test_bad_usage_is_not_called_tampering(cli, arguments):
     assert cli("verify", *arguments).code == 2

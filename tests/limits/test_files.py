@@ -262,7 +262,7 @@ def test_a_zip_that_understates_its_size_is_damaged(capped):
         add_packed(archive, "signature.json", packed, zipfile.ZIP_BZIP2, 1000)
     for name in ("deflate.zip", "bzip2.zip"):
         assert "damaged" in capped(*CONVERT, name).printed
-        assert "damaged" in capped("verify", name).printed
+        assert "damaged" in capped("verify", name, "--integrity-only").printed
 
 
 def test_the_ratio_can_be_raised(capped):
@@ -360,12 +360,12 @@ def test_a_bomb_in_an_exported_run_is_refused(capped):
     capped("keygen", "--out", "audit")
     capped("sign", "run", "--key", "audit.key")
     capped("export", "run", "--out", "run.zip")
-    assert capped("verify", "run.zip").code == 0
+    assert capped("verify", "run.zip", "--integrity-only").code == 0
     with zipfile.ZipFile("run.zip") as sound, zipfile.ZipFile("bomb.zip", "w") as archive:
         for name in set(sound.namelist()) - {"verdicts.jsonl"}:
             archive.writestr(name, sound.read(name))
         add_bomb(archive, "verdicts.jsonl")
-    assert_refused(capped("verify", "bomb.zip"), "unpack_ratio")
+    assert_refused(capped("verify", "bomb.zip", "--integrity-only"), "unpack_ratio")
 
 
 def test_a_bomb_in_a_sink_is_refused(capped):

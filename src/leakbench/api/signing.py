@@ -11,6 +11,7 @@ from leakbench.evidence import keys
 from leakbench.evidence.contents import Contents, of_folder, sort_out
 from leakbench.evidence.envelope import seal
 from leakbench.evidence.recounting import Outline, disagreements
+from leakbench.evidence.rejudging import Rejudged, judge_again
 from leakbench.evidence.statement import Statement, make_statement
 from leakbench.files import SCORECARD, SIGNATURE, is_signed, write_atomically
 from leakbench.runs.lock import locked_if_writable
@@ -26,6 +27,7 @@ class KeyPair(NamedTuple):
 class Signed(NamedTuple):
     statement: Statement
     fingerprint: str
+    again: Rejudged
 
 
 class Sorted(NamedTuple):
@@ -48,6 +50,7 @@ def keygen(prefix: str) -> KeyPair:
 
 
 def sign(run: StrPath, key: StrPath) -> Signed:
+    """Sign a run's shareable files, once its stored outputs have been judged again."""
     path, private = Path(run), keys.read_private_key(Path(key))
     with locked_if_writable(path):
         if is_signed(path):
@@ -64,11 +67,17 @@ def sign(run: StrPath, key: StrPath) -> Signed:
                 f"{path / name} {why}. It may hold private text{others}. A signature covers all "
                 "that is outside private/: move it out, and sign again."
             )
+        again = judge_again(path, read_record(path, SCORECARD, Outline))
+        if again.faults:
+            raise LeakbenchError(
+                f"{path} is not signed, because judging its outputs again does not give its "
+                f"results. {again.faults[0]} Run it again."
+            )
         public = private.public_key()
         gate = check_recorded_gate(path)
         statement = make_statement(contents, shareable, kind, gate, public.public_bytes_raw())
         write_atomically(path / SIGNATURE, seal(statement, private))
-    return Signed(statement, keys.fingerprint(public))
+    return Signed(statement, keys.fingerprint(public), again)
 
 
 def sort_folder(path: Path) -> Sorted:

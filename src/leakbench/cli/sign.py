@@ -14,7 +14,8 @@ def command(
 ) -> None:
     """Sign a run's shareable files. After this, nothing writes into it."""
     from leakbench.api.signing import sign
-    from leakbench.report.evidence import print_signed
+    from leakbench.report.evidence import print_rejudged, print_signed
 
-    statement, fingerprint = sign(run, key)
+    statement, fingerprint, again = sign(run, key)
+    print_rejudged(again.cases, again.not_done, again.caveats)
     print_signed(run, len(statement.subject), fingerprint, statement.predicate.gate)

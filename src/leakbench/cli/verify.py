@@ -16,11 +16,23 @@ def command(
     key: Annotated[
         Path | None, Option(metavar="FILE", help="The signer's public key, PREFIX.pub.")
     ] = None,
+    integrity_only: Annotated[
+        bool,
+        Option("--integrity-only", help="Check a run against its own signature, whoever made it."),
+    ] = False,
 ) -> None:
     """Check a run against its signature, or a suite against its manifest."""
     from leakbench.api.verifying import holds_a_run
 
-    is_sound = _check_run(path, key) if holds_a_run(path) else _check_suite(path, key)
+    if key and integrity_only:
+        raise LeakbenchError("Give --key or --integrity-only, not both.")
+    is_run = holds_a_run(path)
+    if is_run and not (key or integrity_only):
+        raise LeakbenchError(
+            "Name the public key of the signer that you trust, with --key PREFIX.pub: anybody can "
+            "edit a run and sign it again. To look only for accidents, use --integrity-only."
+        )
+    is_sound = _check_run(path, key) if is_run else _check_suite(path, key)
     raise Exit(0 if is_sound else common.FAILED)
 
 

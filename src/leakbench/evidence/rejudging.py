@@ -88,7 +88,7 @@ def _compare(path: Path, outline: Outline) -> Rejudged:
         rows = _Comparer(lines, bool(sharing.key or not outline.stamp.key_id))
         _JUDGES[outline.kind](path, outline.stamp, suite, sharing, rows)
         if next(lines, None):
-            return Rejudged(faults=[f"{PRIVATE}/{CASES} lacks some of the signed cases."])
+            return Rejudged(faults=[f"{PRIVATE}/{CASES} lacks some of the run's cases."])
     return rows.result
 
 
@@ -132,7 +132,7 @@ class _Comparer:
             self.result.faults.append(f"Case {stored.id} in {PRIVATE}/ is not the one judged.")
         elif _compared(verdict) != _compared(stored):
             self.result.faults.append(
-                f"Case {stored.id}: its output in {PRIVATE}/ does not give the signed verdicts."
+                f"Case {stored.id}: its output in {PRIVATE}/ does not give the stored verdicts."
             )
 
     def add_private(self, name: str, record: Struct | bytes) -> None:
