@@ -42,10 +42,15 @@ def run_command(
 
 
 class LineProcess:
-    """A long-lived process that answers each line of JSON with one line."""
+    """A long-lived process that answers each line of JSON with one line.
 
-    def __init__(self, argv: Sequence[str], log: Log, limits: Limits, timeout: float) -> None:
-        self._child = _Child(argv, log, limits)
+    The first `header_bytes` of a line do not count against the limit on a reply's size.
+    """
+
+    def __init__(
+        self, argv: Sequence[str], log: Log, limits: Limits, timeout: float, header_bytes: int = 0
+    ) -> None:
+        self._child = _Child(argv, log, limits, header_bytes)
         self._said_more = False
         try:
             self._wait_until_reading(timeout)
@@ -93,8 +98,10 @@ class LineProcess:
 class _Child:
     """A process in a session of its own. `far_end` is our copy of its end of `stdin`."""
 
-    def __init__(self, argv: Sequence[str], log: Log, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(
+        self, argv: Sequence[str], log: Log, limits: Limits, header_bytes: int = 0
+    ) -> None:
+        self._limits, self._header_bytes = limits, header_bytes
         self._family = log.family
         environment = os.environ | self._family.marking()
         self.far_end, self.stdin = _pipe()
@@ -139,7 +146,7 @@ class _Child:
                         break
                     output += chunk
                     has_line = one_line and (has_line or b"\n" in chunk)
-                    if len(output) - has_line > self._limits.reply_bytes:
+                    if len(output) - has_line - self._header_bytes > self._limits.reply_bytes:
                         raise too_large(self._limits)
                 elif has_exited:  # something that it started still holds the pipe open
                     break

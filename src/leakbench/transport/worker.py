@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from leakbench.config import Limits
+from leakbench.errors import CallError
 from leakbench.transport.log import Log
 from leakbench.transport.process import LineProcess
 
@@ -32,12 +33,27 @@ class Worker(LineProcess):
             setup = ["new", inspect.getfile(type(handler)), type(handler).__name__]
         else:
             setup = ["copy", pickle.dumps(handler).hex(), *map(str, sys.path)]
-        super().__init__([python or sys.executable, "-u", str(_MAIN)], log, limits, timeout)
+        argv = [python or sys.executable, "-u", str(_MAIN)]
+        super().__init__(argv, log, limits, timeout, header_bytes=len(_header(0)))
+        self._sent = 0
         try:
             self.exchange(json.dumps(setup).encode(), timeout)
         except BaseException:
             self.kill()
             raise
 
+    def exchange(self, message: bytes, timeout: float) -> bytes:
+        """Return the reply to `message`. Each is numbered, so that no other reply passes for it."""
+        self._sent += 1
+        header = _header(self._sent)
+        line = super().exchange(header + message, timeout)
+        if not line.startswith(header):
+            raise CallError("The process wrote something that is not the reply to this request.")
+        return line[len(header) :]
+
     def close(self) -> None:
         self.kill()
+
+
+def _header(number: int) -> bytes:
+    return b"%012d " % number

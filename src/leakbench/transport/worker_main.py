@@ -18,14 +18,17 @@ def main() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    handler = None
+    handler, pid = None, os.getpid()
     for line in requests:
+        number, _, message = line[:-1].lstrip(b" ").partition(b" ")
         if handler is None:
-            how, *arguments = json.loads(line)
+            how, *arguments = json.loads(message)
             handler, reply = _LOADERS[how](*arguments), b"ready"
         else:
-            reply = handler(line[:-1])
-        replies.write(reply + b"\n")
+            reply = handler(message)
+        if os.getpid() != pid:  # the handler forked, and this copy would answer a second time
+            os._exit(0)
+        replies.write(b"%b %b\n" % (number, reply))
         replies.flush()
 
 
