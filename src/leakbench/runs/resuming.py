@@ -27,6 +27,7 @@ from leakbench.secret import VARIABLE, is_first_version, key_sha256, secret_name
 
 RETRIED = "Calls that errored were made again with --retry-errors, and only their last try counts."
 _STAGE = "journal"  # in the draft, where a journal is made whole before the run depends on it
+_CODE_HASHES = "modules_sha256", "source_sha256"
 _MUST_MATCH = {
     "rows": "--rows",
     "seed": "--seed",
@@ -175,7 +176,9 @@ def _settings(info: TargetInfo) -> dict[str, Any]:
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    keys = [key for key in old | new if old.get(key) != new.get(key)]
+    # Version 0.1.0 did not stamp the hashes of code, so there they cannot be compared.
+    stamped = (key for key in old | new if key in old or not key.endswith(_CODE_HASHES))
+    keys = [key for key in stamped if old.get(key) != new.get(key)]
     return ["name"] if "name" in keys else keys
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
 from leakbench.model import Output
+from leakbench.targets.command_code import CodeWatch
 from leakbench.targets.command_line import command_info, require_program, split_command
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.decoding import decode_text
@@ -21,8 +22,10 @@ class Command(Target):
     def load(self, cleanup: ExitStack) -> Call:
         require_program(self._argv)
         log = cleanup.enter_context(closing(Log(self._setup.log)))
+        code = CodeWatch(self._argv)
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
+            code.check()
             data = text.encode(errors="replace")
             reply = run_command(self._argv, data, log, self._setup.limits, self._setup.timeout)
             return Output(text=decode_text(reply))

@@ -5,15 +5,15 @@ import re
 import shlex
 import shutil
 from itertools import pairwise
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import TargetInfo
+from leakbench.targets.command_code import code_files, named_scripts
 from leakbench.targets.stamping import HIDDEN, digest, digest_of
+from leakbench.targets.standalone.source_files import stamp_of
 
 _FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]*")
-# Any other file may be one that the command writes.
-_SCRIPT = re.compile(r".*\.(py|sh|[cm]?js|ts|rb|pl|php|lua|awk|sed|jar|R)")
 
 
 def split_command(command: str, what: str) -> list[str]:
@@ -45,16 +45,10 @@ def command_info(kind: str, argv: list[str]) -> TargetInfo:
     words = [PurePath(argv[0].partition(" ")[0] if not _is_file(argv[0]) else argv[0]).name]
     words += [_shown(word, before) for before, word in pairwise(argv)]
     stamp = {"command_sha256": digest_of(argv)}
-    if scripts := [word for at, word in enumerate(argv) if _is_script(word, is_program=not at)]:
-        stamp["script_sha256"] = digest(b"".join(Path(each).read_bytes() for each in scripts))
+    if scripts := named_scripts(argv):
+        stamp["script_sha256"] = digest(b"".join(each.read_bytes() for each in scripts))
+    stamp |= stamp_of(code_files(argv) - {each.resolve() for each in scripts})
     return TargetInfo(f"{kind}:{' '.join(words)}", config=stamp)
-
-
-def _is_script(word: str, is_program: bool) -> bool:
-    if not (_is_file(word) and os.access(word, os.R_OK)):
-        return False
-    with Path(word).open("rb") as file:
-        return bool(_SCRIPT.fullmatch(word)) or (is_program and file.read(2) == b"#!")
 
 
 def _shown(word: str, before: str) -> str:

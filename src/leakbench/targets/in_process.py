@@ -1,14 +1,20 @@
 """A Python callable that is passed in. It runs in this process, so that closures work."""
 
+import inspect
+import traceback
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Output, TargetInfo
 from leakbench.targets.replies import read_function_reply
+from leakbench.targets.stamping import digest
 from leakbench.targets.standalone.calling import Caller
 from leakbench.targets.standalone.loading import LoadError
+from leakbench.targets.standalone.source_files import is_users, stamp_of, with_imports
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.faults import too_large
 from leakbench.transport.thread import call_in_thread
@@ -20,7 +26,7 @@ class InProcess(Target):
         # Never its repr: that of a partial or an instance shows its arguments.
         named: Any = function if hasattr(function, "__qualname__") else type(function)
         module = getattr(named, "__module__", "builtins")
-        self.info = TargetInfo(f"py:{module}:{named.__qualname__}")
+        self.info = TargetInfo(f"py:{module}:{named.__qualname__}", config=_code_stamp(function))
         self._setup = setup
         self._function = function
 
@@ -38,3 +44,24 @@ class InProcess(Target):
             return read_function_reply(reply, id, limits)
 
         return call
+
+
+def _code_stamp(function: Any) -> dict[str, str]:
+    """Return hashes of the function's file, and of the user's modules that the file imports.
+
+    Of a file that is calling leakbench, only the function counts: the call may gain `resume=True`.
+    """
+    while isinstance(function, partial):
+        function = function.func
+    named = inspect.unwrap(function if hasattr(function, "__qualname__") else type(function))
+    stamp: dict[str, str] = {}
+    with suppress(OSError, TypeError):  # it has no source, as when it was typed at a prompt
+        name = inspect.getfile(named)
+        if not is_users(file := Path(name).resolve()):
+            return {}
+        if all(frame.f_code.co_filename != name for frame, _ in traceback.walk_stack(None)):
+            stamp["source_sha256"] = digest(file.read_bytes())
+        elif named.__name__ != "<lambda>":  # whose source is the whole line around it
+            stamp["source_sha256"] = digest(inspect.getsource(named).encode())
+        stamp |= stamp_of(with_imports([file]) - {file})
+    return stamp

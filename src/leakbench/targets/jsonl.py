@@ -7,6 +7,7 @@ from typing import Any
 
 from leakbench.errors import CallError
 from leakbench.model import Output
+from leakbench.targets.command_code import CodeWatch
 from leakbench.targets.command_line import command_info, require_program, split_command
 from leakbench.targets.replies import OUTPUT_SHAPES, bad_reply, read_output
 from leakbench.targets.target import Call, ProcessOptions, Setup, Target
@@ -33,7 +34,8 @@ class JsonLines(Target):
     def load(self, cleanup: ExitStack) -> Call:
         require_program(self._argv)
         log = cleanup.enter_context(closing(Log(self._setup.log)))
-        supervisor = cleanup.enter_context(closing(Supervisor(lambda: self._start(log))))
+        code = CodeWatch(self._argv)
+        supervisor = cleanup.enter_context(closing(Supervisor(lambda: self._start(log, code))))
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
             request: dict[str, Any] = {"id": id, "text": text}
@@ -44,7 +46,8 @@ class JsonLines(Target):
 
         return call
 
-    def _start(self, log: Log) -> LineProcess:
+    def _start(self, log: Log, code: CodeWatch) -> LineProcess:
+        code.check()
         seconds = self._setup.load_timeout(self._options)
         try:
             return LineProcess(self._argv, log, self._setup.limits, seconds)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import inspect
 import sys
 from importlib import metadata
 from operator import attrgetter
@@ -11,10 +12,12 @@ from pathlib import Path
 from types import ModuleType
 
 from .loading import Loaded, LoadError
+from .source_files import is_readable_file, is_users, stamp_of, with_imports
 
 
 def load(source: str, name: str) -> Loaded:
     sys.path.insert(0, str(Path.cwd()))
+    before = set(sys.modules)
     if source.endswith(".py"):
         module, version = _run_file(Path(source).expanduser()), None
     else:
@@ -23,9 +26,22 @@ def load(source: str, name: str) -> Loaded:
         function = attrgetter(name)(module)
     except AttributeError:
         raise LoadError(f"{source} has no `{name}`. Name a function that it defines.") from None
-    file = Path(getattr(module, "__file__", None) or "")
+    file, own = _file_of(module), module.__name__.partition(".")[0]
     stamp = {"file_sha256": hashlib.sha256(file.read_bytes()).hexdigest()} if file.is_file() else {}
+    imported = [
+        _file_of(sys.modules.get(each))
+        for each in set(sys.modules) - before
+        if each.partition(".")[0] != "leakbench"
+    ]
+    seeds = filter(is_readable_file, [file, *filter(is_users, imported)])
+    stamp |= stamp_of(with_imports(seeds, own=own) - {file.resolve()})
     return Loaded(function, version, stamp)
+
+
+def _file_of(module: object) -> Path:
+    # Not getattr, which makes a lazy module load itself.
+    file = inspect.getattr_static(module, "__file__", None)
+    return Path(file if isinstance(file, str) else "")
 
 
 def _run_file(path: Path) -> ModuleType:
