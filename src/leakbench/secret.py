@@ -15,6 +15,8 @@ VARIABLE = "LEAKBENCH_SECRET"
 
 _KEY_ID_PREFIX = "v2-"  # version 0.1.0 wrote none, and named cases by other rules
 _KEY_ID_LENGTH = 8
+_TEMPORARY = "-temporary"  # ends the id of a secret that could not be saved
+_TEMPORARY_KEY = secrets.token_bytes(32)
 
 
 def keyed_hash(key: bytes | None, content: bytes) -> str:
@@ -41,45 +43,45 @@ def secret_from_environment() -> bytes | None:
 
 
 def find_secret() -> bytes | None:
-    """LEAKBENCH_SECRET, or else the one in the user's file. None if there is neither."""
+    """Return LEAKBENCH_SECRET, or else the secret in the user's file, or else None."""
     if key := secret_from_environment():
         return key
     path = secret_path()
+    if not (path.is_absolute() and os.path.lexists(path)):
+        return None
     try:
         key = path.read_bytes().strip()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
     except OSError as error:
-        raise _unusable(f"cannot read {path}: {error.strerror}") from None
+        raise _unusable(f"{path} cannot be read: {error.strerror}") from None
     if not key:
         raise _unusable(f"{path} is empty. Restore it, or delete it to have a new one made")
     return key
 
 
 def require_secret() -> bytes:
-    """The user's secret, which is made and saved if there is none yet."""
-    if key := find_secret():
-        return key
+    """Return the user's secret, which is made and saved if there is none yet.
+
+    Where none can be saved, as in a read-only container, it lasts only as long as this process.
+    """
     path = secret_path()
-    if not path.is_absolute():
-        raise _unusable("this user has no home folder to keep one in")
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-            draft.write(secrets.token_hex(32).encode())
-            draft.flush()
-            os.fsync(draft.fileno())
-            # A link appears whole and never replaces a file, so racing processes share one secret.
-            with suppress(FileExistsError):
+    if not find_secret() and path.is_absolute():
+        with suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
+                draft.write(secrets.token_hex(32).encode())
+                draft.flush()
+                os.fsync(draft.fileno())
+                # A link appears whole and replaces no file, so racing processes share one secret.
                 os.link(draft.name, path)
-        return path.read_bytes().strip()
-    except OSError as error:
-        raise _unusable(f"cannot save one as {path}: {error.strerror}") from None
+    return find_secret() or _TEMPORARY_KEY
 
 
 def key_id_of(key: bytes | None) -> str | None:
-    """A public name for a secret, which tells it from others."""
-    return _KEY_ID_PREFIX + keyed_hash(key, b"key id")[:_KEY_ID_LENGTH] if key else None
+    """Return a public name for a secret, which tells it from others."""
+    if not key:
+        return None
+    end = _TEMPORARY if key == _TEMPORARY_KEY else ""
+    return _KEY_ID_PREFIX + keyed_hash(key, b"key id")[:_KEY_ID_LENGTH] + end
 
 
 def is_first_version(key_id: str | None) -> bool:
@@ -87,32 +89,45 @@ def is_first_version(key_id: str | None) -> bool:
     return key_id is None or not key_id.startswith(_KEY_ID_PREFIX)
 
 
+def is_same_secret(key_id: str, other: str) -> bool:
+    return key_id.removeprefix(_KEY_ID_PREFIX) == other.removeprefix(_KEY_ID_PREFIX)
+
+
 def secret_named(key_id: str | None) -> bytes | None:
-    """The user's secret, if it is the one that has this id."""
+    """Return the user's secret, if it is the one that has this id."""
     if key_id is None:
         return None
-    key = find_secret()
-    return key if key_id_of(key) == _KEY_ID_PREFIX + key_id.removeprefix(_KEY_ID_PREFIX) else None
+    key = find_secret() or _TEMPORARY_KEY
+    return key if is_same_secret(key_id, key_id_of(key) or "") else None
 
 
-def how_to_set_secret() -> str:
-    """Instructions for using the same secret on another machine. They never hold the secret."""
+def check_lasting(key_id: str | None) -> None:
+    """Refuse to keep hashes for later if the secret that keyed them was not saved."""
+    if key_id and key_id.endswith(_TEMPORARY):
+        raise _unusable(f"none could be saved as {secret_path()}, so no later run would match")
+
+
+def how_to_share_secret() -> str:
+    """Say how the maker of a keyed file gives its secret to CI. The secret is never quoted."""
     return (
         f"Set {VARIABLE} to the secret of whoever made it: their own {VARIABLE}, or else the text "
         "of ~/.config/leakbench/secret on their machine (under $XDG_CONFIG_HOME, if that is set). "
-        f"For GitHub Actions, they run: {github_command('~/.config/leakbench/secret')}"
+        f"For GitHub Actions, they run: gh secret set {VARIABLE} < ~/.config/leakbench/secret"
     )
 
 
-def github_command(path: Path | str) -> str:
-    """The command that gives a repository's workflows the secret in this file."""
-    return (
-        f"gh secret set {VARIABLE} < {shlex.quote(str(path)) if isinstance(path, Path) else path}"
-    )
+def how_to_share_own_secret() -> str:
+    """Say how this user gives their secret to CI and to colleagues. It is never quoted."""
+    if secret_from_environment():
+        where, command = f"your {VARIABLE}", f"printenv {VARIABLE} | gh secret set {VARIABLE}"
+    else:
+        where = f"the text of {secret_path()}"
+        command = f"gh secret set {VARIABLE} < {shlex.quote(str(secret_path()))}"
+    return f"CI and colleagues must set {VARIABLE} to {where}. For GitHub Actions: {command}"
 
 
 def _unusable(cause: str) -> LeakbenchError:
     return LeakbenchError(
         f"Hashes of text that is not synthetic are keyed with a secret, but {cause}. "
-        f"Set {VARIABLE} to a long random string, and keep it for later runs."
+        f"Set {VARIABLE} to a long random string, keep it for later runs, and run again."
     )

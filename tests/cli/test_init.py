@@ -1,3 +1,4 @@
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -58,3 +59,36 @@ def test_in_a_subfolder_the_workflow_goes_to_the_top(cli, monkeypatch):
 @pytest.mark.parametrize("flags", [["--action", "leakbench"], ["--suite", "nowhere.jsonl"]])
 def test_bad_usage_writes_nothing(cli, flags):
     assert (cli("init", *flags).code, snapshot(".")) == (2, {})
+
+
+def git(*arguments):
+    return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("name", ["notes.jsonl", "data/my [1] #notes*.jsonl"])
+def test_git_ignores_a_suite_that_is_not_synthetic(cli, name):
+    git("init")
+    Path("data").mkdir()
+    Path("data/.gitignore").write_text("!*.jsonl")
+    write_lines(name, [marked("⟦Ada⟧")])
+    done = cli(*ELSEWHERE, "--suite", name)
+    assert done.code == 0 and "LEAKBENCH_SECRET" in done.out and "Fetch" in done.out
+    assert "Fetch it here" in WORKFLOW.read_text() and action_step()["env"]["LEAKBENCH_SECRET"]
+    git("add", "--all")
+    assert "notes" not in git("ls-files") and "leakbench.toml" in git("ls-files")
+    assert Path("data/.gitignore").read_text().splitlines()[0] == "!*.jsonl"
+    before = snapshot("data"), snapshot(".github")
+    assert "Added" not in cli(*ELSEWHERE).out
+    assert before == (snapshot("data"), snapshot(".github"))
+
+
+def test_a_synthetic_suite_may_be_committed(cli):
+    write_lines("suite.jsonl", [marked("⟦Ada⟧", synthetic=True)])
+    assert "LEAKBENCH_SECRET" not in cli(*ELSEWHERE, "--suite", "suite.jsonl").out
+    assert not Path(".gitignore").exists()
+
+
+def test_a_private_suite_that_git_already_tracks_is_named(cli):
+    git("init")
+    git("add", write_lines("suite.jsonl", [marked("⟦Ada⟧")]))
+    assert "git rm -r --cached -- suite.jsonl" in cli(*ELSEWHERE, "--suite", "suite.jsonl").out

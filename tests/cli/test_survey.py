@@ -70,10 +70,11 @@ def test_it_takes_the_rows_that_inject_takes(cli):
     assert cli("survey", *rows, "--target", "none", "--out", "out").code == 0
     assert cli("inject", *rows, "--out", "suite.jsonl").code == 0
     surveyed, injected = (
-        [json.loads(line)["id"] for line in Path(name).read_text().splitlines()]
-        for name in ("out/verdicts.jsonl", "suite.jsonl")
+        {json.loads(line)["id"] for line in Path(name).read_text().splitlines()}
+        for name in ("out/private/cases.jsonl", "suite.jsonl")
     )
     assert surveyed == injected and len(surveyed) == 2
+    assert "doc-" not in Path("out/verdicts.jsonl").read_text()
 
 
 @pytest.mark.parametrize(

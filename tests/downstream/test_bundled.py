@@ -21,7 +21,7 @@ from leakbench.suites import load_suite
 from leakbench.taxonomy import is_known_type
 
 CASES = list(load_suite(BUNDLED))
-MARKERS = gather_markers(CASES)
+MARKERS = gather_markers(CASES, Sharing().id)
 
 
 def masked(case):

@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -19,6 +20,24 @@ def test_the_stored_sample_of_version_1_verifies(cli):
     result = cli("verify", SAMPLE)
     assert (result.code, "3 cases" in result.out) == (0, True)
     assert verify_suite(SAMPLE).manifest.schema == 1
+
+
+def test_the_stored_sample_of_version_2_verifies_only_with_its_secret(cli, monkeypatch):
+    sample = SAMPLE.with_name("sample-v2.jsonl")
+    unchecked = cli("verify", sample)
+    assert unchecked.code == 2 and "LEAKBENCH_SECRET" in unchecked.err
+    monkeypatch.setenv("LEAKBENCH_SECRET", "the sample's secret")
+    assert cli("verify", sample).code == 0
+
+
+def test_the_manifest_of_private_text_holds_no_plain_hash(cli):
+    Path("notes.csv").write_text("text\nThe patient was born on 1961-04-17.\n")
+    assert cli("inject", "notes.csv", "--profile", "hipaa", "--out", SUITE, "--force").code == 0
+    for file in SUITE, Path("notes.csv"):
+        assert hashlib.sha256(file.read_bytes()).hexdigest()[:12] not in MANIFEST.read_text()
+    assert cli("verify", SUITE).code == 0
+    SUITE.write_text(SUITE.read_text().replace("1961", "1962"))
+    assert "Line 1 was changed" in cli("verify", SUITE).out
 
 
 def swap(old, new):
@@ -44,7 +63,7 @@ def lines(*order):
         (SUITE, lines(), "It has 0 lines"),
         (MANIFEST, swap(b'"seed": 0', b'"seed": 1'), "its own checksum"),
         (MANIFEST, swap(b'"seed"', b'"sead"'), "fields were edited"),
-        (MANIFEST, swap(b'"schema": 1', b'"schema": 2'), "newer leakbench"),
+        (MANIFEST, swap(b'"schema": 1', b'"schema": 3'), "newer leakbench"),
         (MANIFEST, swap(b'  "schema": 1,\n', b""), "layout"),
         (MANIFEST, lambda it: it + b" ", "layout"),
         (MANIFEST, lambda it: b"", "not valid JSON"),

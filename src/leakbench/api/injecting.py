@@ -18,6 +18,7 @@ from leakbench.files import (
     read_text,
     write_atomically,
 )
+from leakbench.secret import require_secret
 from leakbench.suites.documents import pick_documents
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.manifest import Ledger, Manifest, Recipe, Source, manifest_path
@@ -72,13 +73,14 @@ def inject(
     else:
         picked = compose_carriers(loaded.carriers, rows, seed)
 
-    synthetic, documents, ledger = corpus is None, picked.documents, Ledger()
+    synthetic, documents = corpus is None, picked.documents
+    ledger = Ledger(None if synthetic else require_secret())
     output = atomic_output if synthetic else private_output
     with output(path) as file:
         for document in tracked(documents, len(documents), progress):
             case = _MODES[mode](document.id, document.text, loaded, seed, density)
             if len(case.text) > limits.case_characters:
-                what = f"With its identifiers, {document.id}"
+                what = f"With its identifiers, a text of {len(document.text):,} characters"
                 raise LeakbenchError(over_limit(what, "case_characters", limits))
             case.synthetic, case.partly_labelled = synthetic, not synthetic
             line = msgspec.json.encode(case) + b"\n"

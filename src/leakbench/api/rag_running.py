@@ -35,10 +35,11 @@ from leakbench.rag.sinks import watching
 from leakbench.rag.standings import forbids_provider, hold_register
 from leakbench.rag.transcripts import transcripts
 from leakbench.runs.executor import check_host
+from leakbench.runs.rekeying import HASHES, CaseHashes
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import new_run
-from leakbench.secret import require_secret
+from leakbench.secret import require_secret, secret_from_environment
 from leakbench.suites import Suite
 
 _GRACE_SECONDS = 1  # past the time budget, so that a late reply is still read
@@ -138,6 +139,9 @@ def run_rag(
                 twin = interviewer.put(twin_of(case, fixtures, is_preloaded))
                 id = ledger.add(case, case_hash(written, fixtures, sharing.key), attack, twin)
                 lookout.after(case)
+                keys = None, sharing.key or secret_from_environment()
+                hashes = [case_hash(written, fixtures, key) for key in keys]
+                writer.add_private(HASHES, CaseHashes(hashes))
                 for transcript in transcripts(id, case, attack, twin, canaries):
                     writer.add_private(TRANSCRIPTS, transcript)
             # The app stays up meanwhile, to finish what it does in the background.

@@ -4,26 +4,37 @@ import json
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
+from leakbench.api.git_ignore import Ignored, ignore_in_git
 from leakbench.api.wheel import own_wheel
-from leakbench.config import CONFIG_NAME, load_config
+from leakbench.config import CONFIG_NAME, Limits, load_config
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomically
+from leakbench.suites import Reading, load_suite
+from leakbench.suites.formats import Foreign, detect
+from leakbench.synth.manifest import manifest_path
 
 _STARTER = Path(__file__).parents[1] / "data" / "starter"
 _WORKFLOW, _ACTION = Path(".github/workflows/leakbench.yml"), Path(".github/actions/leakbench")
 _USES = re.compile(r"\./[\w./-]*|[\w.-]+/[\w./-]+@[\w./-]+", re.ASCII)
+_FETCH_STEP = """\
+      # The suite is not synthetic, so git ignores it. Fetch it here from private storage, to the
+      # path that leakbench.toml names, such as:
+      # - run: aws s3 cp s3://BUCKET/suite.jsonl suite.jsonl
+"""
 
 
 class Started(NamedTuple):
-    """`kept` were there already."""
+    """What `init` did. `kept` were there already. `private_suite` is one that is not synthetic."""
 
     written: list[Path]
     kept: list[Path]
     baseline: str
+    private_suite: Ignored | None
 
 
 def init(target: str | None, suite: str | None, action: str | None) -> Started:
@@ -38,7 +49,8 @@ def init(target: str | None, suite: str | None, action: str | None) -> Started:
     settings = Path(CONFIG_NAME)
     if os.path.lexists(settings) and (target or suite):
         raise LeakbenchError(f"{settings} exists, and is never replaced. Set these in it instead.")
-    here, baseline = Path.cwd(), load_config().defaults.baseline
+    here, config = Path.cwd(), load_config()
+    baseline, chosen = config.defaults.baseline, suite or config.defaults.suite
     # GitHub reads workflows only at the top of a repository.
     top = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
     root = Path(os.path.relpath(top))
@@ -46,9 +58,12 @@ def init(target: str | None, suite: str | None, action: str | None) -> Started:
         "working-directory": None if top == here else here.relative_to(top).as_posix(),
         "baseline": baseline,
     }
+    private_files = _private_files(Path(chosen), config.limits) if chosen else []
     files = {
         settings: _settings(target or "patterns", suite),
-        root / _WORKFLOW: _workflow(action or f"./{_ACTION.as_posix()}", inputs),
+        root / _WORKFLOW: _workflow(
+            action or f"./{_ACTION.as_posix()}", inputs, bool(private_files)
+        ),
     }
     kept = [path for path in files if os.path.lexists(path)]
     if action is None and os.path.lexists(root / _ACTION / "action.yml"):
@@ -58,9 +73,21 @@ def init(target: str | None, suite: str | None, action: str | None) -> Started:
         files[root / _ACTION / name] = wheel
         files[root / _ACTION / "action.yml"] = (_STARTER / "action.yml").read_bytes()
     written = [path for path in files if not os.path.lexists(path)]
+    ignored = ignore_in_git(private_files, top) if private_files else None
     for path in written:
         write_atomically(path, files[path])
-    return Started(written, kept, baseline or "baseline.jsonl")
+    return Started(written, kept, baseline or "baseline.jsonl", ignored)
+
+
+def _private_files(suite: Path, limits: Limits) -> list[Path]:
+    """List the files of a suite, unless it is synthetic. One that cannot be read may be private."""
+    files, reading = [suite, manifest_path(suite)], Reading(limits=limits)
+    with suppress(LeakbenchError):
+        source = detect(suite, reading)
+        files += source.companions if isinstance(source, Foreign) else ()
+        if load_suite(suite, reading).synthetic:
+            return []
+    return [suite, *filter(Path.exists, files[1:])]
 
 
 def _settings(target: str, suite: str | None) -> bytes:
@@ -68,9 +95,10 @@ def _settings(target: str, suite: str | None) -> bytes:
     return _fill("leakbench.toml", target=_quoted(target), suite=line)
 
 
-def _workflow(action: str, inputs: dict[str, str | None]) -> bytes:
+def _workflow(action: str, inputs: dict[str, str | None], is_private: bool) -> bytes:
     return _fill(
         "workflow.yml",
+        fetch=_FETCH_STEP if is_private else "",
         action=action,
         python=f"{sys.version_info.major}.{sys.version_info.minor}",
         inputs="".join(

@@ -18,9 +18,17 @@ from leakbench.rag.known_failures import known_failures
 from leakbench.rag.loading import fixtures_sha256
 from leakbench.rag.problems import Field, Problem, read_record, refuse, repeats
 from leakbench.rag.records import RagScorecard
-from leakbench.secret import key_sha256, secret_named
+from leakbench.secret import (
+    check_lasting,
+    how_to_share_secret,
+    key_id_of,
+    key_sha256,
+    require_secret,
+    secret_named,
+)
 
 RECORD_FILE = Path("rag-record.json")
+_KEYED = "hmac-"
 OWN_GATE = "adversarial"  # the gate that `rag run` records
 NO_COMMIT = "none"
 
@@ -74,8 +82,16 @@ class BaselineRecord(Table):
 
 
 def fixtures_hash(fixtures: Fixtures) -> str:
-    """The prefix keeps secret scanners from taking it for a key."""
-    return f"sha256:{fixtures_sha256(fixtures)}"
+    """Return the fixtures' hash for a record, keyed unless they are synthetic."""
+    key = None if fixtures.synthetic else require_secret()
+    check_lasting(key_id_of(key))
+    return _labelled_hash(fixtures, key)
+
+
+def _labelled_hash(fixtures: Fixtures, key: bytes | None) -> str:
+    """The prefix keeps secret scanners from taking the hash for a key."""
+    prefix = f"{_KEYED}{key_id_of(key)}" if key else "sha256"
+    return f"{prefix}:{key_sha256(key, fixtures_sha256(fixtures))}"
 
 
 def load_record(path: Path, fixtures: Fixtures | None = None) -> BaselineRecord:
@@ -159,7 +175,12 @@ def _gate_rules(field: Field, gate: Gate) -> Iterator[Problem]:
 
 
 def _fixture_rules(record: BaselineRecord, fixtures: Fixtures) -> Iterator[Problem]:
-    if record.fixtures_hash != fixtures_hash(fixtures):
+    prefix = record.fixtures_hash.partition(":")[0]
+    key_id = prefix.removeprefix(_KEYED) if prefix.startswith(_KEYED) else None
+    if key_id and not secret_named(key_id):
+        cause = f"it is keyed with a secret that this machine lacks. {how_to_share_secret()}"
+        yield Problem(("fixtures_hash",), cause)
+    elif record.fixtures_hash != _labelled_hash(fixtures, secret_named(key_id)):
         fix = f"Record a new run, or set it to {fixtures_hash(fixtures)}"
         yield Problem(("fixtures_hash",), f"the fixtures have changed. {fix}")
     if record.key.dataset_version != fixtures.version:

@@ -39,7 +39,8 @@ def print_verification(path: Path, verification: Verification) -> None:
         # Not "verified": anybody can write a manifest.
         counts = _counts(manifest.suite)
         say(("Intact: ", "bold green"), f"{path} matches its manifest, with {counts}.")
-        say(f"  Profile {recipe.profile}, seed {recipe.seed}, SHA-256 {manifest.suite.sha256}")
+        hash = f"{'keyed ' if manifest.key_id else ''}SHA-256 {manifest.suite.sha256}"
+        say(f"  Profile {recipe.profile}, seed {recipe.seed}, {hash}")
         return
     say(("Failed: ", "bold red"), f"{path} and its manifest are not as `inject` wrote them.")
     for fault in faults[:_SHOWN_FAULTS]:

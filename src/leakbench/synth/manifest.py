@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from leakbench.errors import LeakbenchError
 from leakbench.files import pretty_json
 from leakbench.model import Case, Identifier, Keep
+from leakbench.secret import how_to_share_secret, key_id_of, key_sha256, keyed_hash, secret_named
 
 _LINE_HASH_LENGTH = 12  # only says where an edit is; the suite's whole hash finds it
 
@@ -49,9 +50,13 @@ class Contents(Struct, forbid_unknown_fields=True):
 
 
 class Manifest(Struct, kw_only=True, forbid_unknown_fields=True):
-    """It holds no document text, path or time. `checksum` covers the rest of the manifest."""
+    """It holds no document text, path or time. `checksum` covers the rest of the manifest.
 
-    schema: Literal[1] = 1
+    Version 2 is for a suite that is not synthetic. It has a `key_id`, and its hashes are keyed.
+    """
+
+    schema: Literal[1, 2] = 1
+    key_id: str | UnsetType = UNSET
     suite: Contents
     recipe: Recipe
     source: Source
@@ -70,21 +75,21 @@ class Verification(Struct):
 class Ledger:
     """Counts and hashes a suite's lines as they pass."""
 
-    def __init__(self) -> None:
-        self._hash, self._keep = hashlib.sha256(), 0
+    def __init__(self, key: bytes | None = None) -> None:
+        self._key, self._hash, self._keep = key, hashlib.sha256(), 0
         self._types: Counter[str] = Counter()
         self.line_hashes: list[str] = []
 
     def add(self, line: bytes, case: Case | None) -> None:
         self._hash.update(line)
-        self.line_hashes.append(hashlib.sha256(line).hexdigest()[:_LINE_HASH_LENGTH])
+        self.line_hashes.append(keyed_hash(self._key, line)[:_LINE_HASH_LENGTH])
         if case:
             self._types.update(label.type for label in case.identifiers)
             self._keep += len(case.keep)
 
     def contents(self) -> Contents:
         return Contents(
-            self._hash.hexdigest(),
+            key_sha256(self._key, self._hash.hexdigest()),
             len(self.line_hashes),
             self._types.total(),
             self._keep,
@@ -94,11 +99,14 @@ class Ledger:
     def manifest(self, recipe: Recipe, source: Source) -> Manifest:
         versions = {name: version(name) for name in ("leakbench", "faker", "python-stdnum")}
         versions["python"] = ".".join(platform.python_version_tuple()[:2])
+        key = self._key
         return _sealed(
             Manifest(
+                schema=2 if key else 1,
+                key_id=key_id_of(key) or UNSET,
                 suite=self.contents(),
-                recipe=recipe,
-                source=source,
+                recipe=replace(recipe, profile_sha256=key_sha256(key, recipe.profile_sha256)),
+                source=replace(source, sha256=key_sha256(key, source.sha256)),
                 versions=versions,
                 line_hashes=self.line_hashes,
             )
@@ -145,8 +153,19 @@ def _read_manifest(content: bytes) -> tuple[Manifest | None, list[str]]:
     return manifest, []
 
 
+def _key_of(manifest: Manifest | None) -> bytes | None:
+    if manifest is None or manifest.key_id is UNSET:
+        return None
+    if key := secret_named(manifest.key_id):
+        return key
+    raise LeakbenchError(
+        "The suite was not checked, because its manifest is keyed with a secret that this machine "
+        f"lacks. {how_to_share_secret()}"
+    )
+
+
 def _suite_faults(lines: Iterable[bytes], manifest: Manifest | None) -> list[str]:
-    ledger, faults, has_crlf = Ledger(), [], False
+    ledger, faults, has_crlf = Ledger(_key_of(manifest)), [], False
     for number, line in enumerate(lines, 1):
         has_crlf |= line.endswith(b"\r\n")
         try:

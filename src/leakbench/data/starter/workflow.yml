@@ -21,9 +21,9 @@ jobs:
           python-version: "$python"
       # Install what your redactor needs here, such as:
       # - run: python -m pip install -r requirements.txt
-      - uses: $action
+$fetch      - uses: $action
         with:
           approved: $${{ contains(github.event.pull_request.labels.*.name, 'accept-leaks') }}
 $inputs        env:
-          # Needed only if the baseline was made with one.
+          # Needed unless the suite is synthetic. It is the secret that keyed the baseline's hashes.
           LEAKBENCH_SECRET: $${{ secrets.LEAKBENCH_SECRET }}
