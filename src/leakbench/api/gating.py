@@ -1,6 +1,8 @@
 """Holding a run to a baseline and to floors."""
 
+import filecmp
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,20 +15,21 @@ from leakbench.api.kinds import Kind, open_folder
 from leakbench.api.pages import write_pages
 from leakbench.api.stored import check_figures
 from leakbench.errors import LeakbenchError
-from leakbench.files import is_signed, write_atomically
+from leakbench.files import atomic_output, is_signed, write_atomically
 from leakbench.judging import JUDGE_VERSION, load_policy
 from leakbench.model import Policy
 from leakbench.report.junit import as_junit
 from leakbench.report.markdown import as_markdown
 from leakbench.report.summaries import summarise
 from leakbench.runs.base_baseline import review_baseline
-from leakbench.runs.baseline import SCHEMA, Header, read_baseline
+from leakbench.runs.baseline import SCHEMA, Header, read_baseline, read_header
 from leakbench.runs.changes import CHANGED, DROPPED, WHOLE_RUN, Change
-from leakbench.runs.gate import GateResult, check_comparable, status_of
+from leakbench.runs.gate import GateResult, check_comparable, check_same_key, status_of
 from leakbench.runs.gate_limits import ALL_EMPTY, Floors, GateLimits
 from leakbench.runs.gate_record import GateRecord, accepted_losses, read_gate, record_gate
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import is_shareable
+from leakbench.runs.rekeying import fit_to_run, needs_rekeying, rekey
 from leakbench.runs.store import (
     GATE,
     GATE_BASELINE,
@@ -36,6 +39,7 @@ from leakbench.runs.store import (
     Folder,
     Run,
 )
+from leakbench.secret import check_lasting, how_to_share_own_secret, secret_named
 
 
 def gate(
@@ -88,15 +92,31 @@ def gate(
             # Its gains are not real, so it is compared and never recorded.
             update, accept, new_suite = False, None, None
             held_to = held_to if held_to.exists() else None
-        if held_to and base_baseline:
+        if held_to is None:
+            return _conclude(kind, run, result, None, limits)
+        fitted = fit_to_run(run, held_to, Path(scratch, "own"))
+        if base_baseline:
+            base = fit_to_run(run, Path(base_baseline), Path(scratch, "base"))
             merged = Path(scratch, GATE_BASELINE)
-            held_to, result = _hold_both(kind, run, held_to, Path(base_baseline), approved, merged)
-        elif held_to:
-            if new_suite and held_to.exists():
-                replaced = dict.fromkeys(_replaced_cases(kind, run, held_to), new_suite)
-                accept = replaced | dict(accept or {})
-            result = _hold(kind, run, held_to, update, accept)
-        return _conclude(kind, run, result, held_to, limits)
+            fitted, result = _hold_both(kind, run, fitted, base, approved, merged)
+            return _conclude(kind, run, result, fitted, limits)
+        if not (update or accept):
+            return _conclude(kind, run, _hold(kind, run, fitted), fitted, limits)
+
+        if new_suite and fitted.exists():
+            replaced = dict.fromkeys(_replaced_cases(kind, run, fitted), new_suite)
+            accept = replaced | dict(accept or {})
+        draft = _draft(run, fitted, Path(scratch, "draft"), update)
+        was_keyed = held_to.exists() and read_header(held_to).key_id
+        result = _hold(kind, run, draft, update, accept)
+        if draft.exists() and (result.written or result.passed):
+            result.written = _save(run, draft, held_to)
+        result = _conclude(kind, run, result, draft, limits)
+        if result.written and not was_keyed and secret_named(read_header(held_to).key_id):
+            # The run's record does not keep this note, since it names a path on this machine.
+            note = f"The baseline's hashes are keyed with your secret. {how_to_share_own_secret()}"
+            result.notes = [*result.notes, note]
+        return result
 
 
 def gate_new(
@@ -104,10 +124,32 @@ def gate_new(
 ) -> GateResult:
     """Gate a run that a command has just written, whose figures then need no recount."""
     held_to = None if baseline is None else Path(baseline)
-    with locked_if_writable(run.path):
+    with locked_if_writable(run.path), tempfile.TemporaryDirectory() as scratch:
         kind, run = open_folder(run.path)
+        held_to = held_to and fit_to_run(run, held_to, Path(scratch, "own"))
         result = _hold(kind, run, held_to) if held_to else GateResult(passed=True, changes=[])
         return _conclude(kind, run, result, held_to, limits or GateLimits())
+
+
+def _draft(run: Folder[Any, Any], baseline: Path, draft: Path, update: bool) -> Path:
+    """Copy a baseline for the gate to edit, so that no plain hash is ever written to the user's."""
+    check_lasting(run.scorecard.stamp.key_id)
+    if baseline.exists() or not update:
+        check_comparable(baseline, read_baseline(baseline).header, _header(run))
+        shutil.copyfile(baseline, draft)
+    return draft
+
+
+def _save(run: Folder[Any, Any], draft: Path, baseline: Path) -> bool:
+    """Write the edited draft as the baseline, and return whether that changed it."""
+    if needs_rekeying(run):
+        draft = shutil.copyfile(draft, draft.with_name("rekeyed"))
+        rekey(run, draft)
+    if baseline.exists() and filecmp.cmp(draft, baseline, shallow=False):
+        return False
+    with draft.open("rb") as source, atomic_output(baseline) as copy:
+        shutil.copyfileobj(source, copy)
+    return True
 
 
 def _is_reason(reason: object) -> bool:
@@ -179,15 +221,20 @@ def _hold(
 ) -> GateResult:
     if not kind.hold:
         raise LeakbenchError(f"A {run.kind} folder has no baseline. Leave out --baseline.")
+    return kind.hold(run, _header(run), baseline, update, accept or {})
+
+
+def _header(run: Folder[Any, Any]) -> Header:
     stamp = run.scorecard.stamp
-    header = Header(SCHEMA, run.kind, stamp.judge_version, stamp.policy, stamp.key_id)
-    return kind.hold(run, header, baseline, update, accept or {})
+    return Header(SCHEMA, run.kind, stamp.judge_version, stamp.policy, stamp.key_id)
 
 
 def _hold_both(
     kind: Kind[Any], run: Folder[Any, Any], own: Path, base: Path, approved: bool, scratch: Path
 ) -> tuple[Path, GateResult]:
     """The branch's own baseline must hold too, since it is the base's once it is merged."""
+    if own.exists():
+        check_same_key(own, read_baseline(own).header.key_id, run.scorecard.stamp.key_id)
     held_to, edits = review_baseline(own, base, approved, scratch)
     result = _hold(kind, run, held_to)
     changes = [*result.changes, *edits]
@@ -220,5 +267,6 @@ def check_recorded_gate(path: Path) -> GateRecord | None:
 def check_baseline(baseline: StrPath, policy: StrPath | Policy, kind: str = Run.kind) -> None:
     """Refuse now, before any call is paid for, a baseline that the gate would refuse later."""
     made_by = read_baseline(Path(baseline)).header
-    header = Header(SCHEMA, kind, JUDGE_VERSION, load_policy(policy), made_by.key_id)
+    key_id = made_by.key_id if secret_named(made_by.key_id) else None
+    header = Header(SCHEMA, kind, JUDGE_VERSION, load_policy(policy), key_id)
     check_comparable(Path(baseline), made_by, header)

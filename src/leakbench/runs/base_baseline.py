@@ -31,7 +31,7 @@ def review_baseline(own: Path, base: Path, approved: bool, scratch: Path) -> Rev
         if approved:
             return Review(own, [Change("accepted", _WHOLE, "it was renewed, and not compared")])
         raise LeakbenchError(
-            f"{own} has another kind, policy or LEAKBENCH_SECRET than the base "
+            "This branch's baseline has another kind, policy or LEAKBENCH_SECRET than the base "
             "branch's baseline, so it could hide any loss. Have it reviewed, then gate with "
             "--approved."
         ) from None

@@ -198,6 +198,12 @@ def read_baseline(path: Path) -> Baseline:
     return Baseline(header, entries)
 
 
+def read_header(path: Path) -> Header:
+    """Read only the first line of a baseline that is known to be sound."""
+    _, line = next(numbered_lines(path, None, load_config().limits))
+    return _read_header(line, str(path))
+
+
 def _read_header(line: str, where: str) -> Header:
     try:
         return decode(line, Header, where, Limits())

@@ -22,6 +22,7 @@ from leakbench.runs.baseline import (
     write_baseline,
 )
 from leakbench.runs.changes import DROPPED, Change, compare_case
+from leakbench.secret import VARIABLE, how_to_share_secret, secret_named
 
 __all__ = ["Change", "GateResult", "Status", "check_comparable", "hold_to_baseline", "status_of"]
 
@@ -73,12 +74,25 @@ def check_comparable(path: Path, baseline: Header, run: Header) -> None:
             f"was made under another policy ({baseline.policy.name}; this run's is "
             f"{run.policy.name}), so the gate refuses to compare. Run with the baseline's policy."
         )
-    elif baseline.key_id != run.key_id:
-        how = "with no" if baseline.key_id is None else "with another"
-        cause = f"was made {how} LEAKBENCH_SECRET, so no id matches. Run as the baseline was run."
     else:
-        return
+        return check_same_key(path, baseline.key_id, run.key_id)
     raise LeakbenchError(f"The baseline {path} {cause}")
+
+
+def check_same_key(path: Path, key_id: str | None, run_key_id: str | None) -> None:
+    """Refuse a baseline whose hashes are keyed otherwise than the run's, and say what to do."""
+    if key_id == run_key_id:
+        return
+    if key_id and not secret_named(key_id):
+        cause = f"is keyed with a secret that this machine lacks. {how_to_share_secret()}"
+    elif key_id and run_key_id:
+        cause = f"is keyed with your secret, but the run had another {VARIABLE}. Run again."
+    else:
+        cause = (
+            f"is {'keyed, and the run is not' if key_id else 'not keyed, and the run is'}. "
+            "Only the run's private/ folder can link the two, so gate the run where it was made."
+        )
+    raise LeakbenchError(f"Nothing was compared: the baseline {path} {cause}")
 
 
 def hold_to_baseline(

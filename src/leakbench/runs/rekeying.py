@@ -4,6 +4,7 @@ That is needed when version 0.1.0 made one of the two, and when a change elsewhe
 made an id or a type withheld, or readable again. The run's `private/` folder links the two forms.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -14,7 +15,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from leakbench.errors import LeakbenchError
-from leakbench.files import atomic_output
 from leakbench.model import Case
 from leakbench.runs.baseline import Baseline, Entries, Entry, read_baseline, write_baseline
 from leakbench.runs.identifier_index import IdentifierIndex
@@ -39,6 +39,9 @@ from leakbench.taxonomy import is_known_type
 
 HASHES = "hashes.jsonl"
 
+_CHECK_NAME = re.compile(
+    r"(?:^after layer \d+, |^a new case that leaks: |^)(.+) at (\d+-\d+)(?::|$)"
+)
 _Run = Folder[Any, Any]
 
 
@@ -69,7 +72,7 @@ def fit_to_run(run: _Run, path: Path, copy: Path) -> Path:
     baseline = read_baseline(path)
     header = baseline.header
     key = secret_named(header.key_id or stamp.key_id)
-    if (header.kind, header.policy.allow) != (run.kind, stamp.policy.allow):
+    if header.kind != run.kind or replace(header.policy, name=stamp.policy.name) != stamp.policy:
         return path
     if header.key_id and stamp.key_id:
         can_link = key is not None and is_same_secret(header.key_id, stamp.key_id)
@@ -82,24 +85,18 @@ def fit_to_run(run: _Run, path: Path, copy: Path) -> Path:
     return copy
 
 
-def save_keyed(run: _Run, fitted: Path, path: Path) -> None:
-    """Write a baseline that fits the run to `path`, keyed even if version 0.1.0 made the run."""
+def needs_rekeying(run: _Run) -> bool:
+    """Whether version 0.1.0 made this run of private text, and today's rules can be applied."""
     stamp = run.scorecard.stamp
-    check_lasting(stamp.key_id)
-    if needs_keying(run):
-        sharing = Sharing.for_stored_cases(run)
-        check_lasting(sharing.key_id)
-        links = _links(run, sharing.key, sharing)
-        _write(path, read_baseline(fitted), run, links, sharing.key_id)
-    else:
-        with fitted.open("rb") as lines, atomic_output(path) as file:
-            file.writelines(lines)
+    has_key = not stamp.key_id or secret_named(stamp.key_id) is not None
+    return is_first_version(stamp.key_id) and not stamp.synthetic and has_key and has_private(run)
 
 
-def needs_keying(run: _Run) -> bool:
-    """Whether version 0.1.0 gave this run of private text plain hashes, which can be replaced."""
-    stamp = run.scorecard.stamp
-    return not (stamp.synthetic or stamp.key_id) and has_private(run)
+def rekey(run: _Run, path: Path) -> None:
+    """Rewrite a baseline that fits such a run with the ids and hashes that it would have today."""
+    sharing = Sharing.for_stored_cases(run)
+    check_lasting(sharing.key_id)
+    _write(path, read_baseline(path), run, _links(run, sharing.key, sharing), sharing.key_id)
 
 
 def _fits(run: _Run, path: Path) -> bool:
@@ -160,7 +157,7 @@ def _write(
     for id in old:
         case_id = id.rpartition("/")[0] if run.kind == "gateway" else id
         suffixes[case_id].append(id.removeprefix(case_id))
-    hide = _hider(run) if key_id and not baseline.header.key_id else lambda id, entry: (id, entry)
+    hide = _hider(run, not baseline.header.key_id) if key_id else lambda id, entry: (id, entry)
     for link in links:
         old_id = next(filter(suffixes.__contains__, link.old_ids), None)
         for suffix in () if old_id is None else suffixes.pop(old_id):
@@ -175,22 +172,24 @@ def _write(
     write_baseline(path, replace(baseline.header, key_id=key_id), new)
 
 
-def _hider(run: _Run) -> Callable[[str, Entry], tuple[str, Entry]]:
-    """Return a function that keys a plain entry whose case is gone or has changed."""
+def _hider(run: _Run, is_plain: bool) -> Callable[[str, Entry], tuple[str, Entry]]:
+    """Return a function that makes an entry fit to share when its case is gone or has changed."""
     index = cache(lambda: IdentifierIndex(lambda: stored_cases(run) if has_private(run) else ()))
     sharing = cache(lambda: Sharing(require_secret()))
 
     def hide(id: str, entry: Entry) -> tuple[str, Entry]:
-        if HASHED_ID.fullmatch(id) or index().is_revealed_by(id):
+        if is_plain if HASHED_ID.fullmatch(id) else index().is_revealed_by(id):
             id = sharing().hidden_id(id)
+        losses = (loss for each in entry.accepted for loss in each.losses)
         names = {
-            name: f"{WITHHELD} at {place}"
-            for name in entry.checks
-            for type_name, _, place in [name.rpartition(" at ")]
-            if not is_known_type(type_name) and index().is_revealed_by(type_name)
+            f"{name} at {place}": f"{WITHHELD} at {place}"
+            for text in (*entry.checks, *losses)
+            for name, place in _CHECK_NAME.findall(text)
+            if name != "keep label" and not is_known_type(name) and index().is_revealed_by(name)
         }
-        hash = key_sha256(sharing().key, entry.hash)[:HASH_LENGTH]
-        return id, replace(_renamed(entry, names), hash=hash)
+        if is_plain:
+            entry = replace(entry, hash=key_sha256(sharing().key, entry.hash)[:HASH_LENGTH])
+        return id, _renamed(entry, names)
 
     return hide
 
