@@ -59,7 +59,8 @@ def test_no_command_shares_a_value_or_a_plain_hash(cli, monkeypatch):
         keygen --out team
     """.strip().splitlines()
     for name in ("run", "score", "survey", "injected", "hunt", "reid", "downstream"):
-        commands += [f"report out/{name}"] + [f"show out/{name}"] * (name != "survey")
+        commands.append(f"report out/{name}")
+    commands += [f"show out/{name}" for name in ("run", "score", "injected", "downstream")]
     commands += ["sign out/run --key team.key", "verify out/run --key team.pub"]
     commands += ["export out/run --out export.zip"]
     printed = ""

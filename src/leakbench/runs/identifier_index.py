@@ -36,7 +36,7 @@ _DATES = ("DATE", "DOB")
 _MOST_PARTS = 10  # of a name, that are joined to make a value
 _LONGEST_WORD = 40
 _GLUED = 5  # letters that a word needs, to be sought at the start or end of a longer one
-_BATCH = 20_000  # cases whose values are held as text
+_BATCH = 5_000  # cases whose values are held as text
 
 
 class IdentifierIndex:

@@ -75,7 +75,7 @@ class Replay:
             self._count(stored)
         if own_names := list(filterfalse(is_known_type, self.shareable)):
             index = IdentifierIndex(lambda: stored_cases(run))
-            self.shareable -= set(filter(index.is_revealed_by, own_names))
+            self.shareable -= {name for name in own_names if index.is_revealed_by(name)}
         if not self.scores:
             raise LeakbenchError(
                 f"The outputs in {run.path} have no span scores, so there is no threshold to "
