@@ -33,6 +33,22 @@ def test_a_baseline_still_holds_its_run(v1):
     assert (v1 / "baseline.jsonl").read_bytes() == before
 
 
+def test_an_update_migrates_a_baseline_and_keeps_its_reasons(v1):
+    assert leakbench.gate(v1 / "run", v1 / "baseline.jsonl", update=True).changes == []
+    migrated = (v1 / "baseline.jsonl").read_text()
+    assert migrated.startswith('{"schema":2,') and '"remains":{"NAME at 0-12":[[7,12]]}' in migrated
+    assert migrated.count("A sample of an accepted loss") == 2
+
+
+def test_a_version_2_baseline_and_gate_record_open(cli, v1):
+    v2 = V1.with_name("v2")
+    shutil.copy(v2 / "gate.json", v1 / "run")
+    assert cli("report", v1 / "run").code == 0
+    assert "Ceiling (over-redaction 50%): met" in (v1 / "run" / "report.html").read_text()
+    result = leakbench.gate(v1 / "run", v2 / "baseline.jsonl")
+    assert (result.passed, result.changes, result.notes) == (True, [], [])
+
+
 def test_a_suite_and_its_outputs_give_the_same_cases(v1):
     run = leakbench.score(v1 / "suite.jsonl", v1 / "run" / "private" / "outputs.jsonl")
     stored = leakbench.Run(v1 / "run")

@@ -82,6 +82,19 @@ def test_floors_gate_and_name_the_cases(scored, reid, flags, failing):
     assert [line.split()[0] for line in named.splitlines()] == failing
 
 
+def test_an_error_is_no_pass_though_the_floor_is_met(scored, reid):
+    scored(OUTPUTS | {"a": {"error": "down"}})
+    result = reid("--max-singled-out", 1)
+    assert result.code == 3 and "Gate incomplete" in result.out
+    assert ">incomplete<" in Path("out/report.html").read_text()
+
+
+def test_empty_outputs_meet_no_floor(scored, reid):
+    scored({"a": "", "b": ""})
+    result = reid("--min-k", 2)
+    assert result.code == 2 and "every output is empty" in result.err
+
+
 ROWS = [line.split(",") for line in PEOPLE.splitlines()]
 
 

@@ -149,6 +149,15 @@ def test_an_error_in_a_version_1_baseline_guards_nothing():
     assert not leakbench.gate(scored(card=GROWN), BASELINE)
 
 
+def test_a_branch_may_drop_a_case_that_errored_in_a_version_1_baseline_once_approved():
+    edit_baseline(lambda header, card, name: name.update(checks={"NAME at 11-20": "errored"}))
+    shutil.copy(BASELINE, "base.jsonl")
+    run = scored([CARD])
+    leakbench.gate(run, BASELINE, accept={"name": "Retired"})
+    assert not leakbench.gate(run, BASELINE, base_baseline="base.jsonl")
+    assert leakbench.gate(run, BASELINE, base_baseline="base.jsonl", approved=True)
+
+
 def test_a_new_case_that_leaks_fails_until_it_is_recorded(cli):
     shutil.copy(BASELINE, "base.jsonl")
     run = scored([CARD, NAME, marked("Ring ⟦Tom Reeve⟧.", "new")])

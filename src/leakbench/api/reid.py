@@ -31,6 +31,7 @@ from leakbench.reid.records import (
 )
 from leakbench.reid.stored import check_has_text, read_run
 from leakbench.runs.executor import Executor, PlannedCalls, check_host
+from leakbench.runs.gate_limits import ALL_EMPTY, is_all_empty
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import DEFAULT_PARENT, Run, RunWriter, new_run, stored_cases
@@ -85,6 +86,8 @@ def reid(
     """Link each output of a run to a population, and write the results to a folder of their own."""
     settings, source, table = load_config(config), Run(run), table or Table()
     risk.check_floors(floors or Floors())
+    if floors and is_all_empty(source.scorecard):
+        raise LeakbenchError(f"{source.path} can meet no floor: {ALL_EMPTY}.")
     if Path(out or DEFAULT_PARENT).resolve().is_relative_to(source.path.resolve()):
         raise LeakbenchError(f"Nothing is written into {source.path}. Name another --out.")
     model = attack and _open_model(attack, settings)

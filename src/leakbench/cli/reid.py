@@ -99,11 +99,7 @@ def command(
             progress=progress,
         )
     print_reid(result, show_values)
-    card = result.scorecard
-    if card.gate and not card.gate.passed:
-        raise Exit(common.FAILED)
-    if card.counts.errored_cases or (card.attacker and card.attacker.errored_calls):
-        raise Exit(common.ERRORED)
+    raise Exit(common.GATE_EXIT_CODES[result.scorecard.status])
 
 
 def _parse_roles(pairs: list[str]) -> dict[str, str]:

@@ -127,6 +127,14 @@ class ReidScorecard(Struct, kw_only=True):
     gate: FloorResult | None = None
     notes: list[str] = []
 
+    @property
+    def status(self) -> Literal["passed", "failed", "incomplete"]:
+        """`incomplete` means that no floor was missed, but a case or an attacker's call errored."""
+        if self.gate and not self.gate.passed:
+            return "failed"
+        errored = self.counts.errored_cases or (self.attacker and self.attacker.errored_calls)
+        return "incomplete" if errored else "passed"
+
 
 class Reid(NamedTuple):
     """A finished job. `values` has the cells that linked, by case id, and is written nowhere."""

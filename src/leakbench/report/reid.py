@@ -112,7 +112,10 @@ def _print_attacker(score: AttackerScore) -> None:
 def _print_gate(gate: FloorResult, result: Reid, may_show: bool) -> None:
     if gate.passed:
         say()
-        say(("Gate passed.", "bold green"))
+        if result.scorecard.status == "passed":
+            say(("Gate passed.", "bold green"))
+        else:
+            say(("Gate incomplete: ", "bold yellow"), "no floor was missed, but calls errored.")
         return
     failing = set(gate.failing)
     verdicts = [each for each in result.verdicts if each.id in failing]

@@ -67,9 +67,13 @@ def _is_judged(entry: Entry) -> bool:
 
 def _weakenings(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> Iterator[Change]:
     """List each way in which the new entries allow more than the old ones."""
-    for before in filter(_is_judged, old.values()):
+    for before in old.values():
         now = new.get(before.id)
-        if now is None or not _is_judged(now):
+        if not _is_judged(before):
+            # A version 1 entry that errored holds no verdict, but its case may still be dropped.
+            if not before.dropped and now and now.dropped and now.accepted != before.accepted:
+                yield Change("loss", before.id, DROPPED)
+        elif now is None or not _is_judged(now):
             yield Change("loss", before.id, DROPPED)
         else:
             found = compare_case(before, _observe(now))

@@ -87,7 +87,7 @@ def _gate(card: ReidScorecard) -> Tile:
         lines.append(f"At most {floors.max_singled_out * 100:g}% may be singled out.")
     if card.gate.failing:
         lines.append(f"Behind the failure: {plural(len(card.gate.failing), 'case')}.")
-    return Tile("Gate", badge("passed" if card.gate.passed else "failed"), lines)
+    return Tile("Gate", badge(card.status), lines)
 
 
 def _weakest(card: ReidScorecard) -> str:

@@ -9,7 +9,7 @@ from leakbench.report.folders import ReidFolder
 from leakbench.report.summaries.summary import Cell, Check, Gate, Name, Summary, Table, check
 from leakbench.report.table_csv import Value
 from leakbench.report.terminal import percent, plural
-from leakbench.runs.gate import Change
+from leakbench.runs.gate import Change, Status
 
 
 def summarise(path: Path) -> Summary:
@@ -30,7 +30,7 @@ def summarise(path: Path) -> Summary:
         tables=[Table("Outputs that link on each column", ["Column", "Outputs"], columns)],
         checks=[_check(verdict) for verdict in reid.verdicts()],
         rows=_rows(reid),
-        gate=_gate(card.gate, card.metrics.singled_out) if card.gate else None,
+        gate=_gate(card.gate, card.metrics.singled_out, card.status) if card.gate else None,
     )
 
 
@@ -54,12 +54,12 @@ def _check(verdict: ReidVerdict) -> Check:
     return check(verdict.id, [f"k = 1, by {', '.join(verdict.linked)}"] * (verdict.k == 1))
 
 
-def _gate(result: FloorResult, singled_out: Rate) -> Gate:
+def _gate(result: FloorResult, singled_out: Rate, status: Status) -> Gate:
     changes = [Change("loss", id, "under the floor") for id in result.failing]
     most, share = result.floors.max_singled_out, singled_out.value or 0
     if most is not None and share > most:
         changes.insert(0, Change("floor", "singled out", f"{percent(share)}, over {percent(most)}"))
-    return Gate("passed" if result.passed else "failed", changes)
+    return Gate(status, changes)
 
 
 def _rows(reid: ReidFolder) -> Iterator[tuple[Value, ...]]:
