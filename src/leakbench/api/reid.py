@@ -86,8 +86,6 @@ def reid(
     """Link each output of a run to a population, and write the results to a folder of their own."""
     settings, source, table = load_config(config), Run(run), table or Table()
     risk.check_floors(floors or Floors())
-    if floors and is_all_empty(source.scorecard):
-        raise LeakbenchError(f"{source.path} can meet no floor: {ALL_EMPTY}.")
     if Path(out or DEFAULT_PARENT).resolve().is_relative_to(source.path.resolve()):
         raise LeakbenchError(f"Nothing is written into {source.path}. Name another --out.")
     model = attack and _open_model(attack, settings)
@@ -100,6 +98,8 @@ def reid(
             allowed = [*attack.allow_hosts, *settings.defaults.allow_hosts]
             check_host(attacker, is_synthetic, allowed)
         subjects = _link(source, population, progress)
+        if floors and is_all_empty(source.scorecard):
+            raise LeakbenchError(f"{source.path} can meet no floor: {ALL_EMPTY}.")
         verdicts = [subject.verdict for subject in subjects]
         attacked = None
         if attack and attacker:

@@ -142,7 +142,9 @@ class _Comparer:
 def _compared(verdict: CaseVerdict | DownstreamVerdict) -> Any:
     if isinstance(verdict, CaseVerdict):
         return verdict
-    return verdict.identifiers, verdict.leaked, verdict.errored
+    # Version 0.1.0 did not store `expected_miss`, which is a label and no verdict.
+    identifiers = [replace(each, expected_miss=False) for each in verdict.identifiers]
+    return identifiers, verdict.leaked, verdict.errored
 
 
 def _run(path: Path, stamp: Stamp, suite: Suite, sharing: Sharing, rows: _Comparer) -> None:
