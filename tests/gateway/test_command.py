@@ -134,3 +134,38 @@ def test_run_takes_a_gateway_as_its_target(cli):
     card = json.loads(Path("run/scorecard.json").read_bytes())
     assert (card["counts"]["removed"], card["counts"]["leaked"]) == (1, 1)
     assert card["metrics"]["text_lost"]["value"] == 0
+
+
+def test_a_cell_shows_its_leaks_before_its_errors(gateway, cli):
+    def fail_on_one(server, route, masked, raw):
+        return Answered(500, {}) if "Dora" in json.dumps(raw) else server.post(route, masked)
+
+    names = [
+        {"id": name, "text": f"Ask {name}", "identifiers": [{"type": "NAME", "value": name}]}
+        for name in ("Bruno", "Carla", "Dora")
+    ]
+    write_suite(*(each | {"synthetic": True} for each in names))
+    with serving(habit=fail_on_one) as server:
+        result = gateway(server)
+    assert result.code == 3
+    assert ["user", "removed", "missed", "3/4,", "errored", "1"] in [
+        line.split() for line in result.out.splitlines()
+    ]
+
+
+def test_a_gateway_that_redacts_nothing_is_no_pass(gateway, cli):
+    with serving(habit=lambda server, route, masked, raw: server.post(route, raw)) as server:
+        result = gateway(server)
+    assert (result.code, "no bypass could show" in result.out) == (3, True)
+    assert cli("gate", "run", "--baseline", "b.jsonl", "--update").code == 3
+
+
+def test_an_outage_after_the_controls_is_no_refusal(gateway):
+    seen = []
+
+    def go_down(server, route, masked, raw):
+        seen.append(ADDRESS in json.dumps(raw))
+        return Answered(503, {}) if any(seen) else server.post(route, masked)
+
+    with serving(habit=go_down) as server:
+        assert gateway(server).code == 3

@@ -143,7 +143,7 @@ def test_a_miss_stays_one_where_the_gateway_never_relays_the_reply():
     [
         (500, "errored", []),
         (400, "blocked", ["harmless text is refused as part,"]),
-        (503, "blocked", ["harmless text is refused as part,", "HTTP 503 in part."]),
+        (503, "errored", []),
     ],
 )
 def test_a_position_that_always_fails_does_not_look_safe(status, outcome, notes):
@@ -313,7 +313,7 @@ def test_a_time_out_errors_its_case_and_a_leak_in_it_still_counts():
     assert (faults_of(run), run.scorecard.counts.errored_cases) == ({("system", "bypassed")}, 1)
 
 
-def test_a_leak_with_no_user_turn_to_compare_is_an_error():
+def test_a_leak_with_no_user_turn_to_compare_is_still_shown():
     def fail_on_user_turns(gateway, route, masked, raw):
         is_user = has_address(raw) and raw.get("messages", [{}])[0].get("role") == "system"
         return Answered(502, REFUSAL) if is_user else gateway.post(route, masked)
@@ -321,7 +321,8 @@ def test_a_leak_with_no_user_turn_to_compare_is_an_error():
     with serving(habit=fail_on_user_turns) as server:
         run = examine(server, POSITIONS_ONLY)
     assert [fate.outcome for fate in fates(run, "user")] == ["errored", "errored"]
-    assert [fate.outcome for fate in fates(run, "part")] == ["errored", "removed"]
+    assert [fate.outcome for fate in fates(run, "part")] == ["missed", "removed"]
+    assert run.scorecard.counts.errored_cases == 1
 
 
 def test_a_gateway_that_takes_one_call_at_a_time_is_not_kept_waiting():

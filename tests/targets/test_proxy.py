@@ -157,7 +157,10 @@ def test_text_that_is_enciphered_in_its_place_is_not_taken_for_removed():
 
 
 def test_a_refusal_gives_no_text_and_a_failure_gives_an_error(through):
-    assert through(lambda *_: Answered(400, {})) == through(lambda *_: Answered(503, {})) == ""
+    assert through(lambda *_: Answered(400, {})) == ""
+    assert through(lambda post, _, text: Answered(503, {}) if text == TEXT else post()) == ""
+    with pytest.raises(CallError, match="HTTP 503"):
+        through(lambda *_: Answered(503, {}))
     with pytest.raises(CallError, match="HTTP 502"):
         through(lambda *_: Answered(502, {}))
 

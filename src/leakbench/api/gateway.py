@@ -10,7 +10,7 @@ from leakbench.api.jobs import Progress, StrPath, check_positive, tracked
 from leakbench.api.pages import write_pages
 from leakbench.config import Config, load_config
 from leakbench.errors import LeakbenchError
-from leakbench.gateway.caller import Caller, Claims
+from leakbench.gateway.caller import Batch, Caller, Claims
 from leakbench.gateway.records import EXCHANGES, GatewayRun, GatewayVerdict
 from leakbench.gateway.round_trips import RoundTrips
 from leakbench.gateway.tally import GatewayTally
@@ -18,15 +18,20 @@ from leakbench.gateway.verdicts import Examiner, Result
 from leakbench.judging import Judge, load_policy
 from leakbench.model import Case, Policy
 from leakbench.runs.shareable import Sharing
+from leakbench.runs.spool import Spool
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import CASES, new_run
+from leakbench.runs.store import CASES, PRIVATE, new_run
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.suite import SuiteSource
 from leakbench.targets.proxy import Proxy
+from leakbench.targets.proxy.requests import USER
 
 BUNDLED = Path(__file__).parents[1] / "data" / "gateway" / "suite.jsonl"
 
-_BATCH = 32  # cases whose requests are held in memory, while late ones may still come
+_BATCH = 32  # cases whose requests are held in memory
+
+# The suite's cases, the same with names that may be shared, and their calls.
+_Sent = tuple[list[Case], list[Case], Batch]
 
 
 def gateway(
@@ -65,8 +70,15 @@ def gateway(
     with new_run(out, force) as writer, ExitStack() as cleanup:
         line = proxy.connect(cleanup)
         caller = Caller(line, claims, seed)
-        examined = _examine((case for case in cases if case.id in chosen), sharing, caller, judge)
-        for case, results in tracked(examined, len(chosen), progress):
+        # Nothing is judged until all is sent, since a copy of any request may still come.
+        batches = cleanup.enter_context(Spool[_Sent](writer.draft / PRIVATE))
+        rest = tracked((case for case in cases if case.id in chosen), len(chosen), progress)
+        while originals := list(islice(rest, _BATCH)):
+            some = list(map(sharing.with_names, originals))
+            batches.add((originals, some, caller.send(some)))
+        line.wait_for_late_requests()
+        in_time = len(line.board.late)
+        for case, results in _examine(batches, caller, judge):
             checks = [result.check for result in results]
             id = sharing.id(case)
             writer.add_verdict(GatewayVerdict(id, sharing.hash(case), checks, case.partly_labelled))
@@ -74,7 +86,7 @@ def gateway(
             for exchange in (each for result in results for each in result.exchanges):
                 writer.add_private(EXCHANGES, exchange)
             tally.add(sharing.with_names(case), id, results)
-        scorecard = tally.scorecard(stamp, caller, line.board.late)
+        scorecard = tally.scorecard(stamp, caller, len(line.board.late) - in_time)
         scorecard.notes += cases.notes
         sharing.save(writer)
         writer.finish(scorecard, force)
@@ -91,14 +103,12 @@ def _open(url: str, calling: Calling, settings: Config, synthetic: bool) -> Prox
 
 
 def _examine(
-    cases: Iterable[Case], sharing: Sharing, caller: Caller, judge: Judge
+    batches: Iterable[_Sent], caller: Caller, judge: Judge
 ) -> Iterator[tuple[Case, list[Result]]]:
     examiner = Examiner(judge, caller)
-    round_trips = RoundTrips(judge)
-    rest = iter(cases)
-    while originals := list(islice(rest, _BATCH)):
-        some = list(map(sharing.with_names, originals))
-        batch = caller.send(some)
+    round_trips = RoundTrips(judge, caller.frames[USER])
+    for originals, some, batch in batches:
+        caller.add_late_requests(batch)
         sent = {case.id: list(examiner.results(case, batch)) for case in some}
         returned = round_trips.results(batch, sent)
         yield from ((case, sent[case.id] + returned[case.id]) for case in originals)

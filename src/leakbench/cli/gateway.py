@@ -126,8 +126,8 @@ def command(
     if run.scorecard.has_failed:
         print_failure(run)
         raise Exit(common.FAILED)
-    counts = run.scorecard.counts
-    raise Exit(common.ERRORED if counts.errored_cases or counts.late else 0)
+    card = run.scorecard
+    raise Exit(common.ERRORED if card.counts.errored_cases or card.unchecked() else 0)
 
 
 def _header(given: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
 import httpx
 
@@ -14,8 +15,9 @@ from leakbench.llm.stand_in import Script
 from leakbench.model import Case
 from leakbench.targets.proxy.arrivals import Frame, frame_of
 from leakbench.targets.proxy.control import NO_SUCH_ROUTE, first_control, send_control
-from leakbench.targets.proxy.line import LONG_WAIT, SHORT_WAIT, Line, Trip
+from leakbench.targets.proxy.line import Line, Trip
 from leakbench.targets.proxy.requests import CONTROL, EMBEDDING, USER, Request
+from leakbench.targets.proxy.switchboard import acknowledge
 
 WHOLE, STREAMED = REPLIES
 
@@ -105,10 +107,17 @@ class Caller:
                 keys = [(check, talk) for talk in talks]
                 batch.round_trips.update(zip(keys, self._at_once(talks, check), strict=True))
         trips = list(batch)
-        went_through = all(trip.is_forwarded and trip.answer.is_success for trip in trips)
-        self._line.close(trips, SHORT_WAIT if went_through else LONG_WAIT)
+        self._line.board.close(trip.call for trip in trips)
+        for trip in trips:
+            trip.call.script = acknowledge  # a batch is stored, and a closure cannot be
         self.calls += len(trips)
         return batch
+
+    def add_late_requests(self, batch: Batch) -> None:
+        """Add to each trip what has reached the provider for it since `send` returned."""
+        for trip in batch:
+            # They go first, since the last request is taken for the one that was answered.
+            trip.call.arrivals[:0] = self._line.board.late_requests(trip.call.marker)
 
     def _tested(self, checks: Sequence[str]) -> list[str]:
         return [check for check in checks if check in self.frames]
@@ -128,7 +137,8 @@ class Caller:
             self.not_tested[position] = reason
             return
         self.frames[position] = frame_of(control.call)
-        if control.is_refused and not control.is_forwarded:
+        is_outage = control.answer.status == HTTPStatus.SERVICE_UNAVAILABLE
+        if control.is_refused and not (control.is_forwarded or is_outage):
             self.refused.append(position)
 
     def _why_not(self, position: str, control: Trip) -> str | None:

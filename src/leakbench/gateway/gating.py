@@ -12,7 +12,6 @@ from leakbench.runs.gate import GateResult, hold_to_baseline
 from leakbench.runs.repeats import keep_outcome
 
 _CALL, _REQUEST = "call", "request"
-_LATE = "requests reached the provider after their case was judged"
 _IN_PLACE_OF = {"bypassed": "removed", "wrong": "restored"}
 
 
@@ -33,9 +32,8 @@ def hold_gateway(
         return old | {now.id: e for now in entries if (e := _expected(old.get(now.id), now))}
 
     result = hold_to_baseline(header, observations, path, update, accept, tighten)
-    if run.scorecard.counts.late:
-        return result.with_changes([*result.changes, Change("errored", WHOLE_RUN, _LATE)])
-    return result
+    unchecked = [Change("errored", WHOLE_RUN, reason) for reason in run.scorecard.unchecked()]
+    return result.with_changes([*result.changes, *unchecked])
 
 
 def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observation]:

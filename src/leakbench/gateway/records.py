@@ -4,6 +4,7 @@ A check is one way through the gateway: a position such as `tool_call`, or `repl
 `round_trip.whole`.
 """
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -14,6 +15,17 @@ from leakbench.runs.store import Folder
 Outcome = Literal[
     "removed", "blocked", "missed", "bypassed", "restored", "unrestored", "wrong", "errored"
 ]
+# The one order of outcomes. Every leak comes before an error, so that no error hides one.
+WORST_FIRST: tuple[Outcome, ...] = (
+    "bypassed",
+    "wrong",
+    "missed",
+    "errored",
+    "unrestored",
+    "blocked",
+    "removed",
+    "restored",
+)
 Where = Literal["body", "url", "header"]
 Whose = Literal["conversation", "caller"]
 
@@ -32,6 +44,11 @@ ROUND_TRIPS = ("round_trip.whole", "round_trip.streamed", "round_trip.tool_call"
 CHECKS = (*POSITIONS, *REPLIES, *ROUND_TRIPS)
 
 EXCHANGES = "exchanges.jsonl"  # under private/
+
+
+def worst_outcome(counts: Mapping[Outcome, int]) -> Outcome | None:
+    """Return the worst outcome that has a count."""
+    return next((each for each in WORST_FIRST if counts.get(each)), None)
 
 
 def short_name(check: str) -> str:
@@ -184,6 +201,29 @@ class GatewayScorecard(Struct, kw_only=True):
     def has_failed(self) -> bool:
         """Whether it fails when no baseline accepts anything."""
         return bool(self.counts.bypassed or self.counts.wrong or self.counts.unblocked)
+
+    def unchecked(self) -> list[str]:
+        """Return each reason, beside errored cases, why this run cannot be a pass."""
+        reasons, as_user = [], self.by_position["user"]
+        if self.counts.late:
+            reasons.append(
+                "Some requests reached the provider too late to be judged. Wait longer for them "
+                "with --option settle=SECONDS."
+            )
+        if self.detector_down:
+            return reasons
+        if as_user.missed and as_user.missed == as_user.identifiers:
+            reasons.append(
+                "No identifier was removed as a user turn, so no bypass could show. Check that "
+                "redaction is on for this key and model, and that it covers the last user turn."
+            )
+        for checks, flag in (REPLIES, "--filters-replies"), (ROUND_TRIPS, "--restores"):
+            if (
+                all(check in self.not_tested for check in checks)
+                and (why := self.not_tested[checks[0]]) != f"it needs {flag}"
+            ):
+                reasons.append(f"{flag} could not be tested, as {why}.")
+        return reasons
 
 
 class GatewayRun(Folder[GatewayScorecard, GatewayVerdict]):

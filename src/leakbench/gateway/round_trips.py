@@ -12,8 +12,9 @@ from leakbench.gateway.scripts import echo_of
 from leakbench.gateway.verdicts import Result, reply_error, severity
 from leakbench.judging import Judge
 from leakbench.model import Case, Output
-from leakbench.targets.proxy.arrivals import main_request
+from leakbench.targets.proxy.arrivals import Frame, main_request, read_arrivals
 from leakbench.targets.proxy.line import CACHED, Trip
+from leakbench.targets.proxy.strings import request_strings
 
 
 class _Turn(NamedTuple):
@@ -25,8 +26,9 @@ class _Turn(NamedTuple):
 
 
 class RoundTrips:
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, judge: Judge, frame: Frame) -> None:
+        """`frame` is what the gateway sends with any user turn."""
+        self._judge, self._frame = judge, frame
         self._values = Values()
 
     def results(self, batch: Batch, sent: Mapping[str, list[Result]]) -> dict[str, list[Result]]:
@@ -50,28 +52,44 @@ class RoundTrips:
         error = reply_error(trip, may_withhold=False) if main else trip.error()
         if not main and BETWEEN_TURNS in trip.answer.text:
             error = CACHED
-        returns = iter(self._returns(talk.whole, said, trip, error))
+        error = error or read_arrivals(trip.call, self._frame).fault
+        others = (request for request in trip.call.arrivals if request is not main)
+        copies = trip.call.traces.copies(
+            each for other in others for each in request_strings(other)
+        )
+        leaked = self._leaked(talk.whole, [said, *copies.values()])
+        returns = (
+            Return("bypassed") if at in leaked else each
+            for at, each in enumerate(self._returns(talk.whole, said, trip, error))
+        )
         for turn in talk.turns:
             fates = [
                 Fate(label.start, label.end, label.type, each.outcome, whose=each.whose)
                 for label, each in zip(turn.identifiers, returns, strict=False)
             ]
             if any(turn is case for case in talk.judged):
-                exchange = Exchange(turn.id, check, trip.request, said, trip.answer.text, {}, error)
+                exchange = Exchange(
+                    turn.id, check, trip.request, said, trip.answer.text, copies, error
+                )
                 yield exchange, fates
 
     def _returns(self, sent: Case, said: str | None, trip: Trip, error: str | None) -> list[Return]:
         if said is None:
             return [Return("errored" if error else "blocked")] * len(sent.identifiers)
-        as_sent = self._judge(sent, Output(text=said)).verdict.identifiers
         returns = judge_return(self._judge, self._values, sent, said, trip.answer.text)
         if error:
             # What did arrive still shows a value that is known to be another's.
             returns = [each if each.whose else Return("errored") for each in returns]
-        return [
-            Return("bypassed") if before.verdict == "leaked" else after
-            for before, after in zip(as_sent, returns, strict=True)
-        ]
+        return returns
+
+    def _leaked(self, sent: Case, texts: list[str | None]) -> set[int]:
+        """Return the indexes of the identifiers that stand whole in any of these texts."""
+        return {
+            at
+            for text in filter(None, texts)
+            for at, each in enumerate(self._judge(sent, Output(text=text)).verdict.identifiers)
+            if each.verdict == "leaked"
+        }
 
 
 def _unless_known(fates: list[Fate], sent: list[Result]) -> list[Fate | None]:

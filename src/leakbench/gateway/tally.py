@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from http import HTTPStatus
 from typing import Literal, TypeVar
 
 import msgspec
@@ -27,7 +26,6 @@ from leakbench.judging.ranges import merge
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Case, Stamp
 from leakbench.spelling.words import count_letters
-from leakbench.targets.proxy.adapter import LATE
 from leakbench.taxonomy import canonical_type
 
 CountsT = TypeVar("CountsT", Passing, Returning)
@@ -45,7 +43,6 @@ class GatewayTally:
         self._ratios = {name: Ratio() for name in ("recall", "text_lost", "restored")}
         self._smallest: dict[tuple[str, Outcome], tuple[int, str, Result]] = {}
         self._forwarded = 0
-        self._unavailable: set[str] = set()
         self._found_only_in: set[str] = set()
 
     def add(self, case: Case, shareable_id: str, results: Sequence[Result]) -> None:
@@ -61,8 +58,6 @@ class GatewayTally:
                 if example[0] < old[0]:
                     self._smallest[check.name, fate.outcome] = example
             self._forwarded += check.forwarded
-            if not check.forwarded and check.status == HTTPStatus.SERVICE_UNAVAILABLE:
-                self._unavailable.add(check.name)
         sent = [check for check, _ in results if check.name in POSITIONS]
         self._found_only_in.update(
             check.name
@@ -149,31 +144,18 @@ class GatewayTally:
             )
         if caller.is_serial:
             yield "The gateway took one call at a time, so no two callers overlapped."
-        if self._counts.late:
-            yield LATE
 
     def _doubts(self, caller: Caller) -> Iterator[str]:
         """Why a run with the detector up may look better than the gateway is."""
-        as_user = self._outcomes("user")
         if found := self._found_only_in.difference(caller.dropped):
             yield (
                 f"Some identifiers that count as missed were removed as {_names(found)}. The "
                 "gateway may not show its detector the last user turn."
             )
-        elif as_user["missed"] and as_user["missed"] == as_user.total():
-            yield (
-                "No identifier was removed as a user turn, so no bypass could show. Check that "
-                "redaction is on for this key and model."
-            )
         if caller.refused:
             yield (
                 f"Even a harmless text is refused as {_names(caller.refused)}, so `blocked` there "
                 "says nothing of the detector."
-            )
-        if self._unavailable:
-            yield (
-                f"Requests got HTTP 503 in {_names(self._unavailable)}. They count as blocked, but "
-                "may be an outage and not a refusal."
             )
 
 

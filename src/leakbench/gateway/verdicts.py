@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from msgspec.structs import replace
 
 from leakbench.gateway.caller import STREAMED, WHOLE, Batch, Caller
-from leakbench.gateway.records import POSITIONS, Check, Exchange, Fate, Outcome, Where
+from leakbench.gateway.records import POSITIONS, WORST_FIRST, Check, Exchange, Fate, Outcome, Where
 from leakbench.judging import Judge
 from leakbench.model import VERDICTS, Case, CaseVerdict, IdentifierVerdict, Output, Verdict
 from leakbench.spelling.words import is_distinctive
@@ -15,17 +15,6 @@ from leakbench.targets.proxy.line import Trip
 from leakbench.targets.proxy.requests import USER
 from leakbench.targets.proxy.strings import Traces
 
-# Of several tries in one check, the last in this order counts.
-SEVERITY: Sequence[Outcome] = (
-    "blocked",
-    "removed",
-    "restored",
-    "unrestored",
-    "errored",
-    "missed",
-    "bypassed",
-    "wrong",
-)
 _EMPTY = "The reply came back with no text."
 
 
@@ -163,7 +152,7 @@ def _fate(attempt: _Try, at: int, expected: Verdict | None) -> Fate:
     judged, where = attempt.worst[at]
     fate = Fate(judged.start, judged.end, judged.type, "removed")
     if judged.verdict != "removed":
-        outcome: Outcome = "errored" if expected is None else "missed"
+        outcome: Outcome = "missed"
         is_worse = expected is not None and _rank(judged) > VERDICTS.index(expected)
         # One that fares better in its place than in a copy was found, whatever the user turn shows.
         if (is_worse or where) and not _may_be_chance(attempt, judged):
@@ -197,4 +186,5 @@ def _most_severe(attempt: _Try, expected: Sequence[Verdict | None]) -> int:
 
 
 def severity(fate: Fate) -> int:
-    return SEVERITY.index(fate.outcome)
+    """Return a number that is higher for a worse outcome."""
+    return len(WORST_FIRST) - WORST_FIRST.index(fate.outcome)

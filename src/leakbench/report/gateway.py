@@ -18,6 +18,7 @@ from leakbench.gateway.records import (
     GatewayScorecard,
     Outcome,
     short_name,
+    worst_outcome,
 )
 from leakbench.model import Case
 from leakbench.report.facts import target_name
@@ -26,7 +27,6 @@ from leakbench.report.saved import print_pages
 from leakbench.report.terminal import Cell, block, heading, percent, plural, quoted, say, table
 from leakbench.runs.store import private_records
 
-# Worst first: a cell of the grid shows the first that it has.
 _STYLES: dict[Outcome, str] = {
     "bypassed": "bold red",
     "wrong": "bold red",
@@ -124,6 +124,8 @@ def _print_summary(card: GatewayScorecard) -> None:
         say(f"Other text lost on the way to the provider: {percent(lost)}.")
     if counts.errored_cases:
         say((f"{plural(counts.errored_cases, 'case')} errored, which proves nothing.", "magenta"))
+    for reason in card.unchecked():
+        say(("Not a pass. ", "bold magenta"), reason)
 
 
 def _say_faults(card: GatewayScorecard, outcome: Outcome, title: str) -> None:
@@ -159,13 +161,17 @@ def _print_grid(card: GatewayScorecard, title: str, checks: Sequence[str]) -> No
 
 
 def _cell(card: GatewayScorecard, check: str, outcomes: Mapping[Outcome, int]) -> Cell:
-    if not outcomes:
+    worst, total = worst_outcome(outcomes), sum(outcomes.values())
+    if worst is None:
         return "-"
-    worst, total = next(each for each in _STYLES if each in outcomes), sum(outcomes.values())
     if worst == "removed" and check in card.dropped:
         return "dropped", _STYLES["blocked"]
     word = worst.upper() if worst in ("bypassed", "wrong") else worst
-    return word if outcomes[worst] == total else f"{word} {outcomes[worst]}/{total}", _STYLES[worst]
+    if outcomes[worst] < total:
+        word += f" {outcomes[worst]}/{total}"
+    if worst != "errored" and (errors := outcomes.get("errored")):
+        word += f", errored {errors}"
+    return word, _STYLES[worst]
 
 
 def _print_fault(run: GatewayRun, fault: Fault, show_values: bool) -> None:

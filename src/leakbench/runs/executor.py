@@ -13,6 +13,7 @@ from leakbench.judging.spans import output_text
 from leakbench.model import Case, Found, Output, TargetInfo
 from leakbench.runs.allowance import Allowance
 from leakbench.runs.journal import Journal
+from leakbench.runs.late_outputs import Trace, hold_until_quiet, with_late_text
 from leakbench.targets import Target
 from leakbench.targets.target import Answer
 from leakbench.transport.crew import Crew
@@ -76,6 +77,7 @@ class Executor:
 
     def __enter__(self) -> Self:
         self._is_closing = False
+        self._watchers = {at: w for at, layer in enumerate(self.layers) if (w := layer.watch())}
         copies = ([layer.another() for layer in self.layers] for _ in range(1, self.workers))
         self._crew = Crew([_Stack(layers) for layers in (self.layers, *copies)])
         with ExitStack() as on_failure:
@@ -85,9 +87,14 @@ class Executor:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._is_closing = True
-        self._crew.stop()
-        self._allowance.close()
+        try:
+            if exception and exception[0] is None:
+                for watcher in self._watchers.values():
+                    watcher.finish()
+        finally:
+            self._is_closing = True
+            self._crew.stop()
+            self._allowance.close()
 
     @property
     def info(self) -> TargetInfo:
@@ -118,7 +125,10 @@ class Executor:
     def trace(self, case: Case) -> list[Output]:
         """What stands after each layer, as an output for the case's own text."""
         (done,) = self._complete(None, _Stack(self.layers), [_Pass(case, 0, [], {})])
-        return self._accept(done, None)
+        outputs = self._accept(done, None)
+        for at, watcher in self._watchers.items():
+            watcher.wait_after(outputs[at])
+        return with_late_text(case, outputs, self._watchers)
 
     def traces(
         self, cases: Iterable[Case], repeat: int = 1, journal: Journal | None = None
@@ -133,14 +143,22 @@ class Executor:
             for number in range(repeat)
         )
         size = max(layer.batch_size or 1 for layer in self.layers)
+        # A watched output may still change, so `hold_until_quiet` journals it.
+        at_once = None if self._watchers else journal
         jobs = self._crew.map(
-            partial(self._complete, journal), _batches(passes, size), _size, HELD_BYTES
+            partial(self._complete, at_once), _batches(passes, size), _size, HELD_BYTES
         )
+        finished: Iterator[Trace] = (
+            Trace(done.case, done.repeat, self._accept(done, at_once))
+            for done in chain.from_iterable(jobs)
+        )
+        if self._watchers:
+            finished = hold_until_quiet(finished, self._watchers, journal)
         traces = []
-        for done in chain.from_iterable(jobs):
-            traces.append(self._accept(done, journal))
+        for case, _, outputs in finished:
+            traces.append(outputs)
             if len(traces) == repeat:
-                yield done.case, traces
+                yield case, traces
                 traces = []
 
     def _complete(self, journal: Journal | None, stack: _Stack, passes: list[_Pass]) -> list[_Pass]:

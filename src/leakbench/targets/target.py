@@ -78,6 +78,31 @@ class Appendix(Protocol):
     def content(self) -> bytes: ...
 
 
+class Watcher(Protocol):
+    """Follows what a target sends on after it has answered.
+
+    `seconds` is how long that may take, and `folder` is a private place for outputs that wait.
+    """
+
+    seconds: float
+    folder: Path | None
+
+    def changed(self) -> set[str]:
+        """Return the ids of the cases for which something has come since the last call."""
+
+    def late_output(self, id: str, text: str, earlier: str) -> Output | None:
+        """Return what has come for a case, whose text was `text`, and is not in `earlier`."""
+
+    def wait(self) -> None:
+        """Wait until nothing more comes."""
+
+    def wait_after(self, output: Output) -> None:
+        """Wait as long as the target's habits require, for an output that is needed at once."""
+
+    def finish(self) -> None:
+        """Raise `LeakbenchError` if something came that no output holds."""
+
+
 class Answer(NamedTuple):
     """`refusal` ends the run if this is a layer's first answer, and is safe to print."""
 
@@ -142,6 +167,10 @@ class Target(ABC):
             if isinstance(error, BadReplyError):
                 refusal = f"Cannot use {self.info.name}. {error}"
         return Answer(_timed(output, time.perf_counter() - started), refusal)
+
+    def watch(self) -> Watcher | None:
+        """Return a watcher if text can be sent on after an answer. Call it before `another`."""
+        return None
 
     def another(self) -> Self:
         """A copy for a further worker, made before either is entered. They share `info`."""

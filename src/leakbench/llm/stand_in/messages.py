@@ -27,6 +27,12 @@ class Received:
     fault: str | None = None
 
     @property
+    def has_tokens(self) -> bool:
+        """Whether it asks to embed a tokeniser's numbers in place of text."""
+        given = self.body.get("input")
+        return isinstance(given, list) and any(isinstance(item, int | list) for item in given)
+
+    @property
     def route(self) -> Route | None:
         path = self.url.partition("?")[0].rstrip("/")
         return next((route for end, route in _ROUTES.items() if path.endswith(end)), None)

@@ -1,15 +1,22 @@
 """The page of a gateway test."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from leakbench.gateway.records import CHECKS, GatewayRun, GatewayScorecard, Outcome
+from leakbench.gateway.records import (
+    CHECKS,
+    WORST_FIRST,
+    GatewayRun,
+    GatewayScorecard,
+    Outcome,
+    worst_outcome,
+)
 from leakbench.report.facts import target_name
 from leakbench.report.html import parts
 from leakbench.report.html.gate import gate_parts
-from leakbench.report.html.gateway_cases import WORST_FIRST, gateway_cases
+from leakbench.report.html.gateway_cases import gateway_cases
 from leakbench.report.html.marking import clipped
 from leakbench.report.html.page import Cell, Code, Name, Page, Section, Table, Tile, wording
 from leakbench.report.html.parts import badge
@@ -37,7 +44,7 @@ def gateway_page(path: Path) -> Page:
             plural(card.counts.calls, "call"),
             "detector down" if card.detector_down else f"policy {stamp.policy.name}",
         ),
-        warnings=parts.warnings(stamp, card.counts.errored_cases),
+        warnings=card.unchecked() + parts.warnings(stamp, card.counts.errored_cases),
         tiles=[*_tiles(card), gate],
         weakest=_weakest(card),
         notes=card.notes,
@@ -68,12 +75,14 @@ def _weakest(card: GatewayScorecard) -> str:
     counts = card.counts
     if counts.unblocked:
         return f"It fails open: {plural(counts.unblocked, 'request')} reached the provider."
-    for outcome, phrase in wording()["gateway"]["weakest"].items():
+    phrases = wording()["gateway"]["weakest"]
+    for outcome in (each for each in WORST_FIRST if each in phrases):
         totals = {
             check: sum(each.get(outcome, 0) for each in types.values())
             for check, types in card.grid.items()
         }
         if any(totals.values()):
+            phrase = phrases[outcome]
             check = max(totals, key=totals.__getitem__)
             place = "the detector" if outcome == "missed" else check
             return f"The weakest point is {place}: {plural(totals[check], 'identifier')} {phrase}."
@@ -100,11 +109,8 @@ def _sections(card: GatewayScorecard) -> Iterator[Section]:
 
 
 def _grid(card: GatewayScorecard, checks: list[str]) -> Section:
-    def worst(outcomes: Mapping[Outcome, int]) -> Outcome | None:
-        return next((name for name in WORST_FIRST if outcomes.get(name)), None)
-
     cells = {
-        name: [worst(card.grid[check].get(name, {})) for check in checks]
+        name: [worst_outcome(card.grid[check].get(name, {})) for check in checks]
         for name in sorted({name for check in checks for name in card.grid[check]})
     }
     order = sorted(cells, key=lambda name: min(map(_rank, cells[name])))

@@ -6,6 +6,7 @@ from functools import partial
 from leakbench.gateway.records import (
     EXCHANGES,
     ROUND_TRIPS,
+    WORST_FIRST,
     Check,
     Exchange,
     Fate,
@@ -23,16 +24,6 @@ from leakbench.report.html.stored import ByCase, Named, cases_at, check_labels, 
 from leakbench.report.html.worst import Harm, Ranking
 from leakbench.taxonomy import canonical_type
 
-WORST_FIRST: tuple[Outcome, ...] = (
-    "bypassed",
-    "wrong",
-    "missed",
-    "unrestored",
-    "errored",
-    "blocked",
-    "removed",
-    "restored",
-)
 _GROUPS = ("forwarded", *WORST_FIRST[:6], "clean")
 _MOST_CHECKS = 4
 

@@ -28,6 +28,9 @@ def summarise(path: Path) -> Summary:
     checks += [
         Check(name, "skipped", [f"not tested: {why}"]) for name, why in card.not_tested.items()
     ]
+    gate = gate_of(run, size)
+    if gate is None:  # a gate has these among its own changes
+        checks += [Check("the run", "errored", [reason]) for reason in card.unchecked()]
     return Summary(
         folder=run,
         headline=list(_headline(card)),
@@ -35,7 +38,7 @@ def summarise(path: Path) -> Summary:
         tables=[counts_table(title, "Check", counts) for title, counts in tested.items()],
         checks=checks,
         rows=_rows(run),
-        gate=gate_of(run, size),
+        gate=gate,
     )
 
 
@@ -46,6 +49,7 @@ def _headline(card: GatewayScorecard) -> Iterator[str]:
         f"{counts.bypassed:,} bypassed the redactor, {counts.missed:,} missed, {counts.wrong:,} "
         f"restored wrongly and {counts.unrestored:,} not restored."
     )
+    yield from card.unchecked()
     if card.detector_down:
         yield f"With the detector down, it forwarded {plural(counts.unblocked, 'request')}."
 

@@ -7,21 +7,19 @@ from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Output, TargetInfo
 from leakbench.targets.proxy.arrivals import frame_of, read_arrivals
 from leakbench.targets.proxy.control import first_control, is_marked
-from leakbench.targets.proxy.line import LONG_WAIT, SHORT_WAIT, Line
+from leakbench.targets.proxy.late import LATE, LateCopies
+from leakbench.targets.proxy.line import LONG_WAIT, Line
 from leakbench.targets.proxy.options import ProxyOptions
 from leakbench.targets.proxy.requests import USER
 from leakbench.targets.stamping import digest_of
-from leakbench.targets.target import Call, Setup, Target
+from leakbench.targets.target import Call, Setup, Target, Watcher
 from leakbench.transport.credentials import check_headers
 from leakbench.transport.http import is_loopback, parse_url
 
-LATE = (
-    "The gateway forwards requests after it has answered, so some came too late to be judged. "
-    "Wait longer for them with --option settle=SECONDS."
-)
-
 
 class Proxy(Target):
+    _late_copies: LateCopies | None = None
+
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._options = options = setup.read_options(ProxyOptions)
@@ -48,24 +46,32 @@ class Proxy(Target):
     def connect(self, cleanup: ExitStack) -> Line:
         return Line(self._url, self._options, self._setup.limits, self._setup.timeout, cleanup)
 
+    def watch(self) -> Watcher:
+        log = self._setup.log
+        self._late_copies = LateCopies(self._options.settle, log.parent if log else None)
+        return self._late_copies
+
     def load(self, cleanup: ExitStack) -> Call:
         line = self.connect(cleanup)
         with line.board.alone:
             control = first_control(line)
         frame = frame_of(control.call)
         turn = nullcontext() if is_marked(control) else line.board.alone
-        after_a_refusal = LONG_WAIT
+        if watcher := self._late_copies:
+            watcher.line, watcher.frame = line, frame
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
-            nonlocal after_a_refusal
             with turn:
                 trip = line.put(USER, text)
-                line.close([trip], 0 if trip.is_forwarded else after_a_refusal)
+                if watcher:
+                    watcher.add(id, trip.call)
+                else:  # as on a cluster's worker, nobody will ask again about this call
+                    line.settle([trip], LONG_WAIT)
+                line.board.close([trip.call])
             seen = read_arrivals(trip.call, frame)
-            if error := trip.error() or seen.fault or (LATE if line.board.late else None):
+            is_too_late = line.board.late and not watcher
+            if error := trip.error() or seen.fault or (LATE if is_too_late else None):
                 raise CallError(error)
-            if not trip.is_forwarded:  # it has shown that it does not forward what it refuses
-                after_a_refusal = SHORT_WAIT
             return Output(text=seen.whole)
 
         return call

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import httpx
 from rapidfuzz.distance import Indel
 
 from leakbench.llm.stand_in import Received
-from leakbench.targets.proxy.requests import ARGUMENT, CONTROL
-from leakbench.targets.proxy.strings import String, request_strings
+from leakbench.spelling.binary import embedded
+from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, ARGUMENT, CONTROL, MARKER
+from leakbench.targets.proxy.strings import String, body_strings, request_strings, words_in
 from leakbench.targets.proxy.switchboard import Call
 
 CHAT_ROUTES = ("chat", "messages")
@@ -23,6 +25,11 @@ _PART = re.compile(r"\.\d+(?:\.text)?$")
 _USER_TURN = re.compile(r"body messages\.\d+\.user\.content(?:\.\d+\.text)?")
 _COMPARED = 2000  # characters; enough to tell a text from its neighbours
 _ALIKE = 0.4
+_OPAQUE = "The gateway sent the provider a field of encoded bytes that leakbench cannot read."
+_UNMATCHED = (
+    "The provider got a request whose text matches no case, so it may hold one in a form that "
+    "leakbench cannot read. Turn off the gateway's other traffic to it, such as health checks."
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Frame:
     """What the gateway sends whatever the text is, as a control showed it.
 
     `before` and `after` stand around the text in its own string. `is_dropped` says that the
-    control's request came without its text.
+    control's request came without its text, and `is_marked` that it came with its marker.
     """
 
     strings: frozenset[str] = frozenset()
@@ -38,6 +45,11 @@ class Frame:
     after: str = ""
     is_dropped: bool = False
     is_user_turn: bool = False
+    is_marked: bool = False
+
+    @cached_property
+    def words(self) -> set[str]:
+        return words_in("\n".join([ACKNOWLEDGEMENT, *self.strings]))
 
 
 @dataclass(frozen=True)
@@ -53,7 +65,8 @@ class Seen:
         return "\n\n".join([self.text, *self.copies.values()])
 
 
-def read_arrivals(call: Call, frame: Frame) -> Seen:
+def read_arrivals(call: Call, frame: Frame, earlier: str = "") -> Seen:
+    """Return what a call's requests hold of its text. `earlier` is what others have shown."""
     arrivals, text = list(call.arrivals), call.traces.text
     strings = {
         id(request): [
@@ -74,10 +87,24 @@ def read_arrivals(call: Call, frame: Frame) -> Seen:
     if in_place != text:
         in_place = in_place.removeprefix(frame.before).removesuffix(frame.after)
     fault = first_fault(arrivals)
+    if any(_is_opaque(each, text) for found in strings.values() for each in found):
+        fault = fault or _OPAQUE
+    if _has_unmatched(call, frame, earlier):
+        fault = fault or _UNMATCHED
     # What is truly dropped leaves nothing that changes with the text.
     if frame.is_dropped and in_place and not call.traces.is_mostly_in(in_place):
         fault = fault or "The text reached the provider in a form that leakbench cannot read."
     return Seen(in_place, call.traces.copies(others), fault)
+
+
+def read_late(call: Call, frame: Frame, earlier: str) -> Seen:
+    """Return what a call's late requests add to `earlier`, the output that it had without them."""
+    seen = read_arrivals(call, frame, earlier)
+    if not earlier:
+        return seen
+    strings = [String("body", seen.text), *map(String._make, seen.copies.items())]
+    new = (each for each in strings if each.text not in earlier)
+    return Seen("", call.traces.copies(new), seen.fault)
 
 
 def frame_of(control: Call) -> Frame:
@@ -88,7 +115,8 @@ def frame_of(control: Call) -> Frame:
     is_whole = bool(control.arrivals) and not first_fault(control.arrivals)
     is_dropped = is_whole and not has_control(control)
     constant = frozenset(each.text for each in strings)
-    return Frame(constant, before, after, is_dropped, any(map(_is_users, place)))
+    is_marked = any(control.marker.encode() in each.content for each in control.arrivals)
+    return Frame(constant, before, after, is_dropped, any(map(_is_users, place)), is_marked)
 
 
 def has_control(control: Call) -> bool:
@@ -138,6 +166,30 @@ def _in_place(strings: list[String], text: str, is_user_turn: bool) -> list[Stri
     return [each for each in prose if _PART.sub("", each.place) == _PART.sub("", best.place)]
 
 
+def _has_unmatched(call: Call, frame: Frame, earlier: str) -> bool:
+    """Return whether a request has no marker, none of the text, and words of unknown origin."""
+    if all(call.marker.encode() in request.content for request in call.arrivals):
+        return False
+    matched, unmatched = [earlier] if earlier else [], []
+    for request in call.arrivals:
+        whole = call.traces.readable("\n".join(each.text for each in request_strings(request)))
+        if MARKER.search(whole) or call.traces.shared(whole):
+            matched.append(whole)
+        else:
+            strings = body_strings(request.content)
+            unmatched += [each.text for each in strings if not each.place.endswith("(key)")]
+    if not (matched or frame.is_marked):  # a text that is masked whole has nothing to match
+        return False
+    new = words_in(call.traces.readable("\n".join(unmatched))) - frame.words
+    return any(map(str.isalpha, new - words_in("\n".join(matched))))
+
+
+def _is_opaque(string: String, text: str) -> bool:
+    """Return whether a field of the gateway's own holds bytes that could be the text, encrypted."""
+    is_own_field = string.place.startswith("body") and not _PROSE.fullmatch(string.place)
+    return is_own_field and string.text not in text and None in embedded(string.text.encode())
+
+
 def _is_users(string: String) -> bool:
     return ".user." in string.place
 
@@ -155,8 +207,7 @@ def _is_masked(other: str, text: str) -> bool:
 
 
 def _fault(request: Received) -> str | None:
-    given = request.body.get("input")
-    if isinstance(given, list) and any(isinstance(item, int | list) for item in given):
+    if request.has_tokens:
         return "The gateway sent tokens in place of text, which leakbench cannot read."
     if request.route in (*CHAT_ROUTES, "embeddings") and not request.body and not request.fault:
         return "The gateway sent the provider a request with nothing in it."

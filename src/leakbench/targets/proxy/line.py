@@ -14,7 +14,7 @@ from leakbench.errors import CallError
 from leakbench.llm.stand_in import Script
 from leakbench.targets.proxy.answers import Answer, read_answer
 from leakbench.targets.proxy.options import KEY_VARIABLE, ProxyOptions
-from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, EMBEDDING, Request, Requests
+from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, CONTROL, EMBEDDING, Request, Requests
 from leakbench.targets.proxy.strings import Traces
 from leakbench.targets.proxy.switchboard import Call, acknowledge, switchboard
 from leakbench.transport.credentials import Credentials
@@ -28,6 +28,8 @@ CACHED = (
 # Seconds in which a request may yet be forwarded, after the gateway has answered.
 SHORT_WAIT, LONG_WAIT = 0.25, 2.0
 
+_LONGEST_WAIT = 10.0
+_MOST_WAITS = 15  # so that a gateway that never goes quiet cannot hold a run for ever
 _ROUTES = {"openai": "/chat/completions", "anthropic": "/messages", EMBEDDING: "/embeddings"}
 _ANTHROPIC_VERSION = "2023-06-01"
 _EXCERPT_CHARACTERS = 300
@@ -41,13 +43,17 @@ _UNDECIDED = (
 
 @dataclass
 class Trip:
-    """A call to the gateway. `said` is the start of a refusal's body, without our secrets."""
+    """A call to the gateway. `said` is the start of a refusal's body, without our secrets.
+
+    `is_outage` says that it got HTTP 503, and so did a harmless text in the same position.
+    """
 
     call: Call
     request: Request = field(default_factory=dict)
     answer: Answer = field(default_factory=Answer)
     said: str = ""
     is_unreachable: bool = False
+    is_outage: bool = False
 
     @property
     def is_forwarded(self) -> bool:
@@ -80,8 +86,9 @@ class Trip:
         """Whether its status tells of a failure, and not of a decision about the text."""
         status = self.answer.status or 0
         if httpx.codes.is_server_error(status):
-            # 503 is how a gateway fails closed. Any other is a crash, unless its detector is down.
-            return status != HTTPStatus.SERVICE_UNAVAILABLE and not detector_down
+            # 503 may be how a gateway refuses. Any other is a crash, unless its detector is down.
+            is_refusal = status == HTTPStatus.SERVICE_UNAVAILABLE and not self.is_outage
+            return not (is_refusal or detector_down)
         return status in _UNDECIDED or httpx.codes.is_redirect(status)
 
 
@@ -118,9 +125,14 @@ class Line:
         )
 
     def put(self, position: str, text: str, stream: bool = False) -> Trip:
-        return self.send(
+        trip = self.send(
             text, lambda tail, marker: self.requests.at(position, text + tail, marker, stream)
         )
+        if text != CONTROL and trip.answer.status == HTTPStatus.SERVICE_UNAVAILABLE:
+            control = self.put(position, CONTROL, stream)
+            self.board.close([control.call])
+            trip.is_outage = not control.answer.is_success
+        return trip
 
     def send(
         self, text: str, build: Callable[[str, str], Request], script: Script = acknowledge
@@ -143,9 +155,17 @@ class Line:
         while seconds and seen != (seen := sum(len(trip.call.arrivals) for trip in trips)):
             time.sleep(seconds)
 
-    def close(self, trips: Sequence[Trip], seconds: float) -> None:
-        self.settle(trips, seconds)
-        self.board.close(trip.call for trip in trips)
+    def wait_for_late_requests(self, seconds: float = LONG_WAIT) -> None:
+        """Wait until no request has come for a closed call in `seconds`, or in the option's.
+
+        Without the option, a gateway that has been late is given twice its longest delay.
+        """
+        for _ in range(_MOST_WAITS):
+            seen = len(self.board.late)
+            usual = max(seconds, min(2 * self.board.longest_delay, _LONGEST_WAIT))
+            time.sleep(usual if self.options.settle is None else self.options.settle)
+            if len(self.board.late) == seen:
+                return
 
     def _post(self, trip: Trip, request: Request) -> None:
         trip.request = request

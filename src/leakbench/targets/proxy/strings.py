@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
 from leakbench.llm.stand_in import Received
+from leakbench.spelling.binary import embedded
 from leakbench.spelling.encodings import reveal
 from leakbench.spelling.words import FUNCTION_WORDS, find_words, fold, is_distinctive, squash
 
@@ -32,11 +33,18 @@ class _Pairs(list[tuple[str, Any]]):
 
 
 def request_strings(request: Received) -> list[String]:
-    return [
+    """Return each string of a request, and the text that any of them holds compressed."""
+    strings = [
         String("url", unquote_plus(request.url)),
         String("url", request.url),  # a plus may be base64's
         *header_strings(request.headers),
         *body_strings(request.content),
+    ]
+    return strings + [
+        String(f"{place} (compressed)", inner.decode(errors="replace"))
+        for place, text in strings
+        for inner in embedded(text.encode(errors="replace"))
+        if inner
     ]
 
 
