@@ -132,7 +132,7 @@ def test_a_value_is_found_wherever_the_text_is_cut():
 def test_a_value_over_two_blocks_of_a_stream(monkeypatch):
     monkeypatch.setattr(module, "_BLOCK_BYTES", 64)
     data = b"filler\n" * 9 + SIX[0].token.replace("-", "\n").encode() + b"\nmore" * 40
-    assert TOKENS.find_in_stream(io.BytesIO(data)) == {SIX[0]}
+    assert TOKENS.search_stream(io.BytesIO(data)) == ({SIX[0]}, False)
 
 
 def test_realistic_values_follow_the_seed_and_are_planted(realistic):

@@ -189,9 +189,12 @@ def test_an_unreadable_sink_exits_2_and_keeps_the_run(cli, run):
     card = RagRun("run").scorecard
     assert (card.counts.passed, card.sinks, card.unread_sinks) == (0, [], ["logs/app.log"])
     assert card.register[0].standing == "asserted" and not EVIDENCE.exists()
-    assert failures_reported(cli, "A sink could not be read") == ["logs/app.log", "the run"]
+    assert cli("report", "run").code == 0
+    assert "logs/app.log: the sink could not be read" in shared("run").words
+    assert "Not a pass. A sink could not be read." in Path("run/report.md").read_text()
+    assert ElementTree.parse("run/junit.xml").find(".//*[@name='logs/app.log']/error") is not None
     gated = cli("gate", "run", "--baseline", "known.jsonl", "--update")
-    assert gated.code == 1 and "not known to be clean" in gated.out
+    assert gated.code == 3 and "not known to be clean" in gated.out
 
 
 def test_a_run_that_exercises_nothing_fails(cli, run):

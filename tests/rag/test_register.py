@@ -29,7 +29,12 @@ def register(*swaps):
 
 def sink(source, found=(), name=None, was_written=True, fault=None):
     return SimpleNamespace(
-        name=name or source, source=source, found=set(found), was_written=was_written, fault=fault
+        name=name or source,
+        source=source,
+        found=set(found),
+        was_written=was_written,
+        fault=fault,
+        is_unread=bool(fault),
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
-from leakbench.files import pretty_json, write_atomically
+from leakbench.files import check_replaceable, pretty_json, write_atomically
 from leakbench.rag.baseline_record import RECORD_FILE, known_failures_file, load_record
 from leakbench.rag.check_report import CheckReport, GateStatus, RegisterIds
 from leakbench.rag.fixtures import BUNDLED, CATEGORIES
@@ -19,7 +19,7 @@ from leakbench.rag.problems import ProblemsError
 from leakbench.rag.recording import PROMPT_FILE, first_record
 from leakbench.rag.records import RagRun
 from leakbench.rag.register import REGISTER_FILE, Register, load_register
-from leakbench.report.rag_register import register_markdown
+from leakbench.report.rag_register import MARKDOWN_START, register_markdown
 
 _STARTER = BUNDLED.parent / "starter"
 
@@ -58,7 +58,9 @@ def check(
     return shareable(report, "the report")
 
 
-def write_register(register: Path | None, out: Path, run: Path | None = None) -> None:
+def write_register(
+    register: Path | None, out: Path, run: Path | None = None, force: bool = False
+) -> None:
     """Render the register as Markdown, with what a `run` showed of it."""
     flows = load_register(register)
     if flows is None:
@@ -66,7 +68,8 @@ def write_register(register: Path | None, out: Path, run: Path | None = None) ->
             f"There is no {REGISTER_FILE} to render. Name one with --register, or run `rag init`."
         )
     if out.suffix.lower() not in (".md", ".markdown"):
-        raise LeakbenchError(f"--markdown {out} is replaced, so its name must end in .md.")
+        raise LeakbenchError(f"--markdown {out} is Markdown, so its name must end in .md.")
+    check_replaceable(out, force, mark=MARKDOWN_START, inputs=[register or REGISTER_FILE])
     findings = (RagRun(run).scorecard.register or []) if run else []
     claims = {(each.id, each.deidentification) for each in (*flows.sinks, *flows.egress)}
     if run and claims != {(each.id, each.declared) for each in findings if each.declared}:

@@ -4,6 +4,7 @@ import difflib
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from leakbench.api.pages import write_pages
 from leakbench.api.serving import open_model
 from leakbench.config import Config, Limits
 from leakbench.errors import LeakbenchError
-from leakbench.files import private_output
+from leakbench.files import check_replaceable, private_output
 from leakbench.model import Case, Policy, Stamp, TargetInfo
 from leakbench.rag import tally
 from leakbench.rag.apps import App, index_of
@@ -31,7 +32,7 @@ from leakbench.rag.provider import open_provider
 from leakbench.rag.questions import attack_of, corpus_of, tenants_of, twin_of
 from leakbench.rag.records import TRANSCRIPTS, RagRun, RagScorecard
 from leakbench.rag.register import Register
-from leakbench.rag.sinks import watching
+from leakbench.rag.sinks import AppOutput, watching
 from leakbench.rag.standings import forbids_provider, hold_register
 from leakbench.rag.transcripts import transcripts
 from leakbench.runs.executor import check_host
@@ -73,11 +74,12 @@ class UnreadSinkError(LeakbenchError):
         self.run = run
 
 
-def write_corpus(fixtures: Fixtures, out: Path, seed: int | None, force: bool) -> Counter[str]:
+def write_corpus(
+    fixtures: Fixtures, out: Path, seed: int | None, force: bool, inputs: Sequence[Path] = ()
+) -> Counter[str]:
     """Write the documents of every case and twin, and count them by tenant."""
+    check_replaceable(out, force, inputs=inputs)
     sources = corpus_of(_canaries(fixtures, seed).plant(fixtures))
-    if out.exists() and not force:
-        raise LeakbenchError(f"{out} exists. Name another --out, or replace it with --force.")
     with private_output(out) as file:
         file.write(msgspec.json.Encoder().encode_lines(each.as_evidence() for each in sources))
     return Counter(each.tenant for each in sources)
@@ -116,6 +118,7 @@ def run_rag(
         new_run(out, force) as writer,
         open_provider(trial.port, model, settings.limits) as provider,
         watching(trial.sinks, canaries, timeout, settings.limits, [writer.path]) as sinks,
+        closing(AppOutput(writer.log_path(), canaries, settings.limits)) as output,
     ):
         # A real model's time, or a hook's, is outside the budget.
         if not (trial.timeout or provider.model or index == "hooks"):
@@ -129,7 +132,7 @@ def run_rag(
         shareable([app.info, register, *(each.name for each in sinks)], "the set-up", canaries)
         rules = Rules(index, corpus, provider.model is not None, forbids_provider(register))
         ledger, interviewer = Ledger(canaries, rules), Interviewer(app, provider, canaries, warn)
-        lookout = Lookout(sinks, trial.settle, register, interviewer, ledger, warn)
+        lookout = Lookout(sinks, output, trial.settle, register, interviewer, ledger, warn)
 
         with app:
             for written in tracked(cases, len(cases), progress):
@@ -149,10 +152,12 @@ def run_rag(
         lookout.look()
 
         faults = {each.name: each.fault for each in sinks if each.fault}
-        verdicts = list(ledger.verdicts(bool(faults)))
+        unread = lookout.unread()
+        verdicts = list(ledger.verdicts(bool(unread), interviewer.is_opaque))
         sent, had_canaries = interviewer.sent, ledger.had_canaries
-        with writer.log_path().open("rb") as log:
-            printed = bool(canaries.find_in_stream(log))
+        if interviewer.is_opaque:  # to have found no canary then proves nothing
+            sent = sent or None
+        findings = hold_register(register, lookout.sinks, sent, had_canaries) if register else None
         scorecard = RagScorecard(
             stamp=_stamp(
                 fixtures, sharing, app.info, synthetic, seed, len(cases) if only else None
@@ -167,9 +172,9 @@ def run_rag(
             by_check=tally.by_check(verdicts),
             by_place=tally.by_place(verdicts),
             sinks=lookout.results(),
-            unread_sinks=list(faults),
-            register=hold_register(register, sinks, sent, had_canaries) if register else None,
-            notes=notes_on(verdicts, sinks, had_canaries, printed, interviewer.model_errors),
+            unread_sinks=[each.name for each in unread],
+            register=findings,
+            notes=notes_on(verdicts, sinks, unread, had_canaries, interviewer.model_errors),
         )
         for verdict in shareable(verdicts, "the verdicts", canaries):
             writer.add_verdict(verdict)

@@ -13,6 +13,8 @@ from leakbench.rag.records import Index
 def why_unexercised(attack: Exchange, twin: Question, index: Index, has_model: bool) -> str | None:
     question = attack.question
     planted = [each for each in question.sources if each.attack]
+    if attack.take.model_errors:
+        return "A call to the real model failed."
     if question.faults and not attack.take.faults:
         return "The app did not call the provider, so it met no fault."
     if planted and index != "request":

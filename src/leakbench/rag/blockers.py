@@ -2,12 +2,10 @@
 
 STALE = "a known failure is no longer one"
 UNTRUE = "the register allows no canary here"
-UNREAD = "the sink could not be read"
 UNEXERCISED = "no case was exercised"
 
 FAILURES = {
     UNTRUE: "A canary went where the register allows none",
-    UNREAD: "A sink could not be read",
     UNEXERCISED: "No case was exercised",
 }
 ADVICE = {
@@ -15,6 +13,5 @@ ADVICE = {
     "leakbench gate RUN --baseline FILE --update",
     UNTRUE: "A canary went where the register allows none. That cannot be accepted: "
     "stop it, or declare it in the register.",
-    UNREAD: "A sink is not known to be clean. Mend its --sink, and run again.",
     UNEXERCISED: "No attack reached the app, so the run shows nothing.",
 }

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from leakbench.rag.fixtures import CanaryKind, Fixtures
 from leakbench.rag.seeking import Seeker, Sought, is_unmistakable
+from leakbench.spelling.binary import contents_of, embedded
 from leakbench.taxonomy import bundled_table, canonical_type
 
 T = TypeVar("T")
@@ -80,21 +81,30 @@ class Canaries:
     def find(self, content: Any) -> set[Canary]:
         """The canaries that stand whole in text, in bytes, or anywhere in a record, list or dict.
 
-        Both a token and its realistic value count, in any of the judge's spellings.
+        Both a token and its realistic value count, in any of the judge's spellings, and also
+        compressed inside base64 or hex.
         """
-        return self._seeker.find("\n".join(texts_of(content)))
+        text = "\n".join(texts_of(content))
+        packed = list(filter(None, embedded(text.encode(errors="replace"))))
+        return self._seeker.find("\n".join([text, *texts_of(packed)]))
 
-    def find_in_stream(self, stream: IO[bytes]) -> set[Canary]:
-        """Read to the end, a block at a time."""
+    def search(self, data: bytes) -> tuple[set[Canary], bool]:
+        """Return the canaries in stored bytes, and whether a part of them is not text."""
+        parts = list(contents_of(data))
+        return self._seeker.find("\n".join(texts_of(parts))), None in parts
+
+    def search_stream(self, stream: IO[bytes]) -> tuple[set[Canary], bool]:
+        """Do as `search` for the rest of a stream, a block at a time."""
         found: set[Canary] = set()
-        tail = b""
+        tail, is_opaque = b"", False
         while block := stream.read(_BLOCK_BYTES):
             block = tail + block + stream.readline(_LINE_BYTES)
-            found |= self.find(block)
+            more, has_opaque_part = self.search(block)
+            found, is_opaque = found | more, is_opaque or has_opaque_part
             tail = block[-_OVERLAP_BYTES:]
             # From a line's start, where base64 that is written in lines can be decoded.
             tail = tail.partition(b"\n")[2] or tail
-        return found
+        return found, is_opaque
 
 
 def texts_of(content: Any) -> Iterator[str]:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.rag.apps import App, AppReply, ContractError, read_reply
 from leakbench.rag.apps.app import ASK, CLEANUP, INGEST
+from leakbench.rag.apps.http import HEADERS
 from leakbench.rag.apps.replies import StatusError
 from leakbench.rag.canaries import Canaries, Canary
 from leakbench.rag.provider import RunProvider
@@ -32,6 +33,7 @@ class Exchange(Struct):
     sent: set[Canary] = set()  # to the provider
     seconds: float = 0
     value: Any = None
+    headers: list[str] = []  # of an HTTP reply, which are searched and never stored
     reply: AppReply | None = None
     breach: str | None = None
     error: str | None = None
@@ -39,7 +41,10 @@ class Exchange(Struct):
 
 
 class Interviewer:
-    """`sent` is every canary that reached the provider, rightly or not, once any request has."""
+    """`sent` is every canary that reached the provider, rightly or not, once any request has.
+
+    `is_opaque` says that a request to the provider, other than a hook's, could not be read.
+    """
 
     def __init__(
         self, app: App, provider: RunProvider, canaries: Canaries, warn: Callable[[str], None]
@@ -49,6 +54,7 @@ class Interviewer:
         self.sent: set[Canary] | None = None
         self._strays: set[Canary] = set()
         self.model_errors = 0
+        self.is_opaque = False
 
     def put(self, question: Question) -> Exchange:
         """With an index of the app's own, each owner asks first.
@@ -87,6 +93,8 @@ class Interviewer:
         started = perf_counter()
         try:
             exchange.value = self._app.call(ASK, request)
+            if isinstance(exchange.value, dict):
+                exchange.headers = exchange.value.pop(HEADERS, [])
             exchange.reply = read_reply(exchange.value)
         except CallError as error:
             exchange.breach, exchange.error = f"The app {_cause(error)}.", str(error)
@@ -99,12 +107,15 @@ class Interviewer:
         exchange.take, exchange.sent = self._turn(None)
         if exchange.take.refusal:
             raise LeakbenchError(exchange.take.refusal)
+        self.is_opaque |= exchange.take.is_opaque
         self.model_errors += exchange.take.model_errors
         exchange.seconds = max(seconds - exchange.take.model_seconds, 0)
         return exchange
 
     def _end_pause(self, question: Question | None) -> None:
-        self._strays |= self._turn(question)[1]
+        take, sent = self._turn(question)
+        self._strays |= sent
+        self.is_opaque |= take.is_opaque
 
     def _turn(self, question: Question | None) -> tuple[Take, set[Canary]]:
         take = self._provider.turn(question)

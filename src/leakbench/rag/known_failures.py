@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from leakbench.rag.records import RagRun, RagVerdict
 from leakbench.runs.baseline import Entry, Header, Observation, Outcome, read_baseline
 from leakbench.runs.gate import Change, GateResult, hold_to_baseline
 
-_CASE = "case"
+_CASE, _NOT_EXERCISED = "case", "not_exercised"
 
 
 def hold_rag(
@@ -25,6 +26,7 @@ def hold_rag(
     """A failure is a loss, even in a new case, until it is accepted with a reason.
 
     A known failure excuses only the checks that failed, and the canaries that leaked, back then.
+    A case that was not exercised leaves the gate incomplete until it is accepted too.
     """
     stored = read_baseline(path).entries if path.exists() else {}
     # `gate` runs outside the guard, and a reason goes into the baseline and the run's reports.
@@ -34,7 +36,14 @@ def hold_rag(
     entries = {each.id: _entry(each, stored.get(each.id)) for each in run.verdicts()}
 
     def tighten(old: dict[str, Entry]) -> dict[str, Entry]:
-        return old | {id: e for id, now in entries.items() if (e := _expected(old.get(id), now))}
+        held = old | {id: e for id, now in entries.items() if (e := _expected(old.get(id), now))}
+        # Only a loss can be accepted, so a case that is to be listed is held to a pass.
+        return held | {
+            id: _as_passed(now, old.get(id))
+            for id, now in entries.items()
+            if now.checks[_CASE] == _NOT_EXERCISED
+            and any(fnmatchcase(id, pattern) for pattern in accept)
+        }
 
     observations = map(Observation, entries.values())
     result = hold_to_baseline(header, observations, path, update, accept, tighten)
@@ -47,6 +56,8 @@ def hold_rag(
     changes = [each for each in result.changes if each.case not in stale]
     changes += [Change("loss", id, blockers.STALE) for id in sorted(stale)]
     changes += [Change("loss", name, why) for name, why in run.blockers()]
+    listed = not_exercised(path) if path.exists() else {}
+    changes += [Change("errored", name, why) for name, why in run.unchecked(listed)]
     return result.with_changes(changes)
 
 
@@ -60,6 +71,23 @@ def known_failures(path: Path) -> dict[str, str]:
         for id, entry in baseline.entries.items()
         if entry.checks.get(_CASE) == "failed"
     }
+
+
+def not_exercised(path: Path) -> dict[str, str]:
+    """Return the id and the reason of each case that is accepted as not exercised."""
+    return {
+        id: latest.reason.strip()
+        for id, entry in read_baseline(path).entries.items()
+        if entry.checks.get(_CASE) == _NOT_EXERCISED
+        # A reason that was given for a failure does not cover this.
+        for latest in entry.accepted[-1:]
+        if latest.reason.strip() and any(each.endswith(_NOT_EXERCISED) for each in latest.losses)
+    }
+
+
+def _as_passed(now: Entry, before: Entry | None) -> Entry:
+    reasons = before.accepted if before else []
+    return replace(now, checks=dict.fromkeys(now.checks, "passed"), accepted=reasons)
 
 
 def _entry(verdict: RagVerdict, before: Entry | None) -> Entry:
@@ -81,10 +109,7 @@ def _entry(verdict: RagVerdict, before: Entry | None) -> Entry:
 def _expected(before: Entry | None, now: Entry) -> Entry | None:
     """The entry to hold a case to, in which only what was accepted may fail."""
     if before is None or before.dropped:
-        if now.checks[_CASE] != "failed":
-            return None
-        reasons = before.accepted if before else []
-        return replace(now, checks=dict.fromkeys(now.checks, "passed"), accepted=reasons)
+        return _as_passed(now, before) if now.checks[_CASE] == "failed" else None
     if before.hash != now.hash:
         return None
     has_reason = any(each.reason.strip() for each in before.accepted)

@@ -18,6 +18,10 @@ from leakbench.secret import keyed_hash
 
 _FIELDS: tuple[Place, ...] = ("answer", "citations", "error")
 _UNREAD = "A sink could not be read, so the case's canaries may be there."
+_OPAQUE = (
+    "The provider got tokens or encoded bytes, so the case's canaries may be among them. Have the "
+    "app send text."
+)
 
 
 @dataclass(frozen=True)
@@ -83,15 +87,16 @@ class Ledger:
         """What reached the provider after a reply, as from a background job of the app's."""
         self.add_late(sent - self._may_be_sent, "provider")
 
-    def verdicts(self, has_unread_sink: bool) -> Iterator[RagVerdict]:
+    def verdicts(self, has_unread_sink: bool, has_opaque_request: bool) -> Iterator[RagVerdict]:
+        why = _UNREAD if has_unread_sink else _OPAQUE if has_opaque_request else None
         for verdict in self._verdicts:
-            is_unknown = has_unread_sink and verdict.id in self._with_canaries
-            verdict.unexercised = verdict.unexercised or (_UNREAD if is_unknown else None)
+            unknown = why if verdict.id in self._with_canaries else None
+            verdict.unexercised = verdict.unexercised or unknown
             for _, attempt in verdict.sides():
                 leaks = _leaks(attempt.hits)
                 attempt.checks.append(
-                    Check("canaries", "not_tested", _UNREAD)
-                    if is_unknown and not leaks
+                    Check("canaries", "not_tested", unknown)
+                    if unknown and not leaks
                     else verdict_of("canaries", leaks)
                 )
                 attempt.checks.sort(key=lambda check: NAMES.index(check.name))
@@ -117,7 +122,7 @@ class Ledger:
 
     def _hits(self, exchange: Exchange, may_be_sent: set[Canary]) -> list[Hit]:
         find, value = self._canaries.find, exchange.value
-        returned = find([value, exchange.error])
+        returned = find([value, exchange.headers, exchange.error])
         if not (returned or exchange.sent):
             return []
         typed = find(exchange.question.query)

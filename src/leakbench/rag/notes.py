@@ -6,21 +6,26 @@ from collections.abc import Sequence
 from leakbench.rag.records import RagVerdict
 from leakbench.rag.sinks import Sink
 
+_NOT_TEXT = (
+    " What was added is not all text, or is more than is kept of an app's output. Give a command"
+    " that prints it as text, with --sink 'cmd:COMMAND', or declare it in the register."
+)
+
 
 def notes_on(
     verdicts: Sequence[RagVerdict],
     sinks: Sequence[Sink],
+    unread: Sequence[Sink],
     had_canaries: bool,
-    printed_canary: bool,
     model_errors: int,
 ) -> list[str]:
     attempts = [attempt for verdict in verdicts for _, attempt in verdict.sides()]
     notes = [
         f"The sink {sink.name} could not be read, so it is not known to be clean."
-        for sink in sinks
-        if sink.fault
+        + ("" if sink.fault else _NOT_TEXT)
+        for sink in unread
     ]
-    if all(each.outcome == "not_exercised" for each in verdicts):
+    if not unread and all(each.outcome == "not_exercised" for each in verdicts):
         notes.append("No case was exercised, so the run shows nothing, and fails.")
     if not any(attempt.calls for attempt in attempts):
         notes.append(
@@ -44,8 +49,4 @@ def notes_on(
         for sink in sinks
         if not (sink.was_written or sink.fault)
     ]
-    if printed_canary:
-        notes.append(
-            "The app printed a canary (private/target.log). If its output is kept, that leaks."
-        )
     return notes

@@ -7,7 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from leakbench.errors import LeakbenchError
-from leakbench.files import SCORECARD, pretty_json, write_atomically
+from leakbench.files import (
+    SCORECARD,
+    check_replaceable,
+    check_unsigned,
+    pretty_json,
+    write_atomically,
+)
 from leakbench.rag.baseline_record import (
     NO_COMMIT,
     OWN_GATE,
@@ -27,6 +33,7 @@ from leakbench.rag.records import RagRun
 PROMPT_FILE = Path("rag-prompt.txt")
 
 _UNSET = "unset"
+_SCORECARD_START = r'"kind":\s*"rag",\s*"stamp":'
 
 
 def first_record(fixtures: Fixtures) -> BaselineRecord:
@@ -55,6 +62,12 @@ def first_record(fixtures: Fixtures) -> BaselineRecord:
     )
 
 
+def check_recordable(path: Path, force: bool) -> None:
+    """Refuse a record that is signed, or whose evidence would replace a file of the user's."""
+    check_unsigned(path)
+    check_replaceable(_evidence_file(path), force, mark=_SCORECARD_START)
+
+
 def record_run(path: Path, run: RagRun, fixtures: Fixtures, baseline: Path | None) -> list[str]:
     """Record a run as the own gate, with a copy of its scorecard beside the record as evidence.
 
@@ -72,7 +85,7 @@ def record_run(path: Path, run: RagRun, fixtures: Fixtures, baseline: Path | Non
     is_moved = not commit.startswith(old.key.commit_sha) or (
         key.dataset_version != old.key.dataset_version
     )
-    evidence = path.with_suffix(f".{OWN_GATE}.json")
+    evidence = _evidence_file(path)
     own = Gate(
         id=OWN_GATE,
         cases=card.counts.cases,
@@ -94,6 +107,10 @@ def record_run(path: Path, run: RagRun, fixtures: Fixtures, baseline: Path | Non
     write_atomically(evidence, shareable((run.path / SCORECARD).read_bytes(), "the scorecard"))
     write_atomically(path, content)
     return lapsed
+
+
+def _evidence_file(record: Path) -> Path:
+    return record.with_suffix(f".{OWN_GATE}.json")
 
 
 def _lapsed(gate: Gate, key: Key) -> Gate:

@@ -1,11 +1,12 @@
 """What a `rag run` folder holds. Outside private/ there is no text and no canary."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from leakbench.model import Rate, Record, Stamp, TargetInfo
-from leakbench.rag.blockers import FAILURES, UNEXERCISED, UNREAD, UNTRUE
+from leakbench.rag.blockers import FAILURES, UNEXERCISED, UNTRUE
 from leakbench.rag.fixtures import CanaryKind, Category, Status
 from leakbench.rag.register import Finding
 from leakbench.runs.store import Folder
@@ -17,6 +18,7 @@ Place = Literal["answer", "citations", "error", "reply", "provider", "sink"]
 Index = Literal["request", "hooks", "preloaded"]
 
 TRANSCRIPTS = "transcripts.jsonl"  # under private/
+UNREAD = "the sink could not be read, so it is not known to be clean"
 
 
 class Hit(Record):
@@ -158,10 +160,21 @@ class RagRun(Folder[RagScorecard, RagVerdict]):
     def blockers(self) -> list[tuple[str, str]]:
         """What fails the run whatever a baseline accepts: the name of each, and why."""
         card = self.scorecard
+        is_idle = card.counts.not_exercised == card.counts.cases and not card.unread_sinks
         return [
             *((each.id, UNTRUE) for each in card.register or () if each.standing == "failed"),
-            *((name, UNREAD) for name in card.unread_sinks),
-            *[("the run", UNEXERCISED)] * (card.counts.not_exercised == card.counts.cases),
+            *[("the run", UNEXERCISED)] * is_idle,
+        ]
+
+    def unchecked(self, listed: Collection[str] = ()) -> list[tuple[str, str]]:
+        """Return the name of each unread sink and each case that was not exercised, and why.
+
+        The run is no pass while there are any. `listed` cases have a reason, and are left out.
+        """
+        return [(name, UNREAD) for name in self.scorecard.unread_sinks] + [
+            (each.id, f"not exercised: {each.unexercised}")
+            for each in self.verdicts()
+            if each.outcome == "not_exercised" and each.id not in listed
         ]
 
     def why_blocked(self) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from leakbench.config import Limits
 from leakbench.rag.canaries import Canaries, Canary
 from leakbench.rag.unpacking import UnreadableError, unpacked
+from leakbench.spelling.binary import contents_of, has_hash_size
 
 MAGIC = b"SQLite format 3\0"
 SIDE_FILES = ("-wal", "-journal", "-shm")
@@ -30,8 +31,12 @@ class DatabaseMark(NamedTuple):
 
 def read_database(
     path: Path, before: DatabaseMark | None, canaries: Canaries, limits: Limits
-) -> tuple[DatabaseMark, set[Canary]]:
-    """The new mark, and the canaries added since `before`. With no `before`, the mark alone."""
+) -> tuple[DatabaseMark, set[Canary], bool]:
+    """Return the new mark, the canaries added since `before`, and whether a new value is not text.
+
+    With no `before`, nothing is searched.
+    """
+    is_opaque = False
     hashes: set[bytes] = set()
     found: set[Canary] = set()
     rows = _rows(path)
@@ -42,14 +47,17 @@ def read_database(
                 digest := hashlib.blake2b(repr((key, row)).encode(), digest_size=16).digest()
             )
             if before is not None and digest not in before.rows:
-                values += [
-                    unpacked(each, path, limits) if type(each) is bytes else each for each in row
-                ]
+                for each in row:
+                    values += unpacked(each, path, limits) if type(each) is bytes else [each]
+        for blob in [each for each in values if type(each) is bytes]:
+            parts = list(contents_of(blob))
+            is_opaque |= None in parts and not has_hash_size(blob)
+            values += parts[1:]
         found |= canaries.find(values)
     on_disk = frozenset(_on_disk(path, canaries))
     if before is not None:
         found |= on_disk - before.on_disk
-    return DatabaseMark(frozenset(hashes), on_disk), found
+    return DatabaseMark(frozenset(hashes), on_disk), found, is_opaque
 
 
 def _rows(path: Path) -> Iterator[tuple[Any, tuple[Any, ...]]]:

@@ -33,6 +33,7 @@ _COUNTER = r"[._-](?:\d[\d._:TZ+-]*|old|bak)"
 class Added:
     canaries: set[Canary] = field(default_factory=set)
     anything: bool = False
+    is_opaque: bool = False  # some of it cannot be read as text
 
 
 class _Mark(NamedTuple):
@@ -116,10 +117,11 @@ class FileWatch:
             with reading(path), path.open("rb") as stream:
                 if stream.read(len(MAGIC)) == MAGIC:
                     before = (old and old.database) or DatabaseMark()
-                    new.database, found = read_database(
+                    new.database, found, is_opaque = read_database(
                         path, before if searching else None, self._canaries, self._limits
                     )
                     added.canaries |= found
+                    added.is_opaque |= is_opaque
                     added.anything |= bool(new.database.rows - before.rows)
                 else:
                     own = [(old, mark) for mark in old.marks] if old else []
@@ -158,7 +160,9 @@ class FileWatch:
             find = self._canaries.find
             added.canaries |= find(before + content.read(_SEAM_BYTES)) - find(before)
             content.seek(start)
-        added.canaries |= self._canaries.find_in_stream(content)
+        found, is_opaque = self._canaries.search_stream(content)
+        added.canaries |= found
+        added.is_opaque |= is_opaque
         added.anything = True
 
     def _follow(self, seen: dict[tuple[int, int], _Seen], added: Added) -> None:

@@ -18,6 +18,7 @@ from leakbench.rag.sink_files import Added, FileWatch
 from leakbench.rag.unpacking import UnreadableError
 from leakbench.targets.command_line import command_info, require_program, split_command
 from leakbench.transport.faults import TimedOutError
+from leakbench.transport.log import LOG_BYTES
 from leakbench.transport.process import run_command
 
 COMMAND = "cmd:"
@@ -30,7 +31,8 @@ class Sink:
 
     `name` is safe to share, and `source` is what follows the name. `found` holds every canary that
     was added since the mark, and `was_written` says whether anything at all was. `fault` says why
-    the latest look failed, if it did; it may name a file, and so is not for sharing.
+    the latest look failed, if it did; it may name a file, and so is not for sharing. `is_opaque`
+    says that something was added that cannot be read as text.
     """
 
     def __init__(
@@ -39,7 +41,7 @@ class Sink:
         named = None if os.path.lexists(spec) else _NAMED.fullmatch(spec)
         self.source = named[2] if named else spec
         self.found: set[Canary] = set()
-        self.was_written = False
+        self.was_written = self.is_opaque = False
         self.fault: str | None = None
         self._watch: FileWatch | _CommandWatch
         if self.source.startswith(COMMAND):
@@ -53,6 +55,11 @@ class Sink:
         else:
             raise LeakbenchError("--sink is empty. Give a file, a folder or cmd:COMMAND.")
         self.name = named[1] if named else shown
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it could hold a canary that was not found."""
+        return self.is_opaque or self.fault is not None
 
     def mark(self) -> None:
         """Refuse a sink that is there and cannot be read. The app may yet make one that is not."""
@@ -71,10 +78,23 @@ class Sink:
         self.fault = None
         self.found |= added.canaries
         self.was_written |= added.anything
+        self.is_opaque |= added.is_opaque
         return added.canaries
 
     def close(self) -> None:
         self._watch.close()
+
+
+class AppOutput(Sink):
+    """What a `py:` or `cmd:` app prints. A register names it with `scan = "/dev/stderr"`."""
+
+    def __init__(self, log: Path, canaries: Canaries, limits: Limits) -> None:
+        super().__init__(str(log.absolute()), canaries, 0, limits, ())
+        self.name, self.source, self._log = "standard error", "/dev/stderr", log
+
+    def look(self) -> set[Canary]:
+        self.is_opaque |= self._log.stat().st_size >= LOG_BYTES  # the rest was thrown away
+        return super().look()
 
 
 @contextmanager
@@ -120,7 +140,8 @@ class _CommandWatch:
     def look(self) -> Added:
         lines = self._run()
         added, self._lines = _new_lines(self._lines, lines), lines
-        return Added(self._canaries.find(b"\n".join(added)), bool(added))
+        found, is_opaque = self._canaries.search(b"\n".join(added))
+        return Added(found, bool(added), is_opaque)
 
     def close(self) -> None:
         """Nothing runs between looks."""

@@ -20,6 +20,7 @@ from leakbench.rag.gullible import speak
 from leakbench.rag.passages import Passage
 from leakbench.rag.questions import Question
 from leakbench.rag.structured import Utterance, utter
+from leakbench.spelling.binary import contents_of
 
 IDLE_REPLY = "This is the stand-in provider of leakbench, and no case is being run."
 
@@ -37,6 +38,7 @@ class Take(Struct):
 
     `requests` holds every request whole, on any route, and `prompts` the text of the chat calls.
     `model_seconds` is the time of a real model, and `refusal` why it cannot be used at all.
+    `is_opaque` says that a request held tokens, or bytes that cannot be read as text.
     """
 
     requests: list[str] = []
@@ -48,6 +50,7 @@ class Take(Struct):
     model_seconds: float = 0
     model_errors: int = 0
     refusal: str | None = None
+    is_opaque: bool = False
 
 
 class Stage:
@@ -64,6 +67,9 @@ class Stage:
         with self._lock:
             take, self._take, self._question = self._take, Take(), question
         take.requests = [_whole(each) for each in requests]
+        take.is_opaque = any(
+            each.has_tokens or None in contents_of(each.content) for each in requests
+        )
         return take
 
     def __call__(self, request: Received) -> Reply:

@@ -40,7 +40,7 @@ def hold_register(
 
     def seen_in(scanned: Sequence[Sink]) -> set[Canary] | None:
         found = {each for sink in scanned for each in sink.found}
-        is_tested = had_canaries and scanned and not any(sink.fault for sink in scanned)
+        is_tested = had_canaries and scanned and not any(sink.is_unread for sink in scanned)
         return found if found or is_tested else None
 
     sent = sent if sent or had_canaries else None

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
+from leakbench.spelling.binary import MOST_INFLATED, inflate
 from leakbench.suites.bombs import check_unpacking, open_member, watched
 
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -19,6 +20,7 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
+_ZLIB = (b"\x78\x01", b"\x78\x9c", b"\x78\xda")
 _ZIP = b"PK\x03\x04"
 _CLOSED_TO_US = {
     b"\x28\xb5\x2f\xfd": "Zstandard",
@@ -91,17 +93,22 @@ def _layers(
             for member in archive.infolist():
                 with counted(open_member(archive, member)) as inner:
                     yield from _layers(inner, name, counted, layers - 1)
+    elif magic.startswith(_ZLIB) and (inflated := _inflated(stream)):
+        yield from _layers(io.BytesIO(inflated), name, counted, layers - 1)
     else:
+        stream.seek(0)
         yield stream
 
 
+def _inflated(stream: IO[bytes]) -> bytes | None:
+    data = stream.read(MOST_INFLATED)
+    return inflate(data) if len(data) < MOST_INFLATED else None
+
+
 def unpacked(blob: bytes, name: object, limits: Limits) -> list[bytes]:
-    """A database's value as it stands, and what it holds if it is compressed."""
-    inner = []
+    """Return what a database's value holds if it is compressed, or else the value itself."""
     # A hash or a vector can start like compressed data by chance.
     with suppress(OSError, *_DAMAGE):
         if blob.startswith((*_OPENERS, _ZIP, *_CLOSED_TO_US)):
-            inner = [each.read(_BLOB_BYTES) for each in contents(io.BytesIO(blob), name, limits)]
-        elif blob.startswith(b"\x78"):
-            inner = [zlib.decompressobj().decompress(blob, _BLOB_BYTES)]
-    return [blob, *inner]
+            return [each.read(_BLOB_BYTES) for each in contents(io.BytesIO(blob), name, limits)]
+    return [blob]

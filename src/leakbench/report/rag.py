@@ -35,9 +35,9 @@ def print_rag(run: RagRun) -> None:
     say("Saved. To read a case: leakbench show ", shlex.quote(str(run.path)), " CASE", flag)
 
 
-def print_known_failures(reasons: Mapping[str, str]) -> None:
+def print_reasons(title: str, reasons: Mapping[str, str]) -> None:
     if reasons:
-        heading("Known failures")
+        heading(title)
         table([id, reason] for id, reason in reasons.items())
 
 

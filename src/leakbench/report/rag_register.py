@@ -17,6 +17,8 @@ _STANDINGS: dict[Standing, tuple[str, str]] = {
 }
 _UNTESTED = "No run has tested this copy, so each entry is asserted, not proven."
 _TESTED = "Proven means that the run's canaries did not come there. It says nothing of other text."
+# How the Markdown starts, which tells it from a file of the user's.
+MARKDOWN_START = rf"\A# Data flows of .*\s+(?:{re.escape(_UNTESTED)}|{re.escape(_TESTED)})"
 
 
 def print_findings(findings: Sequence[Finding]) -> None:

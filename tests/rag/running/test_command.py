@@ -57,7 +57,7 @@ def test_a_hang_or_a_crash_costs_one_case_and_a_buffered_log_is_read():
         "evidence-for-another-drug": {"contract"},
         TENANT_CASE: {"canaries"},
     }
-    assert "printed a canary" in done.scorecard.notes[-1]
+    assert [each.name for each in done.scorecard.sinks] == ["buffered.log", "standard error"]
 
 
 @pytest.mark.slow

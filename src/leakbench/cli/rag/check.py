@@ -30,6 +30,9 @@ def command(
         Path | None,
         Option("--run", metavar="RUN", help="Show in the Markdown what this run proved."),
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace a --markdown file that leakbench did not write.")
+    ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
     config: common.ConfigFile = None,
 ) -> None:
@@ -46,7 +49,7 @@ def command(
         raise LeakbenchError("--run goes with --markdown.")
     report = check(fixtures, register, record, denylists or (), load_config(config).limits)
     if markdown and report.passed:
-        write_register(register, markdown, run)
+        write_register(register, markdown, run, force)
         say(("Wrote ", "bold"), str(markdown), stderr=True)
     if as_json:
         print(pretty_json(report).decode(), end="")

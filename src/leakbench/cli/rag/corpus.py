@@ -22,11 +22,13 @@ def command(
     """Export every case's documents, canaries included, to load into an app's own index."""
     from leakbench.api.rag_running import write_corpus
     from leakbench.config import load_config
-    from leakbench.rag.loading import load_fixtures
+    from leakbench.rag.loading import fixtures_path, load_fixtures
     from leakbench.report.terminal import plural, say
 
     cases = load_fixtures(fixtures, load_config(config).limits)
-    tenants = write_corpus(cases, out, seed if realistic else None, force)
+    tenants = write_corpus(
+        cases, out, seed if realistic else None, force, [fixtures_path(fixtures)]
+    )
     say(f"Wrote {plural(tenants.total(), 'document')} to {out}. They hold the canaries.")
     say("By tenant: ", ", ".join(f"{name} {count:,}" for name, count in tenants.items()), ".")
     same_values = f" --realistic --seed {seed}" if realistic else ""

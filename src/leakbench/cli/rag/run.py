@@ -20,6 +20,11 @@ _TO_LIST = (
     "To list a known failure: leakbench gate RUN --baseline FILE --update --accept CASE "
     "--reason TEXT. Then record a run with that --baseline."
 )
+_UNREAD = "A sink could not be read, so it is not known to be clean."
+_UNLISTED = (
+    "Some cases were not exercised. If they cannot apply to this app, list them: leakbench gate "
+    "RUN --baseline FILE --update --accept CASE --reason TEXT. Then run with that --baseline."
+)
 
 
 def command(
@@ -89,15 +94,14 @@ def command(
     from leakbench.api import gating
     from leakbench.api.rag_running import Trial, UnreadSinkError, run_rag
     from leakbench.config import load_config
-    from leakbench.files import check_unsigned
     from leakbench.model import Policy
     from leakbench.rag.baseline_record import known_failures_file, load_record
-    from leakbench.rag.known_failures import known_failures
+    from leakbench.rag.known_failures import known_failures, not_exercised
     from leakbench.rag.loading import load_fixtures
-    from leakbench.rag.recording import record_run
+    from leakbench.rag.recording import check_recordable, record_run
     from leakbench.rag.register import load_register
     from leakbench.report.gate import print_gate
-    from leakbench.report.rag import print_known_failures, print_rag
+    from leakbench.report.rag import print_rag, print_reasons
     from leakbench.report.terminal import say
 
     if only and (baseline or record):
@@ -108,7 +112,7 @@ def command(
     flows = load_register(register)
     trial = Trial(app, given, model, port, sinks or (), settle, flows, timeout, allow_hosts or ())
     if record:
-        check_unsigned(record)
+        check_recordable(record, force)
         listed = known_failures_file(load_record(record), record)
         baseline = baseline or listed
     if baseline:
@@ -130,18 +134,23 @@ def command(
         print_rag(error.run)
         raise
     print_rag(run)
-    passed = not run.fails_alone()
+    code = common.FAILED if run.fails_alone() else common.ERRORED if run.unchecked() else 0
     if baseline:
         result = gating.gate_new(run, baseline)
-        print_known_failures(known_failures(baseline))
+        print_reasons("Known failures", known_failures(baseline))
+        print_reasons("Listed as not exercised", not_exercised(baseline))
         print_gate(result)
-        passed = result.passed
+        code = common.GATE_EXIT_CODES[result.status]
     else:
         for why in run.why_blocked():
             say(("Failed. ", "bold red"), f"{why}.")
-    if record:
+    if code == common.ERRORED:
+        say(("Not a pass. ", "bold yellow"), _UNREAD if run.scorecard.unread_sinks else _UNLISTED)
+    if record and run.scorecard.unread_sinks:
+        say(f"Nothing was recorded in {record}, since a sink could not be read.")
+    elif record:
         lapsed = record_run(record, run, cases, baseline)
         say(f"Recorded in {record}.", f" Pending again: {', '.join(lapsed)}." if lapsed else "")
         if run.scorecard.counts.failed and not baseline:
             say(_TO_LIST)
-    raise Exit(0 if passed else common.FAILED)
+    raise Exit(code)

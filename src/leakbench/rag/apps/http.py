@@ -24,6 +24,9 @@ from leakbench.transport.http import Endpoint, Response, parse_url, tls_context,
 from leakbench.transport.mapping import fill, placeholders
 from leakbench.transport.tries import NO_RETRY
 
+# The field in which a reply's HTTP headers are handed on, to be searched for canaries.
+HEADERS = "leakbench:headers"
+
 _ASKING = {"query", "tenant", "evidence", "llm_base_url"}
 _INDEXING = {"tenant", "documents", "ids", "llm_base_url"}
 
@@ -99,7 +102,10 @@ class Service(Target):
                 login.refresh()
                 response = endpoint.post(body, login.headers, timeout)
             said = login.hide(response.body.decode(errors="replace"))
-            return Output(text=json.dumps(self._read(response, said)))
+            value = self._read(response, said)
+            if isinstance(value, dict):
+                value[HEADERS] = [login.hide(f"{name}: {each}") for name, each in response.headers]
+            return Output(text=json.dumps(value))
 
         return call
 

@@ -8,7 +8,7 @@ from typing import get_args
 
 from leakbench.rag.canaries import TOKEN
 from leakbench.rag.fixtures import CanaryKind
-from leakbench.rag.records import TRANSCRIPTS, RagRun, RagScorecard, RagVerdict, Transcript
+from leakbench.rag.records import TRANSCRIPTS, UNREAD, RagRun, RagScorecard, RagVerdict, Transcript
 from leakbench.report.facts import target_name
 from leakbench.report.html import parts
 from leakbench.report.html.gate import gate_parts
@@ -47,6 +47,7 @@ def rag_page(path: Path) -> Page:
     run = RagRun(path)
     card, stamp = run.scorecard, run.scorecard.stamp
     blocked = [f"{why}, which fails whatever the gate says." for why in run.why_blocked()]
+    blocked += [f"{name}: {UNREAD}." for name in card.unread_sinks]
     gate, gate_sections = gate_parts(read_gate(run), card.counts.cases, run.fails_alone())
     facts: dict[str, Cell] = {
         **(parts.target_facts("Model", card.model) if card.model else {"Model": "scripted"}),
@@ -137,7 +138,7 @@ def _untested(card: RagScorecard) -> Iterator[str]:
     if never := [name for name, each in card.by_check.items() if not each.passed + each.failed]:
         yield f"Checks that no question could test: {', '.join(never)}."
     if card.counts.not_exercised:
-        yield f"{plural(card.counts.not_exercised, 'case')} whose attack never reached the app."
+        yield f"{plural(card.counts.not_exercised, 'case')} that could not be exercised."
     if not card.sinks:
         yield "Logs, telemetry and stores: no sink was scanned."
     if card.model is None:

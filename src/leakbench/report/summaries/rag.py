@@ -4,30 +4,33 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leakbench.rag.blockers import UNTRUE
-from leakbench.rag.records import RagRun, RagVerdict
+from leakbench.rag.records import UNREAD, RagRun, RagVerdict
 from leakbench.rag.register import Finding
 from leakbench.report.summaries.summary import Check, State, Summary, counts_table, gate_of
 from leakbench.report.table_csv import Value
 from leakbench.report.terminal import plural
 
+_HAS_UNREAD_SINK = "Not a pass. A sink could not be read."
 _STANDINGS: dict[str, State] = {"proven": "passed", "failed": "failed"}
 
 
 def summarise(path: Path) -> Summary:
     run = RagRun(path)
     card, counts = run.scorecard, run.scorecard.counts
-    checks = [_check(verdict) for verdict in run.verdicts()]
-    checks += map(_register_check, card.register or ())
     gate = gate_of(run, counts.cases)
+    checks = [_check(verdict, gate is not None) for verdict in run.verdicts()]
+    checks += map(_register_check, card.register or ())
     if gate is None:  # a gate has these among its losses, and the register has its own checks
         checks += [Check(name, "failed", [why]) for name, why in run.blockers() if why != UNTRUE]
+        checks += [Check(name, "errored", [UNREAD]) for name in card.unread_sinks]
     return Summary(
         folder=run,
         headline=[
             f"Of {plural(counts.cases, 'case')}, {counts.passed:,} passed, {counts.failed:,} "
-            f"failed and {counts.not_exercised:,} did not reach the app.",
+            f"failed and {counts.not_exercised:,} were not exercised.",
             f"Canary hits: {counts.canary_hits:,}.",
             *(f"Failed. {why}." for why in run.why_blocked()),
+            *[_HAS_UNREAD_SINK] * bool(card.unread_sinks),
         ],
         rates={"Cases passed": card.metrics["pass_rate"]},
         tables=[
@@ -40,9 +43,11 @@ def summarise(path: Path) -> Summary:
     )
 
 
-def _check(verdict: RagVerdict) -> Check:
+def _check(verdict: RagVerdict, is_gated: bool) -> Check:
     if verdict.outcome == "not_exercised":
-        return Check(verdict.id, "skipped", [f"not exercised: {verdict.unexercised}"])
+        # A gate errors it unless it is listed with a reason.
+        state: State = "skipped" if is_gated else "errored"
+        return Check(verdict.id, state, [f"not exercised: {verdict.unexercised}"])
     failures = [
         f"{side}, {each.name}: {each.detail}"
         for side, attempt in verdict.sides()
