@@ -44,6 +44,13 @@ def test_a_template_never_interprets_the_text():
     }
 
 
+@pytest.mark.parametrize("error", ["", "overloaded"])
+def test_an_error_beside_the_empty_text_that_a_path_finds_is_an_error(error):
+    reply = {"clean": "", "error": error}
+    with service(lambda request: (200, reply)) as server, pytest.raises(CallError):
+        call(server.url, reply="clean")
+
+
 def test_the_whole_reply_can_be_a_list_of_spans():
     reply = [{"entity_type": "EMAIL", "start": 0, "end": 7, "score": 1}]
     with service(lambda request: (200, reply)) as server:

@@ -102,7 +102,7 @@ class Http(Target):
         return tls, Credentials(options.headers or {}, command, secrets, self._setup.timeout)
 
     def _read(self, value: Any, id: str) -> Output:
-        path = self._options.reply
+        path, envelope = self._options.reply, value
         # A service with a shape of its own may have an `id` of its own too.
         own_id = id if path is None and self._options.body is None else None
         try:
@@ -116,7 +116,7 @@ class Http(Target):
             raise bad_reply(f"the path {path} finds nothing at {step}", _FIX) from None
         except ShapeError as error:
             raise bad_reply(str(error), _FIX) from None
-        return read_output(value, own_id, _FIX)
+        return read_output(value, own_id, _FIX, envelope)
 
 
 def _check(options: HttpOptions, body: dict[str, Any], url: httpx.URL) -> None:

@@ -39,8 +39,11 @@ def bad_reply(shape: str, fix: str) -> BadReplyError:
     return BadReplyError(f"The target's reply is not an output: {shape}. {fix}")
 
 
-def read_output(value: Any, id: str | None, fix: str) -> Output:
-    """`id` is the one that the reply must have, if it has any. `fix` ends a refusal's message."""
+def read_output(value: Any, id: str | None, fix: str, envelope: Any = None) -> Output:
+    """Read a reply as an output. `envelope` is the JSON that it was picked from, if any.
+
+    `id` is the one that the reply must have, if it has any. `fix` ends a refusal's message.
+    """
     try:
         reply = msgspec.convert(value, _Reply)
     except msgspec.ValidationError as error:  # its message names types and fields, never values
@@ -49,6 +52,8 @@ def read_output(value: Any, id: str | None, fix: str) -> Output:
         raise CallError("The reply has the id of another case.")
     is_empty = reply.text is None and reply.spans is None
     is_blank = reply.text is not None and not reply.text.strip()
+    if is_blank and reply.error is None and isinstance(envelope, dict):
+        reply.error = envelope.get("error")
     if reply.error or (is_empty and reply.error is not None) or (is_blank and reply.error == ""):
         return Output(error=str(reply.error or "The target reported an error."))
     if is_empty:

@@ -76,7 +76,7 @@ def _read_at(path: str, value: Any) -> Output:
     if around.get("error"):
         return Output(error=str(around["error"]))
     try:
-        output = read_output(output_fields(follow(value, path)), None, _FIX)
+        output = read_output(output_fields(follow(value, path)), None, _FIX, around)
     except LookupError as step:
         raise bad_reply(f"the path {path} finds nothing at {step}", _FIX) from None
     except ShapeError as error:
