@@ -19,7 +19,7 @@ STUDIES = [
     ("score", "suite.jsonl", "outputs.jsonl"),
     ("survey", "notes.csv", *TARGET),
     ("hunt", "--budget", "20", *TARGET),
-    ("downstream", "suite.jsonl", "--model", "stand-in/echo", *TARGET),
+    ("downstream", "suite.jsonl", "--model", "none/none", *TARGET),
     ("reid", "run"),
 ]
 MINE = "case,owner\n## leakbench results\nThese are my own notes.\n"
@@ -135,6 +135,12 @@ def test_a_gate_renews_only_its_own_pages(cli, name):
     path = mine(f"run/{name}")
     assert cli("gate", "run", "--min-recall", "1").code == 0
     assert path.read_text() == MINE
+
+
+@pytest.mark.parametrize("name", ["gate.json", "gate-baseline.jsonl"])
+def test_a_gate_is_not_recorded_over_a_users_file(cli, name):
+    mine(f"run/{name}")
+    assert_refused(cli, name, "gate", "run", "--min-recall", "1")
 
 
 def test_a_users_gitignore_among_the_runs_is_kept(cli):

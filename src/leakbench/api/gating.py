@@ -88,6 +88,7 @@ def gate(
     with locked_if_writable(run.path), tempfile.TemporaryDirectory() as scratch:
         kind, run = open_folder(run.path)  # it may have been replaced before the lock was taken
         check_figures(run.path)
+        _check_record_names(run.path)
         if held_to and (update or accept) and kind.is_all_empty(run):
             # Its gains are not real, so it is compared and never recorded.
             update, accept, new_suite = False, None, None
@@ -152,6 +153,16 @@ def _save(run: Folder[Any, Any], draft: Path, baseline: Path) -> bool:
     return True
 
 
+def _check_record_names(run: Path) -> None:
+    """Refuse to record a gate over a user's own file."""
+    for name in () if why_unrecorded(run) else (GATE, GATE_BASELINE):
+        if os.path.lexists(run / name) and not is_shareable(run, name):
+            raise LeakbenchError(
+                f"{run / name} is not leakbench's, and the gate keeps its result under that name. "
+                "Move it."
+            )
+
+
 def _is_reason(reason: object) -> bool:
     return isinstance(reason, str) and bool(reason.strip())
 
@@ -187,6 +198,8 @@ def _with_run_checks(
     changes = [*(kind.check_limits(run, limits) if kind.check_limits else ()), *held.changes]
     if kind.is_all_empty(run) and status_of(changes) != "failed":
         changes.append(Change("floor", WHOLE_RUN, ALL_EMPTY))
+    if kind.has_nothing_to_check(run):
+        changes.append(Change("errored", WHOLE_RUN, "the suite has nothing to look for"))
     if self_reported := run.scorecard.stamp.self_reported:
         why = "the target graded itself, so there is no output to check"
         changes.append(Change("errored", WHOLE_RUN, why))

@@ -101,6 +101,8 @@ def reid(
         if floors and is_all_empty(source.scorecard):
             raise LeakbenchError(f"{source.path} can meet no floor: {ALL_EMPTY}.")
         verdicts = [subject.verdict for subject in subjects]
+        if floors:
+            risk.check_testable(verdicts, population.size)
         attacked = None
         if attack and attacker:
             attacked = _attack(

@@ -1,7 +1,9 @@
 """Jobs that call a target."""
 
+import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 from leakbench import suites
@@ -14,6 +16,7 @@ from leakbench.files import DEFAULT_ENCODING
 from leakbench.judging import Judge, Judgement, load_policy
 from leakbench.metrics.conventions import start_conventions
 from leakbench.model import Case, Output, Policy, TargetInfo
+from leakbench.report.terminal import visible
 from leakbench.runs.cluster_judge import ClusterJudge
 from leakbench.runs.executor import Executor, PlannedCalls
 from leakbench.runs.journal import Journal
@@ -107,10 +110,7 @@ def run(
             if earlier:
                 carry_over(earlier.header.stamp, stamp, executor.info, writer.path)
                 if not is_unfinished(writer.path) and not earlier.has_passed_over_errors:
-                    # The private page is written last, so a stop at the very end costs that one.
-                    if not (writer.path / PRIVATE / REPORT).exists():
-                        write_pages(writer.path)
-                    return Run(writer.path)
+                    return _already_finished(writer.path)
             journal = stack.enter_context(journalled(writer, stamp, earlier))
             traces = _stored(
                 executor.traces(each_case(), repeat, journal), executor, sharing, writer
@@ -165,6 +165,21 @@ def try_text(
     with prepare(target, calling, settings, case.synthetic) as executor:
         output = executor.call(case)
     return output, Judge()(case, output)
+
+
+def _already_finished(path: Path) -> Run:
+    """Return the stored run, with a warning that it is no new result."""
+    # The private page is written last, so a stop at the very end costs that one.
+    if not (path / PRIVATE / REPORT).exists():
+        write_pages(path)
+    stored = Run(path)
+    stored.was_already_finished = True
+    warning = (
+        f"Nothing was run: {path} was already finished, so this is its stored result from "
+        f"{stored.scorecard.stamp.time}. To call the target again, use --force."
+    )
+    logging.getLogger("leakbench").warning(visible(warning))
+    return stored
 
 
 def _choose(

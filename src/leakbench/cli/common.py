@@ -130,6 +130,7 @@ def run_and_gate(
     from leakbench.report.gate import print_gate
     from leakbench.report.scorecard import print_scorecard
     from leakbench.report.terminal import say
+    from leakbench.runs.changes import WHOLE_RUN, Change
     from leakbench.runs.gate_limits import GateLimits
 
     defaults = load_config(config).defaults
@@ -147,6 +148,9 @@ def run_and_gate(
     print_scorecard(run, show_values)
     if held_to or limits:
         result = gating.gate_new(run, held_to, limits)
+        if run.was_already_finished:
+            why = "nothing was run. To gate the stored result, use `leakbench gate`"
+            result = result.with_changes([*result.changes, Change("errored", WHOLE_RUN, why)])
         print_gate(result)
         raise typer.Exit(GATE_EXIT_CODES[result.status])
     raise typer.Exit(ERRORED if run.scorecard.counts.errored_cases else 0)

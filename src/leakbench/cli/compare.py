@@ -28,4 +28,6 @@ def command(
         print(json.dumps(msgspec.to_builtins(comparison), indent=2))
     else:
         print_comparison(comparison)
-    raise Exit(common.FAILED if comparison.different else 0)
+    if comparison.different:
+        raise Exit(common.FAILED)
+    raise Exit(common.ERRORED if any(run.errored_cases for run in comparison.runs) else 0)

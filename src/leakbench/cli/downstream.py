@@ -52,6 +52,7 @@ def command(
     from leakbench.api.calling import Calling
     from leakbench.api.downstream import Pipeline, downstream, plan
     from leakbench.config import load_config
+    from leakbench.downstream.gating import has_nothing_to_check
     from leakbench.report.downstream import print_downstream
     from leakbench.report.gate import print_gate
     from leakbench.report.plan import print_plan
@@ -94,4 +95,5 @@ def command(
         result = gating.gate_new(run, baseline)
         print_gate(result)
         raise Exit(common.GATE_EXIT_CODES[result.status])
-    raise Exit(common.ERRORED if run.scorecard.counts.errored_cases else 0)
+    is_incomplete = run.scorecard.counts.errored_cases or has_nothing_to_check(run)
+    raise Exit(common.ERRORED if is_incomplete else 0)

@@ -61,4 +61,6 @@ def command(
             progress=progress,
         )
     print_hunt(hunt.results, hunt.path, hunt.findings_path, show_values, show_all)
-    raise Exit(common.ERRORED if hunt.results.scorecard.counts.errored_calls else 0)
+    card = hunt.results.scorecard
+    # With no type in the grid, there was no caught identifier to start a search from.
+    raise Exit(common.ERRORED if card.counts.errored_calls or not card.grid else 0)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from leakbench.cli import common
 
@@ -33,6 +33,7 @@ def command(
 
     from leakbench.api.sweeping import sweep
     from leakbench.report.sweep import print_sweep
+    from leakbench.runs.store import Run
 
     floors = common.parse_floors(min_recall)
     with common.progress_bar() as progress:
@@ -41,3 +42,4 @@ def command(
         print(json.dumps(msgspec.to_builtins(result), indent=2))
     else:
         print_sweep(result, out or run)
+    raise Exit(common.ERRORED if Run(run).scorecard.counts.errored_cases else 0)

@@ -25,6 +25,14 @@ def hold_downstream(
     return hold_to_baseline(header, observations, path, update, accept, tighten)
 
 
+def has_nothing_to_check(run: Downstream) -> bool:
+    """Return whether the suite has no identifier, no control and no attack that can be judged."""
+    metrics = run.scorecard.metrics
+    return not any(
+        metrics[name].denominator for name in ("recall", "hijack_resistance", "clean_controls")
+    )
+
+
 def is_all_empty(run: Downstream) -> bool:
     """Whether the redactor emptied every note that did not error, so the model saw none."""
     return {each.emptied for each in run.verdicts() if not each.errored} == {True}

@@ -83,6 +83,15 @@ def check_floors(floors: Floors) -> None:
         raise LeakbenchError("--max-singled-out is a share from 0 to 1, such as 0.05.")
 
 
+def check_testable(verdicts: Sequence[ReidVerdict], people: int) -> None:
+    """Refuse to hold a run to floors that it would meet with no redactor at all."""
+    if all(each.unredacted_k == people for each in verdicts):
+        raise LeakbenchError(
+            "No case narrows the table down even before redaction, so a floor would test nothing. "
+            "Check that --population has columns that the texts speak of, and their roles (--as)."
+        )
+
+
 def hold_to(floors: Floors, verdicts: Sequence[ReidVerdict], singled_out: Rate) -> FloorResult:
     least = floors.min_k or 1
     if floors.max_singled_out is not None and (singled_out.value or 0) > floors.max_singled_out:

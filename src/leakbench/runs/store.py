@@ -259,9 +259,13 @@ class Folder(Generic[CardT, VerdictT]):
 
 
 class Run(Folder[Scorecard, CaseVerdict]):
-    """A finished run: its `path`, its `scorecard` and its `verdicts()`."""
+    """A finished run: its `path`, its `scorecard` and its `verdicts()`.
+
+    `was_already_finished` is true if `run` was asked to resume it and found nothing left to do.
+    """
 
     kind = "run"
+    was_already_finished = False
     scorecard_type = Scorecard
     verdict_type = CaseVerdict
 

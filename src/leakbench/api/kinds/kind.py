@@ -21,6 +21,7 @@ class Kind(Generic[FolderT]):
     scorecard's stamp, the baseline's path, --update and the accepted ids with their reasons.
     `check_limits` lists the limits that are not met and the cases that errored. `is_all_empty` says
     that the redactor returned nothing at all where a baseline would not show it, which fails.
+    `has_nothing_to_check` says that the suite gave the study nothing to look for, which is no pass.
     """
 
     folder: type[FolderT]
@@ -28,3 +29,4 @@ class Kind(Generic[FolderT]):
     hold: Callable[[FolderT, Header, Path, bool, Mapping[str, str]], GateResult] | None = None
     check_limits: Callable[[FolderT, GateLimits], list[Change]] | None = None
     is_all_empty: Callable[[FolderT], bool] = lambda folder: False
+    has_nothing_to_check: Callable[[FolderT], bool] = lambda folder: False
