@@ -4,9 +4,10 @@ BIN := .venv/bin
 # Installs are additive, so `make run` never removes what `make engines` added.
 SYNC := $(UV) sync --quiet --frozen --inexact --python .tools/uv/bin/python
 TEST_EXTRAS := --extra redacta --extra datafog --extra scrubadub --extra parquet --extra llm --extra mcp --extra dask
+LOWEST := .tools/lowest
 SPACY_MODEL := $(CURDIR)/.tools/spacy-model
 
-.PHONY: run test test-quick test-litellm test-tools engines litellm lint schemas
+.PHONY: run test test-quick test-lowest lowest test-litellm test-tools engines litellm lint schemas
 
 run: $(UV)
 	@$(SYNC) --no-dev
@@ -17,6 +18,18 @@ test: test-tools
 
 test-quick: test-tools
 	$(BIN)/pytest -n auto --dist loadfile -m "not heavy and not slow"
+
+test-lowest: lowest
+	$(LOWEST)/bin/leakbench run --baseline baselines/patterns.jsonl
+	$(LOWEST)/bin/pytest -n auto --dist loadfile -m "not heavy and not slow"
+
+# The lowest version of each direct dependency that pyproject.toml allows, with the newest of all else.
+lowest: $(UV)
+	$(UV) venv --quiet --clear --python .tools/uv/bin/python $(LOWEST)
+	$(UV) pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct \
+		$(TEST_EXTRAS) pyproject.toml > $(LOWEST)/versions.txt
+	$(UV) pip install --quiet --python $(LOWEST)/bin/python --compile-bytecode \
+		-r $(LOWEST)/versions.txt --group dev --editable .
 
 test-litellm: engines litellm
 	$(BIN)/python examples/litellm/start.py $(BIN)/pytest tests/gateway/test_litellm.py

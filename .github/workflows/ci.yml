@@ -27,3 +27,13 @@ jobs:
       - run: make lint
       # The public corpora are not in the repository, so their tests are skipped here.
       - run: LEAKBENCH_SLOW=1 make test
+
+  lowest-versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make test-lowest
