@@ -11,7 +11,9 @@ import pytest
 
 from leakbench.api.gating import gate
 from leakbench.api.rag_checking import check, init
+from leakbench.rag.baseline_record import fixtures_hash
 from leakbench.rag.canaries import Canaries, bundled_canaries
+from leakbench.rag.loading import fixtures_sha256, load_fixtures
 from leakbench.rag.records import RagRun
 from tests.evidence.support import snapshot
 from tests.report.html.support import shared
@@ -239,3 +241,17 @@ def test_a_run_tests_the_register(cli, run):
     assert "did not test the register as it is now" in cli(*page).err
     assert run(GOOD, *sink, app=logging).code == 0 and cli(*page).code == 0
     assert "| holds canaries, as declared (name) |" in Path("a.md").read_text()
+
+
+def test_the_hash_of_fixtures_that_are_not_synthetic_is_keyed(cli, monkeypatch):
+    path = Path("rag-fixtures.toml")
+    path.write_text(SMALL.replace("synthetic = true", "synthetic = false"))
+    fixtures = load_fixtures(path)
+    plain = fixtures_sha256(fixtures)
+    edit(lambda record: record.update(fixtures_hash=f"sha256:{plain}"))
+    assert "fixtures_hash" not in cli("rag", "check").printed  # as version 0.1.0 wrote it
+    edit(lambda record: record.update(fixtures_hash=fixtures_hash(fixtures)))
+    assert plain not in RECORD.read_text() and "fixtures_hash" not in cli("rag", "check").printed
+    monkeypatch.setenv("LEAKBENCH_SECRET", "another")
+    done = cli("rag", "check")
+    assert done.code != 0 and "LEAKBENCH_SECRET" in done.printed
