@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import tempfile
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +16,14 @@ settings.load_profile("seeded")
 _built_once = cache(typer.main.get_command)
 
 
+def pytest_configure(config):
+    """Keep the secret that leakbench makes out of the real home folder, from collection on."""
+    folder = tempfile.TemporaryDirectory()
+    config.add_cleanup(folder.cleanup)
+    os.environ["XDG_CONFIG_HOME"] = folder.name
+    os.environ.pop("LEAKBENCH_SECRET", None)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not os.environ.get("LEAKBENCH_SLOW"):
         pytest.skip("it is slow; run `LEAKBENCH_SLOW=1 make test`")
@@ -26,15 +35,6 @@ def pytest_sessionfinish(session):
     if os.environ.get("LEAKBENCH_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nLEAKBENCH_NO_SKIPS is set, so the skipped tests are failures.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _own_secret(tmp_path_factory):
-    """Keep the secret that leakbench makes out of the real home folder, in every fixture too."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
-        patch.delenv("LEAKBENCH_SECRET", raising=False)
-        yield
 
 
 @pytest.fixture(autouse=True)

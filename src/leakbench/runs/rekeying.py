@@ -39,9 +39,7 @@ from leakbench.taxonomy import is_known_type
 
 HASHES = "hashes.jsonl"
 
-_CHECK_NAME = re.compile(
-    r"(?:^after layer \d+, |^a new case that leaks: |^)(.+) at (\d+-\d+)(?::|$)"
-)
+_CHECK_NAME = re.compile(r"^(?:after layer \d+, |a new case that leaks: )?(.+) at (\d+-\d+)(?::|$)")
 _Run = Folder[Any, Any]
 
 
