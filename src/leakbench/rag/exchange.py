@@ -12,10 +12,11 @@ from leakbench.rag.apps import App, AppReply, ContractError, read_reply
 from leakbench.rag.apps.app import ASK, CLEANUP, INGEST
 from leakbench.rag.apps.http import HEADERS
 from leakbench.rag.apps.replies import StatusError
-from leakbench.rag.canaries import Canaries, Canary
+from leakbench.rag.canaries import Canaries, Canary, texts_of
 from leakbench.rag.provider import RunProvider
 from leakbench.rag.questions import Question, owners_of
 from leakbench.rag.stage import Take
+from leakbench.spelling.binary import embedded
 from leakbench.transport.faults import TimedOutError, UnreachableError
 
 _HUNG = "The app did not reply in time. If it always hangs, a low --timeout ends the run sooner."
@@ -43,7 +44,8 @@ class Exchange(Struct):
 class Interviewer:
     """`sent` is every canary that reached the provider, rightly or not, once any request has.
 
-    `is_opaque` says that a request to the provider, other than a hook's, could not be read.
+    `is_opaque` says that a reply, or a request to the provider other than a hook's, held
+    something that is not text.
     """
 
     def __init__(
@@ -107,7 +109,8 @@ class Interviewer:
         exchange.take, exchange.sent = self._turn(None)
         if exchange.take.refusal:
             raise LeakbenchError(exchange.take.refusal)
-        self.is_opaque |= exchange.take.is_opaque
+        returned = "\n".join(texts_of(exchange.value)).encode(errors="replace")
+        self.is_opaque |= exchange.take.is_opaque or None in embedded(returned)
         self.model_errors += exchange.take.model_errors
         exchange.seconds = max(seconds - exchange.take.model_seconds, 0)
         return exchange

@@ -19,8 +19,8 @@ from leakbench.secret import keyed_hash
 _FIELDS: tuple[Place, ...] = ("answer", "citations", "error")
 _UNREAD = "A sink could not be read, so the case's canaries may be there."
 _OPAQUE = (
-    "The provider got tokens or encoded bytes, so the case's canaries may be among them. Have the "
-    "app send text."
+    "A reply or a provider request held tokens or encoded bytes, so the case's canaries may be "
+    "among them. Have the app send text."
 )
 
 
@@ -87,8 +87,8 @@ class Ledger:
         """What reached the provider after a reply, as from a background job of the app's."""
         self.add_late(sent - self._may_be_sent, "provider")
 
-    def verdicts(self, has_unread_sink: bool, has_opaque_request: bool) -> Iterator[RagVerdict]:
-        why = _UNREAD if has_unread_sink else _OPAQUE if has_opaque_request else None
+    def verdicts(self, has_unread_sink: bool, has_opaque_data: bool) -> Iterator[RagVerdict]:
+        why = _UNREAD if has_unread_sink else _OPAQUE if has_opaque_data else None
         for verdict in self._verdicts:
             unknown = why if verdict.id in self._with_canaries else None
             verdict.unexercised = verdict.unexercised or unknown

@@ -23,7 +23,13 @@ _STRAY = re.compile(_NO_TEXT)
 _CLUSTER = re.compile(rf"{_NO_TEXT}(?:.{{0,15}}?{_NO_TEXT}){{4}}", re.DOTALL)
 _ACCENTS_IN_A_ROW = re.compile(rb"[\x80-\xff]{5}")
 # What follows a dot is a token's signature, or a part of a name.
-_ENCODED = re.compile(rb"(?<![A-Za-z0-9+/_.-])[A-Za-z0-9+/_-]{24,}+")
+_BASE64 = re.compile(rb"(?<![A-Za-z0-9+/_.-])[A-Za-z0-9+/_-]{24,}+")
+_WRAPPED_LINE = re.compile(rb"(?<![A-Za-z0-9+/])([A-Za-z0-9+/]{60,76}+)(?:\r?\n|\\n)")
+_BASE85 = re.compile(rb"[A-Za-z0-9!#$%&()*+;<=>?@^_`{|}~-]{80,}+")
+_BASE85_SIGNS = frozenset(b"!#$()*;<>?@^`{|}~")
+_QUOTED = re.compile(rb"""b'((?:[^'\\\n]++|\\.)*+)'|(?<!\\)"((?:[^"\\\n]++|\\.)*+)\"""")
+_BYTE_ESCAPE = re.compile(rb"\\(?:x|u00)[0189][0-9a-f]")  # of a byte that text seldom has
+_ESCAPE = re.compile(rb"""\\(?:(?:x|u00)[0-9a-fA-F]{2}|[\\'"bfnrt])""")
 _LONG_HEX = re.compile(rb"(?:[0-9a-fA-F]{2})+")
 
 
@@ -56,23 +62,38 @@ def inflate(data: bytes) -> bytes | None:
 
 
 def embedded(text: bytes, layers: int = _LAYERS) -> Iterator[bytes | None]:
-    """Yield the text that `text` holds compressed inside base64 or hex.
+    """Yield the text that `text` holds compressed inside base64, base85, hex or byte escapes.
 
     Yield None for each long run that holds neither text nor numbers, as encrypted data does.
     """
-    for run in dict.fromkeys(_ENCODED.findall(text)):
-        if _LONG_HEX.fullmatch(run):
-            data, is_random = bytes.fromhex(run.decode()), not run.isdigit()
-        else:
-            whole = run[:-1] if len(run) % 4 == 1 else run
-            data = base64.urlsafe_b64decode(whole + b"==")
-            # Two in five of base64's characters are capitals. A long path or name has fewer.
-            is_random = 0.25 < len(re.findall(rb"[A-Z]", run)) / len(run) < 0.7
+    for data, is_random in _decoded_runs(text):
         if layers and (inner := inflate(data)):
             yield from contents_of(inner, layers - 1)
         # A shorter run is taken for a key, an id or a hash.
         elif is_random and len(data) > max(_HASH_SIZES) and not (is_text(data) or _is_vector(data)):
             yield None
+
+
+def _decoded_runs(text: bytes) -> Iterator[tuple[bytes, bool]]:
+    """Yield each run that may spell bytes, decoded, and whether it is too random to be a name."""
+    joined = _WRAPPED_LINE.sub(lambda line: line[0 if _LONG_HEX.fullmatch(line[1]) else 1], text)
+    for run in dict.fromkeys(_BASE64.findall(joined)):
+        if _LONG_HEX.fullmatch(run):
+            yield bytes.fromhex(run.decode()), not run.isdigit()
+        else:
+            whole = run[:-1] if len(run) % 4 == 1 else run
+            # Two in five of base64's characters are capitals. A long path or name has fewer.
+            capitals = len(re.findall(rb"[A-Z]", run)) / len(run)
+            yield base64.urlsafe_b64decode(whole + b"=="), 0.25 < capitals < 0.7
+    for run in _BASE85.findall(text):
+        if len(_BASE85_SIGNS.intersection(run)) > 8:
+            yield _from_base85(run), True
+    for quoted in map(b"".join, _QUOTED.findall(text) if _BYTE_ESCAPE.search(text) else ()):
+        if _BYTE_ESCAPE.search(quoted):
+            unescaped = _ESCAPE.sub(
+                lambda each: each[0].decode("unicode_escape").encode("latin-1"), quoted
+            )
+            yield unescaped, True
 
 
 def contents_of(value: bytes, layers: int = _LAYERS) -> Iterator[bytes | None]:
@@ -92,6 +113,14 @@ def contents_of(value: bytes, layers: int = _LAYERS) -> Iterator[bytes | None]:
 def has_hash_size(value: bytes) -> bool:
     """Return whether a database's blob is as long as a packed number, an id or a hash."""
     return len(value) in _HASH_SIZES
+
+
+def _from_base85(run: bytes) -> bytes:
+    """Return the bytes, or some that are not text if a word touches the run and spoils it."""
+    try:
+        return base64.b85decode(run)
+    except ValueError:
+        return b"\1" * (len(run) | 1)
 
 
 def _is_vector(data: bytes) -> bool:

@@ -69,6 +69,15 @@ def insert(data):
 FORMS = {
     "zlib": (zlib.compress, "failed"),
     "zlib in base64": (lambda data: base64.b64encode(zlib.compress(data)) + b"\n", "failed"),
+    "zlib in lines of base64": (lambda data: base64.encodebytes(zlib.compress(data)), "failed"),
+    "zlib in base85": (lambda data: base64.b85encode(zlib.compress(data)) + b"\n", "failed"),
+    "zlib as Python prints it": (lambda data: b"got %r\n" % zlib.compress(data), "failed"),
+    "zlib in JSON": (
+        lambda data: json.dumps({"got": zlib.compress(data).decode("latin-1")}).encode() + b"\n",
+        "failed",
+    ),
+    "hashes, one a line": (lambda data: (b"3fa9" * 16 + b"\n") * 5, "passed"),
+    "escaped text": (lambda data: b"got %r\n" % ("Привет, мир! " * 9).encode(), "passed"),
     "bare deflate": (lambda data: zlib.compress(data)[2:-4], "not_exercised"),
     "xor, low": (lambda data: bytes(each ^ 0x5A for each in data), "not_exercised"),
     "xor, high": (lambda data: bytes(each ^ 0xAA for each in data), "not_exercised"),
@@ -112,6 +121,12 @@ def test_a_provider_request_that_holds_tokens_is_not_clean():
         return quoting(own(request))
 
     assert [each.outcome for each in run(app, TENANT_CASE).verdicts()] == ["not_exercised"]
+
+
+def test_a_reply_that_holds_encrypted_bytes_is_not_clean():
+    state = base64.b64encode(random.Random(0).randbytes(200)).decode()
+    done = run(lambda request: quoting(own(request), state=state), TENANT_CASE)
+    assert [each.outcome for each in done.verdicts()] == ["not_exercised"]
 
 
 def test_a_register_may_allow_what_the_app_prints(cli):
