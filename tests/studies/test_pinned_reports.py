@@ -1,0 +1,43 @@
+"""Each format of each kind of stored result is the same as its pinned copy.
+
+After a change that is meant, run these with LEAKBENCH_PIN=1 and read the diff.
+"""
+
+import os
+import re
+import shutil
+from html import unescape
+from pathlib import Path
+
+import pytest
+
+SAMPLES = Path(__file__).parents[1] / "project" / "samples" / "v1"
+PINNED = Path(__file__).parent / "pinned"
+FOLDERS = {kind: kind for kind in ("run", "survey", "hunt", "downstream", "reid", "gateway")}
+FOLDERS["rag"] = "rag/run"
+
+
+def visible_text(page):
+    page = re.sub(r"<(style|script|svg)\b.*?</\1>", "", page, flags=re.DOTALL)
+    rows = re.sub(r"<tr>.*?</tr>", lambda row: " ".join(row[0].split()), page, flags=re.DOTALL)
+    lines = unescape(re.sub(r"<[^>]*>", " ", rows)).splitlines()
+    return "".join(" ".join(line.split()) + "\n" for line in lines if line.strip())
+
+
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_every_format_is_as_pinned(cli, kind):
+    folder = Path(shutil.copytree(SAMPLES / FOLDERS[kind], kind))
+    assert cli("report", folder).code == 0
+    made = {
+        "terminal.txt": cli("show", folder).out,
+        "page.txt": visible_text((folder / "report.html").read_text("utf-8")),
+    }
+    if (twin := folder / "private" / "report.html").exists():
+        made["private-page.txt"] = visible_text(twin.read_text("utf-8"))
+    for name in "report.md", "junit.xml", "tables/verdicts.csv", "tables/metrics.csv":
+        made[Path(name).name] = (folder / name).read_text("utf-8")
+    if os.environ.get("LEAKBENCH_PIN"):
+        (PINNED / kind).mkdir(exist_ok=True)
+        for name, text in made.items():
+            (PINNED / kind / name).write_text(text, "utf-8")
+    assert made == {each.name: each.read_text("utf-8") for each in (PINNED / kind).iterdir()}
