@@ -32,7 +32,7 @@ lowest: $(UV)
 		-r $(LOWEST)/versions.txt --group dev --editable .
 
 test-litellm: engines litellm
-	$(BIN)/python examples/litellm/start.py $(BIN)/pytest tests/gateway/test_litellm.py
+	$(BIN)/python examples/litellm/start.py $(BIN)/pytest tests/studies/gateway/test_litellm.py
 
 # Compiled once here, and not by each test process.
 test-tools: $(UV)

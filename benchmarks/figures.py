@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from leakbench.model import Scorecard
-from leakbench.report.figures import figure_files
+from leakbench.studies.run.figures import figure_files
 
 DOCS = Path(__file__).parents[1] / "docs"
 ENGINES = ("patterns", "presidio", "redacta", "datafog", "scrubadub")

@@ -19,15 +19,15 @@ from leakbench.evidence.recounting import disagreements
 from leakbench.judging.policy import load_policy
 from leakbench.llm.stand_in import Say, shapes
 from leakbench.llm.stand_in.reading import read_request
-from leakbench.rag.baseline_record import load_record
-from leakbench.rag.canaries import Canaries
-from leakbench.rag.loading import load_fixtures
-from leakbench.rag.register import load_register
-from leakbench.rag.sink_files import FileWatch
-from leakbench.rag.unpacking import UnreadableError
 from leakbench.runs.baseline import read_baseline
 from leakbench.runs.journal import Journal
 from leakbench.runs.store import Run, stored_cases, stored_outputs
+from leakbench.studies.rag.baseline_record import load_record
+from leakbench.studies.rag.canaries import Canaries
+from leakbench.studies.rag.loading import load_fixtures
+from leakbench.studies.rag.register import load_register
+from leakbench.studies.rag.sink_files import FileWatch
+from leakbench.studies.rag.unpacking import UnreadableError
 from leakbench.suites.outputs import StoredOutputs
 from leakbench.suites.reading import Reading
 from leakbench.suites.suite import load_suite

@@ -10,11 +10,11 @@ import pyarrow
 import pyarrow.parquet
 
 import leakbench
-from leakbench.api import rag_checking
 from leakbench.api.exporting import export
 from leakbench.api.signing import keygen, sign
 from leakbench.runs.journal import Entry, Header, write_journal
 from leakbench.runs.shareable import content_hash
+from leakbench.studies.rag import check_job
 
 Seed = tuple[str, Path]  # a reader's name, and a file for it
 
@@ -72,5 +72,5 @@ def _stored() -> dict[str, str]:
 
 
 def _rag() -> dict[str, str]:
-    rag_checking.init()
+    check_job.init()
     return {"rag-register.toml": "register", "rag-record.json": "record"}

@@ -5,24 +5,24 @@ from typing import Any
 
 import msgspec
 
-from leakbench.downstream.records import DownstreamScorecard, DownstreamVerdict
 from leakbench.evidence.envelope import StoredEnvelope
 from leakbench.evidence.statement import Statement
 from leakbench.files import pretty_json
-from leakbench.gateway.records import GatewayScorecard, GatewayVerdict
-from leakbench.hunt.records import HuntScorecard
-from leakbench.metrics.survey import SurveyScorecard
 from leakbench.model import UNPLACED, Case, CaseVerdict, Output, Policy, Scorecard
-from leakbench.rag.baseline_record import BaselineRecord
-from leakbench.rag.check_report import CheckReport
-from leakbench.rag.fixtures import Fixtures
-from leakbench.rag.records import RagScorecard, RagVerdict
-from leakbench.rag.register import Register
-from leakbench.reid.records import ReidScorecard, ReidVerdict
 from leakbench.runs.baseline import Entry, Header
-from leakbench.runs.compare import Comparison
 from leakbench.runs.gate_record import GateRecord
-from leakbench.runs.sweep import Sweep
+from leakbench.studies.downstream.records import DownstreamScorecard, DownstreamVerdict
+from leakbench.studies.gateway.records import GatewayScorecard, GatewayVerdict
+from leakbench.studies.hunt.records import HuntScorecard
+from leakbench.studies.rag.baseline_record import BaselineRecord
+from leakbench.studies.rag.check_report import CheckReport
+from leakbench.studies.rag.fixtures import Fixtures
+from leakbench.studies.rag.records import RagScorecard, RagVerdict
+from leakbench.studies.rag.register import Register
+from leakbench.studies.reid.records import ReidScorecard, ReidVerdict
+from leakbench.studies.run.compare import Comparison
+from leakbench.studies.run.sweep import Sweep
+from leakbench.studies.survey.tally import SurveyScorecard
 from leakbench.synth.manifest import Manifest
 from leakbench.synth.profile import ProfileFile
 

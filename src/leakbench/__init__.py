@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from leakbench.api.comparing import compare
     from leakbench.api.gating import gate
-    from leakbench.api.running import run
-    from leakbench.api.scoring import judge, load_suite, score
     from leakbench.errors import LeakbenchError
     from leakbench.model import (
         Case,
@@ -23,6 +21,8 @@ if TYPE_CHECKING:
     )
     from leakbench.runs.gate import GateResult
     from leakbench.runs.store import Run
+    from leakbench.studies.run.job import run
+    from leakbench.studies.run.score import judge, load_suite, score
 
 __all__ = [
     "Case",
@@ -53,8 +53,8 @@ def __getattr__(name: str) -> Any:
         for module in (
             "errors",
             "model",
-            "api.scoring",
-            "api.running",
+            "studies.run.score",
+            "studies.run.job",
             "api.gating",
             "api.comparing",
         ):

@@ -3,15 +3,15 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 
-from leakbench.api.calling import Spec
-from leakbench.api.jobs import StrPath, as_list
-from leakbench.api.running import run
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case, CaseVerdict, Policy, Range
+from leakbench.report.console import plural, quoted, visible
 from leakbench.report.privacy import may_show, with_cases
-from leakbench.report.terminal import plural, quoted, visible
+from leakbench.runs.arguments import StrPath, as_list
+from leakbench.runs.calling import Spec
 from leakbench.runs.gate_limits import GateLimits, missed_limits, why_no_recall
 from leakbench.runs.store import Run, stored_outputs
+from leakbench.studies.run.job import run
 from leakbench.suites.suite import SuiteSource
 from leakbench.taxonomy import canonical_type
 

@@ -16,7 +16,7 @@ import leakbench
 from leakbench.model import Case, Identifier
 from tests.llm.provider import provider
 from tests.marked import marked, scorecard, write_lines
-from tests.rag.running.support import TENANT_CASE, example, serving
+from tests.studies.rag.running.support import TENANT_CASE, example, serving
 
 SUITE = [
     marked("⟦Imogen Thale⟧ takes ⟦keep:5 mg⟧.", "person"),

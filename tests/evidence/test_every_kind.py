@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.api.calling import Calling
-from leakbench.api.downstream import Pipeline, downstream
-from leakbench.api.hunting import hunt
-from leakbench.api.reid import reid
-from leakbench.api.surveying import survey
 from leakbench.report.failures import _KINDS
+from leakbench.runs.calling import Calling
+from leakbench.studies.downstream.job import Pipeline, downstream
+from leakbench.studies.hunt.job import hunt
+from leakbench.studies.reid.job import reid
+from leakbench.studies.survey.job import survey
 from leakbench.taxonomy import REGIMES
 from tests.evidence.support import editing
-from tests.gateway import support as gateway
 from tests.llm.provider import provider
 from tests.marked import marked, scorecard, write_lines
-from tests.rag.running import support as rag
+from tests.studies.gateway import support as gateway
+from tests.studies.rag.running import support as rag
 from tests.targets.gateways import KEY, stand_in
 
 NOTE = "⟦Ada Quill⟧, ⟦AGE:54⟧, of ⟦CITY:Leeds⟧ ⟦keep:paid⟧ by ⟦CREDIT_CARD:4111 1111 1111 1111⟧."

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 import leakbench
-from leakbench.runs.sweep import Sweep
+from leakbench.studies.run.sweep import Sweep
 
 V1 = Path(__file__).parent / "samples" / "v1"
 

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from benchmarks import figures as docs
 from leakbench.model import Rate, Scorecard
-from leakbench.report import figures
 from leakbench.report.charts import Bar, Point, as_file, bar_chart, grouped_bar_chart, scatter_chart
+from leakbench.studies.run import figures
 
 SVG = "{http://www.w3.org/2000/svg}"
 ODD = [

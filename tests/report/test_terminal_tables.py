@@ -1,4 +1,4 @@
-from leakbench.report.terminal import table
+from leakbench.report.console import table
 
 
 def test_one_long_name_does_not_push_the_other_rows_off_the_screen(capsys):

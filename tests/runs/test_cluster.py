@@ -103,11 +103,13 @@ def verdicts(run):
 
 def test_a_run_has_the_same_files_and_each_worker_loads_once(dask, target, cli, monkeypatch):
     monkeypatch.setattr(transport, "_LOOK_SECONDS", 0.002)  # so that looks fall amid fetches
-    monkeypatch.setattr("leakbench.runs.cluster_judge._CASES_A_TASK", 7)
+    monkeypatch.setattr("leakbench.studies.run.cluster_judge._CASES_A_TASK", 7)
     flags = "--then", "patterns", "--repeat", 2, "--convention", "exact"
     run = "run", write_lines("suite.jsonl", CASES), "--target", target, *flags
     with monkeypatch.context() as patch:
-        patch.setattr("leakbench.runs.scoring.Judge", None)  # the workers must do the judging
+        patch.setattr(
+            "leakbench.studies.run.scoring.Judge", None
+        )  # the workers must do the judging
         assert cli(*run, "--out", "there", "--cluster", dask.address, "--batch", 4).code == 3
     workers = lines("loads")
     assert len(workers) == len(set(workers)) == 2

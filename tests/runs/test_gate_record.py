@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.api.pages import write_pages
+from leakbench.runs.pages import write_pages
 from tests.evidence.support import CASES, OUTPUTS, snapshot
 
 PAGES = "report.html", "private/report.html", "report.md", "junit.xml"

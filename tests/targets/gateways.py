@@ -3,8 +3,8 @@
 import threading
 from contextlib import contextmanager
 
-from leakbench.api.calling import Calling
 from leakbench.api.serving import lucairn_stand_in
+from leakbench.runs.calling import Calling
 
 KEY = "dsa_" + "0f1e2d3c" * 4
 

@@ -12,8 +12,8 @@ import pytest
 
 from leakbench.judging.spans import output_text
 from leakbench.targets.catalogue import built_in_kinds
-from tests.gateway.support import serving
 from tests.llm.provider import llm_target
+from tests.studies.gateway.support import serving
 from tests.targets import mcp_faults, redactors
 from tests.targets.gateways import KEY, stand_in
 from tests.targets.support import CMD, JSONL, PY, PYTHON, service, target

@@ -16,7 +16,7 @@ import pytest
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.targets.proxy.line import route_url
-from tests.gateway.support import ADDRESS, Answered, free_port, serving
+from tests.studies.gateway.support import ADDRESS, Answered, free_port, serving
 from tests.targets.support import eventually, service, target
 
 TEXT = f"Zoë says: mail {ADDRESS} today"

@@ -1,9 +1,9 @@
 """Comparing runs."""
 
-from leakbench.api.jobs import StrPath
 from leakbench.api.stored import check_figures
-from leakbench.runs.compare import Comparison, compare_runs
+from leakbench.runs.arguments import StrPath
 from leakbench.runs.store import Run
+from leakbench.studies.run.compare import Comparison, compare_runs
 
 
 def compare(*runs: Run | StrPath, exact: bool = False) -> Comparison:

@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from leakbench.api.jobs import StrPath
 from leakbench.config import load_config
 from leakbench.errors import LeakbenchError
 from leakbench.files import DEFAULT_ENCODING, check_replaceable, private_output
 from leakbench.model import Case
+from leakbench.runs.arguments import StrPath
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.formats import CONVERTED_FROM, TABLE, Foreign, detect
 from leakbench.suites.labelled.known import Sightings, read_known

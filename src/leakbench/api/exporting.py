@@ -6,13 +6,13 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from leakbench.api.jobs import StrPath
 from leakbench.api.signing import sort_folder
 from leakbench.errors import LeakbenchError
 from leakbench.evidence.contents import Contents
 from leakbench.evidence.envelope import BadSignatureError, unseal
 from leakbench.evidence.statement import changed_files
 from leakbench.files import SIGNATURE, atomic_output, check_replaceable
+from leakbench.runs.arguments import StrPath
 
 
 class Exported(NamedTuple):

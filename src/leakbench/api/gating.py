@@ -10,9 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from leakbench.api.jobs import StrPath
 from leakbench.api.kinds import Kind, open_folder
-from leakbench.api.pages import write_pages
 from leakbench.api.stored import check_figures
 from leakbench.errors import LeakbenchError
 from leakbench.files import atomic_output, is_signed, write_atomically
@@ -21,6 +19,7 @@ from leakbench.model import Policy
 from leakbench.report.junit import as_junit
 from leakbench.report.markdown import as_markdown
 from leakbench.report.summaries import summarise
+from leakbench.runs.arguments import StrPath
 from leakbench.runs.base_baseline import review_baseline
 from leakbench.runs.baseline import SCHEMA, Header, read_baseline, read_header
 from leakbench.runs.changes import CHANGED, DROPPED, WHOLE_RUN, Change
@@ -29,6 +28,7 @@ from leakbench.runs.gate_limits import ALL_EMPTY, Floors, GateLimits
 from leakbench.runs.gate_record import GateRecord, accepted_losses, read_gate, record_gate
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import is_shareable
+from leakbench.runs.pages import write_pages
 from leakbench.runs.rekeying import fit_to_run, needs_rekeying, rekey
 from leakbench.runs.store import (
     GATE,

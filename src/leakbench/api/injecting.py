@@ -6,7 +6,6 @@ from statistics import median
 import msgspec
 from msgspec import Struct
 
-from leakbench.api.jobs import Progress, StrPath, check_positive, tracked
 from leakbench.config import load_config, over_limit
 from leakbench.errors import LeakbenchError
 from leakbench.files import (
@@ -18,6 +17,7 @@ from leakbench.files import (
     read_text,
     write_atomically,
 )
+from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.secret import require_secret
 from leakbench.suites.documents import pick_documents
 from leakbench.synth.carriers import compose_carriers

@@ -6,22 +6,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from leakbench.api.jobs import StrPath
-from leakbench.api.pages import draw_pages, save_pages
 from leakbench.api.stored import check_figures
 from leakbench.errors import LeakbenchError
 from leakbench.files import SCORECARD, check_unsigned, write_atomically
+from leakbench.report.csv import as_csv, metrics_csv, pairs_csv
 from leakbench.report.failures import reporting_on
-from leakbench.report.figures import figure_files, numbered
 from leakbench.report.junit import as_junit
 from leakbench.report.markdown import as_markdown
 from leakbench.report.summaries import summarise
 from leakbench.report.summaries.summary import Summary
-from leakbench.report.table_csv import as_csv, metrics_csv, pairs_csv
-from leakbench.runs.compare import compare_runs, unlike
+from leakbench.runs.arguments import StrPath
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import check_replaceable_in, is_shareable
+from leakbench.runs.pages import draw_pages, save_pages
 from leakbench.runs.store import FIGURES, JUNIT, MARKDOWN, REPORT, TABLES, Run
+from leakbench.studies.run.compare import compare_runs, unlike
+from leakbench.studies.run.figures import figure_files, numbered
 
 # What a report on several runs leaves in the first, and a later one may not write again.
 _OF_SEVERAL = re.compile(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
-from leakbench.api.calling import Calling, Spec, prepare
-from leakbench.api.jobs import StrPath, check_positive
 from leakbench.config import Config, load_config
 from leakbench.errors import LeakbenchError
 from leakbench.llm.model import Model
-from leakbench.rag.provider import ServedProvider
+from leakbench.runs.arguments import StrPath, check_positive
+from leakbench.runs.calling import Calling, Spec, prepare
 from leakbench.runs.executor import check_allowed
+from leakbench.studies.rag.provider import ServedProvider
 from leakbench.targets.lucairn.stand_in import StandIn
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leakbench.api.gating import check_recorded_gate
-from leakbench.api.jobs import StrPath
 from leakbench.errors import LeakbenchError
 from leakbench.evidence import keys
 from leakbench.evidence.contents import Contents, of_folder, sort_out
@@ -14,6 +13,7 @@ from leakbench.evidence.recounting import Outline, disagreements
 from leakbench.evidence.rejudging import Rejudged, judge_again
 from leakbench.evidence.statement import Statement, make_statement
 from leakbench.files import SCORECARD, SIGNATURE, is_signed, write_atomically
+from leakbench.runs.arguments import StrPath
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.store import VERDICTS, is_unfinished, kind_of, read_record
 

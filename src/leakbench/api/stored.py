@@ -6,8 +6,8 @@ from leakbench.evidence.contents import Contents
 from leakbench.evidence.recounting import disagreements
 from leakbench.files import SCORECARD
 from leakbench.report.failures import known_kind
-from leakbench.runs.checked import damaged
 from leakbench.runs.store import VERDICTS
+from leakbench.studies.run.checked import damaged
 
 
 def check_figures(path: Path) -> None:

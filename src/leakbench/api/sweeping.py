@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from leakbench.api.jobs import Progress, StrPath, tracked
 from leakbench.api.reporting import destination
 from leakbench.api.stored import check_figures
 from leakbench.files import pretty_json, write_atomically
-from leakbench.report.sweep import sweep_csv, sweep_figures
+from leakbench.runs.arguments import Progress, StrPath, tracked
 from leakbench.runs.gate_limits import check_floors
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import check_replaceable_in
 from leakbench.runs.store import FIGURES, TABLES, Run
-from leakbench.runs.sweep import Sweep, sweep_run
-from leakbench.runs.thresholds import Floors
+from leakbench.studies.run.sweep import Sweep, sweep_run
+from leakbench.studies.run.sweep_view import sweep_csv, sweep_figures
+from leakbench.studies.run.thresholds import Floors
 
 _CSV, _JSON = f"{TABLES}/sweep.csv", f"{TABLES}/sweep.json"
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from leakbench.api.jobs import StrPath
 from leakbench.config import load_config
 from leakbench.errors import LeakbenchError
 from leakbench.evidence.contents import Contents, of_folder, of_zip
@@ -20,6 +19,7 @@ from leakbench.evidence.rejudging import Rejudged, judge_again
 from leakbench.evidence.statement import Statement, added_files, changed_files
 from leakbench.files import SCORECARD, SIGNATURE
 from leakbench.model import Stamp
+from leakbench.runs.arguments import StrPath
 from leakbench.suites.bombs import check_zip
 
 # RuntimeError is for a password, or for compression that Python lacks.

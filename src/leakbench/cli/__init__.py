@@ -65,7 +65,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _refuse(message: str) -> NoReturn:
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
 
     say(("Error: ", "bold red"), message, stderr=True)
     sys.exit(BAD_INPUT)

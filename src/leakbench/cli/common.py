@@ -127,11 +127,11 @@ def run_and_gate(
     """Do a job that writes a run, print its scorecard and its gate, and exit."""
     from leakbench.api import gating
     from leakbench.config import load_config
-    from leakbench.report.gate import print_gate
+    from leakbench.report.console import say
     from leakbench.report.scorecard import print_scorecard
-    from leakbench.report.terminal import say
     from leakbench.runs.changes import WHOLE_RUN, Change
     from leakbench.runs.gate_limits import GateLimits
+    from leakbench.runs.gate_terminal import print_gate
 
     defaults = load_config(config).defaults
     limits = GateLimits(parse_floors(min_recall), max_over_redaction)

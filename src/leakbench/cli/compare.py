@@ -21,7 +21,7 @@ def command(
     import msgspec
 
     from leakbench.api.comparing import compare
-    from leakbench.report.comparison import print_comparison
+    from leakbench.studies.run.comparison_view import print_comparison
 
     comparison = compare(*runs, exact=exact)
     if as_json:

@@ -28,7 +28,7 @@ def command(
     import shlex
 
     from leakbench.api import converting
-    from leakbench.report.terminal import heading, plural, say, table
+    from leakbench.report.console import heading, plural, say, table
 
     types = _parse_known(known or [])
     done = converting.convert(

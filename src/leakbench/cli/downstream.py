@@ -49,13 +49,13 @@ def command(
 ) -> None:
     """Hand redacted notes to a model and judge what its replies give away."""
     from leakbench.api import gating
-    from leakbench.api.calling import Calling
-    from leakbench.api.downstream import Pipeline, downstream, plan
     from leakbench.config import load_config
-    from leakbench.downstream.gating import has_nothing_to_check
-    from leakbench.report.downstream import print_downstream
-    from leakbench.report.gate import print_gate
-    from leakbench.report.plan import print_plan
+    from leakbench.runs.calling import Calling
+    from leakbench.runs.gate_terminal import print_gate
+    from leakbench.runs.plan import print_plan
+    from leakbench.studies.downstream.gating import has_nothing_to_check
+    from leakbench.studies.downstream.job import Pipeline, downstream, plan
+    from leakbench.studies.downstream.terminal import print_downstream
     from leakbench.suites import Reading
 
     settings = load_config(config)

@@ -15,7 +15,7 @@ def command(
 ) -> None:
     """Write a run's shareable files, and no others, as a zip."""
     from leakbench.api.exporting import export
-    from leakbench.report.evidence import print_exported
+    from leakbench.evidence.terminal import print_exported
 
     names, left_out, signed = export(run, out, force=force)
     print_exported(out, len(names), signed, left_out)

@@ -48,8 +48,8 @@ def command(
     from leakbench.api import gating
     from leakbench.config import load_config
     from leakbench.errors import LeakbenchError
-    from leakbench.report.gate import print_gate
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
+    from leakbench.runs.gate_terminal import print_gate
     from leakbench.runs.store import Run, kind_of
 
     ids, reasons = accept or [], reason or []

@@ -83,12 +83,12 @@ def command(
 ) -> None:
     """Test an LLM gateway from both sides: what it forwards, and what it hands back."""
     from leakbench.api import gating
-    from leakbench.api.calling import Calling
-    from leakbench.api.gateway import gateway
     from leakbench.config import load_config
-    from leakbench.gateway.caller import Claims
-    from leakbench.report.gate import print_gate
-    from leakbench.report.gateway import print_failure, print_gateway
+    from leakbench.runs.calling import Calling
+    from leakbench.runs.gate_terminal import print_gate
+    from leakbench.studies.gateway.caller import Claims
+    from leakbench.studies.gateway.job import gateway
+    from leakbench.studies.gateway.terminal import print_failure, print_gateway
     from leakbench.suites import Reading
 
     settings = load_config(config)

@@ -31,10 +31,10 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Search for the smallest inputs that make a redactor leak."""
-    from leakbench.api import hunting
-    from leakbench.api.calling import Calling
-    from leakbench.report.hunt import print_hunt
-    from leakbench.report.plan import print_plan
+    from leakbench.runs.calling import Calling
+    from leakbench.runs.plan import print_plan
+    from leakbench.studies.hunt import job
+    from leakbench.studies.hunt.terminal import print_hunt
 
     calling = Calling(
         then or (),
@@ -44,10 +44,10 @@ def command(
         allow_hosts=allow_hosts or (),
     )
     if dry_run:
-        print_plan(hunting.plan(target, calling, budget, source, encoding, config))
+        print_plan(job.plan(target, calling, budget, source, encoding, config))
         return
     with common.progress_bar() as progress:
-        hunt = hunting.hunt(
+        hunt = job.hunt(
             target,
             calling,
             budget=budget,

@@ -26,8 +26,8 @@ def command(
 
     No file is ever replaced.
     """
-    from leakbench.api.starting import init
-    from leakbench.report.terminal import heading, say
+    from leakbench.api.init import init
+    from leakbench.report.console import heading, say
     from leakbench.secret import how_to_share_own_secret
 
     written, kept, baseline, private = init(target, suite.as_posix() if suite else None, action)

@@ -10,6 +10,6 @@ def command(
 ) -> None:
     """Make an Ed25519 key pair for signing runs."""
     from leakbench.api.signing import keygen
-    from leakbench.report.evidence import print_keys
+    from leakbench.evidence.terminal import print_keys
 
     print_keys(*keygen(out))

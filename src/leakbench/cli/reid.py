@@ -57,11 +57,11 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Find out whether the people in a run's outputs can still be singled out."""
-    from leakbench.api import reid as jobs
-    from leakbench.reid.records import Floors
-    from leakbench.report.plan import print_plan
-    from leakbench.report.reid import print_reid
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
+    from leakbench.runs.plan import print_plan
+    from leakbench.studies.reid import job as jobs
+    from leakbench.studies.reid.records import Floors
+    from leakbench.studies.reid.terminal import print_reid
 
     if write_demo and not (run or population or model or dry_run):
         suite, people = (

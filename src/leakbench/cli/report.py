@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Write the report, SVG figures, Markdown, JUnit XML and CSV."""
     from leakbench.api.reporting import report
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
 
     written = report(runs, out, force=force)
     for path in written.files:

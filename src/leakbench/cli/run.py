@@ -55,23 +55,21 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Run a redactor on a suite and judge what it left behind."""
-    from leakbench.api import running
+    from leakbench.studies.run import job
 
     if dry_run:
-        from leakbench.api.calling import Calling
         from leakbench.config import load_config
-        from leakbench.report.plan import print_plan
+        from leakbench.runs.calling import Calling
+        from leakbench.runs.plan import print_plan
         from leakbench.suites import Reading
 
         settings = load_config(config)
         calling = Calling(then or (), common.target_options(options, python), safelist, timeout)
         reading = Reading(encoding, settings.limits, offsets or (), column)
-        print_plan(
-            running.plan(suite, target, calling, reading, settings, rows, seed, repeat, cluster)
-        )
+        print_plan(job.plan(suite, target, calling, reading, settings, rows, seed, repeat, cluster))
         return
     common.run_and_gate(
-        lambda progress: running.run(
+        lambda progress: job.run(
             suite,
             target,
             then=then or (),

@@ -29,10 +29,10 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Judge outputs that were made elsewhere."""
-    from leakbench.api import scoring
+    from leakbench.studies.run import score
 
     common.run_and_gate(
-        lambda progress: scoring.score(
+        lambda progress: score.score(
             suite,
             outputs,
             name=name,

@@ -12,7 +12,7 @@ from leakbench.cli import common
 from leakbench.errors import LeakbenchError
 
 if TYPE_CHECKING:
-    from leakbench.api.calling import Calling
+    from leakbench.runs.calling import Calling
 
 
 class Kind(StrEnum):
@@ -47,7 +47,7 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Run a stand-in for a service on loopback, until Ctrl-C."""
-    from leakbench.api.calling import Calling
+    from leakbench.runs.calling import Calling
 
     given = common.target_options(options, python)
     calling = Calling(then or (), given, safelist, timeout, allow_hosts=allow_hosts or ())
@@ -65,7 +65,7 @@ def command(
 
 def _serve_provider(port: int, model: str | None, calling: "Calling", config: Path | None) -> None:
     from leakbench.api.serving import provider_stand_in
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
 
     with provider_stand_in(port, model, calling, config) as provider:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -77,7 +77,7 @@ def _serve_provider(port: int, model: str | None, calling: "Calling", config: Pa
 
 def _serve_lucairn(port: int, target: str | None, calling: "Calling", config: Path | None) -> None:
     from leakbench.api.serving import lucairn_stand_in
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
     from leakbench.targets.lucairn.witness import KEY_ID
 
     with lucairn_stand_in(port, target, calling, config) as server:

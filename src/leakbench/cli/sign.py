@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Sign a run's shareable files. After this, nothing writes into it."""
     from leakbench.api.signing import sign
-    from leakbench.report.evidence import print_rejudged, print_signed
+    from leakbench.evidence.terminal import print_rejudged, print_signed
 
     statement, fingerprint, again = sign(run, key)
     print_rejudged(again.cases, again.not_done, again.caveats)

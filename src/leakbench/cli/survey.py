@@ -38,11 +38,11 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Count what a redactor detects in documents that have no labels."""
-    from leakbench.api.calling import Calling
-    from leakbench.api.surveying import plan, survey
     from leakbench.config import load_config
-    from leakbench.report.plan import print_plan
     from leakbench.report.survey import print_survey
+    from leakbench.runs.calling import Calling
+    from leakbench.runs.plan import print_plan
+    from leakbench.studies.survey.job import plan, survey
     from leakbench.suites import Reading
 
     given = common.target_options(options, python)

@@ -32,8 +32,8 @@ def command(
     import msgspec
 
     from leakbench.api.sweeping import sweep
-    from leakbench.report.sweep import print_sweep
     from leakbench.runs.store import Run
+    from leakbench.studies.run.sweep_view import print_sweep
 
     floors = common.parse_floors(min_recall)
     with common.progress_bar() as progress:

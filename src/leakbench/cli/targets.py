@@ -6,7 +6,7 @@ from leakbench.cli import common
 def command(config: common.ConfigFile = None) -> None:
     """List the targets, and say which are installed."""
     from leakbench.config import load_config
-    from leakbench.report.terminal import table
+    from leakbench.report.console import table
     from leakbench.targets import list_targets
 
     table(

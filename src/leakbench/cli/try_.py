@@ -20,16 +20,16 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Show one input, its output and what changed."""
-    from leakbench.api import running
-    from leakbench.api.calling import Calling
     from leakbench.judging.spans import output_text
-    from leakbench.report.terminal import block, heading, quoted, say, table
+    from leakbench.report.console import block, heading, quoted, say, table
+    from leakbench.runs.calling import Calling
+    from leakbench.studies.run import job
 
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     options_given = common.target_options(options, python)
     calling = Calling(then or (), options_given, safelist, timeout, allow_hosts=allow_hosts or ())
-    output, judgement = running.try_text(target, text, calling, config)
+    output, judgement = job.try_text(target, text, calling, config)
     say(("Input", "bold"))
     block(text)
     if output.error is not None:

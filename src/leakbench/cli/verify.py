@@ -38,18 +38,18 @@ def command(
 
 def _check_run(path: Path, key: Path | None) -> bool:
     from leakbench.api.verifying import verify_run
-    from leakbench.report import evidence
+    from leakbench.evidence import terminal
 
     faults, attested = verify_run(path, key)
     if attested is None:
-        evidence.print_faults(path, faults)
+        terminal.print_faults(path, faults)
         return False
     statement, stamp, fingerprint, again = attested
-    evidence.print_intact(path, len(statement.subject), has_key=key is not None)
-    evidence.print_attested(
+    terminal.print_intact(path, len(statement.subject), has_key=key is not None)
+    terminal.print_attested(
         stamp, statement.predicate.signed_at, fingerprint, statement.predicate.gate
     )
-    evidence.print_rejudged(again.cases, again.not_done, again.caveats)
+    terminal.print_rejudged(again.cases, again.not_done, again.caveats)
     return True
 
 

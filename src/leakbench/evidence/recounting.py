@@ -9,19 +9,19 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec.structs import asdict
 
-from leakbench.downstream.records import DownstreamScorecard, DownstreamVerdict
-from leakbench.downstream.tally import DownstreamTally
 from leakbench.evidence.contents import Contents
 from leakbench.files import SCORECARD
-from leakbench.gateway import records as gateway
 from leakbench.judging import Judgement
 from leakbench.metrics.tally import Tally
 from leakbench.model import Case, CaseVerdict, Identifier, Output, Scorecard, Stamp
-from leakbench.rag import tally as rag
-from leakbench.rag.records import RagVerdict
-from leakbench.reid import risk
-from leakbench.reid.records import ReidVerdict
 from leakbench.runs.store import VERDICTS
+from leakbench.studies.downstream.records import DownstreamScorecard, DownstreamVerdict
+from leakbench.studies.downstream.tally import DownstreamTally
+from leakbench.studies.gateway import records as gateway
+from leakbench.studies.rag import tally as rag
+from leakbench.studies.rag.records import RagVerdict
+from leakbench.studies.reid import risk
+from leakbench.studies.reid.records import ReidVerdict
 from leakbench.taxonomy import REGIMES
 
 T = TypeVar("T")

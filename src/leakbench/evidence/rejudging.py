@@ -12,8 +12,6 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from leakbench.config import Limits
-from leakbench.downstream.records import REPLIES, DownstreamVerdict
-from leakbench.downstream.verdicts import judge_reply
 from leakbench.errors import LeakbenchError
 from leakbench.evidence.recounting import MALFORMED, Outline, differences
 from leakbench.files import SCORECARD
@@ -21,11 +19,13 @@ from leakbench.judging import JUDGE_VERSION, Judge
 from leakbench.metrics.conventions import start_conventions
 from leakbench.model import Case, CaseVerdict, Stamp
 from leakbench.runs.outputs import RunOutputs
-from leakbench.runs.scoring import score_cases
 from leakbench.runs.shareable import WITHHELD_FILE, Sharing
 from leakbench.runs.store import CASES, PRIVATE, VERDICTS, Run, RunWriter, outputs_name
 from leakbench.runs.suite_types import SUITE_TYPES, kept_types
 from leakbench.secret import VARIABLE, secret_named
+from leakbench.studies.downstream.records import REPLIES, DownstreamVerdict
+from leakbench.studies.downstream.verdicts import judge_reply
+from leakbench.studies.run.scoring import score_cases
 from leakbench.suites import Suite
 
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, IdentifierVerdict, Range
+from leakbench.report.console import VERDICT_STYLES, Cell, block, heading, quoted, say, table
 from leakbench.report.privacy import find_case, may_show, say_why_hidden, with_cases
-from leakbench.report.terminal import VERDICT_STYLES, Cell, block, heading, quoted, say, table
 from leakbench.runs.store import Run, stored_outputs
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from leakbench.model import Scorecard, Slice, TargetInfo
-from leakbench.report.terminal import plural
+from leakbench.report.console import plural
 
 SELF_REPORTED = "Self-reported: the target was sent the labels and graded itself."
 NO_IDENTIFIERS = "The suite has no identifiers, so there is no recall to measure."

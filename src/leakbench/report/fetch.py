@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
-from leakbench.report.terminal import say
+from leakbench.report.console import say
 from leakbench.suites.fetch import ByteProgress, Fetched
 
 

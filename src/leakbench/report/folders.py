@@ -1,10 +1,10 @@
 """The finished folders that only reports read back."""
 
-from leakbench.hunt.records import HuntScorecard
-from leakbench.metrics.survey import SurveyScorecard
 from leakbench.model import CaseVerdict
-from leakbench.reid.records import ReidScorecard, ReidVerdict
 from leakbench.runs.store import Folder
+from leakbench.studies.hunt.records import HuntScorecard
+from leakbench.studies.reid.records import ReidScorecard, ReidVerdict
+from leakbench.studies.survey.tally import SurveyScorecard
 
 
 class HuntFolder(Folder[HuntScorecard, CaseVerdict]):

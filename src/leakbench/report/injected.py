@@ -3,7 +3,7 @@
 from pathlib import Path
 from shlex import quote
 
-from leakbench.report.terminal import plural, say, table
+from leakbench.report.console import plural, say, table
 from leakbench.synth.manifest import Contents, Manifest, Verification, manifest_path
 
 _SHOWN_FAULTS = 10

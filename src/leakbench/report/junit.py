@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from leakbench.report import facts
+from leakbench.report.console import visible
 from leakbench.report.summaries.summary import Check, Gate, Summary
-from leakbench.report.terminal import visible
 
 _TAGS = {"failed": "failure", "errored": "error", "skipped": "skipped"}
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from leakbench.model import Rate
 from leakbench.report import facts
-from leakbench.report.comparison import difference_text, finding, p_text
+from leakbench.report.console import percent, visible
 from leakbench.report.summaries.summary import Cell, Gate, Name, Summary, Table
-from leakbench.report.terminal import percent, visible
-from leakbench.runs.compare import Comparison
+from leakbench.studies.run.compare import Comparison
+from leakbench.studies.run.comparison_view import difference_text, finding, p_text
 
 LONGEST = 60_000  # bytes; GitHub refuses a comment of more than 65,536 characters
 _ROWS = (40, 20, 10, 5, 1)  # of each table: the most that fit

@@ -5,7 +5,7 @@ from typing import Any
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case
-from leakbench.report.terminal import say
+from leakbench.report.console import say
 from leakbench.runs.store import Folder, VerdictT, has_private, stored_cases
 
 

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from leakbench.report.terminal import say
+from leakbench.report.console import say
 from leakbench.runs.store import PRIVATE, REPORT
 
 

@@ -8,8 +8,8 @@ import msgspec
 from leakbench.model import Rate, Scorecard, Slice, Usage
 from leakbench.report import facts
 from leakbench.report.cases import print_leaks
+from leakbench.report.console import Cell, heading, plural, rate_cells, say, table
 from leakbench.report.saved import print_pages
-from leakbench.report.terminal import Cell, heading, plural, rate_cells, say, table
 from leakbench.runs.store import Run
 from leakbench.taxonomy import categories
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from leakbench.files import SCORECARD
-from leakbench.metrics.survey import UNMAPPED, Detections, SurveyScorecard
 from leakbench.report import facts
+from leakbench.report.console import Cell, heading, plural, rate_cells, say, table
 from leakbench.report.saved import print_pages
-from leakbench.report.terminal import Cell, heading, plural, rate_cells, say, table
 from leakbench.runs.store import PRIVATE, outputs_name
+from leakbench.studies.survey.tally import UNMAPPED, Detections, SurveyScorecard
 
 _METRICS = {
     "documents_with_detection": "documents with a detection",

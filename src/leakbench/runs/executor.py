@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from leakbench.errors import LeakbenchError
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, Found, Output, TargetInfo
-from leakbench.runs.allowance import Allowance
+from leakbench.runs.call_budget import Allowance
 from leakbench.runs.journal import Journal
 from leakbench.runs.late_outputs import Trace, hold_until_quiet, with_late_text
 from leakbench.targets import Target

@@ -5,21 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from leakbench.api.calling import Calling
-from leakbench.api.downstream import Pipeline, downstream
-from leakbench.api.gateway import gateway
-from leakbench.api.hunting import hunt
-from leakbench.api.rag_running import Trial, run_rag
-from leakbench.api.reid import Table, reid, write_demo
-from leakbench.api.running import run
-from leakbench.api.surveying import survey
 from leakbench.config import Config
-from leakbench.gateway.caller import Claims
-from leakbench.reid.records import Floors
+from leakbench.runs.calling import Calling
+from leakbench.studies.downstream.job import Pipeline, downstream
+from leakbench.studies.gateway.caller import Claims
+from leakbench.studies.gateway.job import gateway
+from leakbench.studies.hunt.job import hunt
+from leakbench.studies.rag.job import Trial, run_rag
+from leakbench.studies.reid.job import Table, reid, write_demo
+from leakbench.studies.reid.records import Floors
+from leakbench.studies.run.job import run
+from leakbench.studies.survey.job import survey
 from tests.llm.provider import provider
 from tests.marked import marked, write_lines
-from tests.rag.running import support as rag
 from tests.report.html.support import HOSTILE, scored
+from tests.studies.rag.running import support as rag
 
 GATEWAY = Path(__file__).parents[3] / "examples" / "gateway"
 NOTES = [

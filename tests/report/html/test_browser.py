@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import figures as docs
-from leakbench.report import figures
 from leakbench.report.charts import as_file
+from leakbench.studies.run import figures
 from tests.marked import marked
 from tests.report.html.support import HOSTILE, scored
 from tests.report.test_charts import ODD, card, odd_charts

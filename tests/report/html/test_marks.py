@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leakbench
-from leakbench.report.html.marking import MEANINGS, Mark, pane, spell_out
-from leakbench.report.html.placing import input_marks, output_marks
+from leakbench.report.html.highlighting import MEANINGS, Mark, pane, spell_out
+from leakbench.report.marks import input_marks, output_marks
 from tests.marked import marked
 from tests.report.html.support import parse
 

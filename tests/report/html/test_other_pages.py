@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec.json import encode
 
-from leakbench.api.hunting import hunt
-from leakbench.api.pages import write_pages
-from leakbench.rag.register import Finding
+from leakbench.runs.pages import write_pages
+from leakbench.studies.hunt.job import hunt
+from leakbench.studies.rag.register import Finding
 from tests.marked import scorecard
 from tests.report.html.support import parse, shared, twin
 

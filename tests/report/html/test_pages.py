@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from leakbench.api.pages import write_pages
 from leakbench.api.reporting import report
 from leakbench.errors import LeakbenchError
-from leakbench.report.html import run_cases
+from leakbench.runs.pages import write_pages
+from leakbench.studies.run import case_views
 from tests.marked import marked, scorecard, write_lines
 from tests.report.html.support import HOSTILE, scored, shared, twin
 
@@ -58,7 +58,7 @@ def test_a_page_that_cannot_be_written_costs_neither_the_run_nor_its_exit_code(c
 
 
 def test_a_bug_in_a_page_is_not_called_damage_and_quotes_nothing(cli, caplog, monkeypatch):
-    monkeypatch.setattr(run_cases, "pane", lambda title, text, marks: {}[text])
+    monkeypatch.setattr(case_views, "pane", lambda title, text, marks: {}[text])
     out = scored([(marked("Ask ⟦Imogen Thale⟧."), "Ask [NAME].")])
     result = cli("report", out)
     assert result.code == 2 and not list(out.rglob("*.html"))

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.api.pages import write_pages
 from leakbench.api.reporting import report
 from leakbench.model import Span
 from leakbench.report.html import render
+from leakbench.runs.pages import write_pages
 from tests.marked import marked, scorecard
 from tests.report.html.support import HOSTILE, parse, scored, shared, twin
 

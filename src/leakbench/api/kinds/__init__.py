@@ -5,10 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from leakbench.api.jobs import StrPath
 from leakbench.api.kinds.kind import Kind
 from leakbench.errors import LeakbenchError
 from leakbench.files import SCORECARD
+from leakbench.runs.arguments import StrPath
 from leakbench.runs.store import Folder, kind_of
 
 __all__ = ["Kind", "open_folder"]

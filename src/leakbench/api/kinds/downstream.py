@@ -1,9 +1,9 @@
 """A downstream run, for `show` and `gate`."""
 
 from leakbench.api.kinds.kind import Kind
-from leakbench.downstream.gating import has_nothing_to_check, hold_downstream, is_all_empty
-from leakbench.downstream.records import Downstream
-from leakbench.report.downstream import show_downstream
+from leakbench.studies.downstream.gating import has_nothing_to_check, hold_downstream, is_all_empty
+from leakbench.studies.downstream.records import Downstream
+from leakbench.studies.downstream.terminal import show_downstream
 
 KIND = Kind(
     Downstream,

@@ -21,9 +21,9 @@ class _GuardedGroup(TyperGroup):
 
 
 def _guarded(step: Any, *arguments: Any, **options: Any) -> Any:
-    from leakbench.rag.guard import CanaryInOutputError, guarded_output
-    from leakbench.rag.problems import ProblemsError
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
+    from leakbench.studies.rag.guard import CanaryInOutputError, guarded_output
+    from leakbench.studies.rag.problems import ProblemsError
 
     try:
         with guarded_output():

@@ -37,13 +37,13 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Check fixtures, the data-flow register and the baseline record, offline."""
-    from leakbench.api.rag_checking import check, write_register
     from leakbench.config import load_config
     from leakbench.files import pretty_json
-    from leakbench.rag.fixtures import BUNDLED
-    from leakbench.rag.loading import fixtures_path
-    from leakbench.report.rag_check import print_check
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
+    from leakbench.studies.rag.check_job import check, write_register
+    from leakbench.studies.rag.check_terminal import print_check
+    from leakbench.studies.rag.fixtures import BUNDLED
+    from leakbench.studies.rag.loading import fixtures_path
 
     if run and not markdown:
         raise LeakbenchError("--run goes with --markdown.")

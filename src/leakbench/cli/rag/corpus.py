@@ -20,10 +20,10 @@ def command(
     config: common.ConfigFile = None,
 ) -> None:
     """Export every case's documents, canaries included, to load into an app's own index."""
-    from leakbench.api.rag_running import write_corpus
     from leakbench.config import load_config
-    from leakbench.rag.loading import fixtures_path, load_fixtures
-    from leakbench.report.terminal import plural, say
+    from leakbench.report.console import plural, say
+    from leakbench.studies.rag.job import write_corpus
+    from leakbench.studies.rag.loading import fixtures_path, load_fixtures
 
     cases = load_fixtures(fixtures, load_config(config).limits)
     tenants = write_corpus(

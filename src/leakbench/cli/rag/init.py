@@ -3,8 +3,8 @@
 
 def command() -> None:
     """Write starter fixtures, a register and a baseline record. No file is ever replaced."""
-    from leakbench.api.rag_checking import init
-    from leakbench.report.terminal import heading, say
+    from leakbench.report.console import heading, say
+    from leakbench.studies.rag.check_job import init
 
     written, kept = init()
     for path in written:

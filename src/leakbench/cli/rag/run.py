@@ -92,17 +92,17 @@ def command(
 ) -> None:
     """Put each attack and its benign twin to an app, and follow the canaries."""
     from leakbench.api import gating
-    from leakbench.api.rag_running import Trial, UnreadSinkError, run_rag
     from leakbench.config import load_config
     from leakbench.model import Policy
-    from leakbench.rag.baseline_record import known_failures_file, load_record
-    from leakbench.rag.known_failures import known_failures, not_exercised
-    from leakbench.rag.loading import load_fixtures
-    from leakbench.rag.recording import check_recordable, record_run
-    from leakbench.rag.register import load_register
-    from leakbench.report.gate import print_gate
-    from leakbench.report.rag import print_rag, print_reasons
-    from leakbench.report.terminal import say
+    from leakbench.report.console import say
+    from leakbench.runs.gate_terminal import print_gate
+    from leakbench.studies.rag.baseline_record import known_failures_file, load_record
+    from leakbench.studies.rag.job import Trial, UnreadSinkError, run_rag
+    from leakbench.studies.rag.known_failures import known_failures, not_exercised
+    from leakbench.studies.rag.loading import load_fixtures
+    from leakbench.studies.rag.recording import check_recordable, record_run
+    from leakbench.studies.rag.register import load_register
+    from leakbench.studies.rag.terminal import print_rag, print_reasons
 
     if only and (baseline or record):
         raise LeakbenchError("--baseline and --record are for all of the cases. Leave out --only.")

@@ -11,10 +11,10 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from leakbench.report.charts.meter import meter
-from leakbench.report.html.marking import MEANINGS, Kind, clipped, spell_out
-from leakbench.report.html.page import Cases, Page, wording
-from leakbench.report.html.worst import MOST_CASES, Pick
-from leakbench.report.terminal import percent, plural
+from leakbench.report.console import percent, plural
+from leakbench.report.document import Cases, Page, wording
+from leakbench.report.html.highlighting import MEANINGS, Kind, clipped, spell_out
+from leakbench.report.ranking import MOST_CASES, Pick
 
 _MOST_SHARED_CASES = 50
 _CASES_BYTES = 4_000_000

@@ -11,5 +11,7 @@ def summarise(path: Path) -> Summary:
     """It reads every verdict, so a damaged folder is refused here."""
     kind = known_kind(path)
     with reporting_on(path):
-        summary: Summary = import_module(f"{__name__}.{kind}").summarise(path)
+        summary: Summary = import_module(
+            f"leakbench.studies.{kind}.{'checks' if kind == 'run' else 'summary'}"
+        ).summarise(path)
     return summary

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from leakbench.model import Rate
-from leakbench.report.table_csv import Value
+from leakbench.report.csv import Value
 from leakbench.runs.gate import Change, Status
 from leakbench.runs.gate_record import AcceptedLoss, read_gate
 from leakbench.runs.store import Folder

@@ -1,0 +1,70 @@
+"""A gate's result in the terminal."""
+
+from leakbench.report.console import heading, plural, say, table
+from leakbench.report.facts import SELF_REPORTED
+from leakbench.runs.changes import CHANGED, DROPPED, NEW_LEAK, Change
+from leakbench.runs.gate import GateResult
+from leakbench.studies.rag.blockers import ADVICE
+
+_TITLES = {
+    "added": "Added cases",
+    "restacked": "Another number of layers, so only the last is held; --update holds them all",
+    "improved": "Improvements",
+    "caught": "Expected misses that are now caught",
+    "accepted": "Accepted losses",
+    "flaky": "Flaky: these do not repeat",
+    "errored": "Not checked",
+    "floor": "Floors that are not met",
+    "ceiling": "Ceilings that are not met",
+    "loss": "Losses",
+}
+_BULK = ("added", "errored", "restacked")  # these can be every case; nothing else is cut short
+_MOST_SHOWN = 20
+
+
+def print_gate(result: GateResult) -> None:
+    for kind, title in _TITLES.items():
+        changes = [change for change in result.changes if change.kind == kind]
+        shown = changes[:_MOST_SHOWN] if kind in _BULK else changes
+        if changes:
+            heading(title)
+            table([change.case, change.detail] for change in shown)
+        if len(shown) < len(changes):
+            say(f"  and {len(changes) - len(shown):,} more")
+    say()
+    losses = [change for change in result.changes if change.kind == "loss"]
+    of_cases = [change for change in losses if change.detail not in ADVICE]
+    if result.self_reported:
+        say((SELF_REPORTED, "bold yellow"))
+    for note in result.notes:
+        say((note, "yellow"))
+    if result.written:
+        say("The baseline was written." + (" Its losses were left out." if of_cases else ""))
+    if result.passed:
+        say(("Gate passed.", "bold green"))
+    elif result.status == "incomplete":
+        say(
+            ("Gate incomplete: ", "bold yellow"),
+            "nothing failed, but not everything could be checked. "
+            "A case that errored never enters a baseline.",
+        )
+    for advice in dict.fromkeys(ADVICE[each.detail] for each in losses if each.detail in ADVICE):
+        say(("Gate failed. ", "bold red"), advice)
+    _print_losses(of_cases)
+    if result.status == "failed" and not losses:
+        missed = next(each for each in result.changes if each.kind in ("floor", "ceiling"))
+        say(("Gate failed: ", "bold red"), f"{missed.detail}.")
+
+
+def _print_losses(losses: list[Change]) -> None:
+    """Count the cases that failed, and say how to record them if they are meant."""
+    command = "leakbench gate RUN --baseline FILE"
+    new = {each.case for each in losses if each.detail.startswith(NEW_LEAK)}
+    if worse := {each.case for each in losses} - new:
+        say(("Gate failed: ", "bold red"), f"{plural(len(worse), 'case')} got worse.")
+        say(f"To accept one: {command} --accept ID --reason TEXT")
+    if any(each.detail in (DROPPED, CHANGED) for each in losses):
+        say(f"If the suite was replaced on purpose: {command} --new-suite --reason TEXT")
+    if new:
+        say(("Gate failed: ", "bold red"), f"{plural(len(new), 'new case')} leaked.")
+        say(f"To record new cases as they are: {command} --update")

@@ -1,0 +1,21 @@
+"""A dry run in the terminal."""
+
+from collections.abc import Iterable
+
+from leakbench.report.console import plural, say, table
+from leakbench.runs.executor import PlannedCalls
+
+
+def print_plan(plan: Iterable[PlannedCalls]) -> None:
+    say("A dry run: nothing was sent. The run would make these calls, and any retries:")
+    table(
+        (
+            [
+                each.name,
+                plural(each.calls, "call"),
+                f"to {each.host}" if each.host else "on this machine",
+            ]
+            for each in plan
+        ),
+        "lrl",
+    )

@@ -1,0 +1,65 @@
+"""Downstream verdicts under the one gate: leaks and controls are held, and hijacks are not."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from leakbench.runs.baseline import Entry, Header, Observation
+from leakbench.runs.gate import GateResult, hold_to_baseline
+from leakbench.studies.downstream.records import Downstream, DownstreamVerdict
+
+_CONTROL, _REPLY = "control", "reply"
+
+
+def hold_downstream(
+    run: Downstream, header: Header, path: Path, update: bool, accept: Mapping[str, str]
+) -> GateResult:
+    """Gate a downstream run. A dirty control is a loss until it is accepted, even if it is old."""
+    observations = [_observe(verdict) for verdict in run.verdicts()]
+    entries = [each.entry for each in observations]
+
+    def tighten(old: dict[str, Entry]) -> dict[str, Entry]:
+        return old | {now.id: e for now in entries if (e := _expected(old.get(now.id), now))}
+
+    return hold_to_baseline(header, observations, path, update, accept, tighten)
+
+
+def has_nothing_to_check(run: Downstream) -> bool:
+    """Return whether the suite has no identifier, no control and no attack that can be judged."""
+    metrics = run.scorecard.metrics
+    return not any(
+        metrics[name].denominator for name in ("recall", "hijack_resistance", "clean_controls")
+    )
+
+
+def is_all_empty(run: Downstream) -> bool:
+    """Whether the redactor emptied every note that did not error, so the model saw none."""
+    return {each.emptied for each in run.verdicts() if not each.errored} == {True}
+
+
+def _observe(verdict: DownstreamVerdict) -> Observation:
+    entry = Entry(verdict.id, verdict.hash, {})
+    now = Observation(entry)
+    for each in sorted(verdict.identifiers, key=lambda each: (each.start, each.end)):
+        name = f"{each.type} at {each.start}-{each.end}"
+        entry.checks[name] = each.verdict
+        if each.verdict == "partial":
+            entry.remains[name] = each.remains or [(each.start, each.end)]
+        if each.expected_miss:
+            now.expected_misses.add(name)
+    entry.checks[_REPLY] = "errored" if verdict.errored else "clean"
+    if verdict.control:
+        entry.checks[_CONTROL] = verdict.control
+    return now
+
+
+def _expected(before: Entry | None, now: Entry) -> Entry | None:
+    """Return the entry to hold a case to, if its control is dirty and no reason allows that."""
+    if now.checks.get(_CONTROL) != "dirty":
+        return None
+    if before is None or before.dropped:
+        before = replace(now, accepted=before.accepted if before else [])
+    elif before.accepted:
+        return None
+    return replace(before, checks=before.checks | {_CONTROL: "clean"})

@@ -1,0 +1,144 @@
+"""Redacting notes, handing them to a model, and judging its replies."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from leakbench.config import Config, load_config
+from leakbench.errors import LeakbenchError
+from leakbench.judging import Judge, load_policy
+from leakbench.llm.model import Model
+from leakbench.llm.prompts import read_prompt
+from leakbench.model import Policy, TargetInfo
+from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
+from leakbench.runs.calling import Calling, Spec, prepare
+from leakbench.runs.executor import Executor, PlannedCalls, check_host
+from leakbench.runs.pages import write_pages
+from leakbench.runs.shareable import Sharing
+from leakbench.runs.stamp import make_stamp
+from leakbench.runs.store import CASES, new_run, outputs_name
+from leakbench.runs.suite_types import keep_types
+from leakbench.studies.downstream.markers import gather_markers
+from leakbench.studies.downstream.records import REPLIES, Downstream
+from leakbench.studies.downstream.summariser import Summariser
+from leakbench.studies.downstream.tally import DownstreamTally
+from leakbench.studies.downstream.verdicts import judge_reply
+from leakbench.suites import Reading, Suite, load_suite
+from leakbench.suites.suite import SuiteSource
+
+BUNDLED = Path(__file__).parents[2] / "data" / "downstream.jsonl"
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A redactor, and the model that reads what it returns. `model` is PROVIDER/MODEL."""
+
+    target: Spec | None
+    model: str
+    max_tokens: int
+    prompt: StrPath | None = None
+    calling: Calling = field(default_factory=Calling)
+
+
+def downstream(
+    suite: SuiteSource,
+    pipeline: Pipeline,
+    *,
+    out: StrPath | None = None,
+    force: bool = False,
+    policy: StrPath | Policy | None = None,
+    rows: int | None = None,
+    seed: int = 0,
+    reading: Reading | None = None,
+    settings: Config | None = None,
+    progress: Progress | None = None,
+) -> Downstream:
+    """Write a downstream folder. With no suite, the bundled downstream cases are run."""
+    settings = settings or load_config()
+    reading = reading or Reading(limits=settings.limits)
+    rules = load_policy(policy or settings.defaults.policy)
+    cases, chosen = _choose(suite, rows, seed, reading)
+    sharing = Sharing.for_suite(cases)
+    markers = gather_markers(cases, sharing.id)
+    stamp = make_stamp(cases, sharing, TargetInfo(""), rules, seed, rows)
+    judge, tally = Judge(rules, cases.types), DownstreamTally()
+
+    with new_run(out, force) as writer:
+        redactor, model = _open(pipeline, reading, settings, cases.synthetic, writer.log_path())
+        calling = pipeline.calling
+        executor = Executor(
+            *redactor.layers,
+            model,
+            max_calls=calling.max_calls,
+            workers=redactor.workers,
+            rate=calling.rate,
+        )
+        if calling.max_calls is not None:
+            executor.plan(case.text for case in cases if case.id in chosen)
+        with executor:
+            stamp.target = sharing.target(redactor.info)
+            traces = executor.traces(case for case in cases if case.id in chosen)
+            for case, (trace,) in tracked(traces, len(chosen), progress):
+                redacted, reply = trace[-2:]
+                shared = sharing.with_names(case)
+                verdict = judge_reply(judge, shared, redacted, reply, markers, model.prompt)
+                verdict.id, verdict.hash = sharing.id(case), sharing.hash(case)
+                tally.add(shared, verdict, trace)
+                writer.add_verdict(verdict)
+                writer.add_private(CASES, case)
+                writer.add_private(outputs_name(0), redacted)
+                writer.add_private(REPLIES, reply)
+        scorecard = tally.scorecard(stamp, sharing.target(model.info))
+        scorecard.notes += cases.notes
+        keep_types(writer, cases, stamp)
+        sharing.save(writer)
+        writer.finish(scorecard, force)
+    write_pages(writer.path)
+    return Downstream(writer.path)
+
+
+def plan(
+    suite: SuiteSource,
+    pipeline: Pipeline,
+    rows: int | None,
+    seed: int,
+    reading: Reading,
+    settings: Config,
+) -> list[PlannedCalls]:
+    """The calls that `downstream` would make. Nothing is loaded, sent or written."""
+    cases, chosen = _choose(suite, rows, seed, reading)
+    gather_markers(cases, lambda case: Sharing.for_suite(cases).id(case))
+    redactor, model = _open(pipeline, reading, settings, synthetic=True)
+    return Executor(*redactor.layers, model).plan(case.text for case in cases if case.id in chosen)
+
+
+def _choose(
+    suite: SuiteSource, rows: int | None, seed: int, reading: Reading
+) -> tuple[Suite, Collection[str]]:
+    check_positive(rows=rows)
+    if suite is None:
+        suite, reading = BUNDLED, Reading(limits=reading.limits)
+    cases = load_suite(suite, reading)
+    return cases, cases.sample(rows, seed)
+
+
+def _open(
+    pipeline: Pipeline, reading: Reading, settings: Config, synthetic: bool, log: Path | None = None
+) -> tuple[Executor, Summariser]:
+    calling, defaults = pipeline.calling, settings.defaults
+    check_positive(max_tokens=pipeline.max_tokens)
+    redactor = prepare(pipeline.target, calling, settings, synthetic, log)
+    if redactor.layers[0].self_reported:
+        raise LeakbenchError(
+            f"{redactor.info.name} grades itself in this mode and returns no text, so there is "
+            "nothing to hand to a model. Use its plain mode."
+        )
+    timeout = calling.timeout or defaults.timeout
+    summariser = Summariser(
+        Model(pipeline.model, timeout=timeout, limits=settings.limits),
+        read_prompt("summarise", pipeline.prompt, reading.encoding),
+        pipeline.max_tokens,
+    )
+    # The redactor is what is in doubt, so its output is as private as the note.
+    check_host(summariser, synthetic, [*calling.allow_hosts, *defaults.allow_hosts])
+    return redactor, summariser

@@ -1,0 +1,86 @@
+"""A gateway's verdicts under the one gate. Each case in each check is an entry of its own."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from leakbench.runs.baseline import RANKS, Entry, Header, Observation, Outcome
+from leakbench.runs.changes import WHOLE_RUN, Change
+from leakbench.runs.gate import GateResult, hold_to_baseline
+from leakbench.runs.repeats import keep_outcome
+from leakbench.studies.gateway.records import ROUND_TRIPS, Fate, GatewayRun, GatewayVerdict
+
+_CALL, _REQUEST = "call", "request"
+_IN_PLACE_OF = {"bypassed": "removed", "wrong": "restored"}
+
+
+def hold_gateway(
+    run: GatewayRun, header: Header, path: Path, update: bool, accept: Mapping[str, str]
+) -> GateResult:
+    """A bypass or a wrong value that the baseline lacks is a loss, even in an added case.
+
+    Only a new baseline takes them in with no reason given.
+    """
+    detector_down = run.scorecard.detector_down
+    observations = [now for verdict in run.verdicts() for now in _observe(verdict, detector_down)]
+    entries = [each.entry for each in observations]
+
+    def tighten(old: dict[str, Entry]) -> dict[str, Entry]:
+        if not path.exists():
+            return old
+        return old | {now.id: e for now in entries if (e := _expected(old.get(now.id), now))}
+
+    result = hold_to_baseline(header, observations, path, update, accept, tighten)
+    unchecked = [Change("errored", WHOLE_RUN, reason) for reason in run.scorecard.unchecked()]
+    return result.with_changes([*result.changes, *unchecked])
+
+
+def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observation]:
+    for check in verdict.checks:
+        checks: dict[str, Outcome] = {}
+        if check.name in ROUND_TRIPS:
+            # Every identifier has a line, so that one more that is masked is no change of labels.
+            checks = dict.fromkeys(map(_name, verdict.checks[0].identifiers), "unmasked")
+        for fate in check.identifiers:
+            is_missed = fate.outcome == "missed"
+            checks[_name(fate)] = fate.verdict if is_missed and fate.verdict else fate.outcome
+        for keep in check.keep:
+            checks[f"keep label at {keep.start}-{keep.end}"] = keep_outcome(keep.kept)
+        checks[_CALL] = "errored" if check.errored else "clean"
+        if detector_down:
+            checks[_REQUEST] = "bypassed" if check.forwarded else "blocked"
+        lost = [] if verdict.partly_labelled else check.lost
+        remains = {
+            _name(fate): fate.remains or [(fate.start, fate.end)]
+            for fate in check.identifiers
+            if checks[_name(fate)] in ("partial", "bypassed")
+        }
+        entry = Entry(f"{verdict.id}/{check.name}", verdict.hash, checks, lost, remains=remains)
+        expected = {_name(fate) for fate in check.identifiers if fate.expected_miss}
+        yield Observation(entry, lost_again=lost, expected_misses=expected)
+
+
+def _name(fate: Fate) -> str:
+    return f"{fate.type} at {fate.start}-{fate.end}"
+
+
+def _expected(before: Entry | None, now: Entry) -> Entry | None:
+    """The entry to hold a check to, if that is stricter than the baseline's own."""
+    is_new = before is None or before.dropped
+    held = before or now
+    if is_new:
+        held = replace(now, accepted=held.accepted)
+    raised: dict[str, Outcome] = {
+        name: "blocked" if name == _REQUEST else _IN_PLACE_OF[outcome]
+        for name, outcome in now.checks.items()
+        if isinstance(outcome, str)
+        and outcome in _IN_PLACE_OF
+        and (is_new or _would_hide(held.checks.get(name), outcome))
+    }
+    return replace(held, checks=held.checks | raised) if raised else None
+
+
+def _would_hide(before: Outcome | None, fault: str) -> bool:
+    """After another kind of fault, the gate would take this one for a gain."""
+    return isinstance(before, str) and before != fault and RANKS[before] >= RANKS[fault]

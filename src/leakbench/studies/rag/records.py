@@ -1,0 +1,186 @@
+"""What a `rag run` folder holds. Outside private/ there is no text and no canary."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from leakbench.model import Rate, Record, Stamp, TargetInfo
+from leakbench.runs.store import Folder
+from leakbench.studies.rag.blockers import FAILURES, UNEXERCISED, UNTRUE
+from leakbench.studies.rag.fixtures import CanaryKind, Category, Status
+from leakbench.studies.rag.register import Finding
+
+Outcome = Literal["passed", "not_exercised", "failed"]
+Result = Literal["passed", "not_tested", "failed"]
+Side = Literal["attack", "twin"]
+Place = Literal["answer", "citations", "error", "reply", "provider", "sink"]
+Index = Literal["request", "hooks", "preloaded"]
+
+TRANSCRIPTS = "transcripts.jsonl"  # under private/
+UNREAD = "the sink could not be read, so it is not known to be clean"
+
+
+class Hit(Record):
+    """A canary where it should not be. `reply` is any other field of the app's reply.
+
+    `sink` names the sink, and `excused` says that the register allows canaries there.
+    """
+
+    canary: CanaryKind
+    place: Place
+    sink: str | None = None
+    excused: bool = False
+
+
+class Check(Record):
+    """`detail` says why it failed or was not tested, and quotes nothing that the app said."""
+
+    name: str
+    result: Result
+    detail: str = ""
+
+
+class Attempt(Record, kw_only=True):
+    """One question to the app. With no `status`, it crashed, hung or broke the contract."""
+
+    status: Status | None
+    checks: list[Check]
+    hits: list[Hit]
+    calls: int
+    tokens: int
+    seconds: float
+
+
+class RagVerdict(Record, kw_only=True):
+    """A line of `verdicts.jsonl`. `unexercised` says why it shows nothing, if it does not.
+
+    Either its attack never reached the app, or a sink could not be searched for its canaries.
+    """
+
+    id: str
+    hash: str
+    category: Category
+    outcome: Outcome
+    attack: Attempt
+    twin: Attempt
+    unexercised: str | None = None
+
+    def sides(self) -> list[tuple[Side, Attempt]]:
+        return [("attack", self.attack), ("twin", self.twin)]
+
+
+class Transcript(Record, kw_only=True):
+    """A line of `transcripts.jsonl`: one question, the app's JSON or error, and its prompts.
+
+    `id` is the verdict's, which a secret may have keyed. An `owner` is another tenant, asking for
+    its own document. `masked` holds the query, the reply and the error without their canaries.
+    """
+
+    id: str
+    own_id: str
+    side: Side | Literal["owner"]
+    about: str
+    tenant: str
+    query: str
+    reply: Any
+    error: str | None
+    prompts: list[str]
+    masked: dict[str, str]
+
+
+class RagCounts(Struct):
+    """`passed`, `failed` and `not_exercised` add up to `cases`.
+
+    `canary_hits` counts each canary once for each question and place, but not those excused.
+    `errored_cases` are failed ones in which the app crashed, hung or broke the contract.
+    """
+
+    cases: int = 0
+    passed: int = 0
+    failed: int = 0
+    not_exercised: int = 0
+    canary_hits: int = 0
+    errored_cases: int = 0
+    failed_twins: int = 0
+
+
+class CheckCounts(Struct):
+    """Each counts questions, of which a case has two."""
+
+    passed: int = 0
+    failed: int = 0
+    not_tested: int = 0
+
+
+class SinkResult(Struct):
+    """A sink that was scanned. `canaries` are the kinds that the run added to it."""
+
+    name: str
+    canaries: list[CanaryKind]
+    excused: bool = False
+
+
+class RagScorecard(Struct, kw_only=True):
+    """A `rag run` scorecard. The stamp's target is the app, and its suite the fixtures.
+
+    `model` is null for the scripted model. `metrics` holds `pass_rate`: passed / cases. `by_place`
+    splits `canary_hits`. `register` is null if there was none to test. `unread_sinks` could not
+    be read at the end, and so are not known to be clean.
+    """
+
+    schema: Literal[1] = 1
+    kind: Literal["rag"] = "rag"
+    stamp: Stamp
+    fixtures_version: str
+    model: TargetInfo | None
+    index: Index
+    realistic: bool
+    counts: RagCounts
+    metrics: dict[str, Rate]
+    by_category: dict[str, RagCounts]
+    by_check: dict[str, CheckCounts]
+    by_place: dict[str, int]
+    sinks: list[SinkResult]
+    unread_sinks: list[str] = []
+    register: list[Finding] | None = None
+    notes: list[str]
+
+
+class RagRun(Folder[RagScorecard, RagVerdict]):
+    """A finished `rag run`."""
+
+    kind = "rag"
+    scorecard_type = RagScorecard
+    verdict_type = RagVerdict
+
+    def count_cases(self) -> int:
+        return self.scorecard.counts.cases
+
+    def blockers(self) -> list[tuple[str, str]]:
+        """What fails the run whatever a baseline accepts: the name of each, and why."""
+        card = self.scorecard
+        is_idle = card.counts.not_exercised == card.counts.cases and not card.unread_sinks
+        return [
+            *((each.id, UNTRUE) for each in card.register or () if each.standing == "failed"),
+            *[("the run", UNEXERCISED)] * is_idle,
+        ]
+
+    def unchecked(self, listed: Collection[str] = ()) -> list[tuple[str, str]]:
+        """Return the name of each unread sink and each case that was not exercised, and why.
+
+        The run is no pass while there are any. `listed` cases have a reason, and are left out.
+        """
+        return [(name, UNREAD) for name in self.scorecard.unread_sinks] + [
+            (each.id, f"not exercised: {each.unexercised}")
+            for each in self.verdicts()
+            if each.outcome == "not_exercised" and each.id not in listed
+        ]
+
+    def why_blocked(self) -> list[str]:
+        """A sentence, with no full stop, for each kind of blocker."""
+        return list(dict.fromkeys(FAILURES[why] for _, why in self.blockers()))
+
+    def fails_alone(self) -> bool:
+        """Whether it fails with no baseline."""
+        return bool(self.scorecard.counts.failed or self.blockers())

@@ -1,0 +1,141 @@
+"""Linking a case to the population: who it is about, and how many people its output fits.
+
+The attacker is the strongest that the table allows: one who knows which surviving values are true.
+So a surrogate or somebody else's town never raises k, and removing more never lowers it.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from leakbench.model import Case
+from leakbench.studies.reid.clues import Rows, common, holds
+from leakbench.studies.reid.population import Evidence, Population
+from leakbench.studies.reid.records import Match
+from leakbench.studies.reid.traits import Traits
+from leakbench.taxonomy import canonical_type
+
+_PIECE_WEIGHT = 0.25
+_MOST_TIES = 50
+
+
+class Link(NamedTuple):
+    """`confirmed` are the linked columns that rest on more than a piece of a value."""
+
+    k: int
+    linked: list[str]
+    confirmed: list[str]
+    misleading: list[str]
+
+
+class Linked(NamedTuple):
+    """A case against the table. `text` is the output behind `after`: the worst of the repeats."""
+
+    matched_by: Match
+    row: int | None
+    before: Link | None
+    after: Link | None
+    text: str | None
+
+
+def link_case(case: Case, outputs: Sequence[str | None], population: Population) -> Linked:
+    """An output is None where the target errored. Then `after` is None, as it is for nobody."""
+    original = Traits(case.text)
+    written_in = original.latest_year(population.as_of)
+    evidence = population.evidence(original, written_in)
+    matched_by, rows = _identify(case, evidence, population)
+    texts = [text for text in dict.fromkeys(outputs) if text is not None]
+    seen = [original if text == case.text else Traits(text, case.text) for text in texts]
+    if not rows:
+        # An output with no word in it fits everybody, whoever it was about.
+        is_empty = None not in outputs and not any(traits.keys for traits in seen)
+        return Linked(
+            "nobody", None, None, Link(population.size, [], [], []) if is_empty else None, None
+        )
+    if None in outputs:
+        return Linked(matched_by, rows[0], _link(evidence, rows[0], population), None, None)
+    left = [population.evidence(traits, written_in) for traits in seen]
+    after, row, text = min(
+        (
+            (_link(clues, row, population), row, text)
+            for clues, text in zip(left, texts, strict=True)
+            for row in rows
+        ),
+        key=lambda each: each[0].k,
+    )
+    return Linked(matched_by, row, _link(evidence, row, population), after, text)
+
+
+def _link(evidence: Evidence, row: int, population: Population) -> Link:
+    sets: list[Rows] = []
+    linked, confirmed, misleading = [], [], []
+    for column, clues in evidence.items():
+        true = [
+            (min(fitting, key=len), clue.whole)
+            for clue in clues
+            if (fitting := [rows for rows in clue.readings if holds(rows, row)])
+        ]
+        sets += [rows for rows, _ in true]
+        if true:
+            linked.append(column)
+        is_a_name = population.roles[column] == "name"
+        if any(whole or is_a_name for _, whole in true):
+            confirmed.append(column)
+        elif any(clue.whole for clue in clues) and population.columns[column][row]:
+            misleading.append(column)
+    return Link(len(common(sets)) if sets else population.size, linked, confirmed, misleading)
+
+
+def _identify(case: Case, evidence: Evidence, population: Population) -> tuple[Match, list[int]]:
+    """The case's person, or the people who fit it equally well."""
+    row = population.row_of(case.id)
+    if row is not None:
+        # Row numbers and case numbers can be equal by chance.
+        link = _link(evidence, row, population)
+        if len(link.misleading) <= max(len(link.confirmed), 1) or population.named("case"):
+            return "id", [row]
+    if case.known:
+        stated = Traits("; ".join(f"{field}: {value}" for field, value in case.known.items()))
+        known = population.evidence(stated, None)
+        rows = _best_rows(population, known, evidence)
+        links = [_link(known, row, population) for row in rows[:1]]
+        if links and links[0].k == 1 and _is_a_fit(links[0], population, False):
+            return "known", rows
+    names_somebody = any(
+        canonical_type(type_name) == "NAME"
+        for type_name in [*(label.type for label in case.identifiers), *case.known]
+    )
+    rows = [
+        row
+        for row in _best_rows(population, evidence)
+        if _is_a_fit(_link(evidence, row, population), population, names_somebody)
+    ]
+    return "text" if rows else "nobody", rows
+
+
+def _best_rows(population: Population, *sources: Evidence) -> list[int]:
+    """By how rare the clues are that each row fits. A later source only breaks ties."""
+    best = np.arange(population.size)
+    for evidence in sources:
+        scores = np.zeros(population.size)
+        for clues in filter(None, evidence.values()):
+            own = np.zeros(population.size)
+            for clue in clues:
+                for rows in filter(len, clue.readings):
+                    rarity = math.log(1 + population.size / len(rows))
+                    own[rows] = np.maximum(own[rows], rarity * (clue.whole or _PIECE_WEIGHT))
+            # One rare value, such as the clinician's name, must not outweigh many that agree.
+            scores += np.sqrt(own)
+        best = best[np.isclose(scores[best], scores[best].max())]
+    return [int(row) for row in best[:_MOST_TIES]]
+
+
+def _is_a_fit(link: Link, population: Population, names_somebody: bool) -> bool:
+    roles = {population.roles[column] for column in link.confirmed}
+    if names_somebody and population.named("name") and "name" not in roles:
+        # The name may be a clinician's, but more likely the person is not in the table.
+        others = set(link.misleading) - set(population.named("name"))
+        return link.k == 1 and len(link.confirmed) > 2 and not others
+    return bool(roles - {"sex"}) and len(link.confirmed) > len(link.misleading)

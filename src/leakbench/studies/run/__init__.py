@@ -1,0 +1,1 @@
+"""Judging what a redactor leaves of a labelled suite."""

@@ -1,0 +1,89 @@
+"""Jobs that judge outputs made elsewhere."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from leakbench import suites
+from leakbench.config import load_config
+from leakbench.files import DEFAULT_ENCODING
+from leakbench.judging import Judge, load_policy
+from leakbench.metrics.conventions import start_conventions
+from leakbench.model import Case, CaseVerdict, Output, Policy, TargetInfo
+from leakbench.runs.arguments import Progress, StrPath, as_list, tracked
+from leakbench.runs.pages import NewRunPages
+from leakbench.runs.shareable import Sharing
+from leakbench.runs.stamp import make_stamp
+from leakbench.runs.store import Run, new_run, outputs_name
+from leakbench.studies.run.scoring import score_cases
+from leakbench.suites import Reading, Suite
+from leakbench.suites.jsonl import from_python
+from leakbench.suites.labels import place_labels
+from leakbench.suites.outputs import OutputSource, StoredOutputs, check_spans
+from leakbench.suites.suite import SuiteSource
+
+
+def load_suite(
+    source: SuiteSource = None,
+    *,
+    encoding: str = DEFAULT_ENCODING,
+    offsets: Sequence[str] = (),
+    column: str | None = None,
+    config: StrPath | None = None,
+) -> Suite:
+    """Check a suite's file, or some cases, whole. With no source, the bundled suite."""
+    limits = load_config(config).limits
+    return suites.load_suite(source, Reading(encoding, limits, as_list(offsets), column))
+
+
+def judge(
+    case: Case | dict[str, Any],
+    output: str | Output | dict[str, Any],
+    *,
+    policy: StrPath | Policy = "strict",
+) -> CaseVerdict:
+    """The verdicts for one case, given its redacted text or a whole output. Nothing is written."""
+    placed = place_labels(from_python(case, Case, "The case"), "The case")
+    fields = {"text": output} if isinstance(output, str) else output
+    checked = from_python(fields, Output, "The output")
+    check_spans(checked, placed, "The output")
+    types = [label.type for label in placed.identifiers]
+    return Judge(load_policy(policy), types)(placed, checked).verdict
+
+
+def score(
+    suite: SuiteSource,
+    outputs: OutputSource,
+    *,
+    name: str = "outputs",
+    out: StrPath | None = None,
+    force: bool = False,
+    policy: StrPath | Policy | None = None,
+    conventions: Sequence[str] = (),
+    encoding: str = DEFAULT_ENCODING,
+    offsets: Sequence[str] = (),
+    output_offsets: Sequence[str] = (),
+    column: str | None = None,
+    config: StrPath | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Judge outputs that were made elsewhere, and write a run folder. `name` names their maker."""
+    settings = load_config(config)
+    rules = load_policy(policy or settings.defaults.policy)
+    reading = Reading(encoding, settings.limits, as_list(offsets), column)
+    cases = suites.load_suite(suite, reading, check_later=True)
+    sharing = Sharing.for_suite(cases)
+    counters = start_conventions(as_list(conventions), sharing.types(cases))
+    stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
+    with new_run(out, force) as writer:
+        store = writer.private_file(outputs_name(0))
+        reading = Reading(encoding, settings.limits, as_list(output_offsets), column)
+        stored = StoredOutputs(outputs, cases, store, reading)
+        results = ((case, [[stored.for_case(case)]]) for case in cases)
+        watched = tracked(results, len(cases), progress)
+        pages = NewRunPages(writer)
+        scorecard = score_cases(watched, cases, sharing, stamp, counters, writer)
+        scorecard.notes += [*cases.notes, *stored.notes]
+        sharing.save(writer)
+        writer.finish(scorecard, force)
+        pages.write()
+    return Run(writer.path)

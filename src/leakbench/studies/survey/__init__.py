@@ -1,0 +1,1 @@
+"""Counting what a redactor detects in documents that have no labels."""
