@@ -19,9 +19,10 @@ test: test-tools
 test-quick: test-tools
 	$(BIN)/pytest -n auto --dist loadfile -m "not heavy and not slow"
 
+# The published schemas are worded by the locked msgspec, so they are compared only under that.
 test-lowest: lowest
 	$(LOWEST)/bin/leakbench run --baseline baselines/patterns.jsonl
-	$(LOWEST)/bin/pytest -n auto --dist loadfile -m "not heavy and not slow"
+	$(LOWEST)/bin/pytest -n auto --dist loadfile -m "not heavy and not slow" -k "not published_schema"
 
 # The lowest version of each direct dependency that pyproject.toml allows, with the newest of all else.
 lowest: $(UV)

@@ -113,7 +113,7 @@ def check_replaceable(
         return
     if path.exists() and not path.is_file():
         what = "a folder" if path.is_dir() else "not a regular file"
-        raise LeakbenchError(f"{path} is {what}, so it is not replaced. Name another place.")
+        raise LeakbenchError(f"Cannot write {path}: it is {what}. Name another place.")
     if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
         raise LeakbenchError(f"{path} is an input of this command. Name another place.")
     if not force and not (mark is not None and has_mark(path, mark)):

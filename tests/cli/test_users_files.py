@@ -74,6 +74,12 @@ def test_a_folder_is_not_replaced_even_with_force(cli):
     assert_refused(cli, "is a folder", *RUN, "--out", "docs", "--force")
 
 
+def test_a_folder_with_a_pages_name_outlives_a_forced_run(cli):
+    path = mine("docs/report.html/notes.txt")
+    assert cli(*RUN, "--out", "docs", "--force").code == 0
+    assert path.read_text() == MINE
+
+
 @pytest.mark.parametrize("flag", ["--force", "--retry-errors"])
 def test_a_users_files_in_a_run_outlive_it(cli, flag):
     target = "cmd:sh -c 'test -e flag && sed s/Ada/X/'"

@@ -107,7 +107,7 @@ class RunWriter:
         old = [*stale, *(name for name in taken if self._force or is_own(self.path, name))]
         old += [name for name in inside if is_own(self.path, name)]
         for number, name in enumerate(old):
-            if name != PRIVATE and os.path.lexists(self.path / name):
+            if os.path.lexists(self.path / name) and not (self.path / name).is_dir():
                 (self.path / name).rename(self.draft / f"old-{number}")
         for name in (FIGURES, TABLES) if stale else ():
             with suppress(OSError):  # it holds a user's own files
@@ -151,7 +151,9 @@ def new_run(
         try:
             with locked(path):
                 check_free(path, force or resume)
-                check_replaceable_in(path, _ADDED_LATER, force)
+                # A folder under one of these names stays, and costs only that file.
+                later = (name for name in _ADDED_LATER if not (path / name).is_dir())
+                check_replaceable_in(path, later, force)
                 with _draft_in(path) as (draft, files):
                     yield RunWriter(path, draft, files, force)
         finally:
