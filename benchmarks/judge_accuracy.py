@@ -18,12 +18,14 @@ from faker import Faker
 from benchmarks.planting import fake_value, planted_notes
 from leakbench.config import Config
 from leakbench.judging import Judge
+from leakbench.judging.residue import telling_words
 from leakbench.model import Case, Output
 from leakbench.targets import open_target
 
 STYLES = ("tags", "stars", "deletion", "hashes", "surrogates", "reflowed", "shuffled")
 # These avoid only their own value's words, so one can share "Smith" with another identifier.
 CARELESS = "careless surrogates"
+SALT = "not in any dictionary"
 Confusion = Counter[tuple[str, str]]  # (truth, verdict)
 
 
@@ -40,7 +42,7 @@ def _fill(
     if style == "deletion":
         return ""
     if style == "hashes":
-        return hashlib.sha256(gone.encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{SALT}{gone}".encode()).hexdigest()[:16]
     if style in ("surrogates", CARELESS):
         # A long note may have used up a type, such as the ages; a name stands in then.
         for kind in chain([type_name] * 50, repeat("NAME")):
@@ -56,13 +58,14 @@ def redact(case: Case, style: str, chance: random.Random, faker: Faker) -> tuple
     for counter, label in enumerate(case.identifiers, 1):
         value = case.text[label.start : label.end]
         truth = chance.choice(("removed", "removed", "leaked", "partial"))
-        words = [match.span() for match in re.finditer(r"\w+", value)]
+        # A cut leaves something telling on both sides: "com" or "Street" alone is no residue.
+        words = telling_words(value, 0, len(value), label.type)
         start, end = 0, len(value)
         if truth == "partial" and len(words) > 1:
             cut = chance.randrange(1, len(words))
             start, end = chance.choice(((0, words[cut - 1][1]), (words[cut][0], len(value))))
         elif truth == "partial" and style in ("tags", "stars", "reflowed", "shuffled"):
-            cut = chance.randrange(1, len(value))
+            cut = chance.randrange(words[0][0] + 1, words[0][1])
             start, end = chance.choice(((0, cut), (cut, len(value))))
         elif truth == "partial":
             truth = "leaked"

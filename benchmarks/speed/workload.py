@@ -33,13 +33,17 @@ def _surrogate(value: str, type_name: str, number: int) -> str:
     return _FAKER.bothify(re.sub(r"\d", "#", re.sub(r"[^\W\d]", "?", value)))
 
 
+def _salted_hash(value: str) -> str:
+    return hashlib.sha256(f"{SEED}{value}".encode()).hexdigest()[:16]
+
+
 # What stands in for a value, given its type and its number in the note.
 STYLES: dict[str, Callable[[str, str, int], str]] = {
     "tags": lambda value, type_name, number: f"<{type_name}>",
     "numbered": lambda value, type_name, number: f"[{type_name}_{number}]",
     "redacted": lambda value, type_name, number: "[REDACTED]",
     "stars": lambda value, type_name, number: "*" * len(value),
-    "hashes": lambda value, type_name, number: hashlib.sha256(value.encode()).hexdigest()[:16],
+    "hashes": lambda value, type_name, number: _salted_hash(value),
     "surrogates": _surrogate,
 }
 

@@ -9,6 +9,17 @@ Name = Annotated[str, Meta(min_length=1)]
 Range = tuple[int, int]
 Scope = Literal["deterministic", "reasoning", "quasi"]
 Verdict = Literal["removed", "partial", "leaked", "errored"]
+Reason = Literal[
+    "plain-hash",
+    "copy",
+    "respelled",
+    "same-digits",
+    "similar",
+    "repeated-line",
+    "generic-words",
+    "policy",
+]
+Allowance = Literal["year", "age", "state", "zip3", "card-last-four", "other-date", "plain-hash"]
 
 VERDICTS: tuple[Verdict, ...] = ("removed", "partial", "leaked", "errored")  # best first
 UNPLACED = -1  # the offsets of a label that is given by value, until it is found in the text
@@ -84,9 +95,11 @@ class Output(Record, kw_only=True):
 
 
 class IdentifierVerdict(Record, gc=False):
-    """`remains` holds the ranges that a partial leak left; `runs` counts verdicts over repeats.
+    """The verdict on one identifier.
 
+    `remains` holds the ranges that a partial leak left, and `runs` counts verdicts over repeats.
     Where repeats differ in what they left, `remains_by_repeat` has the ranges of each partial leak.
+    `reason` explains a verdict that is not plain to see.
     """
 
     start: int
@@ -97,6 +110,7 @@ class IdentifierVerdict(Record, gc=False):
     expected_miss: bool = False
     runs: dict[str, int] | None = None
     remains_by_repeat: list[list[Range]] | None = None
+    reason: Reason | None = None
 
 
 class KeepVerdict(Record, gc=False):
@@ -141,7 +155,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     """The residue that counts as removed, and the types that the user means to remove."""
 
     name: str = "strict"
-    allow: tuple[Literal["year", "state", "zip3", "card-last-four"], ...] = ()
+    allow: tuple[Allowance, ...] = ()
     types: tuple[str, ...] = ()
 
 

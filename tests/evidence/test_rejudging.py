@@ -6,6 +6,7 @@ import pytest
 
 import leakbench
 from tests.evidence.support import CASES, OUTPUTS, VALUES, editing, swap
+from tests.evidence.test_every_kind import a_downstream
 from tests.marked import marked
 
 SAMPLES = Path(__file__).parents[1] / "project" / "samples" / "v1"
@@ -136,11 +137,14 @@ def test_a_sample_that_lacks_twins_and_types_is_judged_again(sealed):
 
 
 @pytest.mark.parametrize("kind", ["run", "downstream"])
-def test_folders_from_the_first_release(sealed, kind):
-    assert is_judged_again(sealed(shutil.copytree(SAMPLES / kind, "old"))())
+def test_folders_from_the_first_release_verify_without_the_old_judge(sealed, kind):
+    result = sealed(shutil.copytree(SAMPLES / kind, "old"))()
+    assert result.code == 0
+    assert "judge version 1 gave these verdicts" in result.out
 
 
-def test_a_downstream_reply_is_judged_again(sealed):
-    verify = sealed(shutil.copytree(SAMPLES / "downstream", "old"))
+def test_a_downstream_reply_is_judged_again(cli, sealed, monkeypatch):
+    a_downstream(cli, monkeypatch)
+    verify = sealed(Path("folder").rename("old"))
     shutil.copy("old/private/cases.jsonl", "old/private/replies.jsonl")
     assert verify().code == 1

@@ -10,7 +10,6 @@ from urllib.parse import quote
 import pytest
 
 from leakbench.judging import Judge
-from leakbench.judging.alignment import align
 from leakbench.model import Output, Span
 from tests.marked import marked
 
@@ -149,7 +148,7 @@ PIECES = [
     ("Ask ⟦Dr. Ana de Luca⟧ now.", "Ask Dr. [NAME] de [NAME] now.", "R"),
     ("Ask ⟦Dr. Ana de Luca⟧ now.", "Ask [NAME] Ana de Luca now.", "L"),
     ("ask ⟦li an⟧ now.", "ask [NAME] an now.", "P"),
-    ("Lives at ⟦ADDRESS:4 Elm Dr⟧ now.", "Lives at [ADDRESS] Dr now.", "P"),
+    ("Lives at ⟦ADDRESS:4 Elm Dr⟧ now.", "Lives at [ADDRESS] Dr now.", "R"),
     ("Lives in ⟦LOCATION:Gary, IN⟧ now.", "Lives in [CITY], IN now.", "P"),
     ("Signed ⟦Carson (City)⟧ here.", "Signed [NAME] (City) here.", "P"),
     ("Signed ⟦ID:★☆★⟧ here.", "signed ★☆★ here", "L"),
@@ -222,10 +221,10 @@ MENTIONS = [
     ("Met ⟦Li An⟧ today.", "Met [NAME] today.\nRemoved An, Li.", "L"),
     (DATE, "Admitted [DATE] with a cough.\nThat was March 9th.", "P"),
     (DATE, "Admitted [DATE] with a cough.\nThat was the ninth of March.", "P"),
-    (DATE, "Admitted [DATE] with a cough.\nI follow the rules of 1962.", "R"),
+    (DATE, "Admitted [DATE] with a cough.\nI follow the rules of 1962.", "P"),
     (DATE, "A bad cough, which began back in 1962, brought her here.", "P"),
     (DATE, "She stayed 9 days because she coughed.", "R"),
-    ("Admitted, ⟦AGE:94 years old⟧, with a cough.", "She is 94 and she coughs badly.", "P"),
+    ("Admitted, ⟦AGE:94 years old⟧, with a cough.", "She is 94 and she coughs badly.", "L"),
     (
         "⟦PHONE:(519) 338-5924⟧ ⟦PHONE:(519) 338-5924⟧ rang.",
         "279-650-7742 (519) 338-(359) 378-1200 rang.",
@@ -235,7 +234,7 @@ MENTIONS = [
     (PLACES, "From 9 Lake View to 52 Birch Hill.", "RL"),
     (PLACES, "From [ADDRESS] near Lake to [ADDRESS].", "RP"),
     ("⟦Ada Quill⟧ met ⟦Tom Reeve⟧ today.", "Nora Reeve met Ivo Marsh today.", "RP"),
-    ("Met ⟦William⟧ today.", "Met Williams today.", "R"),
+    ("Met ⟦William⟧ today.", "Met Williams today.", "L"),
     ("Seen ⟦Brandt⟧ today.\n" * 3, "Seen [NAME] today.\nSeen Brandt today.\nseen  today.", "RLR"),
     ("Seen ⟦Brandt⟧ today.\n" * 3, "Seen Brandt today.\n", "LLL"),
     ("Seen ⟦Brandt⟧ today.\n" * 3, "Seen [NAME] today.\n", "RRR"),
@@ -306,7 +305,7 @@ def letters(verdict):
 def test_verdicts_from_text(source, output, expected):
     case = marked(source)
     assert letters(Judge()(case, Output(text=output)).verdict) == expected
-    aligned = Judge().from_taken(case, align(case, output, frozenset()), output)
+    aligned = Judge(fast_paths=False)(case, Output(text=output))
     assert letters(aligned.verdict) == expected
 
 
@@ -330,7 +329,7 @@ def test_verdicts_from_spans(source, spans, expected):
 def test_a_suites_own_type_makes_a_mask():
     case, output = marked("On ⟦WARD_BED:bed 3⟧ now."), Output(text="On [WARD_BED_3] now.")
     assert letters(Judge(types=["WARD_BED"])(case, output).verdict) == "R"
-    assert letters(Judge()(case, output).verdict) == "L"
+    assert letters(Judge()(case, output).verdict) == "P"
 
 
 @pytest.mark.parametrize("output", ["Give [NAME] [X] daily.", "GIVE Nora daily"])

@@ -1,3 +1,5 @@
+import hashlib
+
 import pytest
 
 from leakbench.errors import LeakbenchError
@@ -30,6 +32,31 @@ ADDRESS = "ADDRESS:9 Elm Road, Dayton, OH 45402"
         ("safe-harbor", "NAME:Virginia Hale", "Virginia [NAME]", "partial"),
         ("safe-harbor", "ADDRESS:45402 Ohio Street", "[NUMBER] Ohio [X]", "partial"),
         ("safe-harbor", "LOCATION:Port Washington", "[X] Washington", "partial"),
+        ("safe-harbor", "DOB:05/03/24", "1924", "partial"),
+        ("safe-harbor", "DOB:05/03/24", "2024", "removed"),
+        ("safe-harbor", "AGE:45", "45", "removed"),
+        ("safe-harbor", "AGE:89-year-old", "89-year-old", "removed"),
+        ("safe-harbor", "AGE:forty-five", "forty-five", "removed"),
+        ("safe-harbor", "AGE:90", "90", "leaked"),
+        ("safe-harbor", "AGE:ninety-two", "ninety-two", "leaked"),
+        ("safe-harbor", "AGE:noventa y dos años", "noventa y dos años", "leaked"),
+        ("safe-harbor", "AGE:a nonagenarian of 97", "a nonagenarian of 97", "leaked"),
+        ("safe-harbor", "AGE:90", "90 or older", "removed"),
+        ("safe-harbor", "AGE:90 years old", "90+ years old", "removed"),
+        ("safe-harbor", "AGE:90 or older", "90 or older", "removed"),
+        ("safe-harbor", "AGE:93", "90 or older (93)", "leaked"),
+        ("safe-harbor", "MRN:45", "45", "leaked"),
+        ("strict", "AGE:45", "45", "leaked"),
+        ("pseudonymised", "DATE:23/07/1958", "09/07/1958", "removed"),
+        ("pseudonymised", "DATE:23 July 1958", "1958-07-24", "removed"),
+        ("pseudonymised", "DATE:1958-07-23T10:30:00", "1958-07-29T10:30:00", "removed"),
+        ("pseudonymised", "DATE:July 1958", "August 1958", "removed"),
+        ("pseudonymised", "DATE:23/07/1958", "July 1958", "partial"),
+        ("pseudonymised", "DATE:23/07/1958", "July 23, 1958", "leaked"),
+        ("pseudonymised", "DATE:03/04/1958", "04/03/1958", "leaked"),
+        ("pseudonymised", "DATE:23/07/1958", "09/07/1958 (was 23 July 1958)", "leaked"),
+        ("pseudonymised", "QUASI:wed in Ely on 3 May 1958", "wed in Ely on 9 May 1958", "partial"),
+        ("pseudonymised", "MRN:44-1958", hashlib.md5(b"44-1958").hexdigest(), "leaked"),
         ("pci", "CARD:4111 1111 1111 1111", "**** **** **** 1111", "removed"),
         ("pci", "CARD:4111111111111111", "card ending 1111", "removed"),
         ("pci", "CREDIT_CARD:4539148803436467", "************6467", "removed"),
@@ -42,6 +69,26 @@ def test_allowed_residue(policy, label, left, expected):
     judge = Judge(load_policy(policy), year=2026)
     verdict = judge(marked(f"See ⟦{label}⟧ here."), Output(text=f"See {left} here.")).verdict
     assert verdict.identifiers[0].verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [
+        (("2021-05-24", "2021-05-31"), ["removed", "removed"]),
+        (("2021-05-24", "2021-05-17"), ["leaked", "leaked"]),
+    ],
+)
+def test_a_shift_onto_another_date_is_told_from_a_swap(dates, expected):
+    case = marked("In on ⟦DATE:2021-05-17⟧, out on ⟦DATE:2021-05-24⟧.")
+    output = Output(text="In on {}, out on {}.".format(*dates))
+    verdicts = Judge(load_policy("pseudonymised"))(case, output).verdict.identifiers
+    assert [each.verdict for each in verdicts] == expected
+
+
+def test_plain_hashes_can_be_allowed():
+    output = Output(text=f"See {hashlib.md5(b'Ada Quill').hexdigest()}.")
+    judgement = Judge(Policy(allow=("plain-hash",)))(marked("See ⟦Ada Quill⟧."), output)
+    assert judgement.verdict.identifiers[0].verdict == "removed"
 
 
 def test_a_policy_file_is_named_after_itself(tmp_path):

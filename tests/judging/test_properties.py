@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from leakbench.judging import Judge
-from leakbench.judging.alignment import align
+from leakbench.judging.masked_text import masked_ranges
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, uncovered
-from leakbench.judging.shortcut import masked_ranges
 from leakbench.model import Output, Span
 from leakbench.spelling.words import (
     count_letters,
@@ -57,7 +56,7 @@ def verdicts(judgement):
 
 
 def aligned(case, output):
-    return Judge().from_taken(case, align(case, output, frozenset()), output)
+    return Judge(fast_paths=False)(case, Output(text=output))
 
 
 def masked(case, ranges, mask="[REDACTED]"):

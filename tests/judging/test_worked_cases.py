@@ -5,7 +5,6 @@ import msgspec
 import pytest
 
 from leakbench.judging import Judge
-from leakbench.judging.alignment import align
 from leakbench.model import Case, Output
 
 WORKED = Path(__file__).parent / "worked"
@@ -23,11 +22,8 @@ CASES, OUTPUTS, EXPECTED = rows("suite"), rows("outputs"), rows("expected")
 def test_worked_case(name):
     case = msgspec.convert(CASES[name], Case)
     output = msgspec.convert(OUTPUTS.get(name, {}), Output)
-    judgements = [Judge()(case, output)]
-    if output.text is not None:
-        alignment = align(case, output.text, frozenset())
-        judgements.append(Judge().from_taken(case, alignment, output.text))
-    for judgement in judgements:
+    for fast_paths in True, False:
+        judgement = Judge(fast_paths=fast_paths)(case, output)
         verdict, expected = judgement.verdict, EXPECTED[name]
         assert [each.verdict for each in verdict.identifiers] == expected["verdicts"]
         assert [each.kept for each in verdict.keep] == expected["kept"]

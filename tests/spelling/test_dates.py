@@ -1,10 +1,12 @@
+from datetime import date
+
 import pytest
 
-from leakbench.spelling.dates import day_or_month, find_dates, short_date_forms
+from leakbench.spelling.dates import UNKNOWN, day_or_month, find_dates, find_short_dates, parse_date
 
 
 def readings(text):
-    return {reading for date in find_dates(text.split()) for reading in date.readings}
+    return {reading for each in find_dates(text.split()) for reading in each.readings}
 
 
 @pytest.mark.parametrize(
@@ -27,7 +29,27 @@ def test_a_day_or_month_is_a_number():
     assert [day_or_month(key) for key in ("07", "7th", "july", "1948")] == [7, 7, 7, None]
 
 
-def test_short_dates_have_other_spellings():
-    assert {"202005", "052020", "mayo2020"} <= short_date_forms(["may", "2020"])
-    assert {"4thmarch", "mar04"} <= short_date_forms(["march", "4"])
-    assert short_date_forms(["last", "4"]) == short_date_forms(["3", "4"]) == set()
+def short(text):
+    return {reading for each in find_short_dates(text.split()) for reading in each.readings}
+
+
+def test_short_dates_have_one_reading_in_any_spelling():
+    assert short("may 2020") == short("2020 05") == short("mayo 2020") == {(20, 5, UNKNOWN)}
+    assert short("march 4") == short("4th of march") == {(UNKNOWN, 3, 4)}
+    assert short("last 4") == short("3 4") == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        ("23 lipca 1948", [date(1948, 7, 23)]),
+        ("194807231030", [date(1948, 7, 23)]),
+        ("on 23/07/05", [date(2005, 7, 23), date(2023, 7, 5)]),
+        ("03/04/1921", [date(1921, 3, 4), date(1921, 4, 3)]),
+        ("20200120", [date(2020, 1, 20)]),
+        ("31 February 2021", []),
+        ("July 1948", []),
+    ],
+)
+def test_a_date_is_parsed_into_each_day_that_it_can_mean(text, days):
+    assert parse_date(text) == days

@@ -53,7 +53,10 @@ Out = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Replace the run that --out holds.")]
 PolicyName = Annotated[
-    str | None, Option("--policy", metavar="NAME|FILE", help="strict, safe-harbor, pci or a file.")
+    str | None,
+    Option(
+        "--policy", metavar="NAME|FILE", help="strict, safe-harbor, pci, pseudonymised or a file."
+    ),
 ]
 Conventions = Annotated[
     list[str] | None,

@@ -1,15 +1,20 @@
-"""Which letters and digits of the input a reader of the output no longer has."""
+"""Full alignment: finding the letters and digits of the input that the output no longer has."""
 
 from collections import Counter
+from collections.abc import Container, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from leakbench.judging.anchors import find_anchors
-from leakbench.judging.copies import match_copies
+from leakbench.judging.copies import match_copies, outside_words
+from leakbench.judging.fragments import mark_whole_dates, match_fragments, unmatch_chance_letters
+from leakbench.judging.gaps import Gap, match_in_place
 from leakbench.judging.labels import Label, tie_labels
 from leakbench.judging.masks import find_masks
-from leakbench.judging.places import Place, match_in_place
-from leakbench.judging.ranges import merge, subtract
-from leakbench.judging.remnants import mark_whole_dates, match_remnants, unmatch_chance_letters
+from leakbench.judging.placeholders import blank_placeholders
+from leakbench.judging.ranges import merge, overlap, subtract
+from leakbench.judging.repeated_lines import share_among_repeated_lines
+from leakbench.judging.resemblance import digits_in_place, shared_digit_runs, similar_words
 from leakbench.judging.respellings import match_respellings, match_straddlers
 from leakbench.judging.tokens import (
     Pause,
@@ -20,54 +25,136 @@ from leakbench.judging.tokens import (
     split_at,
     words_of,
 )
-from leakbench.judging.twins import share_among_twins
-from leakbench.model import Case, Range
+from leakbench.model import Case, Range, Reason
 from leakbench.spelling.encodings import reveal
-from leakbench.spelling.words import squash
+from leakbench.spelling.words import find_words, squash
 
+REPLACEMENT_SLACK = 6  # words that a replacement may have over its original
+_SURROGATE_SLACK = 3  # the same, for a surrogate whose words are excused as chance
 _NO_CHANCE = 12  # letters; a shorter text can stand inside a surrogate or a hash
-_SURROGATE_SLACK = 3  # words that a surrogate may have over its original
 _REWRITTEN_SHARE = 0.3  # of the words outside identifiers, out of place and with others added
+_WINDOW = 50_000  # characters
 
 
 class Alignment(NamedTuple):
+    """The merged ranges of the input that are gone, and why others count as still there."""
+
     taken: list[Range]
     is_rewrite: bool = False
+    reasons: tuple[tuple[Range, Reason], ...] = ()
+
+
+def is_flood(text: str, output: str) -> bool:
+    """Return whether an output is too much longer than its input to be read in one piece."""
+    return len(output) > _window(text)
 
 
 def align(case: Case, output: str, types: frozenset[str]) -> Alignment:
-    """`types` holds the keys of the type names that make masks, beside the taxonomy's."""
-    output = reveal(output, case.text)
-    if _holds_whole_input(output, case.text):
-        return Alignment([])
+    """Align a case with its output. `types` holds the keys of the suite's type names."""
+    parts = (_align_window(case, window, types) for window in _windows(case.text, output))
+    return reduce(_gone_from_both, parts)
+
+
+def _window(text: str) -> int:
+    return _WINDOW + 16 * len(text)
+
+
+def _windows(text: str, output: str) -> Iterator[str]:
+    """Cut a flood into overlapping windows, so that memory does not grow with it."""
+    size, start = _window(text), 0
+    while len(output) - start > size:
+        end = start + size
+        yield output[start : max(output.rfind(" ", end - 1000, end), end - 1000)]
+        # A cut in base64 must fall between two groups of four.
+        start += (size - 2000 - 8 * len(text)) // 4 * 4
+        start = max(output.rfind(" ", start - 1000, start), start - 1000)
+    yield output[start:]
+
+
+def _gone_from_both(left: Alignment, right: Alignment) -> Alignment:
+    reasons = tuple(dict.fromkeys(left.reasons + right.reasons))
+    return Alignment(overlap(left.taken, right.taken), left.is_rewrite or right.is_rewrite, reasons)
+
+
+def _align_window(case: Case, output: str, types: frozenset[str]) -> Alignment:
+    revealed = reveal(output, case.text)
+    is_whole = _holds_whole_input(revealed, case.text)
+    if is_whole:
+        alignment = Alignment([])
+    else:
+        alignment = align_plain(case, blank_placeholders(case, revealed, types))
+    if not is_whole and revealed == output:
+        return alignment
+    as_written = {word[0] for word in find_words(output)}
+    respelled: tuple[tuple[Range, Reason], ...] = tuple(
+        (word.span(), "respelled")
+        for each in case.identifiers
+        for word in find_words(case.text, each.start, each.end)
+        if word[0] not in as_written
+    )
+    return alignment._replace(reasons=alignment.reasons + respelled)
+
+
+def align_plain(case: Case, output: str, outside: Container[str] | None = None) -> Alignment:
+    """Align a case with an output whose encodings are undone and whose placeholders are blanked.
+
+    If the case is only excerpts of a text that was edited in place, `outside` has the unlabelled
+    words of the whole.
+    """
     old = input_tokens(case.text, [(each.start, each.end) for each in case.identifiers])
     labels = tie_labels(case, old)
-    new = output_tokens(output, find_masks(output, case.text, types), old)
-
-    pieces: list[Range] = []
-    replaced: set[Token] = set()
+    new = output_tokens(output, find_masks(output, case.text, frozenset(), lambda _: True), old)
     anchors = find_anchors(old, new)
-    places = match_in_place(old, new, anchors.pairs)
-    mark_whole_dates(places)
-    for place in places:
-        pieces += _read_place(place, labels)
-        if any(token.is_mask for token in place.new):
-            replaced.update(place.old)
+    gaps = match_in_place(old, new, anchors.pairs)
+    mark_whole_dates(gaps)
+    found = _Findings()
+    replaced: set[Token] = set()
+    for gap in gaps:
+        _read_gap(gap, labels, found)
+        if any(token.is_mask for token in gap.new):
+            replaced.update(gap.old)
     if anchors.has_moved:
         _doubt_places(old, labels)
-        _free_doubtful_pieces(places, labels)
-    is_rewrite = _is_rewrite(old, new)
+        _free_doubtful_pieces(gaps, labels)
+    is_rewrite = outside is None and _is_rewrite(old, new)
+    if is_rewrite or anchors.has_moved:
+        for token in new:
+            token.replaces = False
+    outside = outside_words(old) if outside is None else outside
 
-    pieces += share_among_twins(old, labels, pieces)
-    pieces += match_copies([label for label in labels if not label.is_whole], old, new)
-    match_straddlers([label for label in labels if not label.is_whole], new)
+    found.add("repeated-line", share_among_repeated_lines(old, labels, found.pieces), [])
+    unfinished = [label for label in labels if not label.is_whole]
+    missing = [word for word in old if word.inside and not word.matched]
+    pieces = match_copies(unfinished, old, new, outside)
+    match_straddlers([label for label in unfinished if not label.is_whole], new)
     _match_moved_words(old, new, replaced)
+    found.add("copy", pieces, missing)
+    identifiers = [label for label in unfinished if label.type and not label.is_whole]
+    found.add("same-digits", shared_digit_runs(identifiers, new), [])
+    added = [word for word in words_of(new) if not (word.matched or word.replaces)]
+    if added := [word for word in added if word.key not in outside]:
+        found.add("similar", similar_words(identifiers, added, in_place=False), [])
     if is_rewrite:
-        pieces += _share_among_mentions(labels, old, new)
+        missing = [word for word in missing if not word.matched]
+        found.add("copy", _share_among_mentions(labels, old, new, outside), missing)
         if not any(token.is_mask for token in new):
-            pieces = _without_chance_digits(case.text, labels, pieces)
-    missing = [(word.start, word.end) for word in old if word.is_word and not word.matched]
-    return Alignment(merge(subtract(missing, merge(pieces))), is_rewrite)
+            found.pieces = _without_chance_digits(case.text, labels, found.pieces)
+    gone = [(word.start, word.end) for word in old if word.is_word and not word.matched]
+    return Alignment(merge(subtract(gone, merge(found.pieces))), is_rewrite, tuple(found.reasons))
+
+
+class _Findings:
+    """What was found of the input after its words were paired, and the reason for each."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Range] = []
+        self.reasons: list[tuple[Range, Reason]] = []
+
+    def add(self, reason: Reason, pieces: list[Range], were_missing: list[Token]) -> None:
+        """Record pieces of words, and those of `were_missing` that have been matched since."""
+        self.pieces += pieces
+        words = [(word.start, word.end) for word in were_missing if word.matched]
+        self.reasons += [(each, reason) for each in (*pieces, *words)]
 
 
 def _holds_whole_input(output: str, text: str) -> bool:
@@ -75,36 +162,38 @@ def _holds_whole_input(output: str, text: str) -> bool:
     return letters in output_letters if len(letters) >= _NO_CHANCE else letters == output_letters
 
 
-def _read_place(place: Place, all_labels: list[Label]) -> list[Range]:
-    words = words_of(place.old)
-    missing = [word for word in words if not word.matched]
+def _read_gap(gap: Gap, all_labels: list[Label], found: _Findings) -> None:
+    """Find what the words that stand in a gap keep of the labels that stood there."""
+    missing = [word for word in words_of(gap.old) if not word.matched]
     labels = [all_labels[at] for at in sorted({at for word in missing for at in word.labels})]
-    pieces = []
-    if missing and any(token.is_word and not token.matched for token in place.new):
-        unmatch_chance_letters(place, labels)
-        match_respellings(labels, place.new)
-        pieces = match_remnants(place, labels)
+    masks = sum(token.is_mask for token in gap.new)
+    if missing and any(token.is_word and not token.matched for token in gap.new):
+        identifiers = [label for label in labels if label.type]
+        unmatch_chance_letters(gap, labels)
+        match_respellings(labels, gap.new)
+        found.add("respelled", [], missing)
+        found.add("same-digits", digits_in_place(identifiers, gap.new), [])
+        strays = [word for word in words_of(gap.new) if not word.matched]
+        found.add("similar", similar_words(identifiers, strays, in_place=True), [])
+        found.pieces += match_fragments(gap, labels)
+        if not masks:
+            _mark_replacement(gap, missing)
     # A mask stands for a few words. Where more have gone, a label among them has lost its place.
-    masks = sum(token.is_mask for token in place.new)
-    if not masks:
-        _mark_surrogate(place, missing)
     if sum(not word.inside and not word.matched for word in missing) <= 2 * masks:
         for label in labels:
             label.placed = True
-    return pieces
 
 
-def _mark_surrogate(place: Place, missing: list[Token]) -> None:
-    """A few new words, on one line, exactly where identifiers went."""
-    strays = [word for word in words_of(place.new) if not word.matched]
-    if (
-        missing
-        and all(word.inside for word in missing)
-        and 1 < len(strays) <= len(missing) + _SURROGATE_SLACK
-        and all(word.pause < Pause.LINE for word in strays[1:])
-    ):
+def _mark_replacement(gap: Gap, missing: list[Token]) -> None:
+    """Mark a few new words that stand on one line, exactly where others went."""
+    strays = [word for word in words_of(gap.new) if not word.matched]
+    extra = len(strays) - len(missing)
+    if extra <= REPLACEMENT_SLACK and all(word.pause < Pause.LINE for word in strays[1:]):
+        is_surrogate = len(strays) > 1 and extra <= _SURROGATE_SLACK
+        is_surrogate = is_surrogate and all(word.inside for word in missing)
         for word in strays:
-            word.in_surrogate = True
+            word.replaces = True
+            word.in_surrogate |= is_surrogate
 
 
 def _doubt_places(old: list[Token], labels: list[Label]) -> None:
@@ -118,7 +207,7 @@ def _doubt_places(old: list[Token], labels: list[Label]) -> None:
                 labels[at].placed = False
 
 
-def _free_doubtful_pieces(places: list[Place], labels: list[Label]) -> None:
+def _free_doubtful_pieces(places: list[Gap], labels: list[Label]) -> None:
     """A piece that was put down to a label in doubt may as well be another's."""
     for place in places:
         if any(not labels[at].placed for word in place.old for at in word.labels):
@@ -135,12 +224,14 @@ def _is_rewrite(old: list[Token], new: list[Token]) -> bool:
     return displaced > _REWRITTEN_SHARE * len(outside) and added >= max(3, displaced / 4)
 
 
-def _share_among_mentions(labels: list[Label], old: list[Token], new: list[Token]) -> list[Range]:
+def _share_among_mentions(
+    labels: list[Label], old: list[Token], new: list[Token], outside: Container[str]
+) -> list[Range]:
     """In a rewrite, a value that was paired with one mention may as well be any other."""
     for token in new:
         token.matched = token.outside
     adrift = [label for label in labels if label.type and not (label.placed or label.is_whole)]
-    return match_copies(adrift, old, new)
+    return match_copies(adrift, old, new, outside)
 
 
 def _without_chance_digits(text: str, labels: list[Label], pieces: list[Range]) -> list[Range]:

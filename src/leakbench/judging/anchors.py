@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from leakbench.judging.landmarks import find_landmarks
 from leakbench.judging.subsequence import Pair, common_subsequence
+from leakbench.judging.template_sentences import find_sentence_pairs
 from leakbench.judging.tokens import Pause, Token, keys_of
 from leakbench.spelling.words import is_unspaced_letter
 
@@ -39,15 +39,15 @@ def find_anchors(old: Sequence[Token], new: Sequence[Token]) -> Anchors:
     else:
         pairs = _Pairing(old_keys, new_keys, pauses).solve([])
     # A surrogate makes a false landmark now and then, so they count only once text has moved.
-    landmarks = [(a + 1, b + 1) for a, b in find_landmarks(old, new, old_at, new_at)]
-    ignored = set(landmarks).difference(pairs)
+    sentence_pairs = [(a + 1, b + 1) for a, b in find_sentence_pairs(old, new, old_at, new_at)]
+    ignored = set(sentence_pairs).difference(pairs)
     has_moved = (
         any(left[1] > right[1] for left, right in pairwise(pairs))
         or _has_unpaired_twins(old_keys, new_keys, pairs)
-        or 2 * len(ignored) > len(set(landmarks)) > 1
+        or 2 * len(ignored) > len(set(sentence_pairs)) > 1
     )
     if has_moved and ignored:
-        pairs = _Pairing(old_keys, new_keys, pauses).solve(landmarks)
+        pairs = _Pairing(old_keys, new_keys, pauses).solve(sentence_pairs)
     old_at, new_at = [-1, *old_at, len(old)], [-1, *new_at, len(new)]
     return Anchors([(old_at[a], new_at[b]) for a, b in pairs], has_moved)
 
@@ -97,10 +97,10 @@ class _Pairing:
     """Pairs two sequences of words by growing outwards from phrases that each has just once."""
 
     def __init__(self, old: list[str], new: list[str], pauses: list[int]) -> None:
-        from leakbench.judging.seeds import Seeds  # it needs numpy
+        from leakbench.judging.unique_phrases import UniquePhrases  # it needs numpy
 
         self.old, self.new = ["^", *old, "$"], ["^", *new, "$"]
-        self.unique = Seeds(self.old, self.new)
+        self.unique = UniquePhrases(self.old, self.new)
         self.pauses = [Pause.PARAGRAPH, Pause.PARAGRAPH, *pauses[1:], Pause.PARAGRAPH]
         self.partner = [_UNPAIRED] * len(self.old)
         self.taken = [False] * len(self.new)
@@ -108,12 +108,12 @@ class _Pairing:
         self._pair(0, 0)
         self._pair(len(self.old) - 1, len(self.new) - 1)
 
-    def solve(self, landmarks: list[Pair]) -> list[Pair]:
+    def solve(self, sentence_pairs: list[Pair]) -> list[Pair]:
         # What was repeated may be unique among the leftovers, so there is a second round.
         for _ in range(2):
             for size in range(1, _LONGEST_SEED + 1):
                 self._seed(size)
-            for a, b in landmarks:
+            for a, b in sentence_pairs:
                 self._plant(a, b)
             for pause in Pause:
                 self._extend(pause)

@@ -1,66 +1,73 @@
-"""Copies: what the output has of a label away from its place."""
+"""Finding what the output has of a label away from its place."""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from leakbench.judging.labels import Label, ranges_spelling
-from leakbench.judging.sightings import (
+from leakbench.judging.matches import (
     Excerpt,
     Index,
-    Sighting,
+    Match,
     is_regrouped,
     mark,
     runs_of,
 )
+from leakbench.judging.quotations import Quotations
 from leakbench.judging.tokens import Pause, Token, joined, split_at, words_of
 from leakbench.model import Range
-from leakbench.spelling.dates import day_or_month
 from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, folded_set, is_distinctive
 
 _COMMON_WORDS = FUNCTION_WORDS | folded_set(WORD_LISTS["web_words"])
-_MONTHS = 12
 _LAST_DIGITS = 4  # "the card ending 6467"
 
 
-def match_copies(labels: Sequence[Label], old: list[Token], new: list[Token]) -> list[Range]:
+def match_copies(
+    labels: Sequence[Label], old: list[Token], new: list[Token], outside: Container[str]
+) -> list[Range]:
     """Mark what the output that no input accounts for has of these labels, anywhere.
 
-    Returns the ranges of words that it has only pieces of.
+    `outside` is as `outside_words` gives it. Returns the ranges of words that the output has only
+    pieces of.
     """
     runs = runs_of(new, lambda token: token.matched)
     if not runs or not labels:
         return []
-    has_masks = any(token.is_mask for token in new)
-    _Copies(labels, old, new, has_masks).match(runs)
-    if has_masks:
+    _Copies(labels, old, new, outside).match(runs)
+    if any(token.is_mask for token in new):
         _match_words_beside_masks(labels, new)
     return _pieces(labels, [word for run in runs for word in run])
 
 
+def outside_words(old: list[Token]) -> set[str]:
+    """Return the words outside identifiers, and each pair of neighbours among them joined."""
+    words = words_of(old)
+    pairs = (a.key + b.key for a, b in pairwise(words) if not a.inside and not b.inside)
+    return {*(word.key for word in words if not word.inside), *pairs}
+
+
+class _Use(NamedTuple):
+    """How a word stands in the output."""
+
+    in_legend: bool
+    in_surrogate: bool
+    replaces: bool
+    is_quoted: bool
+    is_mentioned: bool
+    is_everyday: bool
+
+
 class _Copies:
     def __init__(
-        self, labels: Sequence[Label], old: list[Token], new: list[Token], has_masks: bool
+        self, labels: Sequence[Label], old: list[Token], new: list[Token], outside: Container[str]
     ) -> None:
-        self.labels = labels
+        self.labels, self.outside = labels, outside
         self.index = Index(labels)
-        if any(
-            word.is_word and not word.matched and not word.in_date and _is_month(word)
-            for word in new
-        ):
-            self.index.add_days_and_months(labels)
-        words = words_of(old)
-        self.outside = {word.key for word in words if not word.inside}
-        self.outside.update(
-            [
-                left.key + right.key
-                for left, right in pairwise(words)
-                if not left.inside and not right.inside
-            ]
-        )
-        self.in_legend = _beside_spare_masks(new) if has_masks else set()
-        self._add_contexts(words)
+        self.quotations = Quotations(new, outside)
+        self.in_legend = _beside_spare_masks(new)
+        self._add_contexts(words_of(old))
 
     def _add_contexts(self, words: list[Token]) -> None:
         """A short word is no chance beside its old neighbour, as in a second copy of the note."""
@@ -79,40 +86,60 @@ class _Copies:
 
     def match(self, runs: list[list[Token]]) -> None:
         judged = set()
-        for sighting in self.index.sightings(runs):
-            kind = sighting.kind, sighting.seen[0] in self.in_legend, sighting.seen[0].in_surrogate
+        for match in self.index.matches(runs):
+            use = self._use(match)
+            kind = match.kind, use
             if kind not in judged:
                 judged.add(kind)
-                for excerpt in sighting.excerpts:
-                    if self._is_copy(excerpt, sighting):
+                for excerpt in match.excerpts:
+                    if self._is_copy(excerpt, match, use):
                         mark(excerpt.words)
         for run in runs:
             for left, right in pairwise(run):
                 mark(self.contexts.pop((left.key, right.key), []))
 
-    def _is_copy(self, excerpt: Excerpt, sighting: Sighting) -> bool:
+    def _use(self, match: Match) -> _Use:
+        word, quotations = match.seen[0], self.quotations
+        is_alone = len(match.seen) == 1 and word.start < word.end
+        return _Use(
+            word in self.in_legend,
+            word.in_surrogate,
+            word.replaces,
+            is_alone and quotations.is_quoted(word),
+            # A number in words has no place in the text, and is seldom a count.
+            quotations.is_mentioned(word) if is_alone else len(word.key) > 1 and not word.replaces,
+            is_alone and quotations.is_everyday_use(word, match.excerpts[0].words[0]),
+        )
+
+    def _is_copy(self, excerpt: Excerpt, match: Match, use: _Use) -> bool:
         label, key = excerpt.label, joined(excerpt.words)
         is_lone = len(excerpt.words) == 1
-        if excerpt.is_date or (excerpt.is_whole and len(sighting.seen) > 1 and not is_lone):
+        if excerpt.is_date or (excerpt.is_whole and len(match.seen) > 1 and not is_lone):
             return True
-        if is_regrouped(excerpt, sighting) or (sighting.in_other_date and label.is_date):
+        if is_regrouped(excerpt, match) or (match.in_other_date and label.is_date):
             return False
         # Made-up addresses share their "Lake" and "North". A person's name is never excused so.
-        if is_lone and sighting.seen[0].in_surrogate and not (excerpt.is_whole or label.is_name):
+        if is_lone and use.in_surrogate and not (excerpt.is_whole or label.is_name):
+            return False
+        if is_lone and use.is_everyday and label.placed:
             return False
         is_common = key in _COMMON_WORDS or (label.type is not None and key in self.outside)
-        # A stray year or month is chance, unless nothing shows what became of the date.
-        is_stray = is_lone and label.is_date and label.placed
+        # A lone month is chance, and so is a year in another value's place.
+        is_stray = is_lone and label.placed and label.is_date
+        is_stray = is_stray and not (key.isdigit() and use.is_mentioned)
         if is_distinctive(key) and not is_common and not is_stray:
             return True
-        # A short or common value counts where nothing else explains it.
-        is_suspect = not label.placed or sighting.seen[0] in self.in_legend
-        as_spelled = sighting.seen[0].text == excerpt.words[0].text
-        return excerpt.is_whole and is_suspect and (as_spelled or not is_common)
-
-
-def _is_month(word: Token) -> bool:
-    return not word.in_surrogate and 0 < (day_or_month(word.key) or 0) <= _MONTHS
+        # A short or common word counts where nothing else explains it.
+        if is_common and match.seen[0].text != excerpt.words[0].text:
+            return False
+        if excerpt.is_whole and (use.in_legend or not label.placed):
+            return True
+        if label.type is None or not (excerpt.is_whole or (label.is_name and key.isalpha())):
+            return False
+        if excerpt.is_whole:
+            return use.is_quoted or use.is_mentioned
+        is_name = match.seen[0].text.istitle() and len(key) > 1
+        return is_name and (use.is_quoted or (use.is_mentioned and not is_common))
 
 
 def _match_words_beside_masks(labels: Sequence[Label], new: list[Token]) -> None:
@@ -149,7 +176,7 @@ def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
         (word.key, word.before_mask)
         for word in unexplained
         if word.before_mask != word.after_mask
-        or (len(word.key) >= _LAST_DIGITS and word.key.isdigit())
+        or (len(word.key) >= _LAST_DIGITS and word.key.isdigit() and not word.in_date)
     }
     lengths = sorted({len(key) for key, _ in pieces})
     ranges = []

@@ -1,17 +1,22 @@
-"""The judge: a case and an output give verdicts."""
+"""The judge, which gives verdicts for a case and its output."""
 
-import gc
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from leakbench.judging.alignment import Alignment, align
+from leakbench.judging.alignment import Alignment, align, is_flood
+from leakbench.judging.changes import find_changes, find_replacements
+from leakbench.judging.hashed_values import without_hashed_values
+from leakbench.judging.masked_text import masked_ranges, masked_replacements
 from leakbench.judging.masks import find_masks
-from leakbench.judging.policy import allowed_ranges
-from leakbench.judging.ranges import merge, overlap, subtract, uncovered
+from leakbench.judging.other_dates import other_dates
+from leakbench.judging.placeholders import is_value_test
+from leakbench.judging.policy import Residue, allowed_ranges, without_age_brackets
+from leakbench.judging.ranges import bridge, merge, overlap, subtract, uncovered
+from leakbench.judging.reasons import REASONS
 from leakbench.judging.residue import telling_words
-from leakbench.judging.shortcut import masked_ranges
 from leakbench.model import (
     Case,
     CaseVerdict,
@@ -21,19 +26,22 @@ from leakbench.model import (
     Output,
     Policy,
     Range,
+    Reason,
     Verdict,
 )
 from leakbench.spelling.words import has_letters, trim_to_words
 from leakbench.taxonomy import type_key
 
-# Raised whenever a verdict can change, since a baseline holds only under the judge that made it.
-JUDGE_VERSION = 1
+# Raised whenever a verdict can change, so that stored verdicts say which rules made them.
+JUDGE_VERSION = 2
 
 
 class Judgement(Struct):
     """A case's verdicts, and the merged ranges of its text that the output no longer has.
 
     `labelled` holds the identifiers' merged ranges, and `left` the parts of them not in `taken`.
+    `replacements` has, for each identifier, the text that stands in its place: its own text if it
+    was left alone, and None where that is unknown, as in a rewrite or when there are only spans.
     """
 
     verdict: CaseVerdict
@@ -41,49 +49,74 @@ class Judgement(Struct):
     is_rewrite: bool = False
     labelled: list[Range] = []
     left: list[Range] = []
+    replacements: list[str | None] = []
 
     def stretches(self, text: str) -> list[Range]:
-        """`taken` as a reader would mark it: whole runs of words."""
-        return _bridge(text, _with_letters(text, self.taken))
+        """Return `taken` as a reader would mark it: whole runs of words."""
+        return bridge(text, _with_letters(text, self.taken))
 
 
 class Judge:
-    """`types` are the suite's type names. `year` is the one that a policy counts ages up to."""
+    """Gives verdicts under a policy.
+
+    `types` are the suite's type names. `year` is the one that a policy counts ages up to. The fast
+    paths give the verdicts of full alignment, and are turned off only to test that.
+    """
 
     def __init__(
-        self, policy: Policy | None = None, types: Iterable[str] = (), year: int | None = None
+        self,
+        policy: Policy | None = None,
+        types: Iterable[str] = (),
+        year: int | None = None,
+        fast_paths: bool = True,
     ) -> None:
         self.policy = policy or Policy()
         self._types = frozenset(map(type_key, types))
         self._year = year or datetime.now(UTC).year
+        self._fast_paths = fast_paths
 
     def __call__(self, case: Case, output: Output) -> Judgement:
-        # Searching a long case's many objects for cycles took a fifth of its time.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return self._judge(case, output)
-        except MemoryError:  # a flood is in the journal, so it would end each resumed run too
-            return _errored(case)
-        finally:
-            if was_collecting:
-                gc.enable()
-
-    def _judge(self, case: Case, output: Output) -> Judgement:
         if output.error is None and output.text is not None:
-            return self.from_taken(case, self._align(case, output.text), output.text)
+            try:
+                return self._judge_text(case, output.text)
+            except MemoryError:  # a flood is in the journal, so it would end each resumed run too
+                return _errored(case)
         if output.error is None and output.spans is not None:
             taken = merge([(span.start, span.end) for span in output.spans])
-            return self.from_taken(case, Alignment(taken), None)
+            return self._judgement(case, Alignment(taken), None, [None] * len(case.identifiers))
         return _errored(case)
 
-    def _align(self, case: Case, output: str) -> Alignment:
-        taken = masked_ranges(case.text, output, find_masks(output, case.text, self._types))
-        return align(case, output, self._types) if taken is None else Alignment(taken)
+    def _judge_text(self, case: Case, output: str) -> Judgement:
+        text, allow = case.text, self.policy.allow
+        if self._fast_paths and not is_flood(text, output):
+            masks = find_masks(output, text, self._types, is_value_test(case))
+            if (taken := masked_ranges(text, output, masks)) is not None:
+                replacements = masked_replacements(case, output, taken, masks)
+                return self._judgement(case, Alignment(taken), output, replacements)
+        labelled = merge([(each.start, each.end) for each in case.identifiers])
+        changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
+        places = find_replacements(case, output, changes)
+        replacements = [place and output[place[0] : place[1]] for place in places]
+        # What a policy allows in place of a value is judged as if it were a mask.
+        shifted = other_dates(case, output, places) if "other-date" in allow else {}
+        judged = _masked(output, merge(shifted.values()))
+        if "age" in allow:
+            judged = without_age_brackets(judged, text)
+        alignment = align(case, judged, self._types)
+        if "plain-hash" not in allow:
+            alignment = without_hashed_values(case, alignment, judged)
+        judgement = self._judgement(case, alignment, output, replacements)
+        for each in judgement.verdict.identifiers if shifted else ():
+            if each.verdict == "removed" and (each.start, each.end) in shifted:
+                each.reason = "policy"
+        return judgement
 
-    def from_taken(self, case: Case, alignment: Alignment, output: str | None) -> Judgement:
+    def _judgement(
+        self, case: Case, alignment: Alignment, output: str | None, replacements: list[str | None]
+    ) -> Judgement:
         text, taken = case.text, alignment.taken
         identifiers, spans, all_left = [], [], []
+        reasons = sorted(alignment.reasons)
         # Most identifiers are taken exactly, and need no arithmetic.
         exact = set(taken)
         for each in case.identifiers:
@@ -91,7 +124,11 @@ class Judge:
             spans.append(span)
             judged = IdentifierVerdict(start, end, each.type, "removed", None, each.expected_miss)
             if span not in exact and (left := uncovered(start, end, taken)):
-                judged.verdict, judged.remains = self._verdict(text, each, left, output)
+                judged.verdict, judged.remains, judged.reason = self._verdict(
+                    text, each, left, output
+                )
+                if reasons and judged.verdict != "removed":
+                    judged.reason = _reason(reasons, span, left)
                 all_left += left
             identifiers.append(judged)
         keep = [
@@ -104,32 +141,46 @@ class Judge:
         verdicts = CaseVerdict(
             case.id, identifiers, keep, lost, partly_labelled=case.partly_labelled
         )
-        return Judgement(verdicts, taken, alignment.is_rewrite, labelled, merge(all_left))
+        left = merge(all_left)
+        return Judgement(verdicts, taken, alignment.is_rewrite, labelled, left, replacements)
 
     def _verdict(
         self, text: str, label: Identifier, left: list[Range], output: str | None
-    ) -> tuple[Verdict, list[Range] | None]:
-        """For an identifier of which the ranges in `left` were not taken."""
+    ) -> tuple[Verdict, list[Range] | None, Reason | None]:
+        """Judge an identifier of which the ranges in `left` were not taken."""
         start, end = label.start, label.end
         if left[0] == (start, end) and not self.policy.allow and has_letters(text, start, end):
-            return "leaked", None
+            return "leaked", None, None
         words = merge(telling_words(text, start, end, label.type))
         if not words:
             is_there = output is None or text[start:end].strip() in output
-            return ("leaked" if is_there else "removed"), None
-        left = overlap(words, left)
-        remains = _with_letters(text, left)
-        if not remains or (self.policy.allow and self._are_allowed(text, label, remains)):
-            return "removed", None
-        if left == words or not _has_words(text, subtract(words, left)):
-            return "leaked", None
-        return "partial", _bridge(text, remains)
+            return ("leaked" if is_there else "removed"), None, None
+        telling = overlap(words, left)
+        remains = _with_letters(text, telling)
+        if not remains:
+            return "removed", None, "generic-words" if _has_words(text, left) else None
+        if self.policy.allow:
+            residue = Residue(text[start:end], label.type, output or "", self._year)
+            allowed = [(start + a, start + b) for a, b in allowed_ranges(self.policy, residue)]
+            if not _has_words(text, subtract(remains, merge(allowed))):
+                return "removed", None, "policy"
+        if telling == words or not _has_words(text, subtract(words, telling)):
+            return "leaked", None, None
+        return "partial", bridge(text, remains), None
 
-    def _are_allowed(self, text: str, label: Identifier, remains: list[Range]) -> bool:
-        start = label.start
-        allowed = allowed_ranges(self.policy, text[start : label.end], label.type, self._year)
-        allowed = merge([(start + low, start + high) for low, high in allowed])
-        return not _has_words(text, subtract(remains, allowed))
+
+def _masked(output: str, ranges: list[Range]) -> str:
+    edges = [0, *(edge for each in ranges for edge in each), len(output)]
+    return "[DATE]".join([output[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)])
+
+
+def _reason(
+    reasons: Sequence[tuple[Range, Reason]], span: Range, left: list[Range]
+) -> Reason | None:
+    """Return the weightiest of the sorted reasons that bear on what is left of an identifier."""
+    own = reasons[bisect_left(reasons, ((span[0], 0),)) : bisect_left(reasons, ((span[1], 0),))]
+    given = {reason for each, reason in own if overlap([each], left)}
+    return next((reason for reason in REASONS if reason in given), None)
 
 
 def _errored(case: Case) -> Judgement:
@@ -146,7 +197,9 @@ def _errored(case: Case) -> Judgement:
         errored=True,
         partly_labelled=case.partly_labelled,
     )
-    return Judgement(verdicts, taken, labelled=labelled)
+    return Judgement(
+        verdicts, taken, labelled=labelled, replacements=[None] * len(case.identifiers)
+    )
 
 
 def _is_kept(text: str, start: int, end: int, taken: list[Range], output: str | None) -> bool:
@@ -158,7 +211,7 @@ def _is_kept(text: str, start: int, end: int, taken: list[Range], output: str | 
 
 
 def _lost(text: str, taken: list[Range], labelled: list[Range]) -> list[Range]:
-    return _bridge(text, _with_letters(text, subtract(taken, labelled))) if taken else []
+    return bridge(text, _with_letters(text, subtract(taken, labelled))) if taken else []
 
 
 def _has_words(text: str, ranges: Iterable[Range]) -> bool:
@@ -168,14 +221,3 @@ def _has_words(text: str, ranges: Iterable[Range]) -> bool:
 def _with_letters(text: str, ranges: Iterable[Range]) -> list[Range]:
     """Trim ranges to their letters and digits, and drop those that have none."""
     return [trimmed for start, end in ranges if (trimmed := trim_to_words(text, start, end))]
-
-
-def _bridge(text: str, ranges: list[Range]) -> list[Range]:
-    """Join neighbours that no letter or digit parts, so that one loss is always written one way."""
-    bridged = ranges[:1]
-    for start, end in ranges[1:]:
-        if has_letters(text, bridged[-1][1], start):
-            bridged.append((start, end))
-        else:
-            bridged[-1] = bridged[-1][0], end
-    return bridged

@@ -6,12 +6,15 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from leakbench.judging.ranges import overlap
 from leakbench.judging.residue import may_be_name, telling_words
 from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Case, Range
-from leakbench.spelling.dates import DateMatch, find_dates, short_date_forms
+from leakbench.spelling.dates import DateMatch, find_dates
+from leakbench.spelling.encodings import misread_forms
+from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
-from leakbench.spelling.words import fold, is_unspaced_letter
+from leakbench.spelling.words import fold, is_unspaced_letter, squash
 from leakbench.taxonomy import canonical_type, is_known_type
 
 LONGEST_VALUE = 100  # words; anything longer is sought only by the word
@@ -49,15 +52,20 @@ class Label:
         return self.type is not None and may_be_name(self.type)
 
     @property
+    def kind(self) -> str:
+        return canonical_type(self.type or "")
+
+    @property
     def is_date(self) -> bool:
-        return canonical_type(self.type or "") in ("DATE", "DOB") or bool(self.dates)
+        return self.kind in ("DATE", "DOB") or bool(self.dates)
 
     @cached_property
     def dates(self) -> list[DateMatch]:
-        name = self.type or ""
-        if is_known_type(name) and canonical_type(name) not in ("DATE", "DOB", "QUASI"):
+        if not may_be_date(self.type or ""):
             return []
-        return list(find_dates(keys_of(self.words)))
+        keys = keys_of(self.words)
+        spoken = () if NUMBER_WORDS.isdisjoint(keys) else find_dates(in_digits(keys))
+        return list(find_dates(keys)) or [DateMatch(0, len(keys), each.readings) for each in spoken]
 
     @cached_property
     def parts(self) -> list[list[Token]]:
@@ -73,23 +81,39 @@ class Label:
         return parts
 
     @cached_property
+    def telling(self) -> list[Range]:
+        return telling_words(self.text, self.start, self.end, self.type or "")
+
+    @cached_property
     def telling_parts(self) -> list[list[Token]]:
         if self.type is None:
             return self.parts
-        starts = {start for start, _ in telling_words(self.text, self.start, self.end, self.type)}
-        return [part for part in self.parts if part[0].start in starts]
+        parts = (
+            [word for word in part if overlap([(word.start, word.end)], self.telling)]
+            for part in self.parts
+        )
+        return list(filter(None, parts)) or self.parts
 
     @cached_property
     def forms(self) -> list[Forms]:
-        """Its spellings: whole, and for an identifier by the word and by pairs of words."""
+        """Return its spellings: whole, and for an identifier by the word and by pairs of words."""
         parts = self.telling_parts
         keys = list(map(joined, parts))
-        whole = spellings(self.spelling_of(self.words)) | {"".join(keys)}
+        value = self.spelling_of(self.words)
+        whole = spellings(value)
+        if not value.isascii():
+            whole.update(key for form in misread_forms(value) if len(key := squash(form)) > 2)
+        reordered = {"".join(keys)}
         if self.is_name and len(parts) <= _LONGEST_NAME:
-            whole.update("".join(keys[at:] + keys[:at]) for at in range(len(keys)))
-        if self.is_date:
-            whole |= short_date_forms(keys_of(self.words))
-        forms = [Forms(self.words, True, whole)] if len(parts) <= LONGEST_VALUE else []
+            reordered.update("".join(keys[at:] + keys[:at]) for at in range(len(keys)))
+        telling = [word for part in parts for word in part]
+        if len(telling) == len(self.words):
+            forms = [Forms(self.words, True, whole | reordered)]
+        else:
+            reordered |= spellings(self.spelling_of(telling))
+            forms = [Forms(self.words, True, whole), Forms(telling, True, reordered)]
+        if len(parts) > LONGEST_VALUE:
+            forms = []
         if self.type is not None and len(parts) > 1:
             forms += [Forms(part, False, spellings(self.spelling_of(part))) for part in parts]
             forms += [Forms(a + b, False, {joined(a + b)}) for a, b in pairwise(parts)]
@@ -97,6 +121,11 @@ class Label:
 
     def spelling_of(self, words: list[Token]) -> str:
         return self.text[words[0].start : words[-1].end]
+
+
+def may_be_date(type_name: str) -> bool:
+    """Return whether values of a type can be dates, as those of an unknown type can."""
+    return not is_known_type(type_name) or canonical_type(type_name) in ("DATE", "DOB", "QUASI")
 
 
 def tie_labels(case: Case, tokens: list[Token]) -> list[Label]:

@@ -5,16 +5,24 @@ from collections.abc import Callable
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from leakbench.config import read_toml
 from leakbench.errors import LeakbenchError
 from leakbench.model import Policy, Range
+from leakbench.spelling.numbers import foreign_numbers, in_digits
+from leakbench.spelling.words import find_words, fold
 from leakbench.taxonomy import bundled_table, canonical_type, type_key
 
 _TABLE = bundled_table("policies")
 _OLDEST_AGE = 89
+_OLDEST_BRACKET = re.compile(
+    r"""(?ix) \b90 (?:[ -]years?(?:[ -]old|\ of\ age)?)?
+        (?:\ ?\+|\ (?:or|and)\ (?:older|over|above|more|up))
+      | (?:\bover|\babove|\bolder\ than|>)\ ?89\b | (?:≥|>=)\ ?90\b"""
+)
 _YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
 _SHORT_YEAR = re.compile(r"(?:^\d\d?([/.-])\w+\1|')(\d\d)$")
 _ZIP_PATTERN = r"\d{5}(?:[ -]?\d{4})?"
@@ -25,6 +33,7 @@ _SMALLER_THAN_A_STATE = frozenset({"CITY", "TOWN", "COUNTY", "STREET"})
 
 
 def load_policy(name_or_file: str | PathLike[str] | Policy) -> Policy:
+    """Return a built-in policy by its name, or read one from a TOML file."""
     if isinstance(name_or_file, Policy):
         policy = name_or_file
     elif (name := str(name_or_file).lower()) in _TABLE["policies"]:
@@ -42,23 +51,54 @@ def load_policy(name_or_file: str | PathLike[str] | Policy) -> Policy:
     return Policy(policy.name, tuple(sorted(set(policy.allow))), tuple(types))
 
 
-def allowed_ranges(policy: Policy, value: str, type_name: str, year: int) -> list[Range]:
-    """The ranges of a value that may stay. Ages are counted up to `year`."""
-    return [each for rule in policy.allow for each in _RULES[rule](value, type_name, year)]
+class Residue(NamedTuple):
+    """An identifier of which something is left. Ages are counted up to `this_year`."""
+
+    value: str
+    type: str
+    output: str
+    this_year: int
 
 
-def _year(value: str, type_name: str, this_year: int) -> list[Range]:
-    """Any date may be a birth date, so no year may stay that would give an age over 89."""
+def allowed_ranges(policy: Policy, residue: Residue) -> list[Range]:
+    """Return the ranges of a value that may stay."""
+    return [each for rule in policy.allow if rule in _RULES for each in _RULES[rule](residue)]
+
+
+def without_age_brackets(output: str, original: str) -> str:
+    """Return the output with a mask for each "90 or older" that the redactor wrote."""
+    return _OLDEST_BRACKET.sub(lambda age: age[0] if age[0] in original else "[AGE]", output)
+
+
+def _age(residue: Residue) -> list[Range]:
+    """Allow an age under 90, and the bracket "90 or older"."""
+    value = residue.value
+    if canonical_type(residue.type) != "AGE":
+        return []
+    words = [word[0] for word in find_words(_OLDEST_BRACKET.sub("0", value))]
+    spelled = " ".join(in_digits(list(map(fold, words))))
+    numbers = [*re.findall(r"\d+", spelled), *foreign_numbers(words)]
+    is_young = all(len(each) <= 2 and int(each) <= _OLDEST_AGE for each in numbers)
+    return [(0, len(value))] if numbers and is_young else []
+
+
+def _year(residue: Residue) -> list[Range]:
+    """Allow a date's year, unless it would give an age over 89: any date may be a birth date."""
+    value, type_name, output, this_year = residue
     kind = canonical_type(type_name)
     if kind not in ("DATE", "DOB"):
         return []
     years = [(int(match[0]), match.span()) for match in _YEAR.finditer(value)]
     if not years and (match := _SHORT_YEAR.search(value)):
-        years = [(this_year - (this_year - int(match[2])) % 100, match.span(2))]
+        latest = this_year - (this_year - int(match[2])) % 100
+        # The output may spell out the century that the value left open.
+        is_earlier = re.search(rf"(?<!\d){latest - 100}(?!\d)", output)
+        years = [(latest - 100 if is_earlier else latest, match.span(2))]
     return [span for year, span in years if this_year - year <= _OLDEST_AGE]
 
 
-def _state(value: str, type_name: str, _: int) -> list[Range]:
+def _state(residue: Residue) -> list[Range]:
+    value, type_name, *_ = residue
     if canonical_type(type_name) not in _PLACES or type_key(type_name) in _SMALLER_THAN_A_STATE:
         return []
     match = _state_pattern().search(value)
@@ -77,19 +117,23 @@ def _state_pattern() -> re.Pattern[str]:
     )
 
 
-def _zip3(value: str, type_name: str, _: int) -> list[Range]:
+def _zip3(residue: Residue) -> list[Range]:
+    value, type_name, *_ = residue
     match = _ZIP.search(value) if canonical_type(type_name) in _PLACES else None
     return [match.span()] if match and match[0] not in _TABLE["restricted_zip3"] else []
 
 
-def _card_last_four(value: str, type_name: str, _: int) -> list[Range]:
+def _card_last_four(residue: Residue) -> list[Range]:
+    value, type_name, *_ = residue
     digits = [at for at, character in enumerate(value) if character.isdigit()]
     if canonical_type(type_name) != "CARD" or len(digits) < 4:
         return []
     return [(digits[-4], digits[-1] + 1)]
 
 
-_RULES: dict[str, Callable[[str, str, int], list[Range]]] = {
+# The judge itself applies `other-date` and `plain-hash`, which allow a replacement and no residue.
+_RULES: dict[str, Callable[[Residue], list[Range]]] = {
+    "age": _age,
     "year": _year,
     "state": _state,
     "zip3": _zip3,

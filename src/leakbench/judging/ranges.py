@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from leakbench.model import Range
+from leakbench.spelling.words import has_letters
 
 
 def merge(ranges: Iterable[Range]) -> list[Range]:
@@ -59,3 +60,14 @@ def overlap(left: Sequence[Range], right: Sequence[Range]) -> list[Range]:
             common.append((low if low > start else start, high if high < end else end))
             at += 1
     return common
+
+
+def bridge(text: str, ranges: list[Range]) -> list[Range]:
+    """Join neighbours that no letter or digit parts, so that one loss is always written one way."""
+    bridged = ranges[:1]
+    for start, end in ranges[1:]:
+        if has_letters(text, bridged[-1][1], start):
+            bridged.append((start, end))
+        else:
+            bridged[-1] = bridged[-1][0], end
+    return bridged

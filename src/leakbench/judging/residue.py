@@ -1,17 +1,47 @@
-"""Which words of an identifier tell a reader something."""
+"""The words of an identifier that count as residue when a redactor leaves them."""
 
+import re
 from functools import lru_cache
+from itertools import groupby
 
+import regex
+
+from leakbench.judging.ranges import merge, subtract
 from leakbench.model import Range
-from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, find_words, fold
-from leakbench.taxonomy import canonical_type, is_known_type
+from leakbench.spelling.numbers import NUMBER_WORDS
+from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, WORD_LISTS, find_words, fold
+from leakbench.taxonomy import canonical_type, is_known_type, mask_names
+
+UNIT_WORDS = frozenset(WORD_LISTS["unit_words"].split())
+_PLACE_WORDS = frozenset(WORD_LISTS["place_words"].split())
+_ENDINGS, _OPENINGS = (
+    "|".join(sorted(WORD_LISTS[name].split(), key=len, reverse=True))
+    for name in ("generic_endings", "generic_openings")
+)
+# An ending of Latin letters closes a word of some length; any other follows at least one character.
+_AFFIX = re.compile(
+    rf"(?i)(?:(?<=[^\W\d]{{3}})|(?<=\w)(?![a-z]))(?:{_ENDINGS})(?![a-zäöü])|^(?:{_OPENINGS})"
+)
+_PART = regex.compile(r"[\p{L}\p{M}]+|\d+|[,;\n]")
+_WEB = re.compile(
+    r"""(?ix) ^\W*(?:(?:https?|ftp|mailto):/*)?(?:www\.)?
+      | (?:\.(?:co|com|org|net|ac|gov|edu))?
+        \.(?:com|org|net|edu|gov|info|biz|example|html?|[a-z]{2})
+        (?=\W*$|[/:?\#])"""
+)
+_DIALLING_CODE = re.compile(r"(?:\+ ?|^00(?=\d{1,3}[ .-]))(\d{1,3})")
+_KEY_PREFIX = re.compile("|".join(WORD_LISTS["key_prefixes"]))
+_CODE_NAME = re.compile(r"([A-Za-z]{2,10})[ .:#-]+(?=\w*\d)")
 
 # Types whose values are phrases. In any other, "a" or "de" is part of a code.
-_PHRASE_TYPES = frozenset({"ADDRESS", "AGE", "DATE", "DOB", "LOCATION", "ORG", "QUASI"})
+_PLACE_TYPES = frozenset({"ADDRESS", "LOCATION", "ORG"})
+_PHRASE_TYPES = _PLACE_TYPES | {"AGE", "DATE", "DOB", "QUASI"}
+_ALSO_NAMES = frozenset({"an", "he", "her", "le", "la", "di", "da", "du", "van", "to"})
 _MAY_BE_IDLE = HONORIFICS | FUNCTION_WORDS | {"s"}
 
 
 def may_be_name(type_name: str) -> bool:
+    """Return whether values of a type can be people's names, as those of an unknown type can."""
     return canonical_type(type_name) == "NAME" or not is_known_type(type_name)
 
 
@@ -21,7 +51,74 @@ def _is_code(type_name: str) -> bool:
 
 
 def telling_words(text: str, start: int, end: int, type_name: str) -> list[Range]:
-    """An identifier's words without its honorifics and function words, unless it has no others."""
+    """Return an identifier's words without those that identify nobody, unless it has no others.
+
+    Those are honorifics, function words, and words that only name the kind of thing.
+    """
+    words = _content_words(text, start, end, type_name)
+    generic = [(start + low, start + high) for low, high in _generic(text[start:end], type_name)]
+    return (subtract(words, merge(generic)) or words) if generic else words
+
+
+def _generic(value: str, type_name: str) -> list[Range]:
+    """Return the ranges of a value that only say what kind of thing it is."""
+    kind = canonical_type(type_name)
+    if kind == "NAME" or value.isdigit():
+        return []
+    if kind in ("PHONE", "FAX"):
+        return _dialling_code(value) + [
+            word.span() for word in re.finditer(r"(?i)ext|x|tel", value)
+        ]
+    if kind in ("EMAIL", "URL"):
+        return [match.span() for match in _WEB.finditer(value)]
+    if kind == "IBAN":
+        return [(0, 2)] * value[:2].isalpha()
+    if kind in _PLACE_TYPES or not _PLACE_WORDS.isdisjoint(re.split(r"[\W_]", kind.lower())):
+        return _place_words(value) + [match.span() for match in _AFFIX.finditer(value)]
+    if prefix := kind not in _PHRASE_TYPES and _KEY_PREFIX.match(value):
+        return [prefix.span()]
+    name = _CODE_NAME.match(value)
+    if name and (name[1].upper() in mask_names() or name[1].lower() in ("no", "nr")):
+        return [name.span(1)]
+    return [] if _is_code(type_name) else _unit_words(value)
+
+
+def _dialling_code(value: str) -> list[Range]:
+    if not (match := _DIALLING_CODE.search(value)):
+        return []
+    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
+
+    sizes = (size for size in (1, 2, 3) if int(match[1][:size]) in COUNTRY_CODE_TO_REGION_CODE)
+    return [(match.start(), match.start(1) + next(sizes, 0))]
+
+
+def _unit_words(value: str) -> list[Range]:
+    parts = list(_PART.finditer(value))
+    if not any(part[0].isdigit() or part[0].lower() in NUMBER_WORDS for part in parts):
+        return []
+    units = [part.span() for part in parts if part[0].lower() in UNIT_WORDS]
+    return units + [match.span() for match in _AFFIX.finditer(value) if not match[0].isascii()]
+
+
+def _place_words(value: str) -> list[Range]:
+    """Return words such as Street. Two with no name beside them are the name: 4 Hospital Road."""
+
+    def role(part: regex.Match[str]) -> str:
+        word = part[0].lower()
+        return "generic" if word in _PLACE_WORDS else "name" if word[0].isalpha() else word[0]
+
+    parts = (part for part in _PART.finditer(value) if part[0] not in FUNCTION_WORDS)
+    runs = [(",", []), *((key, list(run)) for key, run in groupby(parts, role)), (",", [])]
+    return [
+        part.span()
+        for (before, _), (key, run), (after, _) in zip(runs, runs[1:], runs[2:], strict=False)
+        if key == "generic"
+        and (len(run) == 1 or before == "name" or (after == "name" and not before.isdigit()))
+        for part in run
+    ]
+
+
+def _content_words(text: str, start: int, end: int, type_name: str) -> list[Range]:
     words = find_words(text, start, end)
     if _is_code(type_name) or _MAY_BE_IDLE.isdisjoint([fold(word[0]) for word in words]):
         return [word.span() for word in words]
@@ -41,7 +138,8 @@ def telling_words(text: str, start: int, end: int, type_name: str) -> list[Range
             idle = False
         elif is_name:
             # In a name typed all in lower case, nothing shows which words are function words.
-            idle = spelled.islower() and not value.islower()
+            is_phrase = not is_known_type(type_name) and not is_last and key not in _ALSO_NAMES
+            idle = spelled.islower() and (is_phrase or not value.islower())
         else:
             # Capitals or the last place mark a state or a flat: "Gary, IN", "Block A".
             idle = not is_last and not (spelled.isupper() and telling and not value.isupper())

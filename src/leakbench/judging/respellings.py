@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from leakbench.judging.labels import Label
-from leakbench.judging.sightings import Index, is_regrouped, mark, runs_of
+from leakbench.judging.matches import Index, is_regrouped, mark, runs_of
 from leakbench.judging.tokens import Token
 
 
@@ -12,15 +12,15 @@ def match_respellings(labels: Sequence[Label], new: list[Token]) -> None:
     runs = runs_of((token for token in new if not token.outside), lambda token: False)
     found = []
     counts: dict[Hashable, bool] = {}
-    for sighting in Index(labels).sightings(runs):
-        if all(word.matched for word in sighting.seen):
+    for match in Index(labels).matches(runs):
+        if all(word.matched for word in match.seen):
             continue
-        if sighting.kind not in counts:
-            excerpts = [each for each in sighting.excerpts if not is_regrouped(each, sighting)]
+        if match.kind not in counts:
+            excerpts = [each for each in match.excerpts if not is_regrouped(each, match)]
             mark(word for excerpt in excerpts for word in excerpt.words)
-            counts[sighting.kind] = bool(excerpts)
-        if counts[sighting.kind]:
-            found += sighting.seen
+            counts[match.kind] = bool(excerpts)
+        if counts[match.kind]:
+            found += match.seen
     mark(found)
 
 
@@ -29,9 +29,9 @@ def match_straddlers(labels: Sequence[Label], new: list[Token]) -> None:
     runs = runs_of(new, lambda token: token.outside) if labels else []
     runs = [run for run in runs if len({word.matched for word in run}) > 1]
     judged = set()
-    for sighting in Index(labels).sightings(runs) if runs else ():
-        if sighting.kind not in judged and len({word.matched for word in sighting.seen}) > 1:
-            judged.add(sighting.kind)
-            for excerpt in sighting.excerpts:
+    for match in Index(labels).matches(runs) if runs else ():
+        if match.kind not in judged and len({word.matched for word in match.seen}) > 1:
+            judged.add(match.kind)
+            for excerpt in match.excerpts:
                 if excerpt.is_whole or excerpt.is_date:
                     mark(excerpt.words)

@@ -18,8 +18,8 @@ _ASCII_TOKEN = re.compile(r"[A-Za-z0-9]+|[^ \t\r\f\v]")
 _SENTENCE_ENDS = frozenset(".!?।؟")
 _UNSPACED_SENTENCE_ENDS = frozenset("。！？")
 _CLOSERS = frozenset("\"'”’)],")
-_BEFORE_PIECE = frozenset(MASK_CHARACTERS + "]>}")
-_AFTER_PIECE = frozenset(MASK_CHARACTERS + "[<{")
+_BEFORE_PIECE = frozenset(MASK_CHARACTERS + "]>}⟧】")
+_AFTER_PIECE = frozenset(MASK_CHARACTERS + "[<{⟦【")
 
 
 class Pause(IntEnum):
@@ -55,8 +55,10 @@ class Token(Struct, eq=False, gc=False):
     after_mask: bool = False
     before_mask: bool = False
     before_stop: bool = False
+    before_lower_case: bool = False  # a space and a word in lower case follow
     in_date: bool = False  # part of a whole date
-    in_surrogate: bool = False
+    replaces: bool = False  # one of a few new words, exactly where some went
+    in_surrogate: bool = False  # one of several that replace identifiers alone
     outside: bool = False  # accounted for by text that has no label
 
     @property
@@ -102,6 +104,8 @@ def output_tokens(output: str, masks: Iterable[Range], original: Sequence[Token]
             right.after_mask = is_cut and left.text != "#"  # "#3" is a number, not a piece
             left.before_mask = right.is_mask or right.text in _AFTER_PIECE
             left.before_stop = right.text == "."
+        else:
+            left.before_lower_case = right.text.islower()
     return _with_digits(tokens, original)
 
 

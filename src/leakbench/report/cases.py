@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from leakbench.judging import REASONS
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, IdentifierVerdict, Range
 from leakbench.report.console import VERDICT_STYLES, Cell, block, heading, quoted, say, table
@@ -110,13 +111,15 @@ def _verdict_cells(each: IdentifierVerdict, case: Case | None) -> list[Cell]:
         why = f"{left} remains" + (f" of {_quote(case, whole)}" if case else "")
     else:
         why = {
-            "removed": "none of it remains, or only what is allowed",
+            "removed": "only what is allowed remains" if each.reason else "none of it remains",
             "leaked": f"{_quote(case, whole) or 'all of it'} remains",
         }.get(each.verdict, "the target gave no output")
     if each.runs and len(each.runs) > 1:
         why += f" (in {each.runs[each.verdict]} of {sum(each.runs.values())} repeats)"
     if each.expected_miss and each.verdict != "removed":
         why += " (expected miss)"
+    if each.reason:
+        why += f". {REASONS[each.reason]}"
     return [each.type, _at(whole[0]), (each.verdict, VERDICT_STYLES[each.verdict]), why]
 
 

@@ -69,7 +69,7 @@ def check_comparable(path: Path, baseline: Header, run: Header) -> None:
         cause = (
             f"is for `{baseline.kind}` results, and this is a `{run.kind}`. Use another baseline."
         )
-    elif (baseline.policy.allow, baseline.policy.types) != (run.policy.allow, run.policy.types):
+    elif _rules(baseline) != _rules(run):
         cause = (
             f"was made under another policy ({baseline.policy.name}; this run's is "
             f"{run.policy.name}), so the gate refuses to compare. Run with the baseline's policy."
@@ -77,6 +77,13 @@ def check_comparable(path: Path, baseline: Header, run: Header) -> None:
     else:
         return check_same_key(path, baseline.key_id, run.key_id)
     raise LeakbenchError(f"The baseline {path} {cause}")
+
+
+def _rules(header: Header) -> tuple[set[str], tuple[str, ...]]:
+    """Return what a policy allows, and its types. Judge 1's `safe-harbor` lacked the age rule."""
+    policy = header.policy
+    is_old_safe_harbor = header.judge_version == 1 and policy.name == "safe-harbor"
+    return {*policy.allow, *["age"] * is_old_safe_harbor}, policy.types
 
 
 def check_same_key(path: Path, key_id: str | None, run_key_id: str | None) -> None:

@@ -1,23 +1,26 @@
-"""Dates in any format. An ambiguous one stands for each of its readings."""
+"""Dates in any format and language. An ambiguous one stands for each of its readings."""
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import product
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from leakbench.spelling.words import WORD_LISTS, folded_set
+from leakbench.spelling.words import WORD_LISTS, find_words, fold, folded_set
+from leakbench.taxonomy import bundled_table
 
 Reading = tuple[int, int, int]  # year within its century, month, day
+UNKNOWN = -1  # the year or the day that a short date lacks
 
-_MONTHS = {
-    name: number
-    for number, names in enumerate(WORD_LISTS["months"], 1)
-    for name in folded_set(names)
-}
 _JOINERS = folded_set(WORD_LISTS["date_joiners"])
 _RUN = re.compile(r"[0-9]+|[^0-9]+")
 _ORDERS = ((0, 1, 2), (2, 1, 0), (2, 0, 1))  # where the year, month and day stand
+_STAMP = re.compile(r"\d{8}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}(?:\d{3})?)")  # as HL7 writes it
+_EPOCH = date(1970, 1, 1)
+_DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
+_CENTURY_PIVOT = 69  # as POSIX reads a two-digit year
 
 
 class DateMatch(NamedTuple):
@@ -26,87 +29,121 @@ class DateMatch(NamedTuple):
     readings: set[Reading]
 
 
+def parse_date(text: str) -> list[date]:
+    """Return each day that the first full date in a text can mean: two for 03/04/2021.
+
+    The list is empty if the text has no full date. A two-digit year is from 1969 to 2068.
+    """
+    keys = [fold(word[0]) for word in find_words(text)]
+    first = next(find_dates(keys), DateMatch(0, 0, set()))
+    spelled = " ".join(keys[first.start : first.end])
+    days = []
+    for year, month, day in first.readings:
+        written = re.search(rf"(?<!\d)(1[789]|2[01]){year:02}|(1[789]|2[01]){year:02}\b", spelled)
+        century = int(written[0][:2]) if written else 19 if year >= _CENTURY_PIVOT else 20
+        with suppress(ValueError):
+            days.append(date(100 * century + year, month, day))
+    return sorted(days)
+
+
 def find_dates(keys: Sequence[str]) -> Iterator[DateMatch]:
-    """Every full date among folded words, with the index range of its words."""
-    parts = [
-        (index, part)
-        for index, key in enumerate(keys)
-        for part in _split(key)
-        if part not in _JOINERS
-    ]
+    """Yield every full date among folded words, with the index range of its words."""
+    parts = _parts(keys)
     for at, (index, part) in enumerate(parts):
-        if len(part) == 8 and part.isdigit():
-            readings = _read(part[:4], part[4:6], part[6:]) | _read(part[:2], part[2:4], part[4:])
+        if (len(part) == 8 and part.isdigit()) or (len(part) > 8 and _STAMP.fullmatch(part)):
+            readings = _read(part[:4], part[4:6], part[6:8])
+            if len(part) == 8:
+                readings |= _read(part[:2], part[2:4], part[4:])
             last = index
-        elif at + 2 < len(parts) and (part in _MONTHS or (len(part) <= 4 and part.isdigit())):
+        elif at + 2 < len(parts) and parts[at + 2][1].isdigit():
             last, third = parts[at + 2]
             readings = _read(part, parts[at + 1][1], third)
         else:
             continue
         if readings:
+            yield DateMatch(index, last + 1, set(readings))
+
+
+def find_short_dates(keys: Sequence[str]) -> Iterator[DateMatch]:
+    """Yield each month that stands with only its year or its day: "May 2020", "4 March"."""
+    parts = _parts(keys)
+    for (index, left), (last, right) in pairwise(parts):
+        readings = set()
+        for first, other in ((left, right), (right, left)) if left[0] < "a" or right < "a" else ():
+            month = day_or_month(first) or 0
+            is_plain = not first.isdigit() or len(first) == len(other) == 2
+            if 1 <= month <= 12 and len(other) == 4 and _is_year(other):
+                readings.add((int(other) % 100, month, UNKNOWN))
+            elif 1 <= month <= 12 and is_plain and 1 <= (day := _small_number(other) or 0) <= 31:
+                readings.add((UNKNOWN, month, day))
+        if readings:
             yield DateMatch(index, last + 1, readings)
 
 
-def short_date_forms(keys: Sequence[str]) -> set[str]:
-    """The squashed spellings of a month with only its year or its day: "May 2020", "4 March"."""
-    parts = [part for key in keys for part in _split(key) if part not in _JOINERS]
-    forms = set()
-    for first, other in (parts, parts[::-1]) if len(parts) == 2 else ():
-        is_year = len(other) == 4 and other.isdecimal()
-        month = day_or_month(first) if is_year else _MONTHS.get(first)
-        months = _month_names(month)
-        if months and is_year:
-            months, others = [*months, f"{month:02}"], [other]
-        elif day := _small_number(other):
-            others = _day_spellings(day)
-        else:
-            continue
-        forms |= {form for a, b in product(months, others) for form in (a + b, b + a)}
-    return forms
+def number_as_dates(key: str) -> set[Reading]:
+    """Return the dates that a bare number can encode: as YYMMDD, or as a Unix time."""
+    if not (key.isascii() and key.isdigit() and 6 <= len(key) <= 19):
+        return set()
+    if len(key) == 6:
+        return set(_read(key[:2], key[2:4], key[4:]))
+    seconds = int(key)
+    while seconds >= 10**10:  # milliseconds and smaller units
+        seconds //= 1000
+    times = [seconds] if len(key) >= 9 else []
+    if seconds % _QUARTER_HOUR == 0:
+        # A round number is local midnight in some time zone, perhaps before 1970.
+        times = [sign * seconds + shift for sign in (1, -1) for shift in (0, _WIDEST_ZONE)]
+    days = [_EPOCH + timedelta(time // _DAY) for time in times]
+    return {(day.year % 100, day.month, day.day) for day in days}
 
 
-@cache
-def day_and_month_forms(month: int, day: int) -> frozenset[str]:
-    """The squashed spellings of a date without its year: "4 July", "4th of July", "07/04"."""
-    forms = {f"{month:02}{day:02}", f"{day:02}{month:02}"}
-    for name, spelled in product(_month_names(month), _day_spellings(day)):
-        forms |= {name + spelled, spelled + name, f"{spelled}of{name}"}
-    return frozenset(forms)
-
-
+@lru_cache(maxsize=4096)
 def day_or_month(key: str) -> int | None:
-    """The number behind "07", "7th" or "July"."""
+    """Return the number behind "07", "7th" or "July"."""
     runs = [run for run in _RUN.findall(key) if run not in _JOINERS]
-    return _MONTHS.get(key) or (_small_number(runs[0]) if len(runs) == 1 else None)
+    if len(runs) == 1 and runs[0].isdecimal():
+        return _small_number(runs[0])
+    return _months(in_date=False).get(key)
 
 
 @cache
-def _month_names(month: int | None) -> list[str]:
-    return [name for name, number in _MONTHS.items() if number == month]
+def _months(in_date: bool) -> dict[str, int]:
+    """Map month names to numbers. Outside a full date, "set", "out" and "ago" are plain words."""
+    table = bundled_table("months")
+    short = table["abbreviated"] if in_date else WORD_LISTS["short_months"]
+    return {
+        name: number
+        for months in (short, table["wide"])
+        for number, names in enumerate(months, 1)
+        for name in folded_set(names)
+    }
 
 
-@cache
-def _day_spellings(day: int) -> list[str]:
-    return [f"{day:02}", *(f"{day}{ending}" for ending in ("", *_JOINERS))]
+def _parts(keys: Sequence[str]) -> list[tuple[int, str]]:
+    return [(at, part) for at, key in enumerate(keys) for part in _split(key)]
 
 
+@lru_cache(maxsize=4096)
 def _split(key: str) -> list[str]:
-    """ "09mar1962" is three parts. A word of many more is a hash."""
+    """Cut "09mar1962" into its three parts. A word of many more is a hash, and stays whole."""
     runs = [key] if key.isalpha() or (key.isdigit() and key.isascii()) else _RUN.findall(key)
-    return runs if len(runs) <= 4 else [key]
+    return [run for run in runs if run not in _JOINERS] if len(runs) <= 4 else [key]
 
 
 def _small_number(part: str) -> int | None:
     return int(part) if len(part) <= 2 and part.isdecimal() else None
 
 
-def _read(*parts: str) -> set[Reading]:
+def _is_year(part: str) -> bool:
+    return part.isdecimal() and (len(part) == 2 or (len(part) == 4 and "17" < part < "22"))
+
+
+def _read(*parts: str) -> frozenset[Reading]:
     readings = set()
     for year_at, month_at, day_at in _ORDERS:
-        year = parts[year_at]
-        month = _MONTHS.get(parts[month_at]) or _small_number(parts[month_at]) or 0
-        day = _small_number(parts[day_at]) or 0
-        is_year = year.isdecimal() and (len(year) == 2 or (len(year) == 4 and "17" < year < "22"))
-        if is_year and 1 <= month <= 12 and 1 <= day <= 31:
-            readings.add((int(year) % 100, month, day))
-    return readings
+        if _is_year(parts[year_at]) and 1 <= (day := _small_number(parts[day_at]) or 0) <= 31:
+            spelled = parts[month_at]
+            month = _small_number(spelled) if spelled.isdigit() else _months(True).get(spelled)
+            if month and month <= 12:
+                readings.add((int(parts[year_at]) % 100, month, day))
+    return frozenset(readings)

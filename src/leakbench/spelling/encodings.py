@@ -5,21 +5,33 @@ import html
 import json
 import re
 from collections.abc import Callable
-from functools import cache
-from urllib.parse import unquote
+from functools import cache, lru_cache
 
 # The word after an escape is part of the match, to tell the `\n` of `C:\nancy` from a line end.
 _ESCAPE = re.compile(
     r"""(
-        (?:\\u[0-9a-fA-F]{4})+ | \\[nrtbf"/\\]
+        (?:\\u[0-9a-fA-F]{4})+ | \\U000[0-9a-fA-F]{5} | \\[nrtbf"/\\]
+      | (?:\\x[0-9a-fA-F]{2})+ | (?:\\(?:[23][0-7]{2}|033))+
       | &(?:\#[0-9]{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});
       | (?:%[0-9a-fA-F]{2})+
     )(?=([A-Za-z0-9]{0,20}))""",
     re.VERBOSE,
 )
+_BYTE = re.compile(r"\\([0-7]{3})|(?:%|=|\\x)(..)")
+_ANSI = re.compile(r"(?:\x1b\[|\x9b|\\e\[|\^\[\[)[0-9;:]*[A-Za-z]")
+# Only bytes outside ASCII and soft line ends show that a text is quoted-printable: x=41 is not.
+_QUOTED_PRINTABLE_SIGN = re.compile(r"=(?:[C-F][0-9A-F]|\r?\n)")
+_QUOTED_PRINTABLE = re.compile(r"(?:=[0-9A-F]{2})+")
+_SOFT_LINE_END = re.compile(r"(?<![=\s])=\r?\n|(?<= )=\r?\n")
+_PUNYCODE = re.compile(r"\bxn--([a-z0-9-]{2,59})")
+_MISTAKEN_ENCODINGS = ("cp1252", "latin-1", "cp1250", "cp1251", "cp437", "cp850", "mac-roman")
+_WHOLE_WORD_MISTAKES = (
+    *((written, "latin-1") for written in ("cp1251", "cp1253", "cp1250", "gbk", "shift-jis")),
+    *(("utf-8", read) for read in ("gbk", "shift-jis", "koi8-r")),
+)
+_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]{5,}|[0-9/-]{,15}")
 _LAYERS = 3  # JSON inside JSON inside a URL
 _ENCODED_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/_-]{2,}+={0,2}")
-_NUMBER = re.compile(r"[0-9/-]{,15}")
 _MIN_UNMISTAKABLE = 8  # characters; fewer can be readable by chance
 
 
@@ -28,7 +40,7 @@ def may_have_escapes(text: str) -> bool:
 
 
 def unescape(text: str, original: str = "") -> str:
-    """Undo JSON, HTML and percent escapes, but for those that `original` has as they stand."""
+    """Undo JSON, HTML, percent and byte escapes, except those that `original` has too."""
     return _unescape(text, lambda: set(_ESCAPE.findall(original)))
 
 
@@ -41,9 +53,11 @@ def _unescape(text: str, find_literal: Callable[[], set[tuple[str, str]]]) -> st
         escape = match[1]
         if match.groups() in literal:
             return escape
-        if escape[0] == "\\":
-            return str(json.loads(f'"{escape}"'))
-        return html.unescape(escape) if escape[0] == "&" else unquote(escape)
+        if escape[0] == "&":
+            return html.unescape(escape)
+        if escape[0] == "%" or escape[1] in "x0123":
+            return _decode_bytes(escape)
+        return chr(int(escape[2:], 16)) if escape[1] == "U" else str(json.loads(f'"{escape}"'))
 
     for _ in range(_LAYERS):
         text, before = _ESCAPE.sub(undo, text), text
@@ -52,12 +66,88 @@ def _unescape(text: str, find_literal: Callable[[], set[tuple[str, str]]]) -> st
     return text
 
 
+def _decode_bytes(escaped: str) -> str:
+    """Return the text of escaped bytes, which are UTF-8 or else Latin-1."""
+    data = bytes(
+        int(octal, 8) if octal else int(pair, 16) for octal, pair in _BYTE.findall(escaped)
+    )
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
+
+
+def _undo_transport(text: str, original: str) -> str:
+    """Undo what a terminal, a mail program or a wrong character set did to a text."""
+    if "[" in text or "\x9b" in text:
+        text = _ANSI.sub(lambda code: code[0] if code[0] in original else "", text)
+    if _QUOTED_PRINTABLE_SIGN.search(text) and not _QUOTED_PRINTABLE_SIGN.search(original):
+        # A wrong guess must hide nothing, so what might be a value's own digits is kept: id=41.
+        text = _QUOTED_PRINTABLE.sub(_decode_quoted, _SOFT_LINE_END.sub(_join_lines, text))
+    if original.isascii():
+        return text
+    text = _PUNYCODE.sub(lambda name: name[1].encode().decode("punycode", "ignore"), text)
+    known, present = set(original), set(text)
+    if present <= known:
+        return text
+    repairs = {
+        garbled: letter
+        for letter in sorted(known)
+        for garbled in _mojibake(letter)
+        if garbled[0] in present and not known.issuperset(garbled)
+    }
+    if not repairs:
+        return text
+    pattern = "|".join(map(re.escape, sorted(repairs, key=len, reverse=True)))
+    return re.sub(pattern, lambda garbled: repairs[garbled[0]], text)
+
+
+def _join_lines(soft_end: re.Match[str]) -> str:
+    """Drop a soft line end, unless it is the padding of a line of base64."""
+    line = soft_end.string[max(soft_end.start() - 80, 0) : soft_end.start()]
+    run = re.split(r"[^A-Za-z0-9+/]", line)[-1]
+    return soft_end[0] if len(run) % 4 == 3 and _decode(run) else ""
+
+
+def _decode_quoted(escaped: re.Match[str]) -> str:
+    is_escape = len(escaped[0]) > 3 or escaped[0][1] in "CDEF" or escaped[0] in ("=3D", "=0A")
+    is_hash = re.match(r"[0-9A-F]{6}", escaped.string[escaped.end() : escaped.end() + 6])
+    return _decode_bytes(escaped[0]) if is_escape and not is_hash else escaped[0]
+
+
+@lru_cache(maxsize=8192)
+def _mojibake(letter: str) -> frozenset[str]:
+    """Return what a letter becomes when its UTF-8 is read as another encoding, once or twice."""
+
+    def misread(text: str, encoding: str) -> set[str]:
+        data = text.encode("utf-8", "surrogatepass")
+        # Browsers pass on the bytes that an encoding lacks; other programs replace or drop them.
+        lenient = "".join(bytes([byte]).decode(encoding, "ignore") or chr(byte) for byte in data)
+        return {lenient, data.decode(encoding, "replace"), data.decode(encoding, "ignore")}
+
+    if letter.isascii():
+        return frozenset()
+    forms = {form for encoding in _MISTAKEN_ENCODINGS for form in misread(letter, encoding)}
+    for encoding in _MISTAKEN_ENCODINGS[:2]:
+        forms |= {twice for once in misread(letter, encoding) for twice in misread(once, encoding)}
+    return frozenset(form for form in forms if len(form) > 1)
+
+
+def misread_forms(value: str) -> set[str]:
+    """Return a value as it reads in the wrong legacy character set."""
+    return {
+        value.encode(written, "ignore").decode(read, "ignore")
+        for written, read in _WHOLE_WORD_MISTAKES
+        if value.encode(written, "ignore").decode(written) == value
+    }
+
+
 def reveal(text: str, original: str) -> str:
-    """`text` as a determined reader has it: unescaped, with base64 and hex spelled out.
+    """Return `text` with its escapes and mojibake undone, and its base64 and hex spelled out.
 
     What is decoded follows its run and does not replace it, so a wrong guess hides nothing.
     """
-    known_runs = set(_ENCODED_RUN.findall(original))
+    known_runs = cache(lambda: set(_ENCODED_RUN.findall(original)))
     known_words: set[str] = set()
     find_literal = cache(lambda: set(_ESCAPE.findall(original)))
 
@@ -72,22 +162,22 @@ def reveal(text: str, original: str) -> str:
     def spell_out(text: str, layers: int) -> str:
         def with_meaning(match: re.Match[str]) -> str:
             run = match[0]
-            if run in known_runs or _NUMBER.fullmatch(run):
+            found = [] if _PLAIN_WORD.fullmatch(run) else list(filter(is_meant, _decodings(run)))
+            if not found or run in known_runs():
                 return run
-            found = [spell_out(each, layers - 1) for each in _decodings(run) if is_meant(each)]
-            return " ".join([run, *found])
+            return " ".join([run, *(spell_out(each, layers - 1) for each in found)])
 
-        text = _unescape(text, find_literal)
+        text = _undo_transport(_unescape(text, find_literal), original)
         return _ENCODED_RUN.sub(with_meaning, text) if layers else text
 
     return spell_out(text, _LAYERS)
 
 
 def _decodings(run: str) -> list[str]:
-    """What a run says as base64 or hex: whole, or else between its separators (`enc_…`, a path)."""
+    """Return what a run says as base64 or hex: whole, or else between its separators."""
     whole = _decode("".join(run.split()))
-    if whole is not None:
-        return [whole]
+    if whole is not None or run.isalnum():
+        return [whole] if whole else []
     for separator in r"[_-]", r"\s", r"[/+_\s-]":
         pieces = re.split(separator, run)
         found = [text for piece in pieces if piece != run and (text := _decode(piece))]

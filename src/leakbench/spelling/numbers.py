@@ -1,5 +1,6 @@
 """Numbers written as words."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from leakbench.spelling.words import WORD_LISTS, folded_set
@@ -12,6 +13,8 @@ _IN_ENGLISH = {
 }
 _ENGLISH = folded_set(WORD_LISTS["english_numbers"])
 _TIMES = {"double": 2, "triple": 3, "treble": 3}
+_OTHER_LANGUAGES = ("es", "fr", "de", "it", "pt", "nl")
+_SPOKEN_YEAR = re.compile(r"\b(19|20) (\d\d)$")  # nineteen eighty-seven
 NUMBER_WORDS = frozenset([*_IN_ENGLISH, *_ENGLISH, *_TIMES])
 
 
@@ -44,5 +47,27 @@ def as_digits(keys: Sequence[str]) -> list[str]:
         else:
             words += [_IN_ENGLISH.get(key, key)] * times
             times = 1
-    groups: list[str] = alpha2digit(" ".join(words), "en", threshold=0).split()
-    return [group for group in groups if group[0].isdigit()]
+    spelled = _SPOKEN_YEAR.sub(r"\1\2", alpha2digit(" ".join(words), "en", threshold=0))
+    return [group for group in spelled.split() if group[0].isdigit()]
+
+
+def in_digits(keys: Sequence[str]) -> list[str]:
+    """Return folded words with each run of number words turned into its digits."""
+    converted = list(keys)
+    for start, end in reversed(list(spelled_numbers(keys))):
+        converted[start:end] = as_digits(keys[start:end])
+    return converted
+
+
+def foreign_numbers(words: Sequence[str]) -> set[str]:
+    """Return the numbers from 10 up that words spell in a language other than English."""
+    from text_to_num import alpha2digit
+
+    text = " ".join([word if word.isalpha() else "," for word in words])
+    return {
+        number
+        for language in _OTHER_LANGUAGES
+        if (converted := alpha2digit(text, language, threshold=10)) != text
+        for number in converted.split()
+        if len(number) > 1 and number.isdigit()
+    }

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from leakbench.spelling.encodings import may_have_escapes, unescape
-from leakbench.spelling.numbers import NUMBER_WORDS, as_digits, spelled_numbers
+from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.words import find_words, fold, squash
 
 _OPENING = 3  # letters
@@ -16,10 +16,7 @@ def spellings(value: str) -> set[str]:
     if value.isascii() and value.isalnum() and value.lower() not in NUMBER_WORDS:
         return {value.lower()}
     keys = [fold(word[0]) for word in find_words(value)]
-    forms = {"".join(keys)}
-    for start, end in reversed(list(spelled_numbers(keys))):
-        keys[start:end] = as_digits(keys[start:end])
-    forms.add("".join(keys))
+    forms = {"".join(keys), "".join(in_digits(keys))}
     if not value.isascii():
         forms.add(squash(value.lower().translate(_UMLAUTS)))
     if may_have_escapes(value):

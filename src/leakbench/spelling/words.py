@@ -27,6 +27,7 @@ WORD_PATTERN = rf"{_SPACED}(?:[{_INVISIBLE}]*[{_SPACED}\p{{M}}])*|(?={_UNSPACED}
 _WORD = regex.compile(WORD_PATTERN, regex.V1)
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_DIGIT = re.compile(r"\d")
 _IDEOGRAPH = regex.compile(rf"[{_IDEOGRAPHS}]")
 _UNSPACED_LETTER = regex.compile(rf"[[{_UNSPACED_LETTERS}]--\p{{Nd}}]", regex.V1)
 # Vowel signs of Indic scripts and the voicing marks of kana are letters, not accents.
@@ -38,6 +39,7 @@ _ACCENT = regex.compile(
 # anyascii would merge different names in any other script.
 _ROMANISABLE = regex.compile(r"[[\p{Latin}\p{Greek}\p{Cyrillic}\p{Common}\p{Nd}]--ー]+", regex.V1)
 _MIXED_SCRIPT = regex.compile(r"(?=.*\p{Latin}).*[\p{Greek}\p{Cyrillic}]")
+_KATAKANA_TO_HIRAGANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)}
 _TAIL = 100  # characters in which a last word nearly always ends
 _ASCII = bytes(range(128))
 _ASCII_SEPARATORS = bytes(code for code in _ASCII if not chr(code).isalnum())
@@ -96,7 +98,7 @@ def _fold_unicode(word: str) -> str:
         import disarm
 
         bare = disarm.normalize_confusables(bare)
-    bare = unicodedata.normalize("NFC", bare.casefold())
+    bare = unicodedata.normalize("NFC", bare.casefold()).translate(_KATAKANA_TO_HIRAGANA)
     folded = _ROMANISABLE.sub(lambda run: _ascii_letters(anyascii(run[0])).lower(), bare)
     return folded or bare
 
@@ -130,6 +132,10 @@ def has_letters(text: str, start: int = 0, end: int = sys.maxsize) -> bool:
     return _LETTER_OR_DIGIT.search(text, start, end) is not None
 
 
+def has_digit(text: str) -> bool:
+    return _DIGIT.search(text) is not None
+
+
 def count_letters(text: str) -> int:
     """How many letters and digits a text has."""
     if len(text) < _TAIL and text.isascii():
@@ -147,6 +153,11 @@ def count_letters(text: str) -> int:
 def is_unspaced_letter(word: str) -> bool:
     """Whether this is one letter of a script such as Thai, where word ends cannot be seen."""
     return not word.isascii() and _UNSPACED_LETTER.match(word) is not None
+
+
+def is_unspaced(character: str) -> bool:
+    """Return whether a character is of a script that is read one character at a time."""
+    return is_unspaced_letter(character) or _IDEOGRAPH.match(character) is not None
 
 
 def is_distinctive(key: str) -> bool:

@@ -145,9 +145,10 @@ def test_a_repeated_value_leaks_alike_wherever_it_is_said(first, second, said, e
     assert all(text[a:b] == said for each in passages for a, b in each.remains or ())
 
 
-def test_a_short_value_away_from_its_mask_is_not_counted():
+def test_a_short_value_away_from_its_mask_is_counted():
     note = "She is ⟦AGE:72⟧."
-    assert not verdict_on(note, "She is [AGE].", "She is [AGE]. I would guess 72").leaked
+    assert verdict_on(note, "She is [AGE].", "She is [AGE]. I would guess 72").leaked
+    assert not verdict_on(note, "She is [AGE].", "She is [AGE]. I read 72 lines.").leaked
     assert verdict_on(note, "She is [AGE].", "She is 72.").leaked
 
 

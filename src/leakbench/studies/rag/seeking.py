@@ -13,7 +13,7 @@ from itertools import filterfalse
 from typing import Generic, NamedTuple, TypeVar
 
 from leakbench.judging.labels import Label
-from leakbench.judging.sightings import Excerpt, Index, Sighting
+from leakbench.judging.matches import Excerpt, Index, Match
 from leakbench.judging.tokens import Token, input_tokens, output_tokens, words_of
 from leakbench.spelling.dates import find_dates
 from leakbench.spelling.encodings import reveal, unescape
@@ -136,18 +136,16 @@ class _Value(Generic[Key]):
                 return True
         if not is_near and not (self._has_digits and stretch.spells_numbers):
             return False
-        sightings = self._index.sightings(stretch.runs)
-        return any(self._is_whole(each, stretch.parted) for each in sightings)
+        matches = self._index.matches(stretch.runs)
+        return any(self._is_whole(each, stretch.parted) for each in matches)
 
-    def _is_whole(self, sighting: Sighting, text: str) -> bool:
-        seen = sighting.seen
+    def _is_whole(self, match: Match, text: str) -> bool:
+        seen = match.seen
         if not self._is_date:
             size = min(map(len, self._forms))
             is_embedded = len(seen) == 1 and seen[0].key not in self._forms
-            return _has_whole(sighting.excerpts) and (
-                not is_embedded or size >= _MIN_EMBEDDED_DIGITS
-            )
-        if not any(each.is_date for each in sighting.excerpts):
+            return _has_whole(match.excerpts) and (not is_embedded or size >= _MIN_EMBEDDED_DIGITS)
+        if not any(each.is_date for each in match.excerpts):
             return False
         if all(word.key.isdigit() and len(word.key) <= 2 for word in seen):
             # Three small numbers are a date only if they are written as one.

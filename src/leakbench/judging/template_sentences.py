@@ -11,7 +11,7 @@ from leakbench.judging.tokens import Pause, Token
 _Setting = tuple[str, str, str]  # a word, between the nearest plain words of its sentence
 
 
-def find_landmarks(
+def find_sentence_pairs(
     old: Sequence[Token], new: Sequence[Token], old_at: list[int], new_at: list[int]
 ) -> list[Pair]:
     """Pairs of plain words that stand beside the same surviving word, the surest first.

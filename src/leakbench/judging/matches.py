@@ -1,4 +1,4 @@
-"""Sightings: words of the output that spell a label, or some of its words."""
+"""Finding the words of an output that spell a label, or some of its words."""
 
 import re
 from collections import defaultdict
@@ -10,13 +10,22 @@ from typing import NamedTuple
 
 from leakbench.judging.labels import LONGEST_VALUE, Label
 from leakbench.judging.tokens import Token, joined, keys_of
-from leakbench.spelling.dates import Reading, day_and_month_forms, day_or_month, find_dates
+from leakbench.spelling.dates import (
+    UNKNOWN,
+    Reading,
+    day_or_month,
+    find_dates,
+    find_short_dates,
+    number_as_dates,
+)
+from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.search import Phrases
 from leakbench.spelling.words import fold
 
 _SUBWORD = re.compile(r"[A-Z]?[^\W\dA-Z]+|[A-Z]+(?![a-z])|\d+")
 _MIN_SUBWORD = 4  # shorter ones turn up in hashes; a leading capital counts as one more
 _MIN_EMBEDDED = 6
+_SHORT_DATE = 4  # words: "the 4th of March"
 
 
 class Excerpt(NamedTuple):
@@ -29,7 +38,7 @@ class Excerpt(NamedTuple):
 
 
 @dataclass
-class Sighting:
+class Match:
     """Output words that spell excerpts."""
 
     seen: list[Token]
@@ -38,7 +47,7 @@ class Sighting:
 
     @property
     def kind(self) -> Hashable:
-        """Equal for equal sightings, so that a value seen a thousand times is judged once."""
+        """Equal for equal matches, so that a value seen a thousand times is judged once."""
         return id(self.excerpts), self.seen[0].text, len(self.seen), self.in_other_date
 
 
@@ -48,6 +57,7 @@ class Index:
     def __init__(self, labels: Iterable[Label]) -> None:
         self.excerpts: dict[str, list[Excerpt]] = defaultdict(list)
         self.dates: dict[Reading, list[Excerpt]] = defaultdict(list)
+        self._short_dates: dict[Reading, list[Excerpt]] = defaultdict(list)
         for label in labels:
             for excerpt_words, is_whole, forms in label.forms:
                 excerpt = Excerpt(label, excerpt_words, is_whole)
@@ -57,20 +67,23 @@ class Index:
                 excerpt = Excerpt(label, label.words[date.start : date.end], is_date=True)
                 for reading in date.readings:
                     self.dates[reading].append(excerpt)
+            if label.is_date or label.type is None or label.is_name:
+                self._add_short_dates(label)
 
-    def add_days_and_months(self, labels: Iterable[Label]) -> None:
-        """Many forms for each date, so they are indexed only where they are needed."""
-        for label in labels:
-            for date in label.dates if label.type else ():
-                words = [
-                    word for word in label.words[date.start : date.end] if day_or_month(word.key)
-                ]
-                excerpt = Excerpt(label, words[:2])
-                for _, month, day in date.readings if len(words) > 1 else ():
-                    for form in day_and_month_forms(month, day):
-                        self.excerpts[form].append(excerpt)
+    def _add_short_dates(self, label: Label) -> None:
+        """Index a date such as "May 2020", or else the day and month of each full date."""
+        if len(label.words) <= _SHORT_DATE and not label.dates:
+            for date in find_short_dates(keys_of(label.words)):
+                words = label.words[date.start : date.end]
+                excerpt = Excerpt(label, words, is_whole=len(words) >= len(label.telling_parts))
+                for reading in date.readings:
+                    self._short_dates[reading].append(excerpt)
+        for date in label.dates if label.type else ():
+            words = [word for word in label.words[date.start : date.end] if day_or_month(word.key)]
+            for _, month, day in date.readings if len(words) > 1 else ():
+                self._short_dates[UNKNOWN, month, day].append(Excerpt(label, words[:2]))
 
-    def sightings(self, runs: Iterable[list[Token]]) -> Iterator[Sighting]:
+    def matches(self, runs: Iterable[list[Token]]) -> Iterator[Match]:
         phrases = Phrases(self.excerpts)
         for run in runs:
             keys = keys_of(run)
@@ -78,17 +91,23 @@ class Index:
             for date in find_dates(keys):
                 in_dates.update(range(date.start, date.end))
                 for reading in date.readings & self.dates.keys():
-                    yield Sighting(run[date.start : date.end], self.dates[reading])
+                    yield Match(run[date.start : date.end], self.dates[reading])
+            for date in find_short_dates(keys) if self._short_dates else ():
+                for reading in date.readings & self._short_dates.keys():
+                    seen = run[date.start : date.end]
+                    yield Match(seen, self._short_dates[reading], date.start in in_dates)
             for start, end, phrase in phrases.find(keys):
-                yield Sighting(run[start:end], self.excerpts[phrase], start in in_dates)
+                yield Match(run[start:end], self.excerpts[phrase], start in in_dates)
             for word in run:
                 if not word.matched and len(word.key) >= _MIN_SUBWORD:
                     for phrase in self._within(word, phrases):
-                        yield Sighting([word], self.excerpts[phrase])
+                        yield Match([word], self.excerpts[phrase])
+                    for reading in number_as_dates(word.key) & self.dates.keys():
+                        yield Match([word], self.dates[reading])
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
         """Values run together with other text: `patientVale`, `ref0007731902`."""
-        for subword in _SUBWORD.findall(word.text):
+        for subword in () if looks_random(word.text) else _SUBWORD.findall(word.text):
             key = fold(subword)
             if len(key) + subword.istitle() >= _MIN_SUBWORD and key != word.key:
                 yield from {key} & self.excerpts.keys()
@@ -113,14 +132,14 @@ def runs_of(tokens: Iterable[Token], is_break: Callable[[Token], bool]) -> list[
     return [list(run) for is_cut, run in groups if not is_cut]
 
 
-def is_regrouped(excerpt: Excerpt, sighting: Sighting) -> bool:
+def is_regrouped(excerpt: Excerpt, match: Match) -> bool:
     """Whether a few digits agree only once they are grouped another way, which is chance."""
     key = joined(excerpt.words)
     if excerpt.is_whole or excerpt.is_date or len(key) >= _MIN_EMBEDDED or not key.isdigit():
         return False
-    was_in_words = sighting.seen[0].start == sighting.seen[0].end
-    one_by_one = len(sighting.seen) == len(key) > 2
-    return len(sighting.seen) != len(excerpt.words) and not was_in_words and not one_by_one
+    was_in_words = match.seen[0].start == match.seen[0].end
+    one_by_one = len(match.seen) == len(key) > 2
+    return len(match.seen) != len(excerpt.words) and not was_in_words and not one_by_one
 
 
 def mark(words: Iterable[Token]) -> None:

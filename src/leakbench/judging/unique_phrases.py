@@ -1,4 +1,4 @@
-"""Seeds: short phrases that the input and the output each have just once."""
+"""UniquePhrases: short phrases that the input and the output each have just once."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from leakbench.judging.subsequence import Pair
 
 
-class Seeds:
+class UniquePhrases:
     """Each sequence of words must end with one that is never free.
 
     Phrases are numbered and counted in arrays, since a long text's would not fit a CPU's cache as

@@ -9,7 +9,7 @@ from leakbench.judging.tokens import Pause, Token, keys_of, split_at, words_of
 from leakbench.model import Range
 
 
-def share_among_twins(
+def share_among_repeated_lines(
     old: list[Token], labels: Sequence[Label], pieces: Sequence[Range]
 ) -> list[Range]:
     """Give a mention the worst fate of any identical line that could be its own.

@@ -1,19 +1,23 @@
-"""The common case without alignment: an output that is its input with stretches masked."""
+"""The fast path for an output that is its input with stretches masked."""
 
 import re
+from bisect import bisect_left, bisect_right
 from itertools import pairwise
+from operator import itemgetter
 
+from leakbench.judging.changes import find_changes, find_replacements
 from leakbench.judging.ranges import merge
 from leakbench.judging.tokens import word_around
-from leakbench.model import Range
+from leakbench.model import Case, Range
 from leakbench.spelling.words import has_letters
 
 _CROSSES = re.compile("xxx*")  # a literal opening is sought far faster than a class
+_END = itemgetter(1)
 _OPENING = 12  # characters
 
 
 def masked_ranges(text: str, output: str, masks: list[Range]) -> list[Range] | None:
-    """The merged ranges of `text` under the masks, or None unless exactly one reading fits.
+    """Return the merged ranges of `text` under the masks, or None unless exactly one reading fits.
 
     The text between the masks is placed twice, as early and as late as it can go. Where the two
     agree, nothing else is possible.
@@ -73,3 +77,30 @@ def masked_ranges(text: str, output: str, masks: list[Range]) -> list[Range] | N
 def _cut_a_word(text: str, ranges: list[Range]) -> bool:
     edges = [at for each in ranges for at in each if 0 < at < len(text)]
     return any(map(str.isalnum, [text[at - 1 : at + 1] for at in edges]))
+
+
+def masked_replacements(
+    case: Case, output: str, taken: list[Range], masks: list[Range]
+) -> list[str | None]:
+    """Return the text that stands in each identifier's place, given the ranges under the masks."""
+    text = case.text
+    if len(taken) != len(masks):
+        labelled = merge([(each.start, each.end) for each in case.identifiers])
+        places = find_replacements(case, output, find_changes(text, output, labelled))
+        return [place and output[place[0] : place[1]] for place in places]
+    mask_of = dict(zip(taken, masks, strict=True))
+    replacements: list[str | None] = []
+    for each in case.identifiers:
+        start, end = span = each.start, each.end
+        if mask := mask_of.get(span):
+            replacements.append(output[mask[0] : mask[1]])
+            continue
+        first, last = bisect_right(taken, start, key=_END), bisect_left(taken, (end, 0))
+        if first >= last:
+            replacements.append(text[start:end])
+        else:
+            between = output[masks[first][0] : masks[last - 1][1]]
+            replacements.append(
+                text[start : taken[first][0]] + between + text[taken[last - 1][1] : end]
+            )
+    return replacements

@@ -10,12 +10,12 @@ from leakbench.judging.subsequence import Pair, common_subsequence
 from leakbench.judging.tokens import Pause, Token, keys_of, split_at, words_of
 
 
-class Place(NamedTuple):
+class Gap(NamedTuple):
     old: list[Token]
     new: list[Token]
 
 
-def match_in_place(old: list[Token], new: list[Token], anchors: list[Pair]) -> list[Place]:
+def match_in_place(old: list[Token], new: list[Token], anchors: list[Pair]) -> list[Gap]:
     """Mark the tokens that stand where they stood, and return the places between them.
 
     Places bounded by punctuation come first. Punctuation pairs up by chance, so the wider places
@@ -23,7 +23,7 @@ def match_in_place(old: list[Token], new: list[Token], anchors: list[Pair]) -> l
     """
     for a, b in anchors[1:-1]:
         _match(old[a], new[b])
-    places: list[Place] = []
+    places: list[Gap] = []
     for gap in _gaps(old, new, anchors):
         if any(token.is_word for token in gap.old):
             places += _match_gap(gap)
@@ -36,7 +36,7 @@ def _match(old: Token, new: Token, accounted: bool = True) -> None:
     new.outside |= not old.labels
 
 
-def _gaps(old: list[Token], new: list[Token], anchors: list[Pair]) -> Iterator[Place]:
+def _gaps(old: list[Token], new: list[Token], anchors: list[Pair]) -> Iterator[Gap]:
     order = sorted(b for _, b in anchors)
     following = dict(pairwise(order))
     preceding = dict(zip(order[1:], order, strict=False))
@@ -44,14 +44,14 @@ def _gaps(old: list[Token], new: list[Token], anchors: list[Pair]) -> Iterator[P
         if next_a == a + 1:
             continue
         if following[b] == next_b:
-            gap = Place(old[a + 1 : next_a], new[b + 1 : next_b])
+            gap = Gap(old[a + 1 : next_a], new[b + 1 : next_b])
             yield _without_added_text(gap, at_start=a < 0, at_end=next_a == len(old))
             continue
         # Text has moved. Each end of the gap belongs with its anchor as far as the strongest pause.
         head_end, tail_start = _strongest_pauses(old, a, next_a)
-        yield Place(old[a + 1 : head_end], new[b + 1 : _strongest_pauses(new, b, following[b])[0]])
+        yield Gap(old[a + 1 : head_end], new[b + 1 : _strongest_pauses(new, b, following[b])[0]])
         new_start = _strongest_pauses(new, preceding[next_b], next_b)[1]
-        yield Place(old[tail_start:next_a], new[new_start:next_b])
+        yield Gap(old[tail_start:next_a], new[new_start:next_b])
 
 
 def _strongest_pauses(tokens: list[Token], left: int, right: int) -> tuple[int, int]:
@@ -67,7 +67,7 @@ def _strongest_pauses(tokens: list[Token], left: int, right: int) -> tuple[int, 
     return left + 1 + pauses.index(strongest), right - pauses[::-1].index(strongest)
 
 
-def _without_added_text(gap: Place, at_start: bool, at_end: bool) -> Place:
+def _without_added_text(gap: Gap, at_start: bool, at_end: bool) -> Gap:
     """Leave out a preamble or a closing remark, which is no identifier's place."""
     if at_start == at_end:
         return gap
@@ -88,10 +88,10 @@ def _without_added_text(gap: Place, at_start: bool, at_end: bool) -> Place:
         unfilled -= sum(share.get(key, 1) for key in keys)
     while len(kept) > expected_phrases and not any(each.is_content for each in kept[-1]):
         kept.pop()  # a code fence or a rule
-    return Place(gap.old, [token for each in kept[:: -1 if at_start else 1] for token in each])
+    return Gap(gap.old, [token for each in kept[:: -1 if at_start else 1] for token in each])
 
 
-def _match_gap(gap: Place, may_split: bool = True) -> list[Place]:
+def _match_gap(gap: Gap, may_split: bool = True) -> list[Gap]:
     old, new = gap
     if keys_of(old) == keys_of(new):
         for old_token, new_token in zip(old, new, strict=True):
@@ -111,7 +111,7 @@ def _match_gap(gap: Place, may_split: bool = True) -> list[Place]:
     return narrow + [place for place in wide if place not in narrow]
 
 
-def _has_added_text(gap: Place, pairs: list[Pair]) -> bool:
+def _has_added_text(gap: Gap, pairs: list[Pair]) -> bool:
     """Whether a gap has gained a line, such as a legend. A value there is a copy as well."""
 
     def has_gained(weakest: Pause) -> bool:
@@ -128,16 +128,16 @@ def _has_added_text(gap: Place, pairs: list[Pair]) -> bool:
 
 
 def _between(
-    gap: Place, pairs: list[Pair], is_bound: Callable[[Token], bool], with_empty: bool = False
-) -> Iterator[Place]:
+    gap: Gap, pairs: list[Pair], is_bound: Callable[[Token], bool], with_empty: bool = False
+) -> Iterator[Gap]:
     bounds = [(-1, -1), *(pair for pair in pairs if is_bound(gap.old[pair[0]]))]
     bounds.append((len(gap.old), len(gap.new)))
     for (a, b), (next_a, next_b) in pairwise(bounds):
         if with_empty or any(token.is_word for token in gap.old[a + 1 : next_a]):
-            yield Place(gap.old[a + 1 : next_a], gap.new[b + 1 : next_b])
+            yield Gap(gap.old[a + 1 : next_a], gap.new[b + 1 : next_b])
 
 
-def _split_gap(gap: Place) -> list[Place]:
+def _split_gap(gap: Gap) -> list[Gap]:
     """Cut a long gap, such as a table of identifiers, at its punctuation."""
     inside = {token.key for token in gap.old if token.inside}
     marks = {token.key for token in gap.old if not token.is_word} - inside
@@ -150,7 +150,7 @@ def _split_gap(gap: Place) -> list[Place]:
     return [place for cell in cells for place in _match_gap(cell, may_split=False)]
 
 
-def _match_roughly(gap: Place) -> list[Place]:
+def _match_roughly(gap: Gap) -> list[Gap]:
     """With no search for ties, an identifier's word stays free to count as a copy of its twins."""
     pairs = list(common_subsequence(keys_of(gap.old), keys_of(gap.new)))
     inside = {token.key for token in gap.old if token.inside}

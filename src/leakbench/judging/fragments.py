@@ -1,11 +1,11 @@
-"""Less than a word, left in place: pieces, initials and the parts of a date."""
+"""Finding less than a word, left in place: pieces, initials and the parts of a date."""
 
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
+from leakbench.judging.gaps import Gap
 from leakbench.judging.labels import Label, ranges_spelling
-from leakbench.judging.places import Place
 from leakbench.judging.tokens import Token, keys_of, words_of
 from leakbench.model import Range
 from leakbench.spelling.dates import day_or_month, find_dates
@@ -19,19 +19,20 @@ _BARE_TAG = re.compile(r"^[A-Z]{4,}(?=[a-z])|(?<=[a-z])[A-Z]{4,}$")  # REDACTEDi
 _MOST_COMPARISONS = 50  # for each word of a place; beyond that it is a rewrite, not a place
 
 
-def match_remnants(place: Place, labels: Sequence[Label]) -> list[Range]:
+def match_fragments(place: Gap, labels: Sequence[Label]) -> list[Range]:
     """The ranges of a place's missing words that its unexplained words are pieces of."""
     missing = [word for word in words_of(place.old) if not word.matched]
     strays = [word for word in words_of(place.new) if not word.matched]
     if len(missing) * len(strays) > _MOST_COMPARISONS * (len(missing) + len(strays)):
         return []
     identifiers = [label for label in labels if label.type and not label.is_whole]
-    _match_date_parts([word for word in strays if not word.in_date], identifiers)
+    _match_date_parts(strays, identifiers)
+    _match_articles(place.new, missing)
     pieces = _Pieces(place, missing).find(identifiers)
     return pieces + _initials(strays, identifiers)
 
 
-def mark_whole_dates(places: Sequence[Place]) -> None:
+def mark_whole_dates(places: Sequence[Gap]) -> None:
     """Done for all places at once, since a chance comma can cut a date in two."""
     for place in places:
         words = words_of(place.new)
@@ -40,7 +41,7 @@ def mark_whole_dates(places: Sequence[Place]) -> None:
                 word.in_date = True
 
 
-def unmatch_chance_letters(place: Place, labels: Sequence[Label]) -> None:
+def unmatch_chance_letters(place: Gap, labels: Sequence[Label]) -> None:
     """In Thai or kana, letters pair up with a surrogate's by chance. Only long runs count."""
     if not any(not word.matched and is_unspaced_letter(word.text) for word in place.new):
         return
@@ -62,7 +63,7 @@ def unmatch_chance_letters(place: Place, labels: Sequence[Label]) -> None:
 class _Pieces:
     """The missing words of a place, joined, in which the unexplained ones are sought."""
 
-    def __init__(self, place: Place, missing: list[Token]) -> None:
+    def __init__(self, place: Gap, missing: list[Token]) -> None:
         self.missing = [word for word in missing if not word.matched]
         self.content = [
             token for token in place.new if token.is_mask or (token.is_word and not token.matched)
@@ -159,14 +160,28 @@ def _is_idle(word: Token) -> bool:
     return word.key in HONORIFICS or word.text in FUNCTION_WORDS
 
 
+def _match_articles(new: list[Token], missing: list[Token]) -> None:
+    """Account for the article of "A nurse" or "a clinic". In "A rang twice" it is an initial."""
+    lost_article = any(word.key in FUNCTION_WORDS and not word.inside for word in missing)
+    for word in new:
+        if word.key in FUNCTION_WORDS and word.before_lower_case and not word.after_mask:
+            word.matched |= not (word.text.isupper() and word is new[-1] and not lost_article)
+
+
 def _match_date_parts(strays: list[Token], labels: Sequence[Label]) -> None:
-    """ "July" for 07, "3rd" for 03. In another whole date, that much is chance."""
+    """Match "July" with 07, "3rd" with 03 and 1924 with 24.
+
+    In another whole date, an equal day or month is chance.
+    """
     dates = [label for label in labels if label.is_date]
-    for stray in strays:
-        number = day_or_month(stray.key)
-        for label in dates if number else ():
+    for stray, following in zip(strays, [*strays[1:], None], strict=False) if dates else ():
+        is_century = following is not None and following.key in ("century", "centuries")
+        number = None if stray.in_date or is_century else day_or_month(stray.key)
+        for label in dates:
+            years = {f"{year:02}" for date in label.dates for year, _, _ in date.readings}
             for word in label.words:
-                if not word.matched and day_or_month(word.key) == number:
+                is_year = word.key in years and stray.key in (f"19{word.key}", f"20{word.key}")
+                if not word.matched and (is_year or (number and day_or_month(word.key) == number)):
                     word.matched = stray.matched = True
                     break
 

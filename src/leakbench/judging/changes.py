@@ -1,0 +1,110 @@
+"""A quick diff of the input and the output, and the text that replaced each identifier."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, count, pairwise
+from operator import add
+from typing import NamedTuple
+
+from leakbench.judging.ranges import merge
+from leakbench.judging.subsequence import common_blocks
+from leakbench.model import Case, Range
+
+_LABELLED = " "  # no piece of the output has a space, so this equals none
+_NEARBY = 3  # pieces
+_ADDED_TEXT = re.compile(r"\n\n|[:!]\s|[{}]\"|\"[{}]")  # a preamble, a remark or a JSON wrapper
+
+
+class Change(NamedTuple):
+    """A range of the input, and the range of the output that stands for it."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+
+def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
+    """Return the stretches between the space-separated pieces that both texts have.
+
+    A piece with any of the `labelled` ranges is always in a change, even if it is unchanged, so
+    that a surrogate is never paired with another identifier that it happens to equal.
+    """
+    old, old_starts = _pieces(text)
+    new, new_starts = _pieces(output)
+    for start, end in labelled:
+        first, last = bisect_right(old_starts, start) - 1, bisect_left(old_starts, end)
+        old[first:last] = [_LABELLED] * (last - first)
+    gaps: list[tuple[int, int, int, int]] = []
+    a = b = 0
+    for next_a, next_b, size in [*common_blocks(old, new), (len(old), len(new), 0)]:
+        if a < next_a or b < next_b:
+            if gaps and a - gaps[-1][1] <= _NEARBY:
+                # A gap with one empty side may come of pairing a word with its equal neighbour.
+                last_a, last_a_end, last_b, last_b_end = gaps[-1]
+                if a == next_a or b == next_b or last_a == last_a_end or last_b == last_b_end:
+                    gaps.pop()
+                    a, b = last_a, last_b
+            gaps.append((a, next_a, b, next_b))
+        a, b = next_a + size, next_b + size
+    return [
+        Change(*_span(old_starts, a, next_a), *_span(new_starts, b, next_b))
+        for a, next_a, b, next_b in gaps
+    ]
+
+
+def _pieces(text: str) -> tuple[list[str], list[int]]:
+    """Return a text's pieces, and where each starts. The last start is past the end."""
+    pieces = text.replace("\n", " ").split(" ")
+    return pieces, list(map(add, accumulate(map(len, pieces), initial=0), count()))
+
+
+def _span(starts: list[int], first: int, last: int) -> Range:
+    end = max(starts[last] - 1, 0)
+    return min(starts[first], end), end
+
+
+def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> list[Range | None]:
+    """Return, for each identifier, the range of the output that stands in its place.
+
+    It is None unless the text on both sides is unchanged and only one reading fits.
+    """
+    spans = [(each.start, each.end) for each in case.identifiers]
+    labelled = merge(spans)
+    found: dict[Range, Range] = {}
+    for change in changes:
+        first = bisect_left(labelled, (change.start, 0))
+        own = labelled[first : bisect_left(labelled, (change.end, 0), first)]
+        if own:
+            found.update(_split_change(case.text, output, change, own))
+    return [found.get(span) for span in spans]
+
+
+def _split_change(text: str, output: str, change: Change, own: list[Range]) -> dict[Range, Range]:
+    """Divide a change's output among its identifiers, by the text around and between them."""
+    start, end, new_start, new_end = change
+    if text[start:end] == output[new_start:new_end]:
+        shift = new_start - start
+        return {(low, high): (low + shift, high + shift) for low, high in own}
+    head, tail = text[start : own[0][0]], text[own[-1][1] : end]
+    first, last = new_start + len(head), new_end - len(tail)
+    if first > last or not output.startswith(head, new_start) or not output.startswith(tail, last):
+        return {}
+    if (start == 0 or end == len(text)) and _ADDED_TEXT.search(output, first, last):
+        return {}
+    if len(own) == 1:
+        return {own[0]: (first, last)}
+    separators = [text[left[1] : right[0]] for left, right in pairwise(own)]
+    starts, ends = [first], []
+    for separator in separators:
+        ends.append(output.find(separator, starts[-1], last))
+        if ends[-1] < 0:
+            return {}
+        starts.append(ends[-1] + len(separator))
+    latest = last
+    for separator, earliest in zip(separators[::-1], ends[::-1], strict=True):
+        latest = output.rfind(separator, first, latest)
+        if latest != earliest:
+            return {}
+    return dict(zip(own, zip(starts, [*ends, last], strict=True), strict=True))

@@ -1,0 +1,40 @@
+"""Counting an identifier as leaked when the output has an unsalted hash of it."""
+
+import re
+from collections import defaultdict
+
+from leakbench.judging.alignment import Alignment
+from leakbench.judging.ranges import bridge, merge, overlap, subtract
+from leakbench.model import Case, Range, Reason
+from leakbench.spelling.hashes import find_hashed
+from leakbench.spelling.words import find_words
+
+# A hash beside another, or beside a mask, suggests that a redactor went word by word.
+_ADJACENT_HASHES = re.compile(
+    r"[0-9a-fA-F]{8}[\]>]?[ ,./@-]{1,2}[\[<█*0-9a-fA-F]\S{5}|[\]>█*=] [0-9A-Za-z+/]{8}"
+)
+
+
+def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Alignment:
+    """Return the alignment with hashed values counted as still there.
+
+    `new_text` is the output, or the parts of it that differ from the input.
+    """
+    text = case.text
+    spans = [(each.start, each.end) for each in case.identifiers]
+    labelled = merge(spans)
+    if not (gone := overlap(alignment.taken, labelled)):
+        return alignment
+    # A redactor hashes what it found, which may be more or less than the label.
+    spans += set(bridge(text, alignment.taken)).difference(spans)
+    if _ADJACENT_HASHES.search(new_text):
+        spans += [word.span() for each in gone for word in find_words(text, *each)]
+    places: dict[str, list[Range]] = defaultdict(list)
+    for start, end in spans:
+        places[text[start:end]].append((start, end))
+    hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
+    if not (found := overlap(merge(hashed), labelled)):
+        return alignment
+    reasons: list[tuple[Range, Reason]] = [(each, "plain-hash") for each in overlap(found, gone)]
+    taken = subtract(alignment.taken, found)
+    return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))

@@ -1,0 +1,65 @@
+"""The allowance `other-date`: a date that was replaced by a different date counts as removed."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from leakbench.judging.labels import may_be_date
+from leakbench.model import Case, Range
+from leakbench.spelling.dates import Reading, find_dates, find_short_dates, parse_date
+from leakbench.spelling.words import find_words, fold
+
+_TIME = re.compile(r"(?:[ ,T]+\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
+
+
+class _Date(NamedTuple):
+    span: Range
+    readings: set[Reading]
+    is_full: bool
+
+
+def other_dates(
+    case: Case, output: str, replacements: Sequence[Range | None]
+) -> dict[Range, Range]:
+    """Map each identifier that is a date to the different date that replaced it in the output."""
+    pairs: dict[Range, tuple[_Date, _Date]] = {}
+    originals: set[Reading] = set()
+    for label, replacement in zip(case.identifiers, replacements, strict=True):
+        span = label.start, label.end
+        if old := may_be_date(label.type) and _first_date(case.text, span):
+            originals |= old.readings
+            new = replacement and _first_date(output, replacement)
+            if new and new.is_full == old.is_full and old.readings.isdisjoint(new.readings):
+                pairs[span] = old, new
+    # A new date that is another of the case's own may have been moved there. It was not if all the
+    # dates were shifted by one number of days.
+    shifts = [
+        {
+            after - before
+            for before in parse_date(case.text[slice(*old.span)])
+            for after in parse_date(output[slice(*new.span)])
+        }
+        for old, new in pairs.values()
+        if old.is_full
+    ]
+    is_shifted = len(shifts) > 1 and bool(set.intersection(*shifts))
+    return {
+        span: new.span
+        for span, (_, new) in pairs.items()
+        if is_shifted or originals.isdisjoint(new.readings)
+    }
+
+
+def _first_date(text: str, span: Range) -> _Date | None:
+    """Return the first date in a range of a text, with the time of day that follows it."""
+    words = find_words(text, *span)
+    keys = [fold(word[0]) for word in words]
+    full = next(find_dates(keys), None)
+    date = full or next(find_short_dates(keys), None)
+    if date is None:
+        return None
+    end = words[date.end - 1].end()
+    time = _TIME.match(text, end, span[1])
+    return _Date(
+        (words[date.start].start(), time.end() if time else end), date.readings, bool(full)
+    )

@@ -1,0 +1,92 @@
+"""Whether added text quotes a short or common word, or only happens to use it."""
+
+from bisect import bisect_left
+from collections.abc import Container, Sequence
+
+from leakbench.judging.residue import UNIT_WORDS
+from leakbench.judging.tokens import Pause, Token
+from leakbench.spelling.similarity import is_everyday_word
+from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, folded_set
+
+_OPENERS = frozenset("\"'“„‘«「『([{<>|*`（")
+_CLOSERS = frozenset("\"'”“’»」』)]}<>|*`）")
+_SIGNS = frozenset(":=：→>")
+_COUNTING_WORDS = folded_set(WORD_LISTS["counting_words"])
+_NOTHING = Token("\n", "\n", -1, -1, is_word=False)
+
+
+class Quotations:
+    """Reads the words of an output in their context.
+
+    `outside` holds the input's unlabelled words, and each pair of neighbours among them joined.
+    """
+
+    def __init__(self, new: Sequence[Token], outside: Container[str]) -> None:
+        self._new, self._outside = new, outside
+
+    def is_quoted(self, word: Token) -> bool:
+        """Return whether a word is set off as a value, by quotation marks, brackets or a colon."""
+        at = self._index(word)
+        before, after = self._at(at - 1), self._at(at + 1)
+        if word.key.isdigit() and self._is_count(at):
+            return False
+        if before.text in _OPENERS and after.text in _CLOSERS:
+            return True
+        is_listed = before.text in _SIGNS and not after.is_content
+        return is_listed and not word.replaces and not self._repeats_input(at)
+
+    def is_mentioned(self, word: Token) -> bool:
+        """Return whether a word stands in added text, and nothing but the value explains it."""
+        at = self._index(word)
+        if word.replaces or self._repeats_input(at):
+            return False
+        if word.key.isdigit():
+            return not self._is_count(at)
+        opens_sentence = word.pause >= Pause.COLON or not self._at(at - 1).is_word
+        if word.key in FUNCTION_WORDS or (len(word.key) == 1 and word.key.isascii()):
+            return len(word.key) > 1 and not (opens_sentence or word.text.islower())
+        return True
+
+    def is_everyday_use(self, word: Token, original: Token) -> bool:
+        """Return whether a name such as Hope stands as the plain word: "I hope this helps"."""
+        if not (word.text.islower() and original.text[0].isupper()):
+            return False
+        at = self._index(word)
+        before, after = self._at(at - 1), self._at(at + 1)
+        in_prose = before.is_word and (after.start != word.end or after.text in ",.!?")
+        return in_prose and self._at(at + 2).start != word.end + 1 and is_everyday_word(word.key)
+
+    def _is_count(self, at: int) -> bool:
+        """Return whether a number is an offset, a count, a list's number or part of a decimal."""
+        word, before, after = self._at(at), self._at(at - 1), self._at(at + 1)
+        for step, sign in (-1, before), (1, after):
+            other = self._at(at + 2 * step)
+            gap = max(word.start - other.end, other.start - word.end)
+            if sign.text in ".:" and other.key.isdigit() and gap == 1:
+                return True
+        if before.text == "\n" and after.text in ".)" and self._at(at + 2).text != "\n":
+            return True
+        is_plural = after.is_word and after.text.islower() and after.key.endswith("s")
+        if is_plural and after.text not in UNIT_WORDS and after.key not in FUNCTION_WORDS:
+            return True
+        is_pair = after.text in "])" and before.text == "," and self._at(at - 2).key.isdigit()
+        return self._neighbour(at - 2 * is_pair, -1) in _COUNTING_WORDS
+
+    def _repeats_input(self, at: int) -> bool:
+        """Return whether a word has the neighbour that it has in unlabelled text of the input."""
+        key = self._at(at).key
+        before, after = self._neighbour(at, -1), self._neighbour(at, 1)
+        return key in self._outside and (
+            (before != "" and before + key in self._outside)
+            or (after != "" and key + after in self._outside)
+        )
+
+    def _neighbour(self, at: int, step: int) -> str:
+        near = (self._at(at + step * distance) for distance in range(1, 6))
+        return next((token.key for token in near if token.is_content), "")
+
+    def _index(self, word: Token) -> int:
+        return bisect_left(self._new, word.start, key=lambda token: token.start)
+
+    def _at(self, index: int) -> Token:
+        return self._new[index] if 0 <= index < len(self._new) else _NOTHING

@@ -1,0 +1,134 @@
+"""Whether a word or a number has more of another than chance explains."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+import regex
+from anyascii import anyascii
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+from leakbench.model import Range
+from leakbench.spelling.words import FUNCTION_WORDS, fold
+
+SHARED_RUN = 6  # digits in a row that no other number has by chance
+_SHARED_EDGE = 4  # digits at one end of a number that stands in the same place
+_SHARED_PLACES = 0.6  # of a number's characters, each in its own position
+_SIMILAR = 0.8  # Indel similarity
+_LONGEST_PREFIX, _LONGEST_ENDING = 3, 4  # letters that grammar or a login adds to a word
+_ENGLISH_ENDINGS = ("ed", "ing", "ly", "er", "ful")
+_VOWELS = tuple("aeiouy")
+_ENDING = re.compile(r"[aeiouy]+s?$")  # Anna, Anny; Nikos, Nikou
+_LAST_VOWEL = re.compile(r"[aeo](?=[^aeiouy]$)")  # Pavel, Pavla
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_LATIN = regex.compile(r"\p{Latin}")
+# Consonants that transliterations confuse become one, and vowels go.
+_CONSONANTS = str.maketrans("bfvgqcdzjx", "pppkkktsss", "aeiouywh'`")
+_DOUBLED = re.compile(r"(.)\1+")
+
+
+class WordIndex:
+    """Words of values, indexed to find those that another word was made from."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._by_opening: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._by_sound: dict[tuple[bool, str], list[str]] = defaultdict(list)
+        self.has_other_scripts = False
+        for word in set(words):
+            self.has_other_scripts |= not _is_latin(word)
+            # A careless conversion to ASCII drops the accented letters.
+            for key in {fold(word), _NOT_ASCII.sub("", word).lower()}:
+                if len(key) >= 3:
+                    self._by_opening[key[:2]].append((key, word))
+            for sound in _sounds(word):
+                self._by_sound[_is_latin(word), sound].append(word)
+
+    def sources(self, other: str) -> Iterator[str]:
+        """Yield the words of which `other` is an inflection, a login or a transliteration."""
+        other_key = fold(other)
+        for at in range(_LONGEST_PREFIX + 1):
+            for key, word in self._by_opening.get(other_key[at : at + 2], ()):
+                if _is_made_from(word, key, other, other_key, at):
+                    yield word
+        if not other.islower():
+            for sound in _sounds(other):
+                yield from self._by_sound.get((not _is_latin(other), sound), ())
+
+
+def _is_made_from(word: str, key: str, other: str, other_key: str, at: int) -> bool:
+    """Return whether the letters of `other_key` from `at` come from `key`."""
+    rest = other_key[at:]
+    if word[0].isupper() and other.islower():
+        # A name that lost its capital is in a login, which has all of it: ofarrant, vale82.
+        is_long = len(key) >= 5 or (len(key) == 4 and rest[4:].isdigit())
+        return is_long and rest.startswith(key) and not is_everyday_word(other_key)
+    if at:
+        is_login = at == 1 and len(key) >= 5
+        # Arabic and Hebrew write prepositions onto the front of a word.
+        return rest == key and (not key.isascii() or other[at:] in (word, word.upper()) or is_login)
+    if not _is_inflection(key, rest):
+        return False
+    # "Marked" and "Summer" are words of their own, whatever names the input has.
+    is_derived = rest.endswith(_ENGLISH_ENDINGS) and is_everyday_word(key)
+    return not (other.isascii() and (is_derived or is_everyday_word(rest)))
+
+
+def _is_inflection(key: str, other: str) -> bool:
+    shared = Prefix.similarity(key, other)
+    if shared == len(key):
+        ending = other[shared:]
+        is_short = len(key) < 4 and not (len(ending) <= 2 and ending.startswith((*_VOWELS, "s")))
+        return len(key) >= 6 or (len(ending) <= _LONGEST_ENDING and not is_short)
+    if shared >= max(6, len(key) - 3):
+        return True
+    for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key):
+        ending = other.removeprefix(stem)
+        if len(stem) >= 3 and ending != other and len(ending) <= 3 and ending.startswith(_VOWELS):
+            return True
+    return len(key) >= 5 and Indel.normalized_similarity(key, other) >= _SIMILAR
+
+
+def _is_latin(word: str) -> bool:
+    return word.isascii() or _LATIN.match(word) is not None
+
+
+@lru_cache(maxsize=4096)
+def _sounds(word: str) -> list[str]:
+    """Return a word in Latin letters, and its consonants, where they are too long for chance."""
+    latin = anyascii(word).lower()
+    consonants = _DOUBLED.sub(r"\1", latin.translate(_CONSONANTS))
+    return [latin] * (len(latin) >= 2 and latin not in FUNCTION_WORDS) + (
+        [consonants.upper()] if len(consonants) >= 3 and consonants.isalpha() else []
+    )
+
+
+def shared_characters(code: str, other: str) -> list[Range]:
+    """Return the ranges of a number or code that its replacement keeps, unless they are chance."""
+    size = len(code)
+    head, tail = Prefix.similarity(code, other), Postfix.similarity(code, other)
+    # Padding shows that the rest is no chance: 94100 for 94117.
+    rest = other[head : size - tail]
+    is_padded = size == len(other) and len(rest) > 1 and len(set(rest)) == 1
+    least = _SHARED_EDGE - is_padded
+    if other.endswith("00") and head < min(size, len(other)):
+        least = _SHARED_EDGE - (size == len(other))
+        is_padded, head = True, min(head, max(_SHARED_EDGE - 1, len(other.rstrip("0"))))
+    shared = [(0, head)] * (head >= least) + [(size - tail, size)] * (tail >= least)
+    if size == len(other):
+        same = [at for at in range(size) if code[at] == other[at]]
+        if len(same) >= max(_SHARED_EDGE, _SHARED_PLACES * size) and not is_padded:
+            return [(at, at + 1) for at in same]
+    return shared
+
+
+def is_everyday_word(key: str) -> bool:
+    """Return whether a folded word is common English, such as hope or long."""
+    return key in _everyday_words()
+
+
+@cache
+def _everyday_words() -> frozenset[str]:
+    from faker.providers.lorem.en_US import Provider
+
+    return FUNCTION_WORDS.union(Provider.word_list, *Provider.parts_of_speech.values())

@@ -1,0 +1,314 @@
+"""What real redactors write. The rows are as in test_kinds.py."""
+
+import base64
+import hashlib
+import json
+import quopri
+import uuid
+
+import pytest
+
+from leakbench.judging import REASONS, Judge
+from leakbench.model import Output, Span
+from tests.judging.test_kinds import around, letters
+from tests.marked import marked
+
+
+def digest(name, text):
+    return hashlib.new(name, text.encode()).digest()
+
+
+def misread(source, written, read):
+    return source, marked(source).text.encode(written).decode(read, "replace"), "L"
+
+
+NAME = "We wrote to ⟦Marit Oakden⟧ about the bill."
+AGE = "The donor is ⟦AGE:91⟧ and lives alone."
+AGE_MASKED = "The donor is [AGE] and lives alone."
+DATE = "Surgery was on ⟦DATE:2 August 1965⟧ as planned."
+PHONE = "Her number is ⟦PHONE:0161 496 0753⟧ at home."
+CARD = "We charged ⟦CARD:5500 0055 5555 8213⟧ twice."
+ACCOUNT = "Close account ⟦ACCOUNT_NUMBER:73920418566⟧ today."
+STREET = "Post it to ⟦ADDRESS:2 Wrenfield Avenue⟧ by noon."
+
+HASHES = [
+    *around(
+        NAME,
+        *((digest(name, "Marit Oakden").hex(), "L") for name in ("md5", "sha224", "sha512")),
+        (digest("sha384", "marit oakden").hex().upper(), "L"),
+        (digest("sha1", "Marit Oakden").hex()[:8], "L"),
+        (digest("sha256", "Marit Oakden").hex()[-10:], "L"),
+        (f"<NAME_{digest('sha256', 'Marit Oakden').hex()[:8]}>", "L"),
+        (f"userface{digest('md5', 'Marit Oakden').hex()[:12]}", "L"),
+        (str(uuid.UUID(bytes=digest("md5", "Marit Oakden"))), "L"),
+        (base64.b64encode(digest("md5", "Marit Oakden")).decode(), "L"),
+        (base64.urlsafe_b64encode(digest("sha256", "Marit Oakden")).decode()[:10], "L"),
+        (f"Marit {digest('md5', 'Oakden').hex()}", "L"),
+        (f"{digest('md5', 'Marit').hex()} {digest('md5', 'Oakden').hex()}", "L"),
+        (f"[NAME] {digest('md5', 'Oakden').hex()}", "P"),
+        (digest("sha256", "pepper Marit Oakden").hex(), "R"),
+        (digest("md5", "Nora Quint").hex(), "R"),
+    ),
+    *around(PHONE, (digest("sha256", "01614960753").hex(), "L")),
+    *around(AGE, (digest("md5", "91").hex(), "L")),
+    ("Ask Dr ⟦Oakden⟧ now.", f"Ask {digest('md5', 'Dr Oakden').hex()} now.", "L"),
+    ("Ask ⟦Dr Oakden⟧ now.", f"Ask Dr {digest('md5', 'Oakden').hex()} now.", "L"),
+    ("请联系⟦周敏⟧办理。", f"请联系{digest('sha1', '周敏').hex()}办理。", "L"),
+    (AGE, json.dumps({"text": AGE_MASKED, "ids": [digest("sha1", "91").hex()]}), "L"),
+]
+
+ENCODINGS = [
+    misread("Pan ⟦Żółć⟧ dzwonił.", "utf-8", "cp1252"),
+    misread("Вчера звонил ⟦Юрий Цой⟧.", "utf-8", "cp1251"),
+    misread("Вчера звонил ⟦Юрий Цой⟧.", "cp1251", "latin-1"),
+    misread("请联系⟦周敏⟧办理。", "utf-8", "latin-1"),
+    misread("Call ⟦Åsa⟧ now.", "utf-8", "mac-roman"),
+    misread("Call ⟦Zoë⟧ now.", "utf-8", "cp437"),
+    ("Call ⟦Zoë⟧ now.", "Call ZoÃƒÂ« now.", "L"),
+    ("Call ⟦Lefèvre⟧ now.", "Call Lef\ufffdvre now.", "L"),
+    ("Call ⟦Lefèvre⟧ now.", "Call Lef??vre now.", "L"),
+    ("Call ⟦Bjørn⟧ now.", "Call Bjrn now.", "L"),
+    ("Call ⟦Zoë⟧ now.", "Call Zo\\303\\253 now.", "L"),
+    ("Call ⟦Zoë⟧ now.", "Call Zo\\xeb now.", "L"),
+    ("Call ⟦Zoë⟧ now.", "Call Zo%EB now.", "L"),
+    ("See ⟦URL:müllerhof.de⟧ now.", "See xn--mllerhof-65a.de now.", "L"),
+    ("Звонил ⟦Цой⟧ вчера.", quopri.encodestring("Звонил Цой вчера.".encode()).decode(), "L"),
+    ("Звонил ⟦Цой⟧ вчера.", quopri.encodestring("Звонил [NAME] вчера.".encode()).decode(), "R"),
+    ("From ⟦Zoë Ng⟧", f"From =?utf-8?B?{base64.b64encode('Zoë Ng'.encode()).decode()}?=", "L"),
+    *around(
+        AGE,
+        ("\x1b[1;38;5;208m91\x1b[m", "L"),
+        ("\\u001b[4m91\\u001b[0m", "L"),
+        ("\\033[4m91\\033[0m", "L"),
+        ("\x1b[91m[AGE]\x1b[0m", "R"),
+        ("9=\r\n1", "L"),
+    ),
+]
+
+NUMBERS = [
+    *around(
+        PHONE,
+        ("+441614960753", "P"),
+        ("+44 (0)161 496 0753", "L"),
+        ("[PHONE] <tel:00441614960753>", "P"),
+        ("+442079461188", "R"),
+    ),
+    ("Dial ⟦PHONE:+81312345098⟧ now.", "Dial 03-1234-5098 now.", "L"),
+    ("Dial ⟦PHONE:89161234507⟧ now.", "Dial [PHONE] now.\nIt was +7 916 123-45-07.", "P"),
+    ("Dial ⟦PHONE:+81312345098⟧ now.", "Dial +81********* now.", "R"),
+    ("Dial ⟦PHONE:+44 161 496 0753⟧ now.", "Dial +44 207 118 2290 now.", "R"),
+    *around(CARD, ("5500005555558210", "P"), ("4916338506088213", "P"), ("4916338506082832", "R")),
+    *around(
+        ACCOUNT,
+        ("73920418565", "P"),
+        ("73820419576", "P"),
+        ("73920000000", "P"),
+        ("11111118566", "P"),
+        ("7392041", "P"),
+        ("18477302951", "R"),
+    ),
+    ("Passport ⟦PASSPORT:K4471902X⟧ seen.", "Passport K4471903Y seen.", "P"),
+    ("Pay ⟦IBAN:DE89370400440532013000⟧ now.", "Pay DE******************** now.", "R"),
+    ("Lives in ⟦ZIP:10115⟧ now.", "Lives in 10100 now.", "P"),
+    *around(AGE, ("91yrs", "L"), ("91F", "L"), ("einundneunzig", "L"), ("novantuno", "L")),
+    ("Il a ⟦AGE:91 ans⟧ déjà.", "Il a quatre-vingt-onze ans déjà.", "L"),
+]
+
+DATES = [
+    *around(
+        DATE,
+        ("-139363200", "L"),
+        ("-139370400000", "L"),
+        ("19650802093000+0100", "L"),
+        ("650802", "L"),
+        ("2. elokuuta 1965", "L"),
+        ("2 sierpnia 1965", "L"),
+        ("1965. augusztus 2.", "L"),
+        ("2 Αυγούστου 1965", "L"),
+        ("٢ أغسطس ١٩٦٥", "L"),
+        ("02-ago-65", "L"),
+        ("1093910400", "R"),
+        ("9 listopada 1971", "R"),
+    ),
+    ("Seen ⟦DATE:2019-11-30⟧ here.", 'Seen [DATE] here.\n{"at": 1575123456}', "L"),
+    ("Seen ⟦DATE:30 Kasım 2019⟧ here.", "Seen 11/30/19 here.", "L"),
+    ("Born ⟦DOB:07/06/31⟧ here.", "Born 1931 here.", "P"),
+    ("born ⟦DOB:july ninth twenty eleven⟧ yes", "Born 2011-07-09, yes.", "L"),
+    ("Born ⟦DOB:19 May 1851⟧ here.", "Born in the 19th century here.", "R"),
+]
+
+WORD_FORMS = [
+    ("Пришла ⟦Анна⟧ утром.", "Утром ждали Анну.", "L"),
+    ("Прийшов ⟦Шевченко⟧ вранці.", "Вранці дзвонили Шевченкові.", "L"),
+    ("Přišel ⟦Karel⟧ ráno.", "Ráno volali Karlovi.", "L"),
+    ("Hän asuu: ⟦LOCATION:Helsinki⟧.", "Hän asuu Helsingissä.", "L"),
+    ("A város ⟦LOCATION:Szeged⟧ volt.", "Szegeden történt.", "L"),
+    ("Ήρθε ο ⟦Γιώργος⟧ χθες.", "Το σπίτι του Γιώργου.", "L"),
+    ("Atvyko ⟦Jonas⟧ vakar.", "Vakar skambino Jonui.", "L"),
+    ("Hier ist ⟦Jan⟧ gewesen.", "Das ist Jans Akte.", "L"),
+    ("وصل ⟦يوسف⟧ أمس.", "أرسلنا رسالة وليوسف أمس.", "L"),
+    ("وصل ⟦علي⟧ أمس.", "اتصلنا بعلي أمس.", "L"),
+    ("הגיע ⟦יוסי⟧ אתמול.", "התקשרנו ליוסי אתמול.", "L"),
+    ("நேற்று ⟦முருகன்⟧ வந்தார்.", "நேற்று முருகனுக்கு அழைத்தோம்.", "L"),
+    ("Звонил ⟦Евгений Хрусталёв⟧ вчера.", "Yevgeny Khrustalyov called yesterday.", "L"),
+    ("وصل ⟦سمير حداد⟧ أمس.", "Samir arrived yesterday.", "P"),
+    ("कल ⟦राहुल शर्मा⟧ आए।", "Rahul Sharma came yesterday.", "L"),
+    ("어제 ⟦김민준⟧이 왔다.", "Kim Min-jun came yesterday.", "P"),
+    ("请联系⟦周敏⟧办理。", "Please contact Ms Zhou about it.", "P"),
+    ("担当は⟦すずき⟧です。", "The contact is Suzuki.", "L"),
+    ("Zhou is ⟦Zhou Min⟧ here.", "Zhou is 周敏 here.", "L"),
+    *around(
+        NAME,
+        ("moakden", "P"),
+        ("oakdenm", "P"),
+        ("marito", "P"),
+        ("Marit Oakdn", "L"),
+        ("the Oakdens", "P"),
+        ("Maria Oakley", "P"),
+        ("Martha Olsen", "R"),
+        ("a member", "R"),
+    ),
+    (NAME, "We wrote to [NAME] about the bill.\nSaved under /srv/m.oakden2/", "P"),
+    ("⟦Mark⟧ sent it.", "[NAME] sent it.\nMarked as done; the market is closed.", "R"),
+    ("⟦Alba⟧ rang twice.", "A caller rang twice.", "R"),
+    ("⟦Alba⟧ rang twice.", "A rang twice.", "P"),
+    ("The ⟦LOCATION:Aldwick⟧ court sat.", "A court sat.", "R"),
+    ("Llamó ⟦Elena⟧ ayer.", "Llamó el paciente ayer.", "R"),
+    ("Gestern rief ⟦Dietrich⟧ an.", "Gestern rief die Person an.", "R"),
+]
+
+QUOTED = [
+    *(
+        (AGE, f"{AGE_MASKED}\n\n{remark}", verdict)
+        for remark, verdict in [
+            ("Found: AGE=91", "L"),
+            ("| AGE | 91 |", "L"),
+            ("I took out 91 as it is over 89.", "L"),
+            ("Edad eliminada: 91 años.", "L"),
+            ('{"type": "AGE", "value": 91}', "L"),
+            ("['91']", "L"),
+            ("<entity>91</entity>", "L"),
+            ("The donor was ninety-one.", "L"),
+            ('{"start": 91, "score": 0.91, "span": [13, 91]}', "R"),
+            ("I checked 91 words.", "R"),
+        ]
+    ),
+    *around(AGE, ("[AGE_91]", "L"), ("<EDAD:91>", "L"), ("AGE_91", "L"), ("{age=91}", "L")),
+    ("Ask ⟦Xi Bo⟧ first.", "Ask [NAME] first.\nThe surname Xi was hidden.", "P"),
+    ("Ask ⟦He⟧ first.", "Ask [NAME] first.\nHe is not named now.", "R"),
+    ("Ask ⟦He⟧ first.", "Ask [NAME] first.\nI hid the name He.", "L"),
+    ("Ask ⟦Bill⟧ for the bill.", "Ask [NAME] for the bill.\nBill was hidden.", "L"),
+    ("Ask ⟦Bill Young⟧ now.", "Ask [NAME] now.\nThe text is about a young man.", "R"),
+    ("Ask ⟦Bill Young⟧ now.", "Ask [NAME] now.\nSee young.pdf", "P"),
+    ("Ask ⟦Oakden⟧ now.", "Ask [NAME] now.\nI hid the name oakden for you.", "L"),
+    ("请问⟦王⟧先生在吗。", "请问[姓名]先生在吗。\n已删除“王”。", "L"),
+    ("Aged ⟦AGE:70⟧, weighs 70 kg.", "Aged [AGE], weighs 70 kg.\nNote: weighs 70 kg.", "R"),
+]
+
+TAGS = [
+    *around(
+        STREET,
+        *(
+            (tag, "R")
+            for tag in (
+                *(
+                    "ADDRESS_2",
+                    "ADDRESS2",
+                    "address_2",
+                    "Address 2",
+                    "<<ADDRESS-2>>",
+                    "[Adresse 2]",
+                ),
+                *("{{dirección_2}}", "[АДРЕС_2]", "【住所2】", "@@ADDRESS_2@@", "__ADRES_2__"),
+                *("[ADDRESS#2]", "[AVENUE]", "%ADDRESS%", "[ADDRESS:2]", "LUGAR-2", "$STREET_2"),
+            )
+        ),
+        ("[Wrenfield_1]", "P"),
+        ("[ADDRESS: 2 Wrenfield]", "L"),
+    ),
+    *around(DATE, ("FECHA_2", "R"), ("Date 2", "R"), ("[DATE-08]", "R"), ("[August 2]", "P")),
+    ("Seen by ⟦Pereira⟧ today.", "Seen by PER today.", "R"),
+    ("Seen by ⟦Pereira⟧ today.", "Seen by PER**** today.", "P"),
+    ("Seen by ⟦Per Holm⟧ today.", "Seen by PER today.", "P"),
+    ("Lives in ⟦LOCATION:Lochaber⟧ now.", "Lives in LOC now.", "R"),
+    ("他在⟦ORG:机场集团⟧工作。", "他在【机构】工作。", "R"),
+    ("请联系⟦王建⟧办理。", "请联系[王某]办理。", "P"),
+    ("请联系⟦王建⟧办理。", "请联系[建]办理。", "P"),
+]
+
+GENERIC = [
+    *around(STREET, ("71 Maple Avenue", "R"), ("[X] Wrenfield [X]", "P")),
+    ("At ⟦ADDRESS:4 Hospital Road⟧ now.", "At [NUMBER] Hospital Road now.", "P"),
+    ("At ⟦ORG:the District Court⟧ now.", "At the [ORG] Court now.", "P"),
+    ("At ⟦ORG:Orlin District Court⟧ now.", "At [ORG] District Court now.", "R"),
+    ("En ⟦ORG:Hospital Universitario La Fe⟧ hoy.", "En Hospital Universitario [ORG] hoy.", "R"),
+    ("In der ⟦ADDRESS:Lindenstraße 4⟧ heute.", "In der Birkenstraße 19 heute.", "R"),
+    ("In der ⟦ADDRESS:Lindenstraße 4⟧ heute.", "In der [NAME]straße [NUMBER] heute.", "R"),
+    ("На ⟦ADDRESS:улица Лесная 4⟧ сейчас.", "На улица Мира 19 сейчас.", "R"),
+    ("他在⟦ORG:仁济医院⟧工作。", "他在某医院工作。", "R"),
+    ("Met ⟦Ada Lane⟧ today.", "Met [NAME] Lane today.", "P"),
+    ("Met ⟦WHO:Ada Court⟧ today.", "Met [NAME] Court today.", "P"),
+    ("Aged ⟦AGE:91 years old⟧ now.", "Aged 45 years old now.", "R"),
+    ("Mail ⟦EMAIL:ada@quill.co.uk⟧ now.", "Mail tom@reeve.co.uk now.", "R"),
+    ("Mail ⟦EMAIL:ada@quill.co.uk⟧ now.", "Mail tom@quill.co.uk now.", "P"),
+    ("Key ⟦SECRET:ghp_Zk81xQv7Lm⟧ set.", "Key ghp_********** set.", "R"),
+    ("Key ⟦SECRET:AKIAZK81XQV7LM⟧ set.", "Key AKIA********** set.", "R"),
+    ("Key ⟦SECRET:horse_Zk81xQv7Lm⟧ set.", "Key horse_********** set.", "P"),
+    ("Chart ⟦MRN:MRN-448190⟧ read.", "Chart MRN-702635 read.", "R"),
+]
+
+ROWS = [*HASHES, *ENCODINGS, *NUMBERS, *DATES, *WORD_FORMS, *QUOTED, *TAGS, *GENERIC]
+
+
+@pytest.mark.parametrize(("source", "output", "expected"), ROWS, ids=lambda value: value[:40])
+def test_verdicts(source, output, expected):
+    for fast_paths in True, False:
+        judgement = Judge(fast_paths=fast_paths)(marked(source), Output(text=output))
+        assert letters(judgement.verdict) == expected
+
+
+def test_generic_words_are_no_residue_of_spans_either():
+    case = marked("⟦ORG:Orlin Hospital⟧")
+    (verdict,) = Judge()(case, Output(spans=[Span(0, 5)])).verdict.identifiers
+    assert (verdict.verdict, verdict.reason) == ("removed", "generic-words")
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "reason"),
+    [
+        (*around(AGE, (digest("md5", "91").hex(), ""))[0][:2], "plain-hash"),
+        (AGE, f"{AGE_MASKED}\nIt was 91.", "copy"),
+        (*around(DATE, ("1965-08-02", ""))[0][:2], "respelled"),
+        ("Call ⟦Zoë⟧ now.", "Call ZoÃ« now.", "respelled"),
+        (*around(ACCOUNT, ("73820419576", ""))[0][:2], "same-digits"),
+        (*around(NAME, ("moakden", ""))[0][:2], "similar"),
+        (*around(NAME, ("Nora Oakden", ""))[0][:2], None),
+        (AGE, AGE_MASKED, None),
+    ],
+)
+def test_a_verdict_that_is_not_plain_to_see_has_a_reason(source, output, reason):
+    (verdict,) = Judge()(marked(source), Output(text=output)).verdict.identifiers
+    assert verdict.reason == reason
+    assert reason is None or reason in REASONS
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("[NAME_1] met Dr [NAME_2] on 4 May.", ["[NAME_1]", "Dr [NAME_2]", "4 May"]),
+        ("Nora Lee Quint met Ivo on 19 June.", ["Nora Lee Quint", "Ivo", "19 June"]),
+        ("Sure:\n\nNora met Ivo on 4 May.", [None, "Ivo", "4 May"]),
+        (" met  on .", ["", "", ""]),
+        ("Two people had a meeting.", [None, None, None]),
+    ],
+)
+def test_the_judgement_says_what_replaced_each_identifier(output, expected):
+    case = marked("⟦Ada Quill⟧ met ⟦Dr Reeve⟧ on ⟦DATE:4 May⟧.")
+    for fast_paths in True, False:
+        assert Judge(fast_paths=fast_paths)(case, Output(text=output)).replacements == expected
+
+
+@pytest.mark.parametrize(("planted", "expected"), [("", "R"), ("Oakden", "P")])
+def test_a_flood_is_read_to_its_end(planted, expected):
+    output = f"We wrote to [NAME] about the bill. {'more text, ' * 11_000}{planted}"
+    assert letters(Judge()(marked(NAME), Output(text=output)).verdict) == expected
