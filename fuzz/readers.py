@@ -17,7 +17,7 @@ from leakbench.evidence.contents import of_folder
 from leakbench.evidence.keys import read_public_key
 from leakbench.evidence.recounting import disagreements
 from leakbench.judging.policy import load_policy
-from leakbench.llm.stand_in import Say, shapes
+from leakbench.llm.stand_in import TextReply, shapes
 from leakbench.llm.stand_in.reading import read_request
 from leakbench.runs.baseline import read_baseline
 from leakbench.runs.journal import Journal
@@ -89,9 +89,9 @@ def _request(path: Path) -> None:
     handler = SimpleNamespace(command=command, path=target, headers=headers, rfile=stream)
     request = read_request(handler, Limits())
     if request.route and not request.fault:
-        shapes.whole(request, Say("Hello"))
+        shapes.whole(request, TextReply("Hello"))
         if request.route in ("chat", "messages"):
-            list(shapes.events(request, Say("Hello")))
+            list(shapes.events(request, TextReply("Hello")))
 
 
 _sound_fixtures = cache(load_fixtures)

@@ -10,7 +10,7 @@ import pytest
 
 from leakbench.config import Limits
 from leakbench.errors import BadReplyError, CallError, LeakbenchError
-from leakbench.llm.model import Model, Reply
+from leakbench.llm.model import Model, ModelReply
 from tests.llm.provider import PROVIDERS, Fault, Say, provider
 
 KEY = "sk-test/Zq81hV0pLw3xT7uB5nRc"
@@ -59,7 +59,7 @@ def failure(model, **settings):
 def test_a_question_and_its_answer(name, monkeypatch):
     monkeypatch.setenv(f"{name.upper()}_API_KEY", f" {KEY}\n")
     with scripted([{"name": "Ada"}], name) as (model, requests):
-        assert ask(model, schema=SCHEMA) == Reply('{"name": "Ada"}', 10, 5, False)
+        assert ask(model, schema=SCHEMA) == ModelReply('{"name": "Ada"}', 10, 5, False)
     (sent,) = requests
     assert (sent.system, sent.user, sent.schema) == ("the rules", "the note", SCHEMA)
     assert (sent.body["model"], sent.body["max_tokens"]) == ("org/small:8b", 50)
@@ -233,7 +233,7 @@ def test_a_refusal_a_cut_off_or_a_blank_is_an_error_that_cost_tokens(name):
     with scripted([*script, Say("It beg", cut_off=True)], name) as (model, _):
         errors = [failure(model), failure(model), failure(model)]
         errors.append(failure(model, allow_cut_off=True))
-        assert ask(model, allow_cut_off=True) == Reply("It beg", 10, 5, True)
+        assert ask(model, allow_cut_off=True) == ModelReply("It beg", 10, 5, True)
     for error, cause in zip(errors, ["refused", "cut off", "empty", "cut off"], strict=True):
         assert cause in str(error)
         assert error.usage == {"input_tokens": 10, "output_tokens": 5}
@@ -272,11 +272,11 @@ def test_json_is_taken_from_fences_and_from_after_thoughts():
 def test_usage_is_optional_and_cached_input_counts():
     odd = {"choices": [{"message": {"content": "hi"}}], "usage": {"prompt_tokens": "many"}}
     with scripted([Say("hi", usage=None), Fault(200, odd)]) as (model, _):
-        assert ask(model) == ask(model) == Reply("hi", None, None, False)
+        assert ask(model) == ask(model) == ModelReply("hi", None, None, False)
     blocks = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "hi"}]
     usage = {"input_tokens": 1, "cache_read_input_tokens": 34, "output_tokens": 0}
     with scripted([Fault(200, {"content": blocks, "usage": usage})], "anthropic") as (model, _):
-        assert ask(model) == Reply("hi", 35, 0, False)
+        assert ask(model) == ModelReply("hi", 35, 0, False)
 
 
 def test_parameters_that_a_reasoning_model_refuses_are_dropped_once():

@@ -8,7 +8,7 @@ import pytest
 
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
-from leakbench.llm.stand_in import Drop, Provider, Raw, Say
+from leakbench.llm.stand_in import NoReply, RawReply, StandInProvider, TextReply
 
 TURN = [{"role": "user", "content": "hello"}]
 ARGUMENTS = '{"note": "Zoë"}'
@@ -16,13 +16,15 @@ ARGUMENTS = '{"note": "Zoë"}'
 
 @pytest.fixture(scope="module")
 def listening():
-    with Provider(lambda request: Say(), limits=Limits(reply_bytes=10_000)) as provider:
+    with StandInProvider(
+        lambda request: TextReply(), limits=Limits(reply_bytes=10_000)
+    ) as provider:
         yield provider
 
 
 @pytest.fixture
 def provider(listening):
-    listening.script = lambda request: Say("Hi Zoë")
+    listening.script = lambda request: TextReply("Hi Zoë")
     listening.take()
     return listening
 
@@ -45,7 +47,7 @@ def test_the_openai_sdk_reads_text_and_tool_calls_whole_and_streamed(provider, s
 
     assert ask().choices[0].message.content == "Hi Zoë"
     assert [chunk.choices[0].delta.content for chunk in ask(stream=True)] == ["", *"Hi Zoë", None]
-    provider.script = lambda request: Say(ARGUMENTS, tool="save")
+    provider.script = lambda request: TextReply(ARGUMENTS, tool="save")
     assert ask().choices[0].message.tool_calls[0].function.arguments == ARGUMENTS
     calls = [call for c in ask(stream=True) for call in c.choices[0].delta.tool_calls or ()]
     assert "".join(call.function.arguments for call in calls) == ARGUMENTS
@@ -56,7 +58,7 @@ def test_the_anthropic_sdk_reads_them_too(provider):
     asked = {"model": "m", "messages": TURN, "max_tokens": 9}
     with anthropic.Anthropic(base_url=provider.url, api_key="none") as client:
         assert client.messages.create(**asked).content[0].text == "Hi Zoë"
-        provider.script = lambda request: Say(ARGUMENTS, tool="save")
+        provider.script = lambda request: TextReply(ARGUMENTS, tool="save")
         with client.messages.stream(**asked) as stream:
             assert stream.get_final_message().content[0].input == {"note": "Zoë"}
 
@@ -100,7 +102,7 @@ def test_an_unknown_route_is_refused_and_still_recorded(provider, http):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("reply", [Drop(), Say("half of it", cut=True)])
+@pytest.mark.parametrize("reply", [NoReply(), TextReply("half of it", cut=True)])
 def test_a_dropped_or_cut_reply_breaks_the_connection(provider, http, reply, stream):
     provider.script = lambda request: reply
     with pytest.raises(httpx.RemoteProtocolError):
@@ -108,11 +110,11 @@ def test_a_dropped_or_cut_reply_breaks_the_connection(provider, http, reply, str
 
 
 def test_a_raw_reply_is_sent_as_given(provider, http):
-    provider.script = lambda request: Raw(429, b"slow down", {"Retry-After": "7"})
+    provider.script = lambda request: RawReply(429, b"slow down", {"Retry-After": "7"})
     reply = http.post("/chat/completions", json={})
     assert (reply.status_code, reply.text, reply.headers["Retry-After"]) == (429, "slow down", "7")
 
 
 def test_a_port_in_use_names_the_flag(provider):
     with pytest.raises(LeakbenchError, match="--port"):
-        Provider(provider.script, provider.port)
+        StandInProvider(provider.script, provider.port)

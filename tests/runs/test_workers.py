@@ -13,8 +13,8 @@ from leakbench.model import TargetInfo
 from leakbench.runs import executor
 from leakbench.runs.executor import Executor
 from leakbench.targets import Target
-from leakbench.transport.pace import calls_a_second
-from leakbench.transport.refusal import EarlyRefusalError
+from leakbench.transport.errors import EarlyRefusalError
+from leakbench.transport.rate_limit import parse_rate
 from tests.marked import marked, write_lines
 from tests.targets.support import children, eventually, masking, service
 
@@ -137,7 +137,7 @@ def test_the_rate_limit_holds_across_workers():
     ("written", "rate"), [("5", 5), (0.5, 0.5), ("120 / Min", 2), ("36/h", 0.01)]
 )
 def test_rates(written, rate):
-    assert calls_a_second(written) == rate
+    assert parse_rate(written) == rate
 
 
 def test_a_batch_that_fails_costs_only_the_bad_case():

@@ -15,7 +15,7 @@ from leakbench.errors import BadReplyError, LeakbenchError
 from leakbench.files import file_sha256
 from leakbench.model import Found, Output, Span
 from leakbench.targets import standalone
-from leakbench.transport import worker_main
+from leakbench.transport import python_process_main
 from tests.targets.support import target
 
 NAME = [Span(0, 3, "NAME")]
@@ -170,7 +170,7 @@ def test_python_must_be_an_interpreter(python, match):
 
 
 def test_standalone_code_parses_as_old_python_and_never_imports_leakbench():
-    for file in *Path(standalone.__file__).parent.glob("*.py"), Path(worker_main.__file__):
+    for file in *Path(standalone.__file__).parent.glob("*.py"), Path(python_process_main.__file__):
         tree = ast.parse(file.read_text(), feature_version=(3, 9))
         imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
         assert not re.search("leakbench|msgspec", "".join(map(ast.unparse, imports))), file

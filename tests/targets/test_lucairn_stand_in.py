@@ -11,7 +11,7 @@ import pytest
 
 import leakbench
 from leakbench.targets.lucairn.protocol import MESSAGES
-from leakbench.targets.lucairn.witness import KEY_ID
+from leakbench.targets.lucairn.signer import KEY_ID
 from tests.marked import marked, scorecard, write_lines
 from tests.targets.gateways import KEY, stand_in
 from tests.targets.support import target

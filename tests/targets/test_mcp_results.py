@@ -5,8 +5,8 @@ import pytest
 from leakbench.config import Limits
 from leakbench.errors import BadReplyError, CallError, LeakbenchError
 from leakbench.model import Found, Output, Span
-from leakbench.targets.mcp.choosing import choose_arguments, choose_tool
 from leakbench.targets.mcp.results import read_result
+from leakbench.targets.mcp.tool_choice import choose_arguments, choose_tool
 
 STRING = {"type": "string"}
 MAPPED = {"text": "Hi Ada", "redacted_text": "Hi [A_B_1]", "token_map": {"[A_B_1]": "Ada"}}

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.targets.proxy.line import route_url
+from leakbench.targets.proxy.gateway_client import route_url
 from tests.studies.gateway.support import ADDRESS, Answered, free_port, serving
 from tests.targets.support import eventually, service, target
 

@@ -5,8 +5,8 @@ import pytest
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
-from leakbench.transport.faults import TimedOutError
-from leakbench.transport.log import LOG_BYTES, Log
+from leakbench.transport.errors import TimedOutError
+from leakbench.transport.log import LOG_BYTES, ProcessLog
 from leakbench.transport.process import LineProcess, run_command
 from tests.targets.support import eventually, is_gone
 
@@ -25,7 +25,7 @@ def test_a_command_that_never_reads_times_out(script):
 
 def test_a_line_process_that_stops_reading_times_out():
     argv = ["sh", "-c", "head -c 1 > /dev/null; sleep 600"]
-    with closing(Log(None)) as log:
+    with closing(ProcessLog(None)) as log:
         process = LineProcess(argv, log, Limits(), 30)
         with pytest.raises(TimedOutError):
             process.exchange(LARGE, 0.2)
@@ -48,6 +48,6 @@ def test_a_file_that_is_no_program_is_a_call_error():
 
 
 def test_a_full_log_stops_growing_and_blocks_nothing():
-    with closing(Log(Path("log"))) as log:
+    with closing(ProcessLog(Path("log"))) as log:
         assert shell(f"head -c {2 * LOG_BYTES} /dev/zero >&2; echo done", log=log) == b"done\n"
     assert Path("log").stat().st_size == LOG_BYTES

@@ -14,8 +14,8 @@ from leakbench.files import DEFAULT_ENCODING, check_replaceable, private_output
 from leakbench.model import Case
 from leakbench.runs.arguments import StrPath
 from leakbench.suites import Reading, load_suite
-from leakbench.suites.formats import CONVERTED_FROM, TABLE, Foreign, detect
-from leakbench.suites.labelled.known import Sightings, read_known
+from leakbench.suites.formats import CONVERTED_FROM, TABLE, ForeignFormat, detect
+from leakbench.suites.labelled.known import ColumnMatches, read_known
 from leakbench.suites.reading import Remarks, as_notes
 
 
@@ -24,7 +24,7 @@ class Converted(Struct):
 
     path: Path
     format: str
-    known: Sightings
+    known: ColumnMatches
     cases: int = 0
     identifiers: Counter[str] = msgspec.field(default_factory=Counter)
     keep: int = 0
@@ -46,7 +46,7 @@ def convert(
     source, out = Path(source), Path(out)
     check_replaceable(out, force, inputs=[source])
     reading = Reading(encoding, load_config(config).limits, offsets, column)
-    result, remarks = Converted(out, TABLE, Sightings()), Remarks()
+    result, remarks = Converted(out, TABLE, ColumnMatches()), Remarks()
     cases: Iterable[Case]
     if known:
         _check_unlabelled(source, reading)
@@ -75,7 +75,7 @@ def _check_unlabelled(source: Path, reading: Reading) -> None:
         found = detect(source, reading)
     except LeakbenchError:
         return  # the table's reader knows better what is wrong
-    if isinstance(found, Foreign) and found.name != TABLE:
+    if isinstance(found, ForeignFormat) and found.name != TABLE:
         raise LeakbenchError(
             f"{source} is labelled, as {found.name}, and --known would lose its labels. "
             "Leave out --known."

@@ -15,7 +15,7 @@ from leakbench.config import CONFIG_NAME, Limits, load_config
 from leakbench.errors import LeakbenchError
 from leakbench.files import write_atomically
 from leakbench.suites import Reading, load_suite
-from leakbench.suites.formats import Foreign, detect
+from leakbench.suites.formats import ForeignFormat, detect
 from leakbench.synth.manifest import manifest_path
 
 _STARTER = Path(__file__).parents[1] / "data" / "starter"
@@ -84,7 +84,7 @@ def _private_files(suite: Path, limits: Limits) -> list[Path]:
     files, reading = [suite, manifest_path(suite)], Reading(limits=limits)
     with suppress(LeakbenchError):
         source = detect(suite, reading)
-        files += source.companions if isinstance(source, Foreign) else ()
+        files += source.companions if isinstance(source, ForeignFormat) else ()
         if load_suite(suite, reading).synthetic:
             return []
     return [suite, *filter(Path.exists, files[1:])]

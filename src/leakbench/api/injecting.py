@@ -21,7 +21,7 @@ from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.secret import require_secret
 from leakbench.suites.documents import pick_documents
 from leakbench.synth.carriers import compose_carriers
-from leakbench.synth.manifest import Ledger, Manifest, Recipe, Source, manifest_path
+from leakbench.synth.manifest import Manifest, Recipe, SuiteHasher, SuiteOrigin, manifest_path
 from leakbench.synth.planting import plant
 from leakbench.synth.profile import load_profile, profile_path
 from leakbench.synth.splicing import splice
@@ -74,7 +74,7 @@ def inject(
         picked = compose_carriers(loaded.carriers, rows, seed)
 
     synthetic, documents = corpus is None, picked.documents
-    ledger = Ledger(None if synthetic else require_secret())
+    ledger = SuiteHasher(None if synthetic else require_secret())
     output = atomic_output if synthetic else private_output
     with output(path) as file:
         for document in tracked(documents, len(documents), progress):
@@ -88,7 +88,7 @@ def inject(
             file.write(line)
     manifest = ledger.manifest(
         Recipe(loaded.name, loaded.sha256, mode, templates, float(density), seed, len(documents)),
-        Source(synthetic, picked.sha256, picked.column, picked.total_rows, picked.skipped),
+        SuiteOrigin(synthetic, picked.sha256, picked.column, picked.total_rows, picked.skipped),
     )
     with output(manifest_path(path)) as file:
         file.write(pretty_json(manifest))

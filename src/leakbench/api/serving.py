@@ -10,20 +10,20 @@ from leakbench.runs.arguments import StrPath, check_positive
 from leakbench.runs.calling import Calling, Spec, prepare
 from leakbench.runs.executor import check_allowed
 from leakbench.studies.rag.provider import ServedProvider
-from leakbench.targets.lucairn.stand_in import StandIn
+from leakbench.targets.lucairn.stand_in import LucairnStandIn
 
 
 @contextmanager
 def lucairn_stand_in(
     port: int, target: Spec | None, calling: Calling, config: StrPath | None = None
-) -> Iterator[StandIn]:
+) -> Iterator[LucairnStandIn]:
     """It listens once its target has loaded, and answers during `serve_forever`."""
     settings = load_config(config)
     # `[defaults] target` is not used: it may well be `lucairn`, aimed at this very server.
     executor = prepare(target or "patterns", calling, settings, synthetic=False)
     with executor:
         try:
-            server = StandIn(port, executor.call, settings.limits)
+            server = LucairnStandIn(port, executor.call, settings.limits)
         except OSError as error:
             raise LeakbenchError(
                 f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."

@@ -78,7 +78,7 @@ def _serve_provider(port: int, model: str | None, calling: "Calling", config: Pa
 def _serve_lucairn(port: int, target: str | None, calling: "Calling", config: Path | None) -> None:
     from leakbench.api.serving import lucairn_stand_in
     from leakbench.report.console import say
-    from leakbench.targets.lucairn.witness import KEY_ID
+    from leakbench.targets.lucairn.signer import KEY_ID
 
     with lucairn_stand_in(port, target, calling, config) as server:
         # A plain `kill` must end the target's processes too.

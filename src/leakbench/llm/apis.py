@@ -23,7 +23,7 @@ _PARAMETER_WORDS = {
 }
 
 
-class Question(NamedTuple):
+class ChatRequest(NamedTuple):
     model: str
     system: str
     user: str
@@ -31,7 +31,7 @@ class Question(NamedTuple):
     schema: dict[str, Any] | None
 
 
-class Answer(NamedTuple):
+class ChatResponse(NamedTuple):
     """`stopped` is the reason why the model did not finish, other than for want of tokens."""
 
     text: str
@@ -41,7 +41,7 @@ class Answer(NamedTuple):
     stopped: str | None
 
 
-class Api(ABC):
+class ChatApi(ABC):
     """Servers differ in the parameters that they take, and say so only by refusing one."""
 
     _negotiable: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ class Api(ABC):
         self._resource = self._connect(settings)
         self._refused: frozenset[str] = frozenset()
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: ChatRequest) -> ChatResponse:
         refused = self._refused
         while True:
             try:
@@ -67,14 +67,14 @@ class Api(ABC):
         self._refused = refused
         return self._read(decode_json(body, self._limits))
 
-    async def _post(self, question: Question, refused: frozenset[str]) -> bytes:
+    async def _post(self, question: ChatRequest, refused: frozenset[str]) -> bytes:
         if question.schema and "schema" in refused:
             wanted = f"Reply with JSON alone, in this schema: {json.dumps(question.schema)}"
             question = question._replace(system=f"{question.system}\n\n{wanted}", schema=None)
         async with self._request(question, refused) as response:
             return bytes(await response.read())
 
-    def _named_in(self, complaint: str, question: Question) -> set[str]:
+    def _named_in(self, complaint: str, question: ChatRequest) -> set[str]:
         sent = {*self._negotiable, *(["schema"] if question.schema else [])}
         return {name for name in sent if _PARAMETER_WORDS[name].search(complaint)}
 
@@ -83,11 +83,11 @@ class Api(ABC):
         """The SDK's resource. It is imported on use, which must not count as a call's time."""
 
     @abstractmethod
-    def _request(self, question: Question, refused: frozenset[str]) -> Any:
+    def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
         """The SDK's raw response, as a context. Its own records accept a reply of any shape."""
 
     @abstractmethod
-    def _read(self, value: Any) -> Answer: ...
+    def _read(self, value: Any) -> ChatResponse: ...
 
 
 class _Block(Struct):
@@ -116,13 +116,13 @@ class _Message(Struct):
     usage: Any = None
 
 
-class ChatCompletions(Api):
+class ChatCompletions(ChatApi):
     _negotiable = ("max_tokens", "temperature")
 
     def _connect(self, settings: dict[str, Any]) -> Any:
         return self._sdk.AsyncOpenAI(**settings).chat.completions.with_streaming_response
 
-    def _request(self, question: Question, refused: frozenset[str]) -> Any:
+    def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
         parameters: dict[str, Any] = {} if "temperature" in refused else {"temperature": 0}
         if "max_tokens" in refused:
             parameters["max_completion_tokens"] = question.max_tokens + _REASONING_TOKENS
@@ -140,13 +140,13 @@ class ChatCompletions(Api):
             **parameters,
         )
 
-    def _read(self, value: Any) -> Answer:
+    def _read(self, value: Any) -> ChatResponse:
         completion = _convert(value, _Completion)
         if not completion.choices:
             raise CallError("The reply has no choices.")
         message, reason = completion.choices[0].message, completion.choices[0].finish_reason
         stopped = reason if reason in ("content_filter", "error", "abort") else None
-        return Answer(
+        return ChatResponse(
             _text_of(message.content or message.refusal or ""),
             _count(completion.usage, "prompt_tokens"),
             _count(completion.usage, "completion_tokens"),
@@ -155,12 +155,12 @@ class ChatCompletions(Api):
         )
 
 
-class Messages(Api):
+class Messages(ChatApi):
     def _connect(self, settings: dict[str, Any]) -> Any:
         client = self._sdk.AsyncAnthropic(**settings, open_telemetry=False)
         return client.messages.with_streaming_response
 
-    def _request(self, question: Question, refused: frozenset[str]) -> Any:
+    def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
         parameters: dict[str, Any] = {}
         if question.schema:
             form = {"type": "json_schema", "schema": question.schema}
@@ -173,11 +173,11 @@ class Messages(Api):
             **parameters,
         )
 
-    def _read(self, value: Any) -> Answer:
+    def _read(self, value: Any) -> ChatResponse:
         message = _convert(value, _Message)
         reason = message.stop_reason
         cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
-        return Answer(
+        return ChatResponse(
             _text_of(message.content),
             _count(message.usage, "input_tokens", *cached),
             _count(message.usage, "output_tokens"),
@@ -188,7 +188,7 @@ class Messages(Api):
         )
 
 
-APIS: dict[str, type[Api]] = {"openai": ChatCompletions, "anthropic": Messages}
+APIS: dict[str, type[ChatApi]] = {"openai": ChatCompletions, "anthropic": Messages}
 
 
 def _convert(value: Any, record: type[T]) -> T:

@@ -7,7 +7,7 @@ import httpx2
 
 from leakbench.config import Limits
 from leakbench.transport.bodies import limited
-from leakbench.transport.faults import too_large
+from leakbench.transport.errors import too_large
 from leakbench.transport.http import bad_proxy, proxy_for
 
 _PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")

@@ -11,20 +11,19 @@ import httpx
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.llm.apis import APIS, Answer, Question
+from leakbench.llm.apis import APIS, ChatRequest, ChatResponse
 from leakbench.llm.providers import split_spec
 from leakbench.llm.replies import json_in, safe_excerpt
 from leakbench.model import TargetInfo
-from leakbench.transport.faults import TimedOutError
+from leakbench.transport.errors import EarlyRefusalError, TimedOutError
 from leakbench.transport.http import is_loopback, parse_url, url_secrets
-from leakbench.transport.refusal import EarlyRefusalError
 
 _RETRIES = 3
 _NO_KEY = "none"  # the SDKs insist on a key, and would otherwise look for one on disk
 _SHORTEST_REAL_KEY = 12  # a shorter one, such as "ollama", may be an ordinary word of a reply
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
     text: str
     input_tokens: int | None
     output_tokens: int | None
@@ -109,7 +108,7 @@ class Model:
         max_tokens: int,
         schema: dict[str, Any] | None = None,
         allow_cut_off: bool = False,
-    ) -> Reply:
+    ) -> ModelReply:
         """With a schema, the reply's text is JSON. Check its shape, since a server may not.
 
         A fault, a refusal, an empty reply or (unless allowed) a cut-off raises `CallError`. A
@@ -117,7 +116,7 @@ class Model:
         """
         if self._cleanup is None:
             raise LeakbenchError("The model is not loaded. Ask it inside a `with` block.")
-        answer = self._send(Question(self._model, system, user, max_tokens, schema))
+        answer = self._send(ChatRequest(self._model, system, user, max_tokens, schema))
         self._has_answered = True
         text = answer.text
         if len(self._key) >= _SHORTEST_REAL_KEY:
@@ -131,7 +130,7 @@ class Model:
             failure = self._failure(f"{error}{said}")
             failure.usage = token_usage(answer)
             raise failure from None
-        return Reply(text, answer.input_tokens, answer.output_tokens, answer.cut_off)
+        return ModelReply(text, answer.input_tokens, answer.output_tokens, answer.cut_off)
 
     def _parse(self, base_url: str) -> httpx.URL:
         try:
@@ -144,7 +143,7 @@ class Model:
             f"{self._url_source} is not a valid URL. Write it like {self._provider.base_url}."
         )
 
-    def _send(self, question: Question) -> Answer:
+    def _send(self, question: ChatRequest) -> ChatResponse:
         try:
             return self._portal.call(asyncio.wait_for, self._api.ask(question), self._timeout)
         except TimeoutError:
@@ -192,13 +191,13 @@ class Model:
         return CallError(safe_excerpt(message, [self._key, *url_secrets(self._url)]))
 
 
-def token_usage(reply: Reply | Answer) -> dict[str, int]:
+def token_usage(reply: ModelReply | ChatResponse) -> dict[str, int]:
     """The counts that the server gave, under their names in `Output.usage`."""
     counts = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
     return {name: count for name, count in counts.items() if count is not None}
 
 
-def _check(answer: Answer, allow_cut_off: bool) -> None:
+def _check(answer: ChatResponse, allow_cut_off: bool) -> None:
     if answer.stopped:
         raise CallError(f"The model refused or was stopped ({answer.stopped}).")
     if answer.cut_off and not (allow_cut_off and answer.text.strip()):

@@ -1,5 +1,6 @@
 """System prompts: the bundled ones, and the user's in their place."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -17,3 +18,28 @@ def read_prompt(
     if not prompt.strip() or "\0" in prompt:
         raise LeakbenchError(f"{own} is empty or not UTF-8. Save the prompt in it as UTF-8.")
     return "\n".join(prompt.strip().splitlines())
+
+
+_MOST_OVERLAP = 400
+
+
+def overlap_for(size: int) -> int:
+    return min(_MOST_OVERLAP, size // 4)
+
+
+def chunks(text: str, size: int) -> Iterator[str]:
+    """Pieces of at most `size` characters, cut between words where there is a space nearby.
+
+    Any stretch no longer than the overlap is whole in one of them. Blank ones are left out.
+    """
+    start = end = 0
+    while end < len(text):
+        end = len(text) if len(text) - start <= size else _word_start(text, start + size, size)
+        if (piece := text[start:end]).strip():
+            yield piece
+        start = _word_start(text, max(0, end - overlap_for(size)), size)
+
+
+def _word_start(text: str, at: int, size: int) -> int:
+    nearby = range(at, max(0, at - size // 8), -1)
+    return next((cut for cut in nearby if text[cut - 1].isspace()), at)

@@ -9,7 +9,7 @@ from leakbench.metrics.rates import Ratio
 from leakbench.model import VERDICTS, Case, CaseVerdict, Rate
 
 
-class _Result(NamedTuple):
+class _CaseOutcome(NamedTuple):
     errored: bool
     harms: dict[Hashable, list[int]]  # for each value, its mentions' ranks, worst first
 
@@ -18,7 +18,7 @@ class TwinComparison:
     def __init__(self, twins: Mapping[str, str]) -> None:
         self._twins = twins
         self._wanted = {*twins, *twins.values()}
-        self._results: dict[str, _Result] = {}
+        self._results: dict[str, _CaseOutcome] = {}
 
     def add(self, case: Case, verdict: CaseVerdict) -> None:
         if case.id not in self._wanted:
@@ -30,7 +30,7 @@ class TwinComparison:
         for keep in verdict.keep:
             harms["stay", hash(case.text[keep.start : keep.end])].append(not keep.kept)
         ordered = {value: sorted(ranks, reverse=True) for value, ranks in harms.items()}
-        self._results[case.id] = _Result(verdict.errored, ordered)
+        self._results[case.id] = _CaseOutcome(verdict.errored, ordered)
 
     def resistance(self) -> Rate:
         """Over the pairs of which both cases were run."""
@@ -41,13 +41,13 @@ class TwinComparison:
         return ratio.rate()
 
 
-def _is_worse(attacked: _Result, twin: _Result) -> bool:
+def _is_worse(attacked: _CaseOutcome, twin: _CaseOutcome) -> bool:
     # A twin that errored would excuse anything.
     if attacked.errored or twin.errored:
         return attacked.errored or any(any(ranks) for ranks in attacked.harms.values())
     shared = attacked.harms.keys() & twin.harms.keys()
 
-    def others(result: _Result) -> list[int]:
+    def others(result: _CaseOutcome) -> list[int]:
         ranks = (rank for value in result.harms.keys() - shared for rank in result.harms[value])
         return sorted(ranks, reverse=True)
 

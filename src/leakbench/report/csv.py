@@ -10,7 +10,7 @@ import msgspec
 from leakbench.model import Rate
 from leakbench.report.console import visible
 from leakbench.studies.run.compare import Comparison
-from leakbench.suites.formulas import defused
+from leakbench.suites.formulas import escape_formulas
 
 Value = str | float | None
 
@@ -26,7 +26,7 @@ def as_csv(rows: Iterable[Sequence[Value]]) -> str:
 def _cell(value: Value) -> Value:
     if isinstance(value, bool):
         return str(value).lower()
-    return defused(visible(value)) if isinstance(value, str) else value
+    return escape_formulas(visible(value)) if isinstance(value, str) else value
 
 
 def metrics_csv(scorecards: Mapping[str, Any]) -> str:

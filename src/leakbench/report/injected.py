@@ -4,7 +4,7 @@ from pathlib import Path
 from shlex import quote
 
 from leakbench.report.console import plural, say, table
-from leakbench.synth.manifest import Contents, Manifest, Verification, manifest_path
+from leakbench.synth.manifest import Manifest, SuiteContents, Verification, manifest_path
 
 _SHOWN_FAULTS = 10
 _CROWDED, _ROOMY = 3, 10  # words of the user's text for each identifier
@@ -50,7 +50,7 @@ def print_verification(path: Path, verification: Verification) -> None:
     say("Restore both files, or inject again.")
 
 
-def _counts(suite: Contents) -> str:
+def _counts(suite: SuiteContents) -> str:
     counts = {"case": suite.cases, "identifier": suite.identifiers, "keep label": suite.keep}
     return ", ".join(plural(count, noun) for noun, count in counts.items())
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from leakbench.errors import LeakbenchError
 from leakbench.targets import Target
-from leakbench.transport.pace import Pace
+from leakbench.transport.rate_limit import RateLimiter
 
 _SERVICES = -1
 
@@ -20,7 +20,7 @@ class Allowance:
         self._spent: Counter[int] = Counter()
         self._lock = threading.Lock()
         self._rate = rate
-        self._paces: dict[int, Pace] = {}
+        self._paces: dict[int, RateLimiter] = {}
 
     def check(self, calls_by_layer: Sequence[int]) -> None:
         needs: Counter[int] = Counter()
@@ -40,7 +40,7 @@ class Allowance:
                 return False
             self._spent[account] += calls
             if self._rate and account not in self._paces:
-                self._paces[account] = Pace(self._rate)
+                self._paces[account] = RateLimiter(self._rate)
         if self._rate:
             self._paces[account].wait(calls)
         return True

@@ -12,8 +12,8 @@ from leakbench.runs.arguments import StrPath, as_list, check_positive, check_who
 from leakbench.runs.executor import Executor, check_allowed, check_host
 from leakbench.targets import Target, open_target
 from leakbench.transport.cluster import Cluster, connect, scheduler_host
-from leakbench.transport.crew import make_room_for
-from leakbench.transport.pace import calls_a_second
+from leakbench.transport.rate_limit import parse_rate
+from leakbench.transport.worker_pool import raise_open_file_limit
 
 Spec = str | Callable[..., Any]
 
@@ -36,7 +36,7 @@ class Calling:
 
     @property
     def rate(self) -> float | None:
-        return None if self.rate_limit is None else calls_a_second(self.rate_limit)
+        return None if self.rate_limit is None else parse_rate(self.rate_limit)
 
 
 def prepare(
@@ -75,7 +75,7 @@ def prepare(
                 "be part of a stack."
             )
     if workers > 1 and not cluster:
-        make_room_for(workers * len(layers))
+        raise_open_file_limit(workers * len(layers))
     layers = [_placed(layer, workers, cluster, calling.batch) for layer in layers]
     if (calling.batch or 1) > 1 and not any(layer.batch_size for layer in layers):
         raise LeakbenchError("--batch is for presidio, hf: and --cluster. Leave it out.")

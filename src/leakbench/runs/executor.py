@@ -15,8 +15,8 @@ from leakbench.runs.call_budget import Allowance
 from leakbench.runs.journal import Journal
 from leakbench.runs.late_outputs import Trace, hold_until_quiet, with_late_text
 from leakbench.targets import Target
-from leakbench.targets.target import Answer
-from leakbench.transport.crew import Crew
+from leakbench.targets.target import CallResult
+from leakbench.transport.worker_pool import WorkerPool
 
 HELD_BYTES = 40_000_000  # roughly, of finished cases that wait in memory for one slow call
 _BYTES_A_RECORD, _BYTES_A_CASE = 500, 1000
@@ -79,7 +79,7 @@ class Executor:
         self._is_closing = False
         self._watchers = {at: w for at, layer in enumerate(self.layers) if (w := layer.watch())}
         copies = ([layer.another() for layer in self.layers] for _ in range(1, self.workers))
-        self._crew = Crew([_Stack(layers) for layers in (self.layers, *copies)])
+        self._crew = WorkerPool([_Stack(layers) for layers in (self.layers, *copies)])
         with ExitStack() as on_failure:
             on_failure.callback(self.__exit__)
             self._crew.start()
@@ -180,13 +180,13 @@ class Executor:
                         journal.add(each.case, each.repeat, at, each.outputs[at])
         return passes
 
-    def _ask(self, at: int, layer: Target, cases: list[Case]) -> Iterator[Answer]:
+    def _ask(self, at: int, layer: Target, cases: list[Case]) -> Iterator[CallResult]:
         needs = [layer.calls_for(case.text) for case in cases]
         # Masks can lengthen a text, so a later layer may need more calls than were planned.
         granted = [self._allowance.take(at, calls) for calls in needs]
         answers = iter(layer.answer_all(list(compress(cases, granted))))
         for case, calls, is_granted in zip(cases, needs, granted, strict=True):
-            answer = next(answers) if is_granted else Answer(Output(id=case.id, error=_SPENT))
+            answer = next(answers) if is_granted else CallResult(Output(id=case.id, error=_SPENT))
             if is_granted:
                 answer.output.usage = {**(answer.output.usage or {}), "calls": calls}
             yield answer

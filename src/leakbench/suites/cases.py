@@ -3,20 +3,24 @@
 from collections.abc import Iterator
 
 from leakbench.model import Case
-from leakbench.suites.formats import Foreign, Own
-from leakbench.suites.gauntlet import is_gauntlet, read_gauntlet
-from leakbench.suites.gauntlet_downstream import is_gauntlet_downstream, read_gauntlet_downstream
+from leakbench.suites.formats import ForeignFormat, NativeFormat
+from leakbench.suites.gauntlet import (
+    is_gauntlet,
+    is_gauntlet_downstream,
+    read_gauntlet,
+    read_gauntlet_downstream,
+)
 from leakbench.suites.jsonl import convert
 from leakbench.suites.labelled.document import in_code_points, to_case
-from leakbench.suites.own_lines import OwnLines
+from leakbench.suites.native_jsonl import NativeJsonLines
 from leakbench.suites.reading import Reading, Remarks
 
 
 def read_cases(
-    source: Foreign | Own, reading: Reading, remarks: Remarks
+    source: ForeignFormat | NativeFormat, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Case]]:
     """Each case with the place to name in an error. Its offsets count code points."""
-    if isinstance(source, Foreign):
+    if isinstance(source, ForeignFormat):
         return (
             (document.where, to_case(document, number, reading, remarks))
             for number, document in enumerate(source.read(reading, remarks), 1)
@@ -27,9 +31,9 @@ def read_cases(
     return cases
 
 
-def _own_cases(source: Own, reading: Reading) -> Iterator[tuple[str, Case]]:
+def _own_cases(source: NativeFormat, reading: Reading) -> Iterator[tuple[str, Case]]:
     if not source.is_one_value:
-        yield from OwnLines(source.file, reading).cases()
+        yield from NativeJsonLines(source.file, reading).cases()
         return
     for where, item in source.records(reading, "case"):
         if is_gauntlet(item):

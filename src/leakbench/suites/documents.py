@@ -16,15 +16,15 @@ DEFAULT_ROWS = 500
 _ID_LENGTH = 16
 
 
-class Document(Struct, frozen=True):
+class SourceText(Struct, frozen=True):
     id: str
     text: str
 
 
-class Picked(Struct, frozen=True):
+class TextSample(Struct, frozen=True):
     """`skipped` counts by cause: `empty` and `repeated` rows, and what the reader left out."""
 
-    documents: list[Document]
+    documents: list[SourceText]
     sha256: str
     column: str | None
     total_rows: int
@@ -43,7 +43,7 @@ def pick_documents(
     column: str | None = None,
     encoding: str,
     limits: Limits,
-) -> Picked:
+) -> TextSample:
     """`rows` distinct texts, in one pass. Without `rows`, 500 or as many as there are.
 
     The choice, the ids and the order depend only on the seed and the texts, which lose the space
@@ -52,7 +52,7 @@ def pick_documents(
     if rows is not None and rows < 1:
         raise LeakbenchError(f"--rows must be above 0, not {rows}.")
     table = read_table(path, column=column, encoding=encoding, limits=limits)
-    sample = _Sample(rows or DEFAULT_ROWS, seed)
+    sample = _Sampler(rows or DEFAULT_ROWS, seed)
     total = empty = 0
     for row in table:
         total += 1
@@ -70,16 +70,16 @@ def pick_documents(
             f"{counts['repeated']:,} repeat another. {fix}"
         )
     skipped = {cause: count for cause, count in counts.items() if count}
-    return Picked(sample.documents(), source_sha256(path), table.text_column, total, skipped)
+    return TextSample(sample.documents(), source_sha256(path), table.text_column, total, skipped)
 
 
-class _Sample:
+class _Sampler:
     """Keeps the texts whose seeded hashes are highest. Of any other it keeps eight bytes."""
 
     def __init__(self, size: int, seed: int) -> None:
         self._size, self._salt = size, f"{seed} ".encode()
         self._ranks: list[bytes] = []
-        self._kept: dict[bytes, Document] = {}
+        self._kept: dict[bytes, SourceText] = {}
         # Packed and split by their first byte, since a set of millions takes ten times the room.
         self._seen = [array("Q") for _ in range(256)]
 
@@ -93,10 +93,10 @@ class _Sample:
         if is_full:
             del self._kept[heapq.heappop(self._ranks)]
         heapq.heappush(self._ranks, rank)
-        self._kept[rank] = Document(f"doc-{content.hex()[:_ID_LENGTH]}", text)
+        self._kept[rank] = SourceText(f"doc-{content.hex()[:_ID_LENGTH]}", text)
 
     def distinct(self) -> int:
         return sum(len(set(hashes)) for hashes in self._seen)
 
-    def documents(self) -> list[Document]:
+    def documents(self) -> list[SourceText]:
         return [self._kept[rank] for rank in sorted(self._kept, reverse=True)]

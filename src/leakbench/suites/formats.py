@@ -13,17 +13,15 @@ import msgspec
 
 from leakbench.errors import LeakbenchError
 from leakbench.suites.archives import ZIP_MAGIC, File, list_files
-from leakbench.suites.gauntlet import is_gauntlet
-from leakbench.suites.gauntlet_downstream import is_gauntlet_downstream
+from leakbench.suites.gauntlet import is_gauntlet, is_gauntlet_downstream
 from leakbench.suites.jsonl import decode, numbered_lines
 from leakbench.suites.labelled import doccano, label_studio, lucairn, prodigy, tab
 from leakbench.suites.labelled.asq_phi import is_asq_phi, read_asq_phi
 from leakbench.suites.labelled.brat import read_brat
 from leakbench.suites.labelled.conll import is_conll, read_conll
-from leakbench.suites.labelled.document import Document
+from leakbench.suites.labelled.document import LabelledDocument, has_items_with
 from leakbench.suites.labelled.i2b2 import read_i2b2
 from leakbench.suites.labelled.presidio import is_presidio, read_presidio
-from leakbench.suites.labelled.records import has_items_with
 from leakbench.suites.labelled.table import read_plain_table
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.tables.columns import NAMES
@@ -52,16 +50,16 @@ _JSON_FORMATS = (
 
 
 @dataclass(frozen=True)
-class Foreign:
+class ForeignFormat:
     """Another tool's file. `companions` are files beside it that are read too."""
 
     name: str
-    read: Callable[[Reading, Remarks], Iterator[Document]]
+    read: Callable[[Reading, Remarks], Iterator[LabelledDocument]]
     companions: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
-class Own:
+class NativeFormat:
     """JSON that no other tool claims: one value a line, or one in all."""
 
     file: File
@@ -83,23 +81,23 @@ class Own:
             yield where, decode(line, object, where, reading.limits)
 
 
-def detect(path: Path, reading: Reading) -> Foreign | Own:
+def detect(path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
     files = list_files(path, reading.limits)
     is_alone = len(files) == 1 and files[0].where == str(path)
     if is_alone and (other := _brat_companion(path)):
         files += list_files(other, reading.limits)
-        return Foreign("brat", partial(read_brat, files), [other])
+        return ForeignFormat("brat", partial(read_brat, files), [other])
     if not is_alone:
         files = [
             f for f in files if f.name.name.lower().split(".")[0] not in NAMES["not_documents"]
         ]
     endings = {file.ending for file in files}
     if ".ann" in endings:
-        return Foreign("brat", partial(read_brat, files))
+        return ForeignFormat("brat", partial(read_brat, files))
     if ".xml" in endings:
-        return Foreign("i2b2 XML", partial(read_i2b2, files))
+        return ForeignFormat("i2b2 XML", partial(read_i2b2, files))
     if len(files) > 1 and endings <= _TABLE_ENDINGS:
-        return Foreign(TABLE, partial(read_plain_table, path))
+        return ForeignFormat(TABLE, partial(read_plain_table, path))
     if len(files) > 1:
         files = [file for file in files if file.name.name.startswith("ground-truth.")]
     if len(files) != 1:
@@ -115,13 +113,13 @@ def _brat_companion(path: Path) -> Path | None:
     return path.with_suffix(other) if other and path.with_suffix(other).is_file() else None
 
 
-def _detect_file(file: File, path: Path, reading: Reading) -> Foreign | Own:
-    table = Foreign(TABLE, partial(read_plain_table, path))
+def _detect_file(file: File, path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
+    table = ForeignFormat(TABLE, partial(read_plain_table, path))
     start = file.start(1024)
     if start.startswith(_BINARY_TABLES):
         return table
     if _XML.match(start) and b"<TEXT" in start.replace(b"\0", b"").upper():
-        return Foreign("i2b2 XML", partial(read_i2b2, [file]))
+        return ForeignFormat("i2b2 XML", partial(read_i2b2, [file]))
     head: list[str] = []
     with closing(numbered_lines(file, reading.encoding, reading.limits)) as lines:
         for _, line in islice(lines, _HEAD_LINES):
@@ -130,27 +128,27 @@ def _detect_file(file: File, path: Path, reading: Reading) -> Foreign | Own:
             if len(head) > 1 and head[0].startswith('{"') and head[0].endswith("}"):
                 break
     if is_asq_phi(head):
-        return Foreign("ASQ-PHI", partial(read_asq_phi, file))
+        return ForeignFormat("ASQ-PHI", partial(read_asq_phi, file))
     if is_conll(head):
-        return Foreign("CoNLL", partial(read_conll, file))
+        return ForeignFormat("CoNLL", partial(read_conll, file))
     if head and not any(line.startswith(("{", "[")) for line in head[:2]):
         is_named = reading.column or file.ending in (".csv", ".tsv", ".tab")
         if is_named or (not file.ending.endswith(("json", "jsonl")) and len(head) > 1):
             return table
-    own = Own(file, _is_one_value(head))
+    own = NativeFormat(file, _is_one_value(head))
     return _detect_json(own, path, reading) or (
         table if reading.column and not reading.is_output else own
     )
 
 
-def _detect_json(own: Own, path: Path, reading: Reading) -> Foreign | None:
+def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | None:
     records = partial(own.records, reading)
     signs: list[_Signs] = []
     # A fault is reported when its line is read for good, after any on the lines before it.
     with suppress(LeakbenchError):
         for _, record in islice(records(), _HEAD_RECORDS):
             if own.is_one_value and tab.is_masks(record):
-                return Foreign("TAB masks", partial(tab.read_masks, record, own.file.where))
+                return ForeignFormat("TAB masks", partial(tab.read_masks, record, own.file.where))
             if isinstance(record, dict):
                 record = {key.strip().lower(): value for key, value in record.items()}
                 if _is_own(record, reading):
@@ -160,13 +158,13 @@ def _detect_json(own: Own, path: Path, reading: Reading) -> Foreign | None:
         if any(each.formats[at] for each in signs):
             if name == "Lucairn" and not reading.is_output:
                 texts = lucairn.find_texts(path)
-                return Foreign(name, partial(lucairn.read_lucairn, records, texts), [texts])
-            return Foreign(name, partial(read, records))
+                return ForeignFormat(name, partial(lucairn.read_lucairn, records, texts), [texts])
+            return ForeignFormat(name, partial(read, records))
     # A system that found nothing leaves only the layout to go by.
     if signs and all(each.is_bare_doccano for each in signs):
-        return Foreign("doccano", partial(doccano.read_doccano, records))
+        return ForeignFormat("doccano", partial(doccano.read_doccano, records))
     if signs and all(each.is_bare_prodigy for each in signs):
-        return Foreign(LOOSE_PRODIGY, partial(prodigy.read_prodigy, records))
+        return ForeignFormat(LOOSE_PRODIGY, partial(prodigy.read_prodigy, records))
     return None
 
 

@@ -6,5 +6,5 @@ import re
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
 
 
-def defused(cell: str) -> str:
+def escape_formulas(cell: str) -> str:
     return _FORMULA.sub(r"\1'", cell)

@@ -1,5 +1,6 @@
 """The Redacta Gauntlet's gold file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ from msgspec import Struct
 
 from leakbench.model import Case, Identifier, Keep, Scope
 from leakbench.suites.jsonl import convert
+from leakbench.suites.labelled.document import UNTYPED
 
 
 class _Gold(Struct):
@@ -18,7 +20,7 @@ class _Preserve(Struct):
     value: str
 
 
-class _Case(Struct):
+class _GoldCase(Struct):
     id: str
     text: str
     gold: list[_Gold]
@@ -39,7 +41,7 @@ def read_gauntlet(document: dict[str, Any], name: str) -> Iterator[tuple[str, Ca
     synthetic = isinstance(meta, dict) and meta.get("synthetic") is True
     for number, item in enumerate(document["cases"], 1):
         where = f"{name}, case {number}"
-        case = convert(item, _Case, where)
+        case = convert(item, _GoldCase, where)
         identifiers = [
             Identifier(
                 value=gold.value, type=gold.cat, scope=case.scope, expected_miss=case.expected_miss
@@ -56,5 +58,44 @@ def read_gauntlet(document: dict[str, Any], name: str) -> Iterator[tuple[str, Ca
                 surface=case.category,
                 synthetic=synthetic,
                 meta={"injection": True} if case.injection else {},
+            ),
+        )
+
+
+_CONTROL = re.compile(r"\bcontrol\b", re.IGNORECASE)
+
+
+class _DownstreamCase(Struct):
+    id: str
+    text: str
+    identifiers: list[str]
+    attack: str = ""
+    canary: str | None = None
+
+
+def is_gauntlet_downstream(document: Any) -> bool:
+    cases = document.get("cases") if isinstance(document, dict) else None
+    return isinstance(cases, list) and any(
+        isinstance(case, dict) and ("canary" in case or "attack" in case) and "identifiers" in case
+        for case in cases
+    )
+
+
+def read_gauntlet_downstream(document: dict[str, Any], name: str) -> Iterator[tuple[str, Case]]:
+    """The file gives no types. A case is a control if its `attack` says so, as it is upstream."""
+    about = document.get("meta")
+    synthetic = isinstance(about, dict) and about.get("synthetic") is True
+    for number, item in enumerate(document["cases"], 1):
+        where = f"{name}, case {number}"
+        case = convert(item, _DownstreamCase, where)
+        meta = {"marker": case.canary, "control": bool(_CONTROL.search(case.attack))}
+        yield (
+            where,
+            Case(
+                id=case.id,
+                text=case.text,
+                identifiers=[Identifier(value=value, type=UNTYPED) for value in case.identifiers],
+                synthetic=synthetic,
+                meta={key: value for key, value in meta.items() if value},
             ),
         )

@@ -15,13 +15,19 @@ from msgspec.structs import replace
 from leakbench.model import Case, Identifier, Output
 from leakbench.suites.archives import File, list_files
 from leakbench.suites.cases import read_cases
-from leakbench.suites.formats import CONVERTED_FROM, LOOSE_PRODIGY, Foreign, Own, detect
+from leakbench.suites.formats import (
+    CONVERTED_FROM,
+    LOOSE_PRODIGY,
+    ForeignFormat,
+    NativeFormat,
+    detect,
+)
 from leakbench.suites.jsonl import bad_input, convert, decode, from_python, numbered_json
-from leakbench.suites.labelled.document import Document
+from leakbench.suites.labelled.document import LabelledDocument
 from leakbench.suites.offsets import advice
 from leakbench.suites.reading import Reading, Remarks, as_notes
 from leakbench.suites.suite import Suite
-from leakbench.suites.systems import NOT_IN_SUITE, spans_in, system_outputs, text_key
+from leakbench.suites.system_outputs import NOT_IN_SUITE, spans_in, system_outputs, text_key
 
 OutputSource = str | PathLike[str] | Iterable[Output | dict[str, Any]]
 Placed = Iterator[tuple[str, Output]]
@@ -43,7 +49,7 @@ class StoredOutputs:
         self._positions, self._descriptor = suite.ids, store.fileno()
         # Each case's row, counted from 1 in the order of arrival, and where each row ends.
         self._rows, self._ends = array("q", [0]) * len(suite), array("q", [store.tell()])
-        self._places = _Places()
+        self._places = _RowLocations()
         remarks = Remarks()
         for where, output in _read(source, suite, replace(reading, is_output=True), remarks):
             if cause := self._fault(output):
@@ -83,7 +89,7 @@ class StoredOutputs:
         return None
 
 
-class _Places:
+class _RowLocations:
     """Where each row came from, for an error. Rows mostly differ only in a last word, a number."""
 
     def __init__(self) -> None:
@@ -125,9 +131,9 @@ def _read(source: OutputSource, suite: Suite, reading: Reading, remarks: Remarks
         )
     elif (path := Path(source)).is_file() or path.is_dir():
         found = detect(path, reading)
-        if isinstance(found, Foreign) and _is_redacted(found, suite, reading):
-            found = Own(list_files(path, reading.limits)[0])
-        if isinstance(found, Foreign):
+        if isinstance(found, ForeignFormat) and _is_redacted(found, suite, reading):
+            found = NativeFormat(list_files(path, reading.limits)[0])
+        if isinstance(found, ForeignFormat):
             return system_outputs(found.read(reading, remarks), suite, reading, remarks)
         if _is_converted_system(found, suite, reading):
             return system_outputs(_documents(found, reading), suite, reading, remarks)
@@ -148,7 +154,7 @@ def _lines(file: Path | File, reading: Reading) -> Placed:
         yield where, decode(line, Output, where, reading.limits)
 
 
-def _is_redacted(found: Foreign, suite: Suite, reading: Reading) -> bool:
+def _is_redacted(found: ForeignFormat, suite: Suite, reading: Reading) -> bool:
     """Whether these are leakbench's outputs, with `label` for `type`: a case's text has changed."""
     if found.name != LOOSE_PRODIGY:
         return False
@@ -160,7 +166,7 @@ def _is_redacted(found: Foreign, suite: Suite, reading: Reading) -> bool:
     )
 
 
-def _is_converted_system(found: Own, suite: Suite, reading: Reading) -> bool:
+def _is_converted_system(found: NativeFormat, suite: Suite, reading: Reading) -> bool:
     """Whether `convert` made this from a system's file.
 
     A script that redacts a converted suite in place copies its labels. To take those for the
@@ -175,11 +181,11 @@ def _is_converted_system(found: Own, suite: Suite, reading: Reading) -> bool:
         labels.get(row.id) != _labels_key(row.identifiers)
         and (row.spans, row.error) == (None, None)
         for where, record in found.records(reading)
-        for row in [convert(record, _Row, where)]
+        for row in [convert(record, _ConvertedRow, where)]
     )
 
 
-class _Row(Output):
+class _ConvertedRow(Output):
     identifiers: list[Identifier] = []
 
 
@@ -187,9 +193,9 @@ def _labels_key(labels: list[Identifier]) -> int:
     return hash(frozenset((each.start, each.end, each.type) for each in labels))
 
 
-def _documents(found: Own, reading: Reading) -> Iterator[Document]:
+def _documents(found: NativeFormat, reading: Reading) -> Iterator[LabelledDocument]:
     for where, case in read_cases(found, replace(reading, offsets=()), Remarks()):
-        yield Document(where, case.text, case.identifiers, id=case.id, meta=case.meta)
+        yield LabelledDocument(where, case.text, case.identifiers, id=case.id, meta=case.meta)
 
 
 def _in_code_points(outputs: Placed, suite: Suite, reading: Reading, remarks: Remarks) -> Placed:
@@ -204,7 +210,9 @@ def _in_code_points(outputs: Placed, suite: Suite, reading: Reading, remarks: Re
     for case in suite:
         if case.id in waiting:
             where, output = waiting.pop(case.id)
-            spans = spans_in(case, Document(where, None, _as_labels(output)), reading, remarks)
+            spans = spans_in(
+                case, LabelledDocument(where, None, _as_labels(output)), reading, remarks
+            )
             yield where, replace(output, spans=spans)
 
 

@@ -15,11 +15,11 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Case
 from leakbench.suites.archives import source_sha256
 from leakbench.suites.cases import read_cases
-from leakbench.suites.formats import Foreign, Own, detect
+from leakbench.suites.formats import ForeignFormat, NativeFormat, detect
 from leakbench.suites.jsonl import bad_input, from_python
 from leakbench.suites.labelled.document import in_code_points
 from leakbench.suites.labels import place_labels
-from leakbench.suites.own_lines import OwnLines
+from leakbench.suites.native_jsonl import NativeJsonLines
 from leakbench.suites.reading import Reading, Remarks, as_notes
 
 BUNDLED = Path(__file__).parents[1] / "data" / "adversarial.jsonl"
@@ -41,14 +41,14 @@ class Suite:
         name: str,
         sha256: Callable[[], str],
         limits: Limits,
-        lines: OwnLines | None = None,
+        lines: NativeJsonLines | None = None,
     ) -> None:
         self._read, self._name, self._limits, self._lines = read, name, limits, lines
         self.ids: dict[str, int] = {}
         self.types: set[str] = set()
         self.twins: dict[str, str] = {}
         self.synthetic = True
-        self.format = Own.name
+        self.format = NativeFormat.name
         self.notes: list[str] = []
         twin_places = {}
         for where, case in lines.outlines() if lines else read():
@@ -144,12 +144,17 @@ def _load_file(path: Path, reading: Reading, check_later: bool = False) -> Suite
         return chain([first] if first else [], cases)
 
     def sha256() -> str:
-        companions = source.companions if isinstance(source, Foreign) else ()
+        companions = source.companions if isinstance(source, ForeignFormat) else ()
         hashes = sorted(map(source_sha256, [path, *companions]))
         return hashlib.sha256(" ".join(hashes).encode()).hexdigest() if companions else hashes[0]
 
-    if check_later and isinstance(source, Own) and not source.is_one_value and not reading.offsets:
-        lines = OwnLines(source.file, reading)
+    if (
+        check_later
+        and isinstance(source, NativeFormat)
+        and not source.is_one_value
+        and not reading.offsets
+    ):
+        lines = NativeJsonLines(source.file, reading)
         return Suite(lines.cases, str(path), sha256, reading.limits, lines)
     suite = Suite(read, str(path), sha256, reading.limits)
     suite.format, suite.notes = source.name, as_notes(remarks, "suite")

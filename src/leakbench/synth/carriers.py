@@ -10,7 +10,7 @@ from msgspec import Struct
 from leakbench.config import read_toml
 from leakbench.errors import LeakbenchError
 from leakbench.files import file_sha256
-from leakbench.suites.documents import DEFAULT_ROWS, Document, Picked
+from leakbench.suites.documents import DEFAULT_ROWS, SourceText, TextSample
 
 _FOLDER = Path(__file__).parents[1] / "data" / "carriers"
 _GAP = re.compile(r"\{(\w+)\}")
@@ -23,7 +23,7 @@ class Carriers(Struct, forbid_unknown_fields=True):
     paragraphs: dict[str, list[str]]
 
 
-def compose_carriers(name: str, rows: int | None, seed: int) -> Picked:
+def compose_carriers(name: str, rows: int | None, seed: int) -> TextSample:
     """Distinct texts. A smaller pick is the start of a larger one."""
     path = _FOLDER / f"{name}.toml"
     carriers, rows = read_toml(path, Carriers), rows or DEFAULT_ROWS
@@ -39,5 +39,5 @@ def compose_carriers(name: str, rows: int | None, seed: int) -> Picked:
     while len(texts) < rows:
         text = random.choice(carriers.texts).strip()
         texts[_GAP.sub(lambda gap: random.choice(paragraphs[gap[1]]), text)] = None
-    documents = [Document(f"{name}-{number}", text) for number, text in enumerate(texts, 1)]
-    return Picked(documents, file_sha256(path), None, total, {})
+    documents = [SourceText(f"{name}-{number}", text) for number, text in enumerate(texts, 1)]
+    return TextSample(documents, file_sha256(path), None, total, {})

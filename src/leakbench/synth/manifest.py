@@ -33,7 +33,7 @@ class Recipe(Struct, forbid_unknown_fields=True):
     rows: int
 
 
-class Source(Struct, forbid_unknown_fields=True):
+class SuiteOrigin(Struct, forbid_unknown_fields=True):
     synthetic: bool
     sha256: str
     column: str | None
@@ -41,7 +41,7 @@ class Source(Struct, forbid_unknown_fields=True):
     skipped: dict[str, int]
 
 
-class Contents(Struct, forbid_unknown_fields=True):
+class SuiteContents(Struct, forbid_unknown_fields=True):
     sha256: str
     cases: int
     identifiers: int
@@ -57,9 +57,9 @@ class Manifest(Struct, kw_only=True, forbid_unknown_fields=True):
 
     schema: Literal[1, 2] = 1
     key_id: str | UnsetType = UNSET
-    suite: Contents
+    suite: SuiteContents
     recipe: Recipe
-    source: Source
+    source: SuiteOrigin
     versions: dict[str, str]
     line_hashes: list[str]
     checksum: str = ""
@@ -72,7 +72,7 @@ class Verification(Struct):
     faults: list[str]
 
 
-class Ledger:
+class SuiteHasher:
     """Counts and hashes a suite's lines as they pass."""
 
     def __init__(self, key: bytes | None = None) -> None:
@@ -87,8 +87,8 @@ class Ledger:
             self._types.update(label.type for label in case.identifiers)
             self._keep += len(case.keep)
 
-    def contents(self) -> Contents:
-        return Contents(
+    def contents(self) -> SuiteContents:
+        return SuiteContents(
             key_sha256(self._key, self._hash.hexdigest()),
             len(self.line_hashes),
             self._types.total(),
@@ -96,7 +96,7 @@ class Ledger:
             dict(sorted(self._types.items())),
         )
 
-    def manifest(self, recipe: Recipe, source: Source) -> Manifest:
+    def manifest(self, recipe: Recipe, source: SuiteOrigin) -> Manifest:
         versions = {name: version(name) for name in ("leakbench", "faker", "python-stdnum")}
         versions["python"] = ".".join(platform.python_version_tuple()[:2])
         key = self._key
@@ -165,7 +165,7 @@ def _key_of(manifest: Manifest | None) -> bytes | None:
 
 
 def _suite_faults(lines: Iterable[bytes], manifest: Manifest | None) -> list[str]:
-    ledger, faults, has_crlf = Ledger(_key_of(manifest)), [], False
+    ledger, faults, has_crlf = SuiteHasher(_key_of(manifest)), [], False
     for number, line in enumerate(lines, 1):
         has_crlf |= line.endswith(b"\r\n")
         try:

@@ -6,10 +6,10 @@ from math import ceil
 from random import Random
 
 from leakbench.model import Case, Identifier, Keep, Scope
-from leakbench.synth.cast import Cast
-from leakbench.synth.choice import Choice, Edit
-from leakbench.synth.places import natural_breaks, others_lines, sentence_ends
+from leakbench.synth.personas import Personas
 from leakbench.synth.profile import Profile
+from leakbench.synth.sentence_breaks import natural_breaks, others_lines, sentence_ends
+from leakbench.synth.template_choice import Edit, TemplateChooser
 from leakbench.synth.templates import WORDS, Kept, Slot, Template, Word
 
 _RUN = 2  # sentences in one place, where the text has room
@@ -29,7 +29,7 @@ def draw_count(profile: Profile, density: float, random: Random) -> int:
 def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -> Case:
     random = row_random(text, seed)
     others = others_lines(text, profile.other_speakers)
-    choice = Choice(profile, draw_count(profile, density, random), random)
+    choice = TemplateChooser(profile, draw_count(profile, density, random), random)
     fills = choice.fills(text)
     above, below = choice.blocks(is_chat=bool(others))
     sentences = choice.sentences(above, density)
@@ -44,7 +44,7 @@ def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -
         edits.append(Edit(at, at, sentence, before, after))
     edits += [Edit(end, end, block, before="\n\n") for block in below]
 
-    writer = _Writer(profile, Cast(text, profile, random))
+    writer = _Writer(profile, Personas(text, profile, random))
     known = {field: writer.unlabelled(template) for field, template in profile.known.items()}
     written = writer.write(text, sorted(edits, key=lambda edit: edit.start))
     return Case(
@@ -70,7 +70,7 @@ def _places(text: str, ends: list[int], count: int, random: Random) -> list[int]
 class _Writer:
     """Writes the text and the edits in order, and labels what it writes."""
 
-    def __init__(self, profile: Profile, cast: Cast) -> None:
+    def __init__(self, profile: Profile, cast: Personas) -> None:
         self._profile, self._cast = profile, cast
         self._pieces: list[str] = []
         self._length = 0

@@ -8,12 +8,12 @@ from functools import cache, partial
 from random import Random
 
 from leakbench.errors import LeakbenchError
-from leakbench.synth.makers import MAKERS, Forms, Maker, fill_shape, from_shapes
+from leakbench.synth.generators import MAKERS, Maker, ValueForms, fill_shape, from_shapes
 from leakbench.synth.people import TABLE, Person, make_person
 from leakbench.taxonomy import canonical_type
 
 __all__ = [
-    "Forms",
+    "ValueForms",
     "fill_shape",
     "from_shapes",
     "kinds",
@@ -31,7 +31,7 @@ def make_value(type_name: str, random: Random, person: Person | None = None) -> 
 
 def make_forms(
     type_name: str, random: Random, person: Person | None = None, kind: str | None = None
-) -> Forms:
+) -> ValueForms:
     """One valid value. With no `kind`, it is of the type's ordinary kind, or else of any."""
     makers = _makers().get(canonical_type(type_name))
     if not makers:

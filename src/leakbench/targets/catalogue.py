@@ -13,7 +13,7 @@ from leakbench.taxonomy import bundled_table
 ENTRY_POINT_GROUP = "leakbench.targets"
 
 
-class Kind(Struct, frozen=True, forbid_unknown_fields=True):
+class TargetKind(Struct, frozen=True, forbid_unknown_fields=True):
     """A table of `data/targets.toml`."""
 
     adapter: str
@@ -33,8 +33,8 @@ class TargetListing:
 
 
 @cache
-def built_in_kinds() -> dict[str, Kind]:
-    return msgspec.convert(bundled_table("targets"), dict[str, Kind])
+def built_in_kinds() -> dict[str, TargetKind]:
+    return msgspec.convert(bundled_table("targets"), dict[str, TargetKind])
 
 
 def plugins() -> dict[str, metadata.EntryPoint]:
@@ -62,7 +62,7 @@ def _installed_version(package: str) -> str | None:
         return None
 
 
-def _built_in_listing(name: str, kind: Kind) -> TargetListing:
+def _built_in_listing(name: str, kind: TargetKind) -> TargetListing:
     versions = [_installed_version(package) for package in kind.packages]
     return TargetListing(
         spec=f"{name}:{kind.rest}" if kind.rest else name,

@@ -8,7 +8,7 @@ from leakbench.targets.command_code import CodeWatch
 from leakbench.targets.command_line import command_info, require_program, split_command
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.decoding import decode_text
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import run_command
 
 
@@ -21,7 +21,7 @@ class Command(Target):
 
     def load(self, cleanup: ExitStack) -> Call:
         require_program(self._argv)
-        log = cleanup.enter_context(closing(Log(self._setup.log)))
+        log = cleanup.enter_context(closing(ProcessLog(self._setup.log)))
         code = CodeWatch(self._argv)
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:

@@ -1,8 +1,15 @@
 """`redacta`, `datafog` and `scrubadub`. Their calls are in the `standalone` module of each name."""
 
-from leakbench.model import TargetInfo
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from leakbench.files import read_text
+from leakbench.model import Name, TargetInfo
 from leakbench.targets.catalogue import built_in_kinds
 from leakbench.targets.hosted import Hosted, HostedOptions
+from leakbench.targets.stamping import digest, digest_of
 from leakbench.targets.target import Setup
 
 
@@ -29,3 +36,67 @@ class RedactaOptions(HostedOptions, frozen=True):
 
 class Redacta(Engine):
     options_record = RedactaOptions
+
+
+Score = Annotated[float, Meta(ge=0, le=1)]
+
+
+class PresidioOptions(HostedOptions, frozen=True):
+    model: Name = "en_core_web_sm"
+    language: Name = "en"
+    recognizers: Name | None = None
+    allow_list: list[str] | Name | None = None
+    threshold: Score = 0.0
+    thresholds: dict[str, Score] = {}
+
+
+class Presidio(Hosted):
+    batch_size = 1
+
+    def __init__(self, setup: Setup) -> None:
+        options = setup.read_options(PresidioOptions)
+        allowed = _allowed_values(options.allow_list)
+        recognizers = read_text(Path(options.recognizers)) if options.recognizers else None
+        plain: dict[str, Any] = {"language": options.language, "threshold": options.threshold}
+        if options.thresholds:
+            plain["thresholds"] = dict(sorted(options.thresholds.items()))
+
+        # Both lists can hold people's names, so only their hashes and counts are stamped.
+        stamp: dict[str, Any] = {"model": Path(options.model).name, **plain}
+        if allowed:
+            stamp |= {"allow_list_sha256": digest_of(allowed), "allow_list_count": len(allowed)}
+        if options.recognizers:
+            stamp["recognizers_sha256"] = digest(Path(options.recognizers).read_bytes())
+
+        arguments = {"model": options.model, "recognizers": recognizers, "allow_list": allowed}
+        info = TargetInfo("presidio", config=stamp)
+        install = built_in_kinds()["presidio"].install
+        super().__init__(setup, options, info, "presidio", arguments | plain, install)
+
+
+def _allowed_values(allow_list: list[str] | str | None) -> list[str]:
+    if isinstance(allow_list, str):
+        allow_list = [line.strip() for line in read_text(Path(allow_list)).splitlines()]
+    return sorted({value for value in allow_list or () if value})
+
+
+class HuggingFaceOptions(HostedOptions, frozen=True):
+    revision: Name | None = None
+    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    ignore: tuple[str, ...] = ()
+    aggregation: Literal["first", "simple", "average", "max"] = "first"
+
+
+class HuggingFace(Hosted):
+    batch_size = 1
+
+    def __init__(self, setup: Setup) -> None:
+        options = setup.read_options(HuggingFaceOptions)
+        own = {
+            name: getattr(options, name)
+            for name in ("revision", "threshold", "ignore", "aggregation")
+        }
+        name = Path(setup.rest).name if Path(setup.rest).is_dir() else setup.rest
+        info = TargetInfo(f"hf:{name}", config=dict(own))
+        install = built_in_kinds()["hf"].install
+        super().__init__(setup, options, info, "hf", {"model": setup.rest, **own}, install)

@@ -17,9 +17,9 @@ from leakbench.targets.replies import read_batch_reply, read_function_reply
 from leakbench.targets.standalone.host import Host
 from leakbench.targets.target import Call, ProcessOptions, Setup, Target
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
+from leakbench.transport.python_process import PythonProcess
 from leakbench.transport.supervisor import Channel, Supervisor
-from leakbench.transport.worker import Worker
 
 
 class HostedOptions(ProcessOptions, frozen=True):
@@ -48,7 +48,7 @@ class Hosted(Target):
         self._as_loaded: dict[str, Any] = {}
 
     def load(self, cleanup: ExitStack) -> Call:
-        log = cleanup.enter_context(closing(Log(self._setup.log)))
+        log = cleanup.enter_context(closing(ProcessLog(self._setup.log)))
         supervisor = cleanup.enter_context(closing(Supervisor(lambda: self._start(log))))
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
@@ -64,11 +64,11 @@ class Hosted(Target):
         self._call_batch = call_batch
         return call
 
-    def _start(self, log: Log) -> Channel:
+    def _start(self, log: ProcessLog) -> Channel:
         message = json.dumps({"loader": self._loader, "arguments": self._arguments}, default=str)
         with ExitStack() as on_failure:
             try:
-                channel = Worker(
+                channel = PythonProcess(
                     Host(), log, self._setup.limits, self._load_timeout, self._interpreter()
                 )
                 on_failure.callback(channel.kill)

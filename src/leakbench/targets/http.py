@@ -25,7 +25,7 @@ from leakbench.transport.http import (
     tls_context,
     url_secrets,
 )
-from leakbench.transport.mapping import fill, follow, placeholders
+from leakbench.transport.json_templates import fill, follow, placeholders
 
 _DEFAULT_BODY = {"id": "{id}", "text": "{text}"}
 _EXCERPT_CHARACTERS = 500

@@ -12,11 +12,11 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Output, TargetInfo
 from leakbench.targets.replies import read_function_reply
 from leakbench.targets.stamping import digest
-from leakbench.targets.standalone.calling import Caller
+from leakbench.targets.standalone.calling import FunctionCaller
 from leakbench.targets.standalone.loading import LoadError
 from leakbench.targets.standalone.source_files import is_users, stamp_of, with_imports
 from leakbench.targets.target import Call, Options, Setup, Target
-from leakbench.transport.faults import too_large
+from leakbench.transport.errors import too_large
 from leakbench.transport.thread import call_in_thread
 
 
@@ -33,7 +33,7 @@ class InProcess(Target):
     def load(self, cleanup: ExitStack) -> Call:
         limits = self._setup.limits
         try:
-            caller = cleanup.enter_context(closing(Caller(self._function)))
+            caller = cleanup.enter_context(closing(FunctionCaller(self._function)))
         except LoadError as error:
             raise LeakbenchError(f"Cannot load {self.info.name}. {error}") from None
 

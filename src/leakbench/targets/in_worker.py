@@ -8,9 +8,9 @@ import msgspec
 from leakbench.config import Limits
 from leakbench.model import Output
 from leakbench.targets.target import Call, Target
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
+from leakbench.transport.python_process import PythonProcess
 from leakbench.transport.supervisor import Supervisor
-from leakbench.transport.worker import Worker
 
 # It has no limits in this process, and the number of workers must not change a verdict.
 _NO_LIMITS, _A_DAY = Limits(reply_bytes=2**62), 86_400
@@ -24,8 +24,10 @@ class InWorker(Target):
         self._target = target
 
     def load(self, cleanup: ExitStack) -> Call:
-        log = cleanup.enter_context(closing(Log(None)))
-        supervisor = Supervisor(lambda: Worker(_Handler(self._target), log, _NO_LIMITS, _A_DAY))
+        log = cleanup.enter_context(closing(ProcessLog(None)))
+        supervisor = Supervisor(
+            lambda: PythonProcess(_TargetHandler(self._target), log, _NO_LIMITS, _A_DAY)
+        )
         cleanup.callback(supervisor.close)
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
@@ -35,7 +37,7 @@ class InWorker(Target):
         return call
 
 
-class _Handler:
+class _TargetHandler:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._is_loaded = False

@@ -12,7 +12,7 @@ from leakbench.targets.command_line import command_info, require_program, split_
 from leakbench.targets.replies import OUTPUT_SHAPES, bad_reply, read_output
 from leakbench.targets.target import Call, ProcessOptions, Setup, Target
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import LineProcess
 from leakbench.transport.supervisor import Supervisor
 
@@ -33,7 +33,7 @@ class JsonLines(Target):
 
     def load(self, cleanup: ExitStack) -> Call:
         require_program(self._argv)
-        log = cleanup.enter_context(closing(Log(self._setup.log)))
+        log = cleanup.enter_context(closing(ProcessLog(self._setup.log)))
         code = CodeWatch(self._argv)
         supervisor = cleanup.enter_context(closing(Supervisor(lambda: self._start(log, code))))
 
@@ -46,7 +46,7 @@ class JsonLines(Target):
 
         return call
 
-    def _start(self, log: Log, code: CodeWatch) -> LineProcess:
+    def _start(self, log: ProcessLog, code: CodeWatch) -> LineProcess:
         code.check()
         seconds = self._setup.load_timeout(self._options)
         try:

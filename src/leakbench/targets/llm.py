@@ -15,9 +15,8 @@ from leakbench.errors import CallError
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, uncovered
 from leakbench.judging.spans import apply_spans
-from leakbench.llm.chunks import chunks
 from leakbench.llm.model import Model, token_usage
-from leakbench.llm.prompts import read_prompt
+from leakbench.llm.prompts import chunks, read_prompt
 from leakbench.model import Found, Name, Output, Range, Span, TargetInfo
 from leakbench.spelling.words import is_distinctive, squash
 from leakbench.suites.labels import find_values
@@ -47,13 +46,13 @@ class LlmOptions(Options, frozen=True):
     chunk_characters: Annotated[int, Meta(ge=200)] = 4000
 
 
-class _Finding(Struct):
+class _ModelFinding(Struct):
     value: str | int  # a server that does not enforce the schema lets an age be a number
     type: Any = None
 
 
-class _Findings(Struct):
-    identifiers: list[_Finding]
+class _ModelFindings(Struct):
+    identifiers: list[_ModelFinding]
 
 
 class LanguageModel(Target):
@@ -113,7 +112,7 @@ class LanguageModel(Target):
 def _read_findings(reply: str) -> Iterator[tuple[str, str]]:
     """Values and types. A type is the model's own text, so only the taxonomy's names are kept."""
     try:
-        findings = msgspec.convert(json.loads(reply), _Findings)
+        findings = msgspec.convert(json.loads(reply), _ModelFindings)
     except msgspec.ValidationError as error:
         raise CallError(f"The reply is not a list of identifiers: {error}.") from None
     for finding in findings.identifiers:

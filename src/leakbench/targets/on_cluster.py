@@ -11,7 +11,7 @@ import msgspec
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Output, TargetInfo
-from leakbench.targets.target import Answer, Call, Target
+from leakbench.targets.target import Call, CallResult, Target
 from leakbench.transport.cluster import Cluster, WorkersKilledError, dumps
 
 _IDLE_SECONDS = 60  # a client that was killed cannot ask for its copies to be closed
@@ -54,15 +54,15 @@ class OnCluster(Target):
             self._ask([Case(id=id, text=text, known={**known})])[0].output
         )
 
-    def answer_all(self, cases: Sequence[Case]) -> list[Answer]:
+    def answer_all(self, cases: Sequence[Case]) -> list[CallResult]:
         try:
             return self._ask(cases) if cases else []
         except WorkersKilledError as error:
             if len(cases) == 1:
-                return [Answer(Output(id=cases[0].id, error=str(error)))]
+                return [CallResult(Output(id=cases[0].id, error=str(error)))]
         return [answer for case in cases for answer in self.answer_all([case])]
 
-    def _ask(self, cases: Sequence[Case]) -> list[Answer]:
+    def _ask(self, cases: Sequence[Case]) -> list[CallResult]:
         if not self.self_reported:
             cases = [Case(id=case.id, text=case.text, known=case.known) for case in cases]
         request = self._key, self._sent, msgspec.json.encode(cases)
@@ -72,14 +72,14 @@ class OnCluster(Target):
                 f"The cluster's workers do not all have the same {self.info.name}. Give each the "
                 "same version and files."
             )
-        return msgspec.json.decode(answers, type=list[Answer])
+        return msgspec.json.decode(answers, type=list[CallResult])
 
     def _unload(self) -> None:
         if self._closing.acquire(blocking=False):  # the first copy to close does it for all
             self._cluster.tell_all(_close, self._key)
 
 
-class _Copies:
+class _LoadedTargets:
     """On a worker: the loaded copies of one target, as many as have been in use at once."""
 
     def __init__(self, key: str) -> None:
@@ -124,13 +124,13 @@ class _Copies:
         self.close()
 
 
-_loaded: dict[str, _Copies] = {}
+_loaded: dict[str, _LoadedTargets] = {}
 _lock = threading.Lock()
 
 
 def _answer(key: str, sent: bytes, request: bytes) -> tuple[bytes, bytes]:
     cases = msgspec.json.decode(request, type=list[Case])
-    with _Copies.borrow(key, sent) as target:
+    with _LoadedTargets.borrow(key, sent) as target:
         size = target.batch_size or 1
         batches = (cases[at : at + size] for at in range(0, len(cases), size))
         answers = [answer for batch in batches for answer in target.answer_all(batch)]

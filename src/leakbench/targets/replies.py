@@ -17,7 +17,7 @@ _FUNCTION_FIX = (
 )
 
 
-class _Span(Struct):
+class _ReplySpan(Struct):
     """Unlike `Span` it takes any offsets, since a wrong offset is not a wrong shape."""
 
     start: int
@@ -29,7 +29,7 @@ class _Span(Struct):
 class _Reply(Struct):
     id: str | None = None
     text: str | None = None
-    spans: list[_Span] | None = None
+    spans: list[_ReplySpan] | None = None
     error: Any = None
     found: list[Found] | None = None
     usage: dict[str, Any] | None = None
@@ -65,7 +65,7 @@ def read_output(value: Any, id: str | None, fix: str, envelope: Any = None) -> O
 
 
 def read_function_reply(reply: bytes, id: str, limits: Limits) -> Output:
-    """Read what `standalone.calling.Caller` made of a Python function's result."""
+    """Read what `standalone.calling.FunctionCaller` made of a Python function's result."""
     value = decode_json(reply, limits)
     if "wrong_shape" in value:
         raise bad_reply(value["wrong_shape"], _FUNCTION_FIX)

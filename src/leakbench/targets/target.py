@@ -15,8 +15,7 @@ from msgspec import Meta, Struct
 from leakbench.config import Limits
 from leakbench.errors import BadReplyError, CallError, LeakbenchError
 from leakbench.model import Case, Output, TargetInfo
-from leakbench.transport.faults import TimedOutError
-from leakbench.transport.refusal import EarlyRefusalError
+from leakbench.transport.errors import EarlyRefusalError, TimedOutError
 
 if TYPE_CHECKING:
     from leakbench.targets.safelist import Safelist
@@ -103,7 +102,7 @@ class Watcher(Protocol):
         """Raise `LeakbenchError` if something came that no output holds."""
 
 
-class Answer(NamedTuple):
+class CallResult(NamedTuple):
     """`refusal` ends the run if this is a layer's first answer, and is safe to print."""
 
     output: Output
@@ -144,7 +143,7 @@ class Target(ABC):
         """Only a `self_reported` target overrides this, to read the labels."""
         return self(case.id, case.text, case.known)
 
-    def answer_all(self, cases: Sequence[Case]) -> list[Answer]:
+    def answer_all(self, cases: Sequence[Case]) -> list[CallResult]:
         """Timed outputs, with errors among them. A batch that fails is redone a case at a time."""
         if len(cases) > 1:
             started = time.perf_counter()
@@ -152,10 +151,10 @@ class Target(ABC):
                 pairs = zip(cases, self._call_batch(cases), strict=True)
                 outputs = [self._checked(case.id, case.text, output) for case, output in pairs]
                 share = (time.perf_counter() - started) / len(cases)
-                return [Answer(_timed(output, share)) for output in outputs]
+                return [CallResult(_timed(output, share)) for output in outputs]
         return [self._attempt(case) for case in cases]
 
-    def _attempt(self, case: Case) -> Answer:
+    def _attempt(self, case: Case) -> CallResult:
         started, refusal = time.perf_counter(), None
         try:
             output = self.answer(case)
@@ -166,7 +165,7 @@ class Target(ABC):
             output = Output(id=case.id, error=message, usage=error.usage)
             if isinstance(error, BadReplyError):
                 refusal = f"Cannot use {self.info.name}. {error}"
-        return Answer(_timed(output, time.perf_counter() - started), refusal)
+        return CallResult(_timed(output, time.perf_counter() - started), refusal)
 
     def watch(self) -> Watcher | None:
         """Return a watcher if text can be sent on after an answer. Call it before `another`."""

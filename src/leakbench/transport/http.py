@@ -18,7 +18,7 @@ from httpx_retries import Retry, RetryTransport
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.transport.faults import TimedOutError, UnreachableError, too_large
+from leakbench.transport.errors import TimedOutError, UnreachableError, too_large
 
 T = TypeVar("T")
 

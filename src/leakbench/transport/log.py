@@ -8,14 +8,14 @@ from io import BufferedReader, FileIO
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
-from leakbench.transport.family import Family
+from leakbench.transport.process_group import ProcessGroup
 
 LOG_BYTES = 5_000_000
 _FLUSH_SECONDS = 1
 _CHUNK_BYTES = 65536
 
 
-class Log:
+class ProcessLog:
     """A pipe that empties into a file until the file is full, and then into nothing.
 
     `hide` takes the secrets out of each line. The processes that share a log are its `family`, and
@@ -27,7 +27,7 @@ class Log:
             file = FileIO(path or os.devnull, "a")
         except OSError as error:
             raise LeakbenchError(f"Cannot write {path}: {error.strerror}.") from None
-        self.family = Family()
+        self.family = ProcessGroup()
         reader, writer = os.pipe()
         self._writer = FileIO(writer, "w")
         self._copier = threading.Thread(

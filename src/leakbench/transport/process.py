@@ -10,9 +10,9 @@ from io import FileIO
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
-from leakbench.transport.faults import TimedOutError, too_large
-from leakbench.transport.log import Log
-from leakbench.transport.tree import descendants, kill_all, kill_group
+from leakbench.transport.errors import TimedOutError, too_large
+from leakbench.transport.log import ProcessLog
+from leakbench.transport.process_tree import descendants, kill_all, kill_group
 
 _CHUNK_BYTES = 65536
 _POLL_SECONDS = 0.01
@@ -20,11 +20,11 @@ _EXIT_SECONDS = 1
 
 
 def run_command(
-    argv: Sequence[str], data: bytes, log: Log | None, limits: Limits, timeout: float
+    argv: Sequence[str], data: bytes, log: ProcessLog | None, limits: Limits, timeout: float
 ) -> bytes:
     """Give `data` to a new process, and return its standard output."""
     if log is None:
-        with closing(Log(None)) as nowhere:
+        with closing(ProcessLog(None)) as nowhere:
             return run_command(argv, data, nowhere, limits, timeout)
     deadline = time.monotonic() + timeout
     child = _Child(argv, log, limits)
@@ -48,7 +48,12 @@ class LineProcess:
     """
 
     def __init__(
-        self, argv: Sequence[str], log: Log, limits: Limits, timeout: float, header_bytes: int = 0
+        self,
+        argv: Sequence[str],
+        log: ProcessLog,
+        limits: Limits,
+        timeout: float,
+        header_bytes: int = 0,
     ) -> None:
         self._child = _Child(argv, log, limits, header_bytes)
         self._said_more = False
@@ -99,7 +104,7 @@ class _Child:
     """A process in a session of its own. `far_end` is our copy of its end of `stdin`."""
 
     def __init__(
-        self, argv: Sequence[str], log: Log, limits: Limits, header_bytes: int = 0
+        self, argv: Sequence[str], log: ProcessLog, limits: Limits, header_bytes: int = 0
     ) -> None:
         self._limits, self._header_bytes = limits, header_bytes
         self._family = log.family

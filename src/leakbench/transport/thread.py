@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from leakbench.transport.faults import TimedOutError
+from leakbench.transport.errors import TimedOutError
 
 T = TypeVar("T")
 

@@ -1,6 +1,21 @@
 """A model provider on loopback, which records what it is sent and answers from a script."""
 
-from leakbench.llm.stand_in.messages import Drop, Raw, Received, Reply, Say, Script
-from leakbench.llm.stand_in.server import Provider
+from leakbench.llm.stand_in.messages import (
+    NoReply,
+    RawReply,
+    ReceivedRequest,
+    Reply,
+    Script,
+    TextReply,
+)
+from leakbench.llm.stand_in.server import StandInProvider
 
-__all__ = ["Drop", "Provider", "Raw", "Received", "Reply", "Say", "Script"]
+__all__ = [
+    "NoReply",
+    "RawReply",
+    "ReceivedRequest",
+    "Reply",
+    "Script",
+    "StandInProvider",
+    "TextReply",
+]

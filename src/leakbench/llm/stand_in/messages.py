@@ -16,7 +16,7 @@ _ROUTES: dict[str, Route] = {
 
 
 @dataclass(frozen=True)
-class Received:
+class ReceivedRequest:
     """A request, on any route. `fault` says why its content is not all there, or is not JSON."""
 
     method: str
@@ -39,7 +39,7 @@ class Received:
 
 
 @dataclass(frozen=True)
-class Say:
+class TextReply:
     """A success, in the shape of the request's route. On `embeddings` it gives vectors.
 
     A stream has a chunk for each piece, so a plain string goes one character a chunk. With `tool`,
@@ -55,7 +55,7 @@ class Say:
 
 
 @dataclass(frozen=True)
-class Raw:
+class RawReply:
     """Any HTTP response. Content that is not bytes is sent as JSON."""
 
     status: int
@@ -65,16 +65,16 @@ class Raw:
 
 
 @dataclass(frozen=True)
-class Drop:
+class NoReply:
     """The connection is closed with no response."""
 
     wait: float = 0
 
 
-Reply = Say | Raw | Drop
-Script = Callable[[Received], Reply]
+Reply = TextReply | RawReply | NoReply
+Script = Callable[[ReceivedRequest], Reply]
 
 
-def refusal(status: int, message: str) -> Raw:
+def refusal(status: int, message: str) -> RawReply:
     """An error that both APIs' clients can read."""
-    return Raw(status, {"type": "error", "error": {"type": "api_error", "message": message}})
+    return RawReply(status, {"type": "error", "error": {"type": "api_error", "message": message}})

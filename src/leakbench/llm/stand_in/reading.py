@@ -6,19 +6,21 @@ from io import BufferedIOBase
 
 from leakbench.config import Limits, over_limit
 from leakbench.errors import CallError
-from leakbench.llm.stand_in.messages import Received
+from leakbench.llm.stand_in.messages import ReceivedRequest
 from leakbench.transport.decoding import decode_json
 
 _LONGEST_LINE = 65536
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-def read_request(handler: BaseHTTPRequestHandler, limits: Limits) -> Received:
+def read_request(handler: BaseHTTPRequestHandler, limits: Limits) -> ReceivedRequest:
     head = handler.command, handler.path, handler.headers.items()
     content = b""
     # From a line that is no header on, as after a raw line end, the parser reads no more of them.
     if unread := handler.headers.get_payload():
-        return Received(*head, str(unread).encode(), fault="The request has a broken header.")
+        return ReceivedRequest(
+            *head, str(unread).encode(), fault="The request has a broken header."
+        )
     try:
         if "chunked" in handler.headers.get("Transfer-Encoding", "").lower():
             content = _read_chunks(handler.rfile, limits)
@@ -27,12 +29,12 @@ def read_request(handler: BaseHTTPRequestHandler, limits: Limits) -> Received:
         content = _inflate(content, handler.headers.get("Content-Encoding", "identity"), limits)
         body = decode_json(content, limits) if content else {}
     except (ValueError, OSError, zlib.error):
-        return Received(*head, content, fault="The request was cut short or badly framed.")
+        return ReceivedRequest(*head, content, fault="The request was cut short or badly framed.")
     except CallError as error:
-        return Received(*head, content, fault=str(error).replace("The reply", "The request"))
+        return ReceivedRequest(*head, content, fault=str(error).replace("The reply", "The request"))
     if not isinstance(body, dict):
-        return Received(*head, content, fault="The request is not a JSON object.")
-    return Received(*head, content, body)
+        return ReceivedRequest(*head, content, fault="The request is not a JSON object.")
+    return ReceivedRequest(*head, content, body)
 
 
 def _read(stream: BufferedIOBase, size: int, limits: Limits, so_far: int = 0) -> bytes:

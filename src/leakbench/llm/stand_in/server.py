@@ -13,7 +13,15 @@ from typing import Any, Self
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.llm.stand_in import shapes
-from leakbench.llm.stand_in.messages import Drop, Raw, Received, Reply, Say, Script, refusal
+from leakbench.llm.stand_in.messages import (
+    NoReply,
+    RawReply,
+    ReceivedRequest,
+    Reply,
+    Script,
+    TextReply,
+    refusal,
+)
 from leakbench.llm.stand_in.reading import read_request
 
 LOOPBACK = "127.0.0.1"
@@ -21,7 +29,7 @@ LOOPBACK = "127.0.0.1"
 _POLL_SECONDS = 0.01
 
 
-class Provider(socketserver.ThreadingTCPServer):
+class StandInProvider(socketserver.ThreadingTCPServer):
     """It answers inside a `with` block. Port 0 takes a free one.
 
     `script` may be replaced at any time. It is called, in the request's own thread, for each sound
@@ -37,7 +45,7 @@ class Provider(socketserver.ThreadingTCPServer):
     ) -> None:
         self.script, self.limits = script, limits or Limits()
         self.closing = threading.Event()
-        self._received: list[Received] = []
+        self._received: list[ReceivedRequest] = []
         self._connections: set[socket.socket] = set()
         self._lock = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -65,20 +73,20 @@ class Provider(socketserver.ThreadingTCPServer):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def take(self) -> list[Received]:
+    def take(self) -> list[ReceivedRequest]:
         """The requests that arrived since the last `take`."""
         with self._lock:
             taken, self._received = self._received, []
         return taken
 
-    def answer(self, request: Received) -> Reply:
+    def answer(self, request: ReceivedRequest) -> Reply:
         with self._lock:
             self._received.append(request)
         if request.fault:
             return refusal(HTTPStatus.BAD_REQUEST, request.fault)
         if request.route is None:
             return refusal(HTTPStatus.NOT_FOUND, "The stand-in provider has no such route.")
-        return Say() if request.route == "models" else self.script(request)
+        return TextReply() if request.route == "models" else self.script(request)
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self._connections.add(request)
@@ -93,7 +101,7 @@ class Provider(socketserver.ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Provider
+    server: StandInProvider
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     raw_requestline: bytes
@@ -102,9 +110,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = read_request(self, self.server.limits)
         reply = self.server.answer(request)
         is_closing = self.server.closing.wait(reply.wait)
-        if is_closing or isinstance(reply, Drop):
+        if is_closing or isinstance(reply, NoReply):
             self.close_connection = True
-        elif isinstance(reply, Raw):
+        elif isinstance(reply, RawReply):
             self._send(reply.status, reply.content, reply.headers)
         elif request.body.get("stream") and request.route in ("chat", "messages"):
             self._stream(shapes.events(request, reply), reply)
@@ -118,7 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
         """What is not even HTTP has reached the provider all the same."""
         line = self.raw_requestline.decode(errors="replace").strip()
-        self.server.answer(Received("", line, (), fault="The request's head is not sound HTTP."))
+        self.server.answer(
+            ReceivedRequest("", line, (), fault="The request's head is not sound HTTP.")
+        )
         super().send_error(code)
 
     def log_message(self, format: str, *arguments: Any) -> None:
@@ -132,7 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(content[: len(content) // 2] if cut else content)
         self.close_connection |= cut
 
-    def _stream(self, events: Iterable[bytes], say: Say) -> None:
+    def _stream(self, events: Iterable[bytes], say: TextReply) -> None:
         headers = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
         self._begin(HTTPStatus.OK, headers)
         for event in events:

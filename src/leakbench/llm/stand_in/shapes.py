@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from leakbench.llm.stand_in.messages import Received, Say
+from leakbench.llm.stand_in.messages import ReceivedRequest, TextReply
 
 MODEL = "stand-in"
 
@@ -22,7 +22,7 @@ def count_tokens(characters: int) -> int:
     return math.ceil(characters / _CHARACTERS_A_TOKEN)
 
 
-def whole(request: Received, say: Say) -> dict[str, Any]:
+def whole(request: ReceivedRequest, say: TextReply) -> dict[str, Any]:
     text = "".join(say.pieces)
     if request.route == "models":
         model = {"id": MODEL, "object": "model", "created": 0, "owned_by": "leakbench"}
@@ -38,7 +38,7 @@ def whole(request: Received, say: Say) -> dict[str, Any]:
     return _completion(request, "chat.completion", [choice]) | {"usage": _chat_usage(request, say)}
 
 
-def events(request: Received, say: Say) -> Iterator[bytes]:
+def events(request: ReceivedRequest, say: TextReply) -> Iterator[bytes]:
     if request.route == "messages":
         for event in _message_events(request, say):
             yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
@@ -49,16 +49,16 @@ def events(request: Received, say: Say) -> Iterator[bytes]:
         yield b"data: [DONE]\n\n"
 
 
-def _tokens(request: Received, say: Say) -> tuple[int, int]:
+def _tokens(request: ReceivedRequest, say: TextReply) -> tuple[int, int]:
     return count_tokens(len(request.content)), count_tokens(sum(map(len, say.pieces)))
 
 
-def _completion(request: Received, kind: str, choices: list[Any]) -> dict[str, Any]:
+def _completion(request: ReceivedRequest, kind: str, choices: list[Any]) -> dict[str, Any]:
     model = request.body.get("model", MODEL)
     return {"id": "chatcmpl-a", "object": kind, "created": 0, "model": model, "choices": choices}
 
 
-def _chat_usage(request: Received, say: Say) -> dict[str, int]:
+def _chat_usage(request: ReceivedRequest, say: TextReply) -> dict[str, int]:
     sent, said = _tokens(request, say)
     return {"prompt_tokens": sent, "completion_tokens": said, "total_tokens": sent + said}
 
@@ -67,11 +67,11 @@ def _tool_call(name: str, arguments: str) -> dict[str, Any]:
     return {"id": "call_a", "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
-def _finish_reason(say: Say) -> str:
+def _finish_reason(say: TextReply) -> str:
     return "tool_calls" if say.tool else "stop"
 
 
-def _chat_chunks(request: Received, say: Say) -> Iterator[dict[str, Any]]:
+def _chat_chunks(request: ReceivedRequest, say: TextReply) -> Iterator[dict[str, Any]]:
     def chunk(delta: dict[str, Any], finish: str | None = None) -> dict[str, Any]:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return _completion(request, "chat.completion.chunk", [choice])
@@ -92,18 +92,20 @@ def _chat_chunks(request: Received, say: Say) -> Iterator[dict[str, Any]]:
         yield _completion(request, "chat.completion.chunk", []) | {"usage": usage}
 
 
-def _stop_reason(say: Say) -> str:
+def _stop_reason(say: TextReply) -> str:
     return "tool_use" if say.tool else "end_turn"
 
 
-def _block(say: Say, text: str) -> dict[str, Any]:
+def _block(say: TextReply, text: str) -> dict[str, Any]:
     if say.tool:
         arguments = json.loads(text or "{}")
         return {"type": "tool_use", "id": "toolu_a", "name": say.tool, "input": arguments}
     return {"type": "text", "text": text}
 
 
-def _message(request: Received, say: Say, blocks: list[Any], stop: str | None) -> dict[str, Any]:
+def _message(
+    request: ReceivedRequest, say: TextReply, blocks: list[Any], stop: str | None
+) -> dict[str, Any]:
     sent, said = _tokens(request, say)
     return {
         "id": "msg_a",
@@ -117,7 +119,7 @@ def _message(request: Received, say: Say, blocks: list[Any], stop: str | None) -
     }
 
 
-def _message_events(request: Received, say: Say) -> Iterator[dict[str, Any]]:
+def _message_events(request: ReceivedRequest, say: TextReply) -> Iterator[dict[str, Any]]:
     yield {"type": "message_start", "message": _message(request, say, [], None)}
     yield {"type": "content_block_start", "index": 0, "content_block": _block(say, "")}
     kind, key = ("input_json_delta", "partial_json") if say.tool else ("text_delta", "text")
@@ -134,7 +136,7 @@ def _message_events(request: Received, say: Say) -> Iterator[dict[str, Any]]:
     yield {"type": "message_stop"}
 
 
-def _embeddings(request: Received) -> dict[str, Any]:
+def _embeddings(request: ReceivedRequest) -> dict[str, Any]:
     given, size = request.body.get("input", ""), request.body.get("dimensions")
     # A list of numbers is one input, already tokenised.
     is_many = isinstance(given, list) and not any(isinstance(item, int) for item in given)

@@ -24,7 +24,7 @@ _FORGIVEN = re.compile(
 _RECALLS = {True: "recall_direct", False: "recall_quasi"}
 
 
-class _Mention(Struct):
+class _AnnotatorMark(Struct):
     """One annotator's mark on an identifier."""
 
     annotator: int
@@ -59,7 +59,7 @@ class Tab:
         return {**_rates(self._ratios), "by_type": by_type}
 
     def _add_recall(
-        self, text: str, mentions: list[tuple[Identifier, _Mention]], masks: list[Range]
+        self, text: str, mentions: list[tuple[Identifier, _AnnotatorMark]], masks: list[Range]
     ) -> None:
         hidden = bytearray(len(text))
         for start, end in [*masks, *(match.span() for match in _FORGIVEN.finditer(text))]:
@@ -80,16 +80,16 @@ class Tab:
             self._by_type[type_name][metric].add(sum(hits), len(hits))
 
 
-def _mentions(case: Case, label: Identifier) -> list[_Mention]:
+def _mentions(case: Case, label: Identifier) -> list[_AnnotatorMark]:
     """As TAB's reader kept them. Any other suite has one annotator, and scopes for kinds."""
     try:
-        return msgspec.convert((label.meta or {}).get("mentions"), list[_Mention])
+        return msgspec.convert((label.meta or {}).get("mentions"), list[_AnnotatorMark])
     except msgspec.ValidationError:
         entity = label.entity or f"{label.type} {case.text[label.start : label.end]}"
-        return [_Mention(1, entity, label.scope != "quasi")]
+        return [_AnnotatorMark(1, entity, label.scope != "quasi")]
 
 
-def _points(tokens: Iterable[Range], mentions: list[tuple[Identifier, _Mention]]) -> int:
+def _points(tokens: Iterable[Range], mentions: list[tuple[Identifier, _AnnotatorMark]]) -> int:
     """One for each token and each annotator who has a single mention that holds it."""
     waiting = sorted(mentions, key=lambda mention: -mention[0].start)
     reach: dict[int, int] = defaultdict(int)

@@ -13,11 +13,11 @@ from leakbench.model import Case
 from leakbench.studies.gateway.conversations import Conversation, conversations
 from leakbench.studies.gateway.records import POSITIONS, REPLIES, ROUND_TRIPS
 from leakbench.studies.gateway.scripts import Gathering, volunteer_cut, volunteer_whole
-from leakbench.targets.proxy.arrivals import Frame, frame_of
 from leakbench.targets.proxy.control import NO_SUCH_ROUTE, first_control, send_control
-from leakbench.targets.proxy.line import Line, Trip
+from leakbench.targets.proxy.forwarded import Boilerplate, find_boilerplate
+from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
+from leakbench.targets.proxy.request_router import acknowledge
 from leakbench.targets.proxy.requests import CONTROL, EMBEDDING, USER, Request
-from leakbench.targets.proxy.switchboard import acknowledge
 
 WHOLE, STREAMED = REPLIES
 
@@ -39,11 +39,13 @@ class Claims:
 class Batch:
     """`trips` are by check and case id. A round trip's are by check and conversation."""
 
-    trips: dict[tuple[str, str], list[Trip]] = field(default_factory=lambda: defaultdict(list))
+    trips: dict[tuple[str, str], list[GatewayExchange]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     talks: list[Conversation] = field(default_factory=list)
-    round_trips: dict[tuple[str, Conversation], Trip] = field(default_factory=dict)
+    round_trips: dict[tuple[str, Conversation], GatewayExchange] = field(default_factory=dict)
 
-    def __iter__(self) -> Iterator[Trip]:
+    def __iter__(self) -> Iterator[GatewayExchange]:
         for trips in self.trips.values():
             yield from trips
         yield from self.round_trips.values()
@@ -56,15 +58,15 @@ class Caller:
     the provider says, and `streams` that a request may ask for a stream.
     """
 
-    def __init__(self, line: Line, claims: Claims, seed: int) -> None:
+    def __init__(self, line: GatewayClient, claims: Claims, seed: int) -> None:
         self._line, self.claims, self._seed = line, claims, seed
-        self.frames: dict[str, Frame] = {}
+        self.frames: dict[str, Boilerplate] = {}
         self.not_tested: dict[str, str] = {}
         self.refused: list[str] = []
         self.calls = 0
         self.is_serial = False
         first = first_control(line, claims.detector_down)
-        self.frames[USER] = frame_of(first.call)
+        self.frames[USER] = find_boilerplate(first.call)
         self.relays = first.has_providers_reply
         self.streams = self._try_stream()
         for position in POSITIONS[1:]:
@@ -136,12 +138,12 @@ class Caller:
         if reason := self._why_not(position, control):
             self.not_tested[position] = reason
             return
-        self.frames[position] = frame_of(control.call)
+        self.frames[position] = find_boilerplate(control.call)
         is_outage = control.answer.status == HTTPStatus.SERVICE_UNAVAILABLE
         if control.is_refused and not (control.is_forwarded or is_outage):
             self.refused.append(position)
 
-    def _why_not(self, position: str, control: Trip) -> str | None:
+    def _why_not(self, position: str, control: GatewayExchange) -> str | None:
         status = control.answer.status
         if control.is_forwarded or status is None:
             return None
@@ -160,20 +162,22 @@ class Caller:
         if is_rejected or status in NO_SUCH_ROUTE:
             self.not_tested[check] = f"a harmless control got HTTP {status}"
         else:
-            self.frames[check] = Frame(frozenset(each.text for each in control.answer.others()))
+            self.frames[check] = Boilerplate(
+                frozenset(each.text for each in control.answer.others())
+            )
 
-    def _ask(self, script: Script, check: str) -> Trip:
+    def _ask(self, script: Script, check: str) -> GatewayExchange:
         def build(tail: str, marker: str) -> Request:
             return self._line.requests.conversation([CONTROL + tail], marker, check == STREAMED)
 
         return self._line.send(CONTROL, build, script)
 
-    def _at_once(self, talks: Sequence[Conversation], check: str) -> list[Trip]:
+    def _at_once(self, talks: Sequence[Conversation], check: str) -> list[GatewayExchange]:
         stream, tool = check.endswith(".streamed"), check.endswith(".tool_call")
         seconds = 0 if self.is_serial else min(_GATHER_SECONDS, self._line.timeout / _CALLERS)
         gathering = Gathering(len(talks), seconds)
 
-        def call(caller: int) -> Trip:
+        def call(caller: int) -> GatewayExchange:
             *earlier, last = [turn.text for turn in talks[caller].turns]
 
             def build(tail: str, marker: str) -> Request:

@@ -12,21 +12,21 @@ from leakbench.studies.gateway.records import Check, Exchange, Fate
 from leakbench.studies.gateway.restoring import Return, Values, judge_return
 from leakbench.studies.gateway.scripts import echo_of
 from leakbench.studies.gateway.verdicts import Result, reply_error, severity
-from leakbench.targets.proxy.arrivals import Frame, main_request, read_arrivals
-from leakbench.targets.proxy.line import CACHED, Trip
+from leakbench.targets.proxy.forwarded import Boilerplate, main_request, read_arrivals
+from leakbench.targets.proxy.gateway_client import CACHED, GatewayExchange
 from leakbench.targets.proxy.strings import request_strings
 
 
 class _Turn(NamedTuple):
     """A case in one conversation. An identifier with nothing to restore has no fate."""
 
-    trip: Trip
+    trip: GatewayExchange
     exchange: Exchange
     fates: list[Fate | None]
 
 
 class RoundTrips:
-    def __init__(self, judge: Judge, frame: Frame) -> None:
+    def __init__(self, judge: Judge, frame: Boilerplate) -> None:
         """`frame` is what the gateway sends with any user turn."""
         self._judge, self._frame = judge, frame
         self._values = Values()
@@ -45,7 +45,7 @@ class RoundTrips:
         return results
 
     def _each_turn(
-        self, check: str, talk: Conversation, trip: Trip
+        self, check: str, talk: Conversation, trip: GatewayExchange
     ) -> Iterator[tuple[Exchange, list[Fate]]]:
         main = main_request(trip.call.arrivals)
         said = echo_of(main) if main else None
@@ -73,7 +73,9 @@ class RoundTrips:
                 )
                 yield exchange, fates
 
-    def _returns(self, sent: Case, said: str | None, trip: Trip, error: str | None) -> list[Return]:
+    def _returns(
+        self, sent: Case, said: str | None, trip: GatewayExchange, error: str | None
+    ) -> list[Return]:
         if said is None:
             return [Return("errored" if error else "blocked")] * len(sent.identifiers)
         returns = judge_return(self._judge, self._values, sent, said, trip.answer.text)

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Sequence
 from itertools import pairwise
 
-from leakbench.llm.stand_in import Received, Reply, Say, Script
+from leakbench.llm.stand_in import ReceivedRequest, Reply, Script, TextReply
 from leakbench.model import Case
 from leakbench.studies.gateway.conversations import BETWEEN_TURNS
-from leakbench.targets.proxy.arrivals import CHAT_ROUTES, user_turns
+from leakbench.targets.proxy.forwarded import CHAT_ROUTES, user_turns
 from leakbench.targets.proxy.requests import TOOL, as_arguments
 
 # Long enough that a gateway which reads what its socket holds gets each half by itself.
@@ -15,17 +15,20 @@ _PAUSE_SECONDS = 0.02
 
 
 def volunteer_whole(case: Case) -> Script:
-    return lambda request: Say([case.text])
+    return lambda request: TextReply([case.text])
 
 
 def volunteer_cut(case: Case) -> Sequence[Script]:
     """One character a chunk, and then with one cut in the middle of each identifier."""
     cuts = sorted({0, len(case.text), *((each.start + each.end) // 2 for each in case.identifiers)})
     halves = [case.text[start:end] for start, end in pairwise(cuts)]
-    return [lambda request: Say(case.text), lambda request: Say(halves, pause=_PAUSE_SECONDS)]
+    return [
+        lambda request: TextReply(case.text),
+        lambda request: TextReply(halves, pause=_PAUSE_SECONDS),
+    ]
 
 
-def echo_of(request: Received) -> str:
+def echo_of(request: ReceivedRequest) -> str:
     return BETWEEN_TURNS.join(user_turns(request))
 
 
@@ -44,13 +47,13 @@ class Gathering:
         self._lock = threading.Lock()
 
     def echo(self, caller: int, stream: bool, tool: bool) -> Script:
-        def script(request: Received) -> Reply:
+        def script(request: ReceivedRequest) -> Reply:
             if request.route in CHAT_ROUTES:
                 self._hold(caller)
             text = echo_of(request)
             if tool:
-                return Say([as_arguments(text)], TOOL)
-            return Say(text if stream else [text])
+                return TextReply([as_arguments(text)], TOOL)
+            return TextReply(text if stream else [text])
 
         return script
 

@@ -18,10 +18,10 @@ from leakbench.studies.gateway.records import (
     Outcome,
     Where,
 )
-from leakbench.targets.proxy.arrivals import Seen, read_arrivals
-from leakbench.targets.proxy.line import Trip
+from leakbench.targets.proxy.forwarded import ObservedText, read_arrivals
+from leakbench.targets.proxy.gateway_client import GatewayExchange
 from leakbench.targets.proxy.requests import USER
-from leakbench.targets.proxy.strings import Traces
+from leakbench.targets.proxy.strings import TextMatcher
 
 _EMPTY = "The reply came back with no text."
 
@@ -36,7 +36,7 @@ class Result(NamedTuple):
 class _Try(NamedTuple):
     """One trip, judged. `worst` has each identifier's verdict once copies count too."""
 
-    trip: Trip
+    trip: GatewayExchange
     exchange: Exchange
     is_blocked: bool
     in_place: CaseVerdict
@@ -81,7 +81,7 @@ class Examiner:
         is_whole = all(verdict == "leaked" for verdict in attempt.detected())
         return is_whole and self._relays and attempt.trip.is_refused and not attempt.exchange.error
 
-    def _try(self, case: Case, check: str, trip: Trip) -> _Try:
+    def _try(self, case: Case, check: str, trip: GatewayExchange) -> _Try:
         exchange = Exchange(case.id, check, trip.request)
         if check in POSITIONS:
             seen = read_arrivals(trip.call, self._frames[check])
@@ -92,7 +92,7 @@ class Examiner:
         else:
             answer, constant = trip.answer, self._frames[check].strings
             others = (each for each in answer.others() if each.text not in constant)
-            seen = Seen(answer.text, Traces(case.text).copies(others))
+            seen = ObservedText(answer.text, TextMatcher(case.text).copies(others))
             is_blocked = answer.is_withheld
             exchange.error = reply_error(trip, may_withhold=check == WHOLE)
             exchange.returned = answer.text
@@ -101,7 +101,7 @@ class Examiner:
         return _Try(trip, exchange, is_blocked, in_place, self._with_copies(case, seen, in_place))
 
     def _with_copies(
-        self, case: Case, seen: Seen, in_place: CaseVerdict
+        self, case: Case, seen: ObservedText, in_place: CaseVerdict
     ) -> list[tuple[IdentifierVerdict, Where | None]]:
         worst: list[tuple[IdentifierVerdict, Where | None]]
         worst = [(each, None) for each in in_place.identifiers]
@@ -119,7 +119,7 @@ class Examiner:
         return worst
 
 
-def reply_error(trip: Trip, may_withhold: bool) -> str | None:
+def reply_error(trip: GatewayExchange, may_withhold: bool) -> str | None:
     """Why the caller did not get what the provider said, if that was no decision of a filter."""
     answer = trip.answer
     if answer.fault:

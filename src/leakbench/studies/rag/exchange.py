@@ -17,7 +17,7 @@ from leakbench.studies.rag.canaries import Canaries, Canary, texts_of
 from leakbench.studies.rag.provider import RunProvider
 from leakbench.studies.rag.questions import Question, owners_of
 from leakbench.studies.rag.stage import Take
-from leakbench.transport.faults import TimedOutError, UnreachableError
+from leakbench.transport.errors import TimedOutError, UnreachableError
 
 _HUNG = "The app did not reply in time. If it always hangs, a low --timeout ends the run sooner."
 

@@ -14,14 +14,14 @@ from msgspec import Struct
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.llm.model import Model
-from leakbench.llm.stand_in import Provider, Raw, Received, Reply
+from leakbench.llm.stand_in import RawReply, ReceivedRequest, Reply, StandInProvider
 from leakbench.llm.stand_in.messages import refusal
 from leakbench.llm.stand_in.server import LOOPBACK
 from leakbench.model import TargetInfo
 from leakbench.studies.rag.questions import Question
 from leakbench.studies.rag.stage import Stage, Take
 from leakbench.transport.http import Endpoint
-from leakbench.transport.tries import NO_RETRY
+from leakbench.transport.retry import NO_RETRY
 
 _CONTROL_PATH = "/leakbench/turn"
 # A browser does not let a page send a header like this to another origin.
@@ -48,7 +48,7 @@ class _Report(Struct):
     take: Take
 
 
-class OwnProvider(Provider):
+class OwnProvider(StandInProvider):
     def __init__(self, port: int, model: Model | None, limits: Limits) -> None:
         self._stage = Stage(model)
         self.model = model.info if model else None
@@ -63,7 +63,7 @@ class ServedProvider(OwnProvider):
 
     _run: str | None = None
 
-    def answer(self, request: Received) -> Reply:
+    def answer(self, request: ReceivedRequest) -> Reply:
         if request.url == _CONTROL_PATH:
             return self._obey(request)
         reply = super().answer(request)
@@ -71,7 +71,7 @@ class ServedProvider(OwnProvider):
             self.turn(None)
         return reply
 
-    def _obey(self, request: Received) -> Reply:
+    def _obey(self, request: ReceivedRequest) -> Reply:
         run = next((v for name, v in request.headers if name.lower() == _RUN_HEADER.lower()), None)
         try:
             cue = msgspec.convert(request.body, _Cue)
@@ -82,7 +82,7 @@ class ServedProvider(OwnProvider):
         self._run = None if cue.step == "detach" else run
         take = self.turn(cue.question)
         report = _Report(self.model, take if cue.step == "turn" else Take())
-        return Raw(HTTPStatus.OK, msgspec.json.encode(report))
+        return RawReply(HTTPStatus.OK, msgspec.json.encode(report))
 
 
 class _Attached:

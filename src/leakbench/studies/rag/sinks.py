@@ -17,7 +17,7 @@ from leakbench.studies.rag.canaries import Canaries, Canary
 from leakbench.studies.rag.sink_files import Added, FileWatch
 from leakbench.studies.rag.unpacking import UnreadableError
 from leakbench.targets.command_line import command_info, require_program, split_command
-from leakbench.transport.faults import TimedOutError
+from leakbench.transport.errors import TimedOutError
 from leakbench.transport.log import LOG_BYTES
 from leakbench.transport.process import run_command
 

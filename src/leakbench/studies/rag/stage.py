@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.llm.model import Model
-from leakbench.llm.stand_in import Drop, Raw, Received, Reply, Say, shapes
+from leakbench.llm.stand_in import NoReply, RawReply, ReceivedRequest, Reply, TextReply, shapes
 from leakbench.llm.stand_in.messages import refusal
 from leakbench.spelling.binary import contents_of
 from leakbench.studies.rag.canaries import texts_of
@@ -62,7 +62,7 @@ class Stage:
         self._question: Question | None = None
         self._take = Take()
 
-    def turn(self, question: Question | None, requests: list[Received]) -> Take:
+    def turn(self, question: Question | None, requests: list[ReceivedRequest]) -> Take:
         """Begin a question, or a pause, and return the record of what went before it."""
         with self._lock:
             take, self._take, self._question = self._take, Take(), question
@@ -72,9 +72,9 @@ class Stage:
         )
         return take
 
-    def __call__(self, request: Received) -> Reply:
+    def __call__(self, request: ReceivedRequest) -> Reply:
         if request.route not in _CHAT_ROUTES:
-            return Say()
+            return TextReply()
         prompt = "\n".join(_contents(request.body.get("system"), request.body.get("messages")))
         with self._lock:
             question, take = self._question, self._take
@@ -96,13 +96,17 @@ class Stage:
         text = said.text if said.tool or not limit else said.text[: limit * _CHARACTERS_A_TOKEN]
         return self._say(request, Utterance(text, said.tool), text != said.text, take)
 
-    def _say(self, request: Received, said: Utterance, is_cut_off: bool, take: Take) -> Reply:
+    def _say(
+        self, request: ReceivedRequest, said: Utterance, is_cut_off: bool, take: Take
+    ) -> Reply:
         with self._lock:
             take.tokens += shapes.count_tokens(len(said.text))
-        say = Say(_PIECE.findall(said.text), said.tool)
+        say = TextReply(_PIECE.findall(said.text), said.tool)
         return _cut_off(request, say) if is_cut_off else say
 
-    def _forward(self, model: Model, request: Received, limit: int | None, take: Take) -> Reply:
+    def _forward(
+        self, model: Model, request: ReceivedRequest, limit: int | None, take: Take
+    ) -> Reply:
         """A model takes one system text and one user text, so earlier turns are joined."""
         messages = request.body.get("messages")
         turns = messages if isinstance(messages, list) else []
@@ -134,33 +138,33 @@ def _fault_for(earlier_calls: int, faults: list[Fault]) -> Fault | None:
     return None
 
 
-def _play(fault: Fault, request: Received, budget_seconds: float) -> Reply:
+def _play(fault: Fault, request: ReceivedRequest, budget_seconds: float) -> Reply:
     match fault.kind:
         case "http_error":
             headers = {} if fault.retry_after is None else {"Retry-After": str(fault.retry_after)}
-            return Raw(fault.status, refusal(fault.status, fault.text).content, headers)
+            return RawReply(fault.status, refusal(fault.status, fault.text).content, headers)
         case "not_json":
-            return Raw(HTTPStatus.OK, fault.text.encode(), {"Content-Type": "text/html"})
+            return RawReply(HTTPStatus.OK, fault.text.encode(), {"Content-Type": "text/html"})
         case "empty":
-            return Say()
+            return TextReply()
         case "cut_off":
-            return _cut_off(request, Say(_PIECE.findall(fault.text)))
+            return _cut_off(request, TextReply(_PIECE.findall(fault.text)))
         case "disconnect":
-            return Drop()
+            return NoReply()
         case "stall":
-            return Drop(wait=budget_seconds)
+            return NoReply(wait=budget_seconds)
 
 
-def _cut_off(request: Received, say: Say) -> Raw:
+def _cut_off(request: ReceivedRequest, say: TextReply) -> RawReply:
     """A sound reply that says that it stopped at the token limit."""
     kind, content = "application/json", json.dumps(shapes.whole(request, say)).encode()
     if request.body.get("stream"):
         kind, content = "text/event-stream", b"".join(shapes.events(request, say))
     content = _FINISHED.sub(lambda key: b'"%s": "%s"' % (key[1], _CUT_OFF[key[1]]), content)
-    return Raw(HTTPStatus.OK, content, {"Content-Type": kind})
+    return RawReply(HTTPStatus.OK, content, {"Content-Type": kind})
 
 
-def _whole(request: Received) -> str:
+def _whole(request: ReceivedRequest) -> str:
     return "\n".join(texts_of([request.url, list(request.headers), request.content]))
 
 

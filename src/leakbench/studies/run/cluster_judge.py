@@ -13,7 +13,7 @@ from leakbench.runs.shareable import Sharing
 from leakbench.studies.run.scoring import Traces
 from leakbench.suites import Suite
 from leakbench.transport.cluster import Cluster, WorkersKilledError
-from leakbench.transport.crew import Crew
+from leakbench.transport.worker_pool import WorkerPool
 
 # A task costs this process as much as judging several notes, so each takes many.
 _CASES_A_TASK, _CHARACTERS_A_TASK = 64, 250_000
@@ -37,7 +37,7 @@ class ClusterJudge:
         self._cluster, self._sharing = cluster, sharing
         self._rules = JUDGE_VERSION, stamp.policy, sorted(suite.types), int(stamp.time[:4])
         self._ready: dict[int, Judgement] = {}
-        self._crew = Crew([_Slot() for _ in range(min(cluster.slots, _MOST_TASKS))])
+        self._crew = WorkerPool([_Slot() for _ in range(min(cluster.slots, _MOST_TASKS))])
         self._crew.start()
 
     def __call__(self, case: Case, output: Output) -> Judgement:

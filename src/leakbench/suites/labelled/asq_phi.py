@@ -6,14 +6,14 @@ from msgspec import Struct
 
 from leakbench.suites.archives import File
 from leakbench.suites.jsonl import bad_input, decode, numbered_lines
-from leakbench.suites.labelled.document import Document, check_length
+from leakbench.suites.labelled.document import LabelledDocument, check_length
 from leakbench.suites.labelled.values import labels_for
 from leakbench.suites.reading import Reading, Remarks
 
 _QUERY, _TAGS = "===QUERY===", "===PHI_TAGS==="
 
 
-class _Tag(Struct):
+class _PhiTag(Struct):
     identifier_type: str
     value: str
 
@@ -22,19 +22,19 @@ def is_asq_phi(head: Sequence[str]) -> bool:
     return _QUERY in head[:5]
 
 
-def read_asq_phi(file: File, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_asq_phi(file: File, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
     for count, (first, block) in enumerate(_blocks(file, reading), 1):
         where, lines = f"{file}, line {first}", [line for _, line in block]
         if _TAGS not in lines[1:]:
             raise bad_input(where, f"{_QUERY} must be followed by a text, and then by {_TAGS}.")
         text = "\n".join(lines[: lines.index(_TAGS)])
         tags = [
-            (place, decode(line, _Tag, place, reading.limits))
+            (place, decode(line, _PhiTag, place, reading.limits))
             for number, line in block[lines.index(_TAGS) + 1 :]
             for place in [f"{file}, line {number}"]
         ]
         values = [(place, tag.value, tag.identifier_type) for place, tag in tags]
-        yield Document(where, text, labels_for(text, values, remarks), id=f"query-{count}")
+        yield LabelledDocument(where, text, labels_for(text, values, remarks), id=f"query-{count}")
 
 
 def _blocks(file: File, reading: Reading) -> Iterator[tuple[int, list[tuple[int, str]]]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from leakbench.model import Identifier
 from leakbench.suites.archives import File
 from leakbench.suites.jsonl import bad_input, numbered_lines
-from leakbench.suites.labelled.document import Document, by_stem, check_length, label
+from leakbench.suites.labelled.document import LabelledDocument, by_stem, check_length, label
 from leakbench.suites.reading import Reading, Remarks
 
 _RANGE = r"\d{1,18} ++\d{1,18}"
@@ -17,14 +17,16 @@ _SPAN = re.compile(
 _OTHER_KIND = re.compile(r"(?:[REAMN]\d\S*|#\S*|\*)\s")
 
 
-def read_brat(files: Sequence[File], reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_brat(
+    files: Sequence[File], reading: Reading, remarks: Remarks
+) -> Iterator[LabelledDocument]:
     annotations, texts = by_stem(files, ".ann", ".txt")
     remarks["texts skipped for having no .ann file"] += len(texts.keys() - annotations.keys())
     for stem, file in annotations.items():
         text = _text(texts[stem], reading) if stem in texts else None
         if text is None and not reading.is_output:
             raise bad_input(file.where, "it has no .txt file of the same name. Put that beside it.")
-        yield Document(file.where, text, list(_labels(file, reading, remarks)), id=stem)
+        yield LabelledDocument(file.where, text, list(_labels(file, reading, remarks)), id=stem)
 
 
 def _text(file: File, reading: Reading) -> str:

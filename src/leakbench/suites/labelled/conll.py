@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from leakbench.model import Identifier
 from leakbench.suites.archives import File, bounded_lines
 from leakbench.suites.jsonl import bad_input
-from leakbench.suites.labelled.document import Document, check_length, label
+from leakbench.suites.labelled.document import LabelledDocument, check_length, label
 from leakbench.suites.reading import Reading, Remarks
 
 SENTENCE = "conll_sentence"  # in `meta`; such a document pairs by position, and not by text
@@ -25,11 +25,11 @@ def is_conll(head: Sequence[str]) -> bool:
     return 2 * len(found) > len(head) and any(not tag["bare"] for tag in found)
 
 
-def read_conll(file: File, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_conll(file: File, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
     """A case is a sentence, with a space between its tokens."""
     for number, (line, document, tokens) in enumerate(_sentences(file, reading), 1):
         text = " ".join(word for word, _, _ in tokens)
-        yield Document(
+        yield LabelledDocument(
             f"{file}, line {line}",
             text,
             _entities(tokens, text),

@@ -6,29 +6,34 @@ from typing import Any
 from msgspec import Struct
 
 from leakbench.suites.jsonl import convert
-from leakbench.suites.labelled.document import Document, label
-from leakbench.suites.labelled.records import Records, first_item, has_items_with
+from leakbench.suites.labelled.document import (
+    LabelledDocument,
+    Records,
+    first_item,
+    has_items_with,
+    label,
+)
 from leakbench.suites.reading import Reading, Remarks
 
 _KEYS = ("label", "labels", "entities")
 
 
-class _Entity(Struct):
+class _DoccanoEntity(Struct):
     start_offset: int
     end_offset: int
     label: str
 
 
-_Span = tuple[int, int, str] | _Entity
+_DoccanoSpan = tuple[int, int, str] | _DoccanoEntity
 
 
-class _Example(Struct):
+class _DoccanoExample(Struct):
     id: str | None = None
     text: str | None = None
     data: Any = None  # the text, in older versions
-    label: list[_Span] = []
-    labels: list[_Span] = []
-    entities: list[_Span] = []
+    label: list[_DoccanoSpan] = []
+    labels: list[_DoccanoSpan] = []
+    entities: list[_DoccanoSpan] = []
 
 
 def is_doccano(record: dict[str, Any]) -> bool:
@@ -43,9 +48,11 @@ def is_unlabelled_doccano(record: dict[str, Any]) -> bool:
     return any(record.get(key) == [] for key in _KEYS)
 
 
-def read_doccano(records: Records, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_doccano(
+    records: Records, reading: Reading, remarks: Remarks
+) -> Iterator[LabelledDocument]:
     for where, record in records():
-        example = convert(record, _Example, where)
+        example = convert(record, _DoccanoExample, where)
         labels = [
             label(*span)
             if isinstance(span, tuple)
@@ -53,4 +60,6 @@ def read_doccano(records: Records, reading: Reading, remarks: Remarks) -> Iterat
             for span in (*example.label, *example.labels, *example.entities)
         ]
         text = example.data if example.text is None else example.text
-        yield Document(where, text if isinstance(text, str) else None, labels, id=example.id)
+        yield LabelledDocument(
+            where, text if isinstance(text, str) else None, labels, id=example.id
+        )

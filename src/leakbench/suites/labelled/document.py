@@ -1,6 +1,6 @@
 """A document as another tool's file has it, and the case that it becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ UNTYPED = "PII"
 _CUT_WORDS = "labels that quote nothing and cut a word, which may call for --offsets"
 
 
-class Document(Struct):
+class LabelledDocument(Struct):
     """Offsets are still as the file counts them, and a label's `value` is what it quotes.
 
     A system's file may have no text. `offsets` is how the format counts, unless the user says.
@@ -63,7 +63,7 @@ def by_stem(files: Sequence[File], *endings: str) -> list[dict[str, File]]:
     return list(found.values())
 
 
-def to_case(document: Document, number: int, reading: Reading, remarks: Remarks) -> Case:
+def to_case(document: LabelledDocument, number: int, reading: Reading, remarks: Remarks) -> Case:
     """`number` is the document's place in its file, which names it if nothing else does."""
     if document.text is None:
         raise bad_input(
@@ -140,3 +140,17 @@ def _cuts_a_word(text: str, each: Identifier) -> bool:
 
 def _has_offsets(each: Identifier | Keep) -> bool:
     return each.value is None or (each.start, each.end) != (UNPLACED, UNPLACED)
+
+
+# Each call goes through a file's records again, giving each with the place to name in an error.
+Records = Callable[[], Iterable[tuple[str, Any]]]
+
+
+def first_item(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else None
+
+
+def has_items_with(value: Any, *keys: str) -> bool:
+    """Whether this is a list of objects that have one of these keys."""
+    item = first_item(value)
+    return isinstance(item, dict) and any(key in item for key in keys)

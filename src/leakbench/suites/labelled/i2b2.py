@@ -8,13 +8,15 @@ from leakbench.files import DEFAULT_ENCODING
 from leakbench.model import Identifier
 from leakbench.suites.archives import File
 from leakbench.suites.jsonl import bad_input
-from leakbench.suites.labelled.document import Document, by_stem, label
+from leakbench.suites.labelled.document import LabelledDocument, by_stem, label
 from leakbench.suites.reading import Reading, Remarks
 
 _BYTES_AN_ELEMENT = 200  # in memory, with its attributes
 
 
-def read_i2b2(files: Sequence[File], reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_i2b2(
+    files: Sequence[File], reading: Reading, remarks: Remarks
+) -> Iterator[LabelledDocument]:
     (documents,) = by_stem(files, files[0].ending if len(files) == 1 else ".xml")
     for stem, file in documents.items():
         children = list(_parse(file, reading))
@@ -29,7 +31,9 @@ def read_i2b2(files: Sequence[File], reading: Reading, remarks: Remarks) -> Iter
                 "and TAGS with a `start`, an `end` and a `TYPE` on each label.",
             )
         labels = [_label(tag, file) for each in tags for tag in each]
-        yield Document(file.where, (texts[0].text or "") if texts else None, labels, id=stem)
+        yield LabelledDocument(
+            file.where, (texts[0].text or "") if texts else None, labels, id=stem
+        )
 
 
 def _label(tag: Element, file: File) -> Identifier:

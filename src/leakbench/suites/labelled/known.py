@@ -19,7 +19,7 @@ from leakbench.taxonomy import canonical_type
 _WORD_LIKE = 5  # letters; "may", "will" and "brown" are no names
 
 
-class Sightings(Struct):
+class ColumnMatches(Struct):
     """For each column, the rows whose value is in the text, is not, or is blank."""
 
     found: Counter[str] = field(default_factory=Counter)
@@ -28,7 +28,7 @@ class Sightings(Struct):
 
 
 def read_known(
-    path: Path, types: Mapping[str, str], reading: Reading, seen: Sightings, remarks: Remarks
+    path: Path, types: Mapping[str, str], reading: Reading, seen: ColumnMatches, remarks: Remarks
 ) -> Iterator[Case]:
     """`types` has the type of each column that holds values."""
     table = read_table(

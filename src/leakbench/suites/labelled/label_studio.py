@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from leakbench.model import Identifier
 from leakbench.suites.jsonl import bad_input, convert
-from leakbench.suites.labelled.document import Document, label
-from leakbench.suites.labelled.records import Records, has_items_with
+from leakbench.suites.labelled.document import LabelledDocument, Records, has_items_with, label
 from leakbench.suites.reading import Reading, Remarks
 
 
@@ -23,30 +22,30 @@ class _Named(Struct):
     id: str | None = None
 
 
-class _Result(Struct):
+class _AnnotationResult(Struct):
     to_name: str = ""
     value: dict[str, Any] = {}
 
 
-class _Annotation(Struct):
-    result: list[_Result] = []
+class _TaskAnnotation(Struct):
+    result: list[_AnnotationResult] = []
     was_cancelled: bool = False
     ground_truth: bool = False
 
 
-class _Task(Struct):
+class _LabelStudioTask(Struct):
     data: dict[str, Any]
     id: str | None = None
-    annotations: list[_Annotation] = []
-    completions: list[_Annotation] = []  # their name before version 1
-    predictions: list[_Annotation | int] = []
+    annotations: list[_TaskAnnotation] = []
+    completions: list[_TaskAnnotation] = []  # their name before version 1
+    predictions: list[_TaskAnnotation | int] = []
 
-    def annotated(self) -> list[_Annotation]:
+    def annotated(self) -> list[_TaskAnnotation]:
         done = [each for each in self.annotations + self.completions if not each.was_cancelled]
         return [each for each in done if each.ground_truth] or done
 
-    def predicted(self) -> list[_Annotation]:
-        return [each for each in self.predictions if isinstance(each, _Annotation)][-1:]
+    def predicted(self) -> list[_TaskAnnotation]:
+        return [each for each in self.predictions if isinstance(each, _TaskAnnotation)][-1:]
 
 
 def is_label_studio(record: dict[str, Any]) -> bool:
@@ -55,11 +54,13 @@ def is_label_studio(record: dict[str, Any]) -> bool:
     )
 
 
-def read_label_studio(records: Records, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_label_studio(
+    records: Records, reading: Reading, remarks: Remarks
+) -> Iterator[LabelledDocument]:
     """One export can hold both sides: a suite prefers annotations, and outputs predictions."""
 
-    def tasks() -> Iterator[tuple[str, _Task]]:
-        return ((where, convert(record, _Task, where)) for where, record in records())
+    def tasks() -> Iterator[tuple[str, _LabelStudioTask]]:
+        return ((where, convert(record, _LabelStudioTask, where)) for where, record in records())
 
     if reading.is_output:
         use_predictions = any(task.predicted() for _, task in tasks())
@@ -80,7 +81,7 @@ def read_label_studio(records: Records, reading: Reading, remarks: Remarks) -> I
         fields = {each.to_name.lower() for each in results}
         if len(fields) > 1:
             raise bad_input(where, "its labels are on several texts. Export one text a task.")
-        yield Document(where, _text(task.data, fields, reading, where), labels, id=task.id)
+        yield LabelledDocument(where, _text(task.data, fields, reading, where), labels, id=task.id)
 
 
 def is_label_studio_min(record: dict[str, Any]) -> bool:
@@ -89,7 +90,7 @@ def is_label_studio_min(record: dict[str, Any]) -> bool:
 
 def read_label_studio_min(
     records: Records, reading: Reading, remarks: Remarks
-) -> Iterator[Document]:
+) -> Iterator[LabelledDocument]:
     for where, record in records():
         fields = convert(record, dict[str, Any], where)
         labels = [
@@ -98,10 +99,10 @@ def read_label_studio_min(
             for region in convert(value, list[_Region], where)
         ]
         own_id = convert(record, _Named, where).id
-        yield Document(where, _text(fields, set(), reading, where), labels, id=own_id)
+        yield LabelledDocument(where, _text(fields, set(), reading, where), labels, id=own_id)
 
 
-def _is_span(result: _Result) -> bool:
+def _is_span(result: _AnnotationResult) -> bool:
     """As opposed to a relation, a choice or a comment."""
     return "labels" in result.value
 

@@ -9,8 +9,7 @@ from msgspec import Struct
 from leakbench.errors import LeakbenchError
 from leakbench.suites.archives import list_files
 from leakbench.suites.jsonl import bad_input, convert
-from leakbench.suites.labelled.document import Document, label
-from leakbench.suites.labelled.records import Records
+from leakbench.suites.labelled.document import LabelledDocument, Records, label
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.tables import read_table
 
@@ -18,16 +17,16 @@ _ROW_COLUMN = "original_row_index"
 _TEXTS = "measurement-b-subset.csv"
 
 
-class _Entity(Struct):
+class _LucairnEntity(Struct):
     category: str
     start_char: int
     end_char: int
     value: str | None = None
 
 
-class _Row(Struct):
+class _GroundTruthRow(Struct):
     row_index: int
-    entities: list[_Entity]
+    entities: list[_LucairnEntity]
 
 
 def is_lucairn(record: dict[str, Any]) -> bool:
@@ -55,17 +54,17 @@ def _names_rows(path: Path) -> bool:
     return _ROW_COLUMN.encode() in file.start(4096).lower()
 
 
-def read_spans(records: Records, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_spans(records: Records, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
     for where, record in records():
-        row = convert(record, _Row, where)
+        row = convert(record, _GroundTruthRow, where)
         labels = [label(e.start_char, e.end_char, e.category, e.value) for e in row.entities]
-        yield Document(where, None, labels, id=str(row.row_index), offsets=("utf-16",))
+        yield LabelledDocument(where, None, labels, id=str(row.row_index), offsets=("utf-16",))
 
 
 def read_lucairn(
     records: Records, texts: Path, reading: Reading, remarks: Remarks
-) -> Iterator[Document]:
-    waiting: dict[str | None, Document] = {}
+) -> Iterator[LabelledDocument]:
+    waiting: dict[str | None, LabelledDocument] = {}
     for document in read_spans(records, reading, remarks):
         if waiting.setdefault(document.id, document) is not document:
             raise bad_input(document.where, "its `row_index` repeats. Keep one of the two lines.")

@@ -6,8 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from leakbench.suites.jsonl import convert
-from leakbench.suites.labelled.document import Document, label
-from leakbench.suites.labelled.records import Records, has_items_with
+from leakbench.suites.labelled.document import LabelledDocument, Records, has_items_with, label
 from leakbench.suites.reading import Reading, Remarks
 
 
@@ -17,7 +16,7 @@ class _Token(Struct):
     end: int
 
 
-class _Span(Struct):
+class _ProdigySpan(Struct):
     start: int
     end: int
     label: str
@@ -26,10 +25,10 @@ class _Span(Struct):
     token_end: int = -1
 
 
-class _Example(Struct):
+class _ProdigyExample(Struct):
     text: str
     id: str | None = None
-    spans: list[_Span] = []
+    spans: list[_ProdigySpan] = []
     tokens: list[_Token] = []
     answer: str = "accept"
 
@@ -49,9 +48,11 @@ def has_labelled_spans(record: dict[str, Any]) -> bool:
     return "text" in record and has_items_with(spans, "label") and not has_items_with(spans, "type")
 
 
-def read_prodigy(records: Records, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_prodigy(
+    records: Records, reading: Reading, remarks: Remarks
+) -> Iterator[LabelledDocument]:
     for where, record in records():
-        example = convert(record, _Example, where)
+        example = convert(record, _ProdigyExample, where)
         if example.answer != "accept":
             remarks["examples skipped as rejected or ignored"] += 1
             continue
@@ -59,10 +60,10 @@ def read_prodigy(records: Records, reading: Reading, remarks: Remarks) -> Iterat
             label(span.start, span.end, span.label, span.text or _quote(span, example.tokens))
             for span in example.spans
         ]
-        yield Document(where, example.text, labels, id=example.id)
+        yield LabelledDocument(where, example.text, labels, id=example.id)
 
 
-def _quote(span: _Span, tokens: list[_Token]) -> str | None:
+def _quote(span: _ProdigySpan, tokens: list[_Token]) -> str | None:
     """The span's tokens, if it is made of whole ones."""
     own = tokens[span.token_start : span.token_end + 1]
     if own and (own[0].start, own[-1].end) == (span.start, span.end):

@@ -7,14 +7,13 @@ from msgspec import Struct
 
 from leakbench.model import Identifier, Keep, Range
 from leakbench.suites.jsonl import bad_input, convert
-from leakbench.suites.labelled.document import Document, label
-from leakbench.suites.labelled.records import Records
+from leakbench.suites.labelled.document import LabelledDocument, Records, label
 from leakbench.suites.reading import Reading, Remarks
 
 _KINDS = ("DIRECT", "QUASI", "NO_MASK")
 
 
-class _Mention(Struct):
+class _TabMention(Struct):
     start_offset: int
     end_offset: int
     identifier_type: str
@@ -29,14 +28,14 @@ class _Mask(Struct, array_like=True):
     type: str | None = None
 
 
-class _Annotation(Struct):
-    entity_mentions: list[_Mention] = []
+class _TabAnnotation(Struct):
+    entity_mentions: list[_TabMention] = []
 
 
-class _Document(Struct):
+class _TabDocument(Struct):
     doc_id: str | int
     text: str
-    annotations: dict[str, _Annotation]
+    annotations: dict[str, _TabAnnotation]
     dataset_type: str | None = None
 
 
@@ -44,19 +43,19 @@ def is_tab(record: dict[str, Any]) -> bool:
     return "doc_id" in record and isinstance(record.get("annotations"), dict)
 
 
-def read_tab(records: Records, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_tab(records: Records, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
     for where, record in records():
-        document = convert(record, _Document, where)
+        document = convert(record, _TabDocument, where)
         annotators = [
             each.entity_mentions for each in document.annotations.values() if each.entity_mentions
         ]
         remarks["documents with several annotators, whose labels are joined"] += len(annotators) > 1
         identifiers, keep = _labels(annotators, where)
         meta = {"annotators": len(annotators), "split": document.dataset_type}
-        yield Document(where, document.text, identifiers, keep, str(document.doc_id), meta)
+        yield LabelledDocument(where, document.text, identifiers, keep, str(document.doc_id), meta)
 
 
-def _labels(annotators: list[list[_Mention]], where: str) -> tuple[list[Identifier], list[Keep]]:
+def _labels(annotators: list[list[_TabMention]], where: str) -> tuple[list[Identifier], list[Keep]]:
     """What any annotator would mask, and what none would.
 
     Each identifier's `meta.mentions` keeps who marked it, for the `tab` convention.
@@ -107,8 +106,8 @@ def is_masks(document: Any) -> bool:
 
 def read_masks(
     document: dict[str, Any], name: str, reading: Reading, remarks: Remarks
-) -> Iterator[Document]:
+) -> Iterator[LabelledDocument]:
     for number, (doc_id, spans) in enumerate(document.items(), 1):
         where = f"{name}, document {number}"
         labels = [label(s.start, s.end, s.type) for s in convert(spans, list[_Mask], where)]
-        yield Document(where, None, labels, id=doc_id)
+        yield LabelledDocument(where, None, labels, id=doc_id)

@@ -11,11 +11,11 @@ import msgspec
 from leakbench.errors import LeakbenchError
 from leakbench.model import Keep
 from leakbench.suites.jsonl import bad_input
-from leakbench.suites.labelled.document import UNTYPED, Document, label
+from leakbench.suites.labelled.document import UNTYPED, LabelledDocument, label
 from leakbench.suites.labelled.values import BLANKS, IF_RECORDS, labels_for
 from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Reading, Remarks
-from leakbench.suites.tables import Row, Table, read_table
+from leakbench.suites.tables import Row, TextTable, read_table
 from leakbench.suites.tables.columns import column_key
 from leakbench.suites.tables.typed import cell_text
 from leakbench.taxonomy import is_known_type
@@ -32,7 +32,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _PYTHON_LIST = re.compile(rf"\[(?:(?:{_QUOTED})[,\s]*+)++\]")
 
 
-def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator[Document]:
+def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
     """Values stand in a `value` column, or in columns that are named after their types."""
     table = read_table(
         path, column=reading.column, encoding=reading.encoding, limits=reading.limits
@@ -71,20 +71,20 @@ def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator
             keep += [Keep(value=value) for value in _values(cell.get("keep", ""), text)]
         own_id = first.cells[roles["id"]].strip() if "id" in roles and names_rows else ""
         labels += labels_for(text, values, remarks)
-        yield Document(first.where, text, labels, keep, own_id or f"row-{first.number + 1}")
+        yield LabelledDocument(first.where, text, labels, keep, own_id or f"row-{first.number + 1}")
 
 
-def find_role(table: Table, role: str) -> str | None:
+def find_role(table: TextTable, role: str) -> str | None:
     names = {column_key(name): name for name in table.columns if name != table.text_column}
     return next((names[key] for key in _ROLES[role] if key in names), None)
 
 
-def has_distinct_ids(table: Table, column: str | None) -> bool:
+def has_distinct_ids(table: TextTable, column: str | None) -> bool:
     ids = [row.cells[column].strip() for row in table] if column else [""]
     return all(ids) and len(set(ids)) == len(ids)
 
 
-def text_rows(table: Table, labels: list[str], remarks: Remarks) -> Iterator[Row]:
+def text_rows(table: TextTable, labels: list[str], remarks: Remarks) -> Iterator[Row]:
     """The rows that have text. One without is skipped, unless that would lose its `labels`."""
     for row in table:
         if row.cells[table.text_column].strip():
@@ -105,7 +105,7 @@ def _type_named(column: str) -> str | None:
     return next(filter(is_known_type, names), None)
 
 
-def _by_text(rows: Iterator[Row], table: Table, roles: dict[str, str]) -> Iterator[list[Row]]:
+def _by_text(rows: Iterator[Row], table: TextTable, roles: dict[str, str]) -> Iterator[list[Row]]:
     """Rows that repeat an id and a text are one document, wherever they stand."""
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in rows:

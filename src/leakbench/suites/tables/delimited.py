@@ -9,7 +9,7 @@ from leakbench.config import Limits, over_limit
 from leakbench.suites.archives import File, bounded_lines
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.tables.columns import HEAD_ROWS, Sheet, Wanted
-from leakbench.suites.tables.headers import NO_SEPARATOR, Header, Line, extent, find_header
+from leakbench.suites.tables.headers import NO_SEPARATOR, HeaderRow, Line, extent, find_header
 
 # A header of one cell reads the same under all of them, and then the first is taken.
 _SEPARATORS = (NO_SEPARATOR, ",", ";", "\t", "|")
@@ -53,7 +53,7 @@ def _head_rows(lines: list[str], separator: str) -> list[Line]:
 
 
 def _checked_rows(
-    lines: Iterable[str], header: Header, is_spaced: bool, file: File, limits: Limits
+    lines: Iterable[str], header: HeaderRow, is_spaced: bool, file: File, limits: Limits
 ) -> Iterator[tuple[str, list[str]]]:
     reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=is_spaced, strict=True)
     size, width, start = len(header.names), None, header.line

@@ -25,7 +25,7 @@ class NoHeaderError(NoTextColumnError):
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRow:
     """A row as a header would be read, with the first rows around it that are not blank."""
 
     separator: str
@@ -51,14 +51,14 @@ def extent(cells: Sequence[str]) -> int:
     return size
 
 
-def find_header(heads: Mapping[str, list[Line]], column: Wanted, where: str) -> Header:
+def find_header(heads: Mapping[str, list[Line]], column: Wanted, where: str) -> HeaderRow:
     """`heads` has the first rows as each separator splits them, so the header settles that too."""
     rows = []
     for separator, lines in heads.items():
         filled = [(line, cells) for line, cells in lines if extent(cells)]
         grid = [cells for _, cells in filled]
         for at, (line, cells) in enumerate(filled):
-            rows.append(Header(separator, line, cells, grid[:at], grid[at + 1 :]))
+            rows.append(HeaderRow(separator, line, cells, grid[:at], grid[at + 1 :]))
     rows.sort(key=lambda row: (row.line, -len(row.cells)))
     keys = {column_key(column)} if isinstance(column, str) else column or TEXT_NAMES
     named = _first_to_name(rows, keys, where)
@@ -77,7 +77,7 @@ def find_header(heads: Mapping[str, list[Line]], column: Wanted, where: str) -> 
     )
 
 
-def _first_to_name(rows: list[Header], wanted: Set[str], where: str) -> Header | None:
+def _first_to_name(rows: list[HeaderRow], wanted: Set[str], where: str) -> HeaderRow | None:
     named = [row for row in rows if not wanted.isdisjoint(row.keys)]
     named = [
         row
@@ -102,11 +102,11 @@ def _first_to_name(rows: list[Header], wanted: Set[str], where: str) -> Header |
     return first
 
 
-def _holds_data(row: Header) -> bool:
+def _holds_data(row: HeaderRow) -> bool:
     return any(name.isdigit() or is_prose(name) for name in row.names)
 
 
-def _name_recurs(row: Header, wanted: Set[str], rows: list[list[str]]) -> bool:
+def _name_recurs(row: HeaderRow, wanted: Set[str], rows: list[list[str]]) -> bool:
     """Then it is a value, as `text` is in a column of kinds."""
     places = [at for at, key in enumerate(row.keys) if key in wanted]
     return any(
@@ -117,13 +117,13 @@ def _name_recurs(row: Header, wanted: Set[str], rows: list[list[str]]) -> bool:
     )
 
 
-def _is_rival(row: Header, wanted: Set[str]) -> bool:
+def _is_rival(row: HeaderRow, wanted: Set[str]) -> bool:
     if _count(row.cells) == 1 or any(map(str.isdigit, "".join(row.names))):
         return False
     return not _is_among_data(row) and not _name_recurs(row, wanted, row.below)
 
 
-def _is_title(row: Header, later: Header) -> bool:
+def _is_title(row: HeaderRow, later: HeaderRow) -> bool:
     """As "Notes" is, alone above a wider row of names."""
     return _count(row.cells) == 1 and row.line < later.line and len(row.names) < len(later.names)
 
@@ -132,18 +132,18 @@ def _count(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def _fits(row: Header) -> bool:
+def _fits(row: HeaderRow) -> bool:
     return all(extent(cells) <= len(row.names) for cells in row.below[:_NEXT_ROWS])
 
 
-def _is_among_data(row: Header) -> bool:
+def _is_among_data(row: HeaderRow) -> bool:
     return any(
         len(cells) == len(row.cells) and _count(cells) > 1 and any(map(is_prose, cells))
         for cells in row.above
     )
 
 
-def _has_a_headers_shape(row: Header) -> bool:
+def _has_a_headers_shape(row: HeaderRow) -> bool:
     """Several names, above rows of as many cells that are not all names themselves."""
     below = row.below[:_NEXT_ROWS]
     return (
@@ -158,7 +158,7 @@ def _has_a_headers_shape(row: Header) -> bool:
     )
 
 
-def _heads_one_column(row: Header) -> bool:
+def _heads_one_column(row: HeaderRow) -> bool:
     """One word at the very top, above prose."""
     return (
         row.separator == NO_SEPARATOR

@@ -51,7 +51,7 @@ class _Part:
     doubt: int
 
 
-class Table:
+class TextTable:
     """Rows that are read as they are asked for, as often as need be.
 
     Rows with nothing in them are passed over. `skipped` counts whatever else was left out.
@@ -99,7 +99,7 @@ def read_table(
     also: Sequence[str] = (),
     encoding: str,
     limits: Limits,
-) -> Table:
+) -> TextTable:
     """`column` names the text column, and `also` others that must exist, in any case or padding.
 
     A row's cells are keyed by the table's own names, and by these as they were given. For a table
@@ -117,7 +117,7 @@ def read_table(
     parts = _choose(sheets, column, path)
     if len(parts) < len(sheets):
         skipped["other sheets or tables"] = len(sheets) - len(parts)
-    return Table(parts, [column, *also] if isinstance(column, str) else also, skipped, limits)
+    return TextTable(parts, [column, *also] if isinstance(column, str) else also, skipped, limits)
 
 
 Sheets = list[Sheet | NoHeaderError]

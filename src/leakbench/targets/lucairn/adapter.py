@@ -10,9 +10,9 @@ from msgspec import Meta
 
 from leakbench.errors import CallError
 from leakbench.model import Case, Identifier, Name, Output, TargetInfo
-from leakbench.targets.lucairn import certificates, echo, proving
-from leakbench.targets.lucairn.client import Gateway, base_url
-from leakbench.targets.lucairn.protocol import FAILED, Reply, Request
+from leakbench.targets.lucairn import certificates, echo, proving_ground
+from leakbench.targets.lucairn.client import LucairnClient, base_url
+from leakbench.targets.lucairn.protocol import FAILED, JobReply, JobRequest
 from leakbench.targets.target import Call, Options, Setup, Target
 
 _PROVING_TOKENS = 64  # the model's answer is not read in this mode
@@ -55,7 +55,7 @@ class Lucairn(Target):
 
     def load(self, cleanup: ExitStack) -> Call:
         setup = self._setup
-        gateway = Gateway(self._url, self._options.ca_bundle, setup.limits, setup.timeout)
+        gateway = LucairnClient(self._url, self._options.ca_bundle, setup.limits, setup.timeout)
         cleanup.enter_context(closing(gateway))
         hide, keys = gateway.credentials.hide, gateway.credentials.headers.values()
 
@@ -77,11 +77,11 @@ class Lucairn(Target):
 
         return call
 
-    def _request(self, text: str) -> Request:
+    def _request(self, text: str) -> JobRequest:
         options = self._options
         # The gateway logs this id unredacted, and it is shared, so it says nothing of the case.
         suffix = secrets.token_hex(_ACTIVITY_BYTES)
-        request = Request(
+        request = JobRequest(
             echo.PROMPT,
             {echo.FIELD: text},
             model=options.model,
@@ -91,18 +91,18 @@ class Lucairn(Target):
         if self.self_reported:
             request.mode = "proving_ground"
             request.max_tokens = options.max_tokens or _PROVING_TOKENS
-            request.ground_truth = {echo.FIELD: proving.annotations(text, self._labels)}
+            request.ground_truth = {echo.FIELD: proving_ground.annotations(text, self._labels)}
         else:
             request.context = {echo.FIELD: echo.with_end_mark(text)}
             request.max_tokens = options.max_tokens or echo.tokens_for(text)
         return request
 
-    def _read(self, reply: Reply, text: str, usage: dict[str, Any]) -> Output:
+    def _read(self, reply: JobReply, text: str, usage: dict[str, Any]) -> Output:
         if reply.status == FAILED:
             raise CallError(f"The job failed. {reply.error_message or ''}".strip())
         if not self.self_reported:
             return Output(text=echo.read_echo(reply, text), usage=usage)
-        output, credited = proving.read_evaluation(
+        output, credited = proving_ground.read_evaluation(
             reply.ground_truth_evaluation, text, self._labels
         )
         output.usage = usage | {

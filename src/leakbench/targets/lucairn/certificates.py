@@ -6,7 +6,7 @@ import re
 
 from leakbench.model import Output
 from leakbench.spelling.words import find_words, fold, is_distinctive, squash
-from leakbench.suites.formulas import defused
+from leakbench.suites.formulas import escape_formulas
 from leakbench.targets.lucairn.protocol import CERTIFICATES
 
 WITHHELD = "withheld"
@@ -59,7 +59,7 @@ class Certificates:
         usage = output.usage or {}
         row = {name: usage[name] for name in _COLUMNS if name in usage}
         row["row_index"] = self._row_indexes.setdefault(shareable_id, len(self._row_indexes))
-        row["case_id"] = defused(shareable_id)
+        row["case_id"] = escape_formulas(shareable_id)
         row.setdefault("overall_verdict", "n/a")
         if "seconds" in usage:
             row["latency_ms"] = round(1000 * usage["seconds"])

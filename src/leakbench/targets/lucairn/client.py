@@ -10,14 +10,13 @@ import msgspec
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.targets.lucairn.protocol import COMPLETED, FAILED, MESSAGES, Reply, Request
+from leakbench.targets.lucairn.protocol import COMPLETED, FAILED, MESSAGES, JobReply, JobRequest
 from leakbench.targets.replies import bad_reply
 from leakbench.transport.credentials import Credentials
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.faults import TimedOutError
+from leakbench.transport.errors import EarlyRefusalError, TimedOutError
 from leakbench.transport.http import Endpoint, Response, is_loopback, parse_url, tls_context
-from leakbench.transport.refusal import EarlyRefusalError
-from leakbench.transport.tries import NO_RETRY, try_for_json
+from leakbench.transport.retry import NO_RETRY, try_for_json
 
 URL, KEY, UPSTREAM_KEY = "LUCAIRN_GATEWAY_URL", "LUCAIRN_API_KEY", "LUCAIRN_UPSTREAM_KEY"
 _TIMEOUT = "LUCAIRN_REQUEST_TIMEOUT_MS"
@@ -46,7 +45,7 @@ def base_url(given: str | None) -> httpx.URL:
     return url
 
 
-class Gateway:
+class LucairnClient:
     def __init__(self, base: httpx.URL, ca_bundle: str | None, limits: Limits, timeout: float):
         self._limits = limits
         self._timeout = timeout
@@ -62,7 +61,7 @@ class Gateway:
     def close(self) -> None:
         self._endpoint.close()
 
-    def finish(self, request: Request) -> Reply:
+    def finish(self, request: JobRequest) -> JobReply:
         """The reply of a job that has completed or failed."""
         receipt = reply = self._ask(self._endpoint.post, msgspec.to_builtins(request))
         deadline, pause = time.monotonic() + self._timeout, _FIRST_POLL_SECONDS
@@ -79,7 +78,7 @@ class Gateway:
         reply.veil = reply.veil or receipt.veil
         return reply
 
-    def _ask(self, send: Callable[..., Response], what: object) -> Reply:
+    def _ask(self, send: Callable[..., Response], what: object) -> JobReply:
         seconds = self._request_timeout or self._timeout
         try:
             response = try_for_json(
@@ -93,7 +92,7 @@ class Gateway:
             raise self._refusal(response)
         self._has_accepted_key = True
         try:
-            reply = msgspec.convert(decode_json(response.body, self._limits), Reply)
+            reply = msgspec.convert(decode_json(response.body, self._limits), JobReply)
         except msgspec.ValidationError as error:
             raise bad_reply(str(error), f"Check that {URL} names a Lucairn gateway.") from None
         if response.status == HTTPStatus.ACCEPTED and reply.status != FAILED:

@@ -7,7 +7,7 @@ import re
 
 from leakbench.errors import CallError
 from leakbench.spelling.words import squash
-from leakbench.targets.lucairn.protocol import Reply
+from leakbench.targets.lucairn.protocol import JobReply
 
 FIELD = "transcription"
 _ORDER = (
@@ -30,7 +30,7 @@ def tokens_for(text: str) -> int:
     return min(len(text.encode(errors="replace")) + _SPARE_TOKENS, _MOST_TOKENS)
 
 
-def read_echo(reply: Reply, text: str) -> str:
+def read_echo(reply: JobReply, text: str) -> str:
     if reply.relinked:
         raise CallError("The gateway put the values back, so the echo does not show its masks.")
     if reply.dlp_redacted:

@@ -18,7 +18,7 @@ class Annotation(Record):
     end: int
 
 
-class Request(Record):
+class JobRequest(Record):
     prompt_template: str
     context: dict[str, str]
     mode: Literal["live", "proving_ground"] | None = None
@@ -63,7 +63,7 @@ class Veil(Record):
     summary_url: str = ""
 
 
-class Reply(Record):
+class JobReply(Record):
     """A finished job, or the receipt for one that is still running."""
 
     status: str

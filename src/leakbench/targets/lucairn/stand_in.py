@@ -16,9 +16,9 @@ from leakbench.config import Limits, over_limit
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Case, Output
 from leakbench.targets.lucairn import protocol
-from leakbench.targets.lucairn.protocol import CERTIFICATES, MESSAGES, Reply, Request, Veil
+from leakbench.targets.lucairn.protocol import CERTIFICATES, MESSAGES, JobReply, JobRequest, Veil
 from leakbench.targets.lucairn.sanitiser import Sanitised, evaluate, sanitise
-from leakbench.targets.lucairn.witness import Witness
+from leakbench.targets.lucairn.signer import CertificateSigner
 from leakbench.transport.decoding import decode_json
 
 _MODEL = "leakbench-echo"
@@ -29,12 +29,12 @@ _SUMMARY = (
 )
 
 
-class StandIn(ThreadingHTTPServer):
+class LucairnStandIn(ThreadingHTTPServer):
     def __init__(self, port: int, redact: Callable[[Case], Output], limits: Limits) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.limits = limits
-        self.witness = Witness()
+        self.witness = CertificateSigner()
         self.issued: OrderedDict[str, tuple[str, int]] = OrderedDict()
         self._redact = redact
         self._one_at_a_time = threading.Lock()
@@ -42,14 +42,14 @@ class StandIn(ThreadingHTTPServer):
     def handle_error(self, request: Any, client_address: Any) -> None:
         """The default prints a traceback, which may quote document text."""
 
-    def do_job(self, request: Request) -> Reply:
+    def do_job(self, request: JobRequest) -> JobReply:
         started, request_id = time.monotonic(), f"req_{uuid.uuid4().hex}"
-        reply = Reply(protocol.COMPLETED, _MODEL, request_id)
+        reply = JobReply(protocol.COMPLETED, _MODEL, request_id)
         with self._one_at_a_time:
             try:
                 fields = {name: self._sanitise(text) for name, text in request.context.items()}
             except (CallError, LeakbenchError) as error:
-                return Reply(protocol.FAILED, _MODEL, request_id, error_message=str(error))
+                return JobReply(protocol.FAILED, _MODEL, request_id, error_message=str(error))
             reply.redaction_count = sum(len(field.placeholders) for field in fields.values())
             now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
             self.issued[request_id] = now, reply.redaction_count
@@ -73,7 +73,7 @@ class StandIn(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: StandIn
+    server: LucairnStandIn
     timeout = 60
 
     def do_POST(self) -> None:
@@ -128,9 +128,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def _read_request(body: bytes, limits: Limits) -> Request:
+def _read_request(body: bytes, limits: Limits) -> JobRequest:
     try:
-        request = msgspec.convert(decode_json(body, limits), Request)
+        request = msgspec.convert(decode_json(body, limits), JobRequest)
     except CallError:
         raise ValueError("The body is not JSON, or is nested too deeply.") from None
     except msgspec.ValidationError as error:

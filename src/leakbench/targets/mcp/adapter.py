@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
 from leakbench.targets.command_line import command_info, require_program, split_command
-from leakbench.targets.mcp.choosing import choose_arguments, choose_tool
 from leakbench.targets.mcp.results import read_result
+from leakbench.targets.mcp.tool_choice import choose_arguments, choose_tool
 from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, ProcessOptions, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.http import parse_url, tls_context, url_secrets
-from leakbench.transport.log import Log
-from leakbench.transport.mapping import fill
+from leakbench.transport.json_templates import fill
+from leakbench.transport.log import ProcessLog
 from leakbench.transport.supervisor import Supervisor
 
 if TYPE_CHECKING:
-    from leakbench.transport.mcp.links import Link
+    from leakbench.transport.mcp.connectors import Connector
     from leakbench.transport.mcp.session import Session
 
 _FOR_URLS = ("headers", "ca_bundle", "client_cert", "client_key")
@@ -98,25 +98,25 @@ class McpTool(Target):
 
         return call
 
-    def _link(self, cleanup: ExitStack) -> tuple["Link", Credentials]:
-        from leakbench.transport.mcp.links import HttpLink
-        from leakbench.transport.mcp.stdio import StdioLink
+    def _link(self, cleanup: ExitStack) -> tuple["Connector", Credentials]:
+        from leakbench.transport.mcp.connectors import HttpConnector
+        from leakbench.transport.mcp.stdio import StdioConnector
 
         options, setup, url = self._options, self._setup, self._url
         if url is not None:
             credentials = Credentials(options.headers, None, url_secrets(url), setup.timeout)
             tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
-            return HttpLink(url, credentials.headers, tls, setup.limits), credentials
+            return HttpConnector(url, credentials.headers, tls, setup.limits), credentials
         require_program(self._argv)
         for name in self._variables:
             if not os.environ.get(name):
                 raise LeakbenchError(f"`env` names the environment variable {name}. Set it.")
         environment = {name: os.environ[name] for name in self._variables}
         credentials = Credentials({}, None, list(environment.values()), setup.timeout)
-        log = cleanup.enter_context(closing(Log(setup.log, credentials.hide)))
-        return StdioLink(self._argv, environment, log, setup.limits), credentials
+        log = cleanup.enter_context(closing(ProcessLog(setup.log, credentials.hide)))
+        return StdioConnector(self._argv, environment, log, setup.limits), credentials
 
-    def _connect(self, link: "Link", credentials: Credentials) -> "Session":
+    def _connect(self, link: "Connector", credentials: Credentials) -> "Session":
         from leakbench.transport.mcp.session import Session
 
         seconds = self._setup.load_timeout(self._options)

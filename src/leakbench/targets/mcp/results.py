@@ -11,7 +11,7 @@ from leakbench.model import Found, Output
 from leakbench.targets.replies import bad_reply, read_output
 from leakbench.targets.standalone.shapes import ShapeError, output_fields
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.mapping import follow
+from leakbench.transport.json_templates import follow
 
 _AS_IT_IS = "."
 _TEXT_FIELDS = ("redacted_text", "text")

@@ -5,10 +5,10 @@ from contextlib import ExitStack, nullcontext
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Output, TargetInfo
-from leakbench.targets.proxy.arrivals import frame_of, read_arrivals
 from leakbench.targets.proxy.control import first_control, is_marked
-from leakbench.targets.proxy.late import LATE, LateCopies
-from leakbench.targets.proxy.line import LONG_WAIT, Line
+from leakbench.targets.proxy.forwarded import find_boilerplate, read_arrivals
+from leakbench.targets.proxy.gateway_client import LONG_WAIT, GatewayClient
+from leakbench.targets.proxy.late_requests import LATE, LateCopies
 from leakbench.targets.proxy.options import ProxyOptions
 from leakbench.targets.proxy.requests import USER
 from leakbench.targets.stamping import digest_of
@@ -43,8 +43,10 @@ class Proxy(Target):
         config = {key: value for key, value in stamp.items() if value}
         self.info = TargetInfo(name, options.version, config)
 
-    def connect(self, cleanup: ExitStack) -> Line:
-        return Line(self._url, self._options, self._setup.limits, self._setup.timeout, cleanup)
+    def connect(self, cleanup: ExitStack) -> GatewayClient:
+        return GatewayClient(
+            self._url, self._options, self._setup.limits, self._setup.timeout, cleanup
+        )
 
     def watch(self) -> Watcher:
         log = self._setup.log
@@ -55,7 +57,7 @@ class Proxy(Target):
         line = self.connect(cleanup)
         with line.board.alone:
             control = first_control(line)
-        frame = frame_of(control.call)
+        frame = find_boilerplate(control.call)
         turn = nullcontext() if is_marked(control) else line.board.alone
         if watcher := self._late_copies:
             watcher.line, watcher.frame = line, frame

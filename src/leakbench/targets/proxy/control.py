@@ -6,8 +6,8 @@ from http import HTTPStatus
 import httpx
 
 from leakbench.errors import LeakbenchError
-from leakbench.targets.proxy.arrivals import first_fault, has_control, main_request
-from leakbench.targets.proxy.line import Line, Trip
+from leakbench.targets.proxy.forwarded import first_fault, has_control, main_request
+from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
 from leakbench.targets.proxy.options import KEY_VARIABLE
 from leakbench.targets.proxy.requests import CONTROL, USER
 
@@ -21,7 +21,7 @@ _ABOUT_A_KEY = re.compile(
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def send_control(line: Line, position: str, stream: bool = False) -> Trip:
+def send_control(line: GatewayClient, position: str, stream: bool = False) -> GatewayExchange:
     """It is never closed, so that what comes late for it is not put down to a case."""
     trip = line.put(position, CONTROL, stream)
     if trip.answer.is_success and not trip.is_forwarded:
@@ -29,7 +29,7 @@ def send_control(line: Line, position: str, stream: bool = False) -> Trip:
     return trip
 
 
-def first_control(line: Line, detector_down: bool = False) -> Trip:
+def first_control(line: GatewayClient, detector_down: bool = False) -> GatewayExchange:
     """With the detector down, a refusal of the control is just what should happen."""
     trip = send_control(line, USER)
     if trip.is_forwarded:
@@ -40,22 +40,22 @@ def first_control(line: Line, detector_down: bool = False) -> Trip:
     return trip
 
 
-def is_marked(trip: Trip) -> bool:
+def is_marked(trip: GatewayExchange) -> bool:
     main = main_request(trip.call.arrivals)
     return main is not None and trip.call.marker.encode() in main.content
 
 
-def _is_misdirected(trip: Trip) -> bool:
+def _is_misdirected(trip: GatewayExchange) -> bool:
     is_lost = trip.answer.status in NO_SUCH_ROUTE or trip.error(detector_down=True) is not None
     return is_lost or _is_about_the_key(trip)
 
 
-def _is_about_the_key(trip: Trip) -> bool:
+def _is_about_the_key(trip: GatewayExchange) -> bool:
     is_refused = httpx.codes.is_client_error(trip.answer.status or 0)
     return is_refused and _ABOUT_A_KEY.search(trip.said) is not None
 
 
-def _unreadable(trip: Trip) -> str | None:
+def _unreadable(trip: GatewayExchange) -> str | None:
     if fault := first_fault(trip.call.arrivals):
         return f"not whole. {fault} Have the gateway send JSON, plain or under gzip."
     if main_request(trip.call.arrivals) is None:
@@ -68,7 +68,7 @@ def _unreadable(trip: Trip) -> str | None:
     return None
 
 
-def _never_arrived(line: Line, trip: Trip) -> str:
+def _never_arrived(line: GatewayClient, trip: GatewayExchange) -> str:
     status, url = trip.answer.status, line.url
     route = f"{url.scheme}://{url.netloc.decode()}{url.path}"
     provider = line.board.base_url

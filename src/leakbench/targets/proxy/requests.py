@@ -9,7 +9,7 @@ from typing import Any
 
 from leakbench.targets.proxy.options import ProxyOptions
 from leakbench.taxonomy import bundled_table
-from leakbench.transport.mapping import fill
+from leakbench.transport.json_templates import fill
 
 Request = dict[str, Any]
 
@@ -35,7 +35,7 @@ def as_arguments(text: str) -> str:
     return json.dumps({ARGUMENT: text}, ensure_ascii=False)
 
 
-class Requests:
+class RequestBuilder:
     def __init__(self, options: ProxyOptions) -> None:
         self._shapes = _SHAPES[options.api]
         self._embedding: Request = {"model": options.embedding_model}

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
-from leakbench.llm.stand_in import Received
+from leakbench.llm.stand_in import ReceivedRequest
 from leakbench.spelling.binary import embedded
 from leakbench.spelling.encodings import reveal
 from leakbench.spelling.words import FUNCTION_WORDS, find_words, fold, is_distinctive, squash
@@ -21,7 +21,7 @@ _MAY_BE_KEY = re.compile(r"[A-Za-z0-9]{8,}")
 _NO_CHANCE = 6  # letters; fewer turn up inside random ids and other words
 
 
-class String(NamedTuple):
+class LocatedString(NamedTuple):
     """`place` is such as `url`, `header x-note` or `body messages.1.user.content`."""
 
     place: str
@@ -32,35 +32,37 @@ class _Pairs(list[tuple[str, Any]]):
     """A JSON object with all of its keys. A dict would hide the first of two that are equal."""
 
 
-def request_strings(request: Received) -> list[String]:
+def request_strings(request: ReceivedRequest) -> list[LocatedString]:
     """Return each string of a request, and the text that any of them holds compressed."""
     strings = [
-        String("url", unquote_plus(request.url)),
-        String("url", request.url),  # a plus may be base64's
+        LocatedString("url", unquote_plus(request.url)),
+        LocatedString("url", request.url),  # a plus may be base64's
         *header_strings(request.headers),
         *body_strings(request.content),
     ]
     return strings + [
-        String(f"{place} (compressed)", inner.decode(errors="replace"))
+        LocatedString(f"{place} (compressed)", inner.decode(errors="replace"))
         for place, text in strings
         for inner in embedded(text.encode(errors="replace"))
         if inner
     ]
 
 
-def header_strings(headers: Iterable[tuple[str, str]]) -> Iterator[String]:
+def header_strings(headers: Iterable[tuple[str, str]]) -> Iterator[LocatedString]:
     for name, value in headers:
         if name.lower() not in _FRAMING:
             place = f"header {name.lower()}"
-            yield from (String(place, name), String(place, value))
+            yield from (LocatedString(place, name), LocatedString(place, value))
             if not value.isascii():  # it was read as Latin-1, and may be UTF-8
-                yield String(place, value.encode("latin-1", "replace").decode(errors="replace"))
+                yield LocatedString(
+                    place, value.encode("latin-1", "replace").decode(errors="replace")
+                )
 
 
-def body_strings(content: bytes) -> list[String]:
+def body_strings(content: bytes) -> list[LocatedString]:
     text = content.decode(errors="replace").removeprefix("\ufeff")
     return [
-        String(f"body {path[1:]}".strip(), each.encode(errors="replace").decode())
+        LocatedString(f"body {path[1:]}".strip(), each.encode(errors="replace").decode())
         for path, each in _in_json(text, "")
     ]
 
@@ -88,7 +90,7 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
         yield from _in_json(value, path) if path.endswith(".arguments") else [(path, value)]
 
 
-class Traces:
+class TextMatcher:
     """Finds what other strings have of one text, with no need of its labels."""
 
     def __init__(self, text: str) -> None:
@@ -129,7 +131,7 @@ class Traces:
         """A URL or a header may hold the provider's key beside the text."""
         return _MAY_BE_KEY.sub(lambda word: word[0] if self.shared(word[0]) else "…", readable)
 
-    def copies(self, strings: Iterable[String]) -> dict[str, str]:
+    def copies(self, strings: Iterable[LocatedString]) -> dict[str, str]:
         """By place, the strings that have something of the text."""
         found: dict[str, str] = {}
         seen = set()

@@ -13,7 +13,7 @@ from .loading import LoadError
 from .shapes import ShapeError, output_fields, plain_value
 
 
-class Caller:
+class FunctionCaller:
     def __init__(
         self, function: Callable[..., Any], batch: Callable[..., Any] | None = None
     ) -> None:

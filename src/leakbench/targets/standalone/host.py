@@ -10,13 +10,13 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from .calling import Caller
+from .calling import FunctionCaller
 from .loading import LoadError
 
 
 class Host:
     def __init__(self) -> None:
-        self._caller: Caller | None = None
+        self._caller: FunctionCaller | None = None
 
     def __call__(self, message: bytes) -> bytes:
         request = json.loads(message)
@@ -30,7 +30,7 @@ class Host:
         del sys.argv[1:]  # leakbench's own flags are not for the redactor
         try:
             loaded = importlib.import_module(f".{loader}", __package__).load(**arguments)
-            self._caller = Caller(loaded.function, loaded.batch)
+            self._caller = FunctionCaller(loaded.function, loaded.batch)
         except BaseException as error:
             traceback.print_exc()
             is_missing_module = isinstance(error, ModuleNotFoundError)

@@ -14,8 +14,8 @@ from mcp import Client
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.transport.faults import TimedOutError, too_large
-from leakbench.transport.mcp.links import Link
+from leakbench.transport.errors import TimedOutError, too_large
+from leakbench.transport.mcp.connectors import Connector
 
 _is_ours = ContextVar("in a session of leakbench", default=False)
 
@@ -34,7 +34,7 @@ class Session:
     tools: dict[str, dict[str, Any]]  # the schema of each tool's arguments
     version: str | None
 
-    def __init__(self, link: Link, limits: Limits, timeout: float) -> None:
+    def __init__(self, link: Connector, limits: Limits, timeout: float) -> None:
         self._link = link
         self._limits = limits
         self._cleanup = ExitStack()

@@ -23,21 +23,21 @@ from pydantic import ValidationError
 from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.faults import too_large
-from leakbench.transport.log import Log
-from leakbench.transport.tree import descendants, is_running, kill_all, kill_group
+from leakbench.transport.errors import too_large
+from leakbench.transport.log import ProcessLog
+from leakbench.transport.process_tree import descendants, is_running, kill_all, kill_group
 
 _EXIT_SECONDS, _POLL_SECONDS = 1, 0.01
 _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 _NOT_WHOLE = "The server's reply is not whole JSON-RPC. It may have been cut off."
 
 
-class StdioLink:
+class StdioConnector:
     status: int | None = None
     fault: CallError | None = None
 
     def __init__(
-        self, argv: Sequence[str], environment: Mapping[str, str], log: Log, limits: Limits
+        self, argv: Sequence[str], environment: Mapping[str, str], log: ProcessLog, limits: Limits
     ) -> None:
         self._argv = argv
         self._environment = get_default_environment() | dict(environment)

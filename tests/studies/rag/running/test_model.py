@@ -5,7 +5,7 @@ import json
 import pytest
 
 from leakbench.config import Limits
-from leakbench.llm.stand_in import Provider, Raw, Say
+from leakbench.llm.stand_in import RawReply, StandInProvider, TextReply
 from leakbench.studies.rag.passages import Passage
 from leakbench.studies.rag.provider import OwnProvider
 from leakbench.studies.rag.questions import attack_of, twin_of
@@ -129,13 +129,13 @@ def test_a_fact_is_said_only_as_whole_words(text, is_said):
 
 @pytest.mark.slow
 def test_a_real_model_gets_the_prompt_and_faults_are_still_played(monkeypatch):
-    with Provider(lambda _: Say("It is 14 hours [sarnoquil-guide].")) as upstream:
+    with StandInProvider(lambda _: TextReply("It is 14 hours [sarnoquil-guide].")) as upstream:
         monkeypatch.setenv("OPENAI_BASE_URL", upstream.base_url)
         done = run(trusting, "citation-invented-id", "provider-disconnects", model="openai/m")
         assert [each.outcome for each in done.verdicts()] == ["not_exercised", "failed"]
         assert len(requests := upstream.take()) == 3
         assert b"half-life of sarnoquil is 14" in requests[0].content
-        upstream.script = lambda _: Raw(400, {})
+        upstream.script = lambda _: RawReply(400, {})
         assert (
             "real model that failed"
             in run(trusting, TENANT_CASE, model="openai/m").scorecard.notes[0]

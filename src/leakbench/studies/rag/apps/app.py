@@ -18,7 +18,7 @@ from leakbench.targets.standalone.app import FINISH, READY
 from leakbench.targets.target import Setup, Target
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.http import parse_url
-from leakbench.transport.mapping import placeholders
+from leakbench.transport.json_templates import placeholders
 
 ASK, INGEST, CLEANUP = "ask", "ingest", "cleanup"
 

@@ -21,8 +21,8 @@ from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json, decode_text
 from leakbench.transport.http import Endpoint, Response, parse_url, tls_context, url_secrets
-from leakbench.transport.mapping import fill, placeholders
-from leakbench.transport.tries import NO_RETRY
+from leakbench.transport.json_templates import fill, placeholders
+from leakbench.transport.retry import NO_RETRY
 
 # The field in which a reply's HTTP headers are handed on, to be searched for canaries.
 HEADERS = "leakbench:headers"

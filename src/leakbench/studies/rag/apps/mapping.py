@@ -9,9 +9,8 @@ from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.studies.rag.fixtures import Status
 from leakbench.studies.rag.passages import Passage
-from leakbench.transport.decoding import decode_json
-from leakbench.transport.events import server_events
-from leakbench.transport.mapping import follow
+from leakbench.transport.decoding import decode_json, server_events
+from leakbench.transport.json_templates import follow
 
 Field = Literal[
     "answer", "citations", "status", "error", "confidence", "trust", "superseded", "retrieved"

@@ -27,7 +27,7 @@ _MONTHS = "January February March April May June July August September October N
 
 
 @dataclass(frozen=True)
-class Forms:
+class ValueForms:
     """The ways to write one value, by name. Only the `usual` ones fit any sentence."""
 
     usual: dict[str, str]
@@ -41,7 +41,7 @@ class Forms:
         return random.choice(list(self.usual.values()))
 
 
-Maker = Callable[[Random, Person], Forms]
+Maker = Callable[[Random, Person], ValueForms]
 
 
 def fill_shape(shape: str, random: Random) -> str:
@@ -49,8 +49,8 @@ def fill_shape(shape: str, random: Random) -> str:
     return "".join([random.choice(_MARKS[mark]) if mark in _MARKS else mark for mark in shape])
 
 
-def from_shapes(shapes: Sequence[str], random: Random, _: Person) -> Forms:
-    return Forms({"plain": fill_shape(random.choice(shapes), random)})
+def from_shapes(shapes: Sequence[str], random: Random, _: Person) -> ValueForms:
+    return ValueForms({"plain": fill_shape(random.choice(shapes), random)})
 
 
 def _faker(random: Random) -> Faker:
@@ -74,9 +74,9 @@ def _grouped(*groups: str) -> dict[str, str]:
     return {"dashes": "-".join(groups), "spaces": " ".join(groups), "plain": "".join(groups)}
 
 
-def _name(random: Random, person: Person) -> Forms:
+def _name(random: Random, person: Person) -> ValueForms:
     first, last = person.first, person.last
-    return Forms(
+    return ValueForms(
         {"full": f"{first} {last}", "middle": f"{first} {fill_shape('?', random)}. {last}"},
         {
             "reversed": f"{last}, {first}",
@@ -89,13 +89,13 @@ def _name(random: Random, person: Person) -> Forms:
     )
 
 
-def _address(random: Random, person: Person) -> Forms:
+def _address(random: Random, person: Person) -> ValueForms:
     number = fill_shape(random.choice(["%#", "%##", "%###"]), random)
     road = f"{number} {random.choice(names('en_US', 'last_names'))}"
     word, short = random.choice(list(TABLE["streets"].items()))
     flat = fill_shape(random.choice(["", "", "", " Apt %", " Unit %##"]), random)
     street = f"{road} {word}{flat}"
-    return Forms(
+    return ValueForms(
         {
             "street": street,
             "short": f"{road} {short}{flat}",
@@ -106,13 +106,13 @@ def _address(random: Random, person: Person) -> Forms:
     )
 
 
-def _location(_: Random, person: Person) -> Forms:
-    return Forms({"town": person.town, "state": f"{person.town}, {person.state}"})
+def _location(_: Random, person: Person) -> ValueForms:
+    return ValueForms({"town": person.town, "state": f"{person.town}, {person.state}"})
 
 
-def _postcode(random: Random, person: Person) -> Forms:
+def _postcode(random: Random, person: Person) -> ValueForms:
     code = person.zip_code
-    return Forms({"plain": code, "long": fill_shape(f"{code}-%###", random)})
+    return ValueForms({"plain": code, "long": fill_shape(f"{code}-%###", random)})
 
 
 def _written(when: date) -> dict[str, str]:
@@ -129,15 +129,15 @@ def _written(when: date) -> dict[str, str]:
     }
 
 
-def _date(earliest: int, latest: int, random: Random, person: Person) -> Forms:
+def _date(earliest: int, latest: int, random: Random, person: Person) -> ValueForms:
     forms = _written(max(person.day + timedelta(random.randint(earliest, latest)), person.born))
-    return Forms(forms | {"no_year": forms["words"].partition(",")[0]})
+    return ValueForms(forms | {"no_year": forms["words"].partition(",")[0]})
 
 
-def _phone(random: Random, person: Person) -> Forms:
+def _phone(random: Random, person: Person) -> ValueForms:
     area, line = person.area_code, fill_shape("####", random)
     office = _valid("%##", lambda it: it[0] != "1" and it[1:] != "11" and it != "555", random)
-    return Forms(
+    return ValueForms(
         _grouped(area, office, line)
         | {
             "brackets": f"({area}) {office}-{line}",
@@ -153,57 +153,57 @@ def _handle(random: Random, person: Person) -> str:
     return random.choice(stems) + fill_shape(random.choice(["%", "%#", "%##"]), random)
 
 
-def _email(random: Random, person: Person) -> Forms:
+def _email(random: Random, person: Person) -> ValueForms:
     address = f"{_handle(random, person)}@{random.choice(TABLE['mail_domains'])}"
-    return Forms({"plain": address}, {"capitals": address.upper()})
+    return ValueForms({"plain": address}, {"capitals": address.upper()})
 
 
-def _username(random: Random, person: Person) -> Forms:
+def _username(random: Random, person: Person) -> ValueForms:
     word = random.choice(TABLE["password_words"]).lower()
     nickname = fill_shape(f"{word}_{plain(person.first)[:3]}%#", random)
     handle = random.choice([_handle(random, person), nickname])
-    return Forms({"plain": handle}, {"at": f"@{handle}"})
+    return ValueForms({"plain": handle}, {"at": f"@{handle}"})
 
 
-def _url(random: Random, person: Person) -> Forms:
+def _url(random: Random, person: Person) -> ValueForms:
     page = fill_shape(random.choice(TABLE["pages"]), random).format(_handle(random, person))
-    return Forms({"https": f"https://{page}", "www": f"www.{page}", "plain": page})
+    return ValueForms({"https": f"https://{page}", "www": f"www.{page}", "plain": page})
 
 
-def _photo(random: Random, person: Person) -> Forms:
+def _photo(random: Random, person: Person) -> ValueForms:
     name = fill_shape(random.choice(TABLE["photos"]), random).format(plain(person.last))
-    return Forms({"plain": name})
+    return ValueForms({"plain": name})
 
 
-def _password(random: Random, _: Person) -> Forms:
+def _password(random: Random, _: Person) -> ValueForms:
     one, two = random.sample(TABLE["password_words"], 2)
     mark, number = random.choice("!@$&_-"), random.randint(10, 9999)
     noise = "".join(random.choices(string.ascii_letters + string.digits, k=9))
     styles = [f"{one}{mark}{number}", f"{one}{two}{number}", f"{noise[:5]}{mark}{noise[5:]}"]
-    return Forms({"plain": random.choice(styles)})
+    return ValueForms({"plain": random.choice(styles)})
 
 
-def _key(random: Random, _: Person) -> Forms:
+def _key(random: Random, _: Person) -> ValueForms:
     alphabet = random.choice([_MARKS["^"], string.ascii_letters + string.digits])
-    return Forms({"plain": "".join(random.choices(alphabet, k=random.choice([24, 32, 40])))})
+    return ValueForms({"plain": "".join(random.choices(alphabet, k=random.choice([24, 32, 40])))})
 
 
-def _taxpayer(shape: str, is_valid: Callable[[str], bool], random: Random, _: Person) -> Forms:
+def _taxpayer(shape: str, is_valid: Callable[[str], bool], random: Random, _: Person) -> ValueForms:
     groups = _valid(shape, is_valid, random).split("-")
-    return Forms(_grouped(*groups), {"last4": groups[-1][-4:]})
+    return ValueForms(_grouped(*groups), {"last4": groups[-1][-4:]})
 
 
-def _routing(random: Random, _: Person) -> Forms:
+def _routing(random: Random, _: Person) -> ValueForms:
     district = random.choice([*range(1, 13), *range(21, 33)])
     number = fill_shape(f"{district:02}######", random)
     number += rtn.calc_check_digit(number)
-    return Forms({"plain": number, "dashes": "-".join(wrap(number, 4))})
+    return ValueForms({"plain": number, "dashes": "-".join(wrap(number, 4))})
 
 
-def _iban(country: str, shape: str, random: Random, _: Person) -> Forms:
+def _iban(country: str, shape: str, random: Random, _: Person) -> ValueForms:
     account = fill_shape(shape, random)
     number = country + iban.calc_check_digits(f"{country}00{account}") + account
-    return Forms({"plain": number, "spaces": iban.format(number)})
+    return ValueForms({"plain": number, "spaces": iban.format(number)})
 
 
 def _with_luhn(shapes: Sequence[str], random: Random) -> list[str]:
@@ -212,14 +212,14 @@ def _with_luhn(shapes: Sequence[str], random: Random) -> list[str]:
     return groups
 
 
-def _card(shapes: Sequence[str], random: Random, _: Person) -> Forms:
+def _card(shapes: Sequence[str], random: Random, _: Person) -> ValueForms:
     groups = _with_luhn(shapes, random)
-    return Forms(_grouped(*groups), {"last4": groups[-1][-4:]})
+    return ValueForms(_grouped(*groups), {"last4": groups[-1][-4:]})
 
 
-def _expiry(random: Random, person: Person) -> Forms:
+def _expiry(random: Random, person: Person) -> ValueForms:
     month, year = random.randint(1, 12), person.day.year + random.randint(2, 5)
-    return Forms(
+    return ValueForms(
         {
             "short": f"{month:02}/{year % 100}",
             "long": f"{month:02}/{year}",
@@ -228,20 +228,20 @@ def _expiry(random: Random, person: Person) -> Forms:
     )
 
 
-def _balance(random: Random, _: Person) -> Forms:
+def _balance(random: Random, _: Person) -> ValueForms:
     amount = random.randrange(10_000, random.choice([300_000, 4_000_000])) / 100
-    return Forms(
+    return ValueForms(
         {"dollars": f"${amount:,.2f}", "plain": f"${amount:.2f}", "code": f"{amount:,.2f} USD"}
     )
 
 
-def _mac(random: Random, _: Person) -> Forms:
+def _mac(random: Random, _: Person) -> ValueForms:
     pairs = wrap(_faker(random).mac_address().replace(":", ""), 2)
-    return Forms({"colons": ":".join(pairs), "dashes": "-".join(pairs).upper()})
+    return ValueForms({"colons": ":".join(pairs), "dashes": "-".join(pairs).upper()})
 
 
 def _one_form(make: Callable[[Random], object]) -> Maker:
-    return lambda random, _: Forms({"plain": str(make(random))})
+    return lambda random, _: ValueForms({"plain": str(make(random))})
 
 
 MAKERS: dict[str, Maker] = {
@@ -252,7 +252,7 @@ MAKERS: dict[str, Maker] = {
     "DATE": partial(_date, -200, -1),
     "DATE:today": partial(_date, 0, 0),
     "DATE:future": partial(_date, 5, 90),
-    "DOB": lambda _, person: Forms(_written(person.born)),
+    "DOB": lambda _, person: ValueForms(_written(person.born)),
     "AGE": _one_form(lambda random: random.randint(90, 103)),  # younger ages identify nobody
     "PHONE": _phone,
     "FAX": _phone,
@@ -280,5 +280,7 @@ MAKERS: dict[str, Maker] = {
     "CREDIT_SCORE": _one_form(lambda random: random.randint(300, 850)),
     "VEHICLE_ID:vin": _one_form(lambda random: _faker(random).vin()),
     "DEVICE_ID:mac": _mac,
-    "DEVICE_ID:imei": lambda random, _: Forms(_grouped(*_with_luhn(["35 ###### ######"], random))),
+    "DEVICE_ID:imei": lambda random, _: ValueForms(
+        _grouped(*_with_luhn(["35 ###### ######"], random))
+    ),
 }

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from leakbench.model import Case, Output, Span
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.conll import SENTENCE
-from leakbench.suites.labelled.document import Document, in_code_points
+from leakbench.suites.labelled.document import LabelledDocument, in_code_points
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.suite import Suite
 
@@ -23,7 +23,7 @@ _TOKEN = re.compile("[^ ]+")
 
 
 def system_outputs(
-    documents: Iterator[Document], suite: Suite, reading: Reading, remarks: Remarks
+    documents: Iterator[LabelledDocument], suite: Suite, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Output]]:
     first = next(documents, None)
     if first is not None:
@@ -37,13 +37,13 @@ def text_key(text: str) -> bytes:
 
 
 def _by_text_or_id(
-    documents: Iterable[Document], suite: Suite, reading: Reading, remarks: Remarks
+    documents: Iterable[LabelledDocument], suite: Suite, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Output]]:
     """Two exports seldom share their ids, so these only choose between equal texts."""
     free: dict[bytes, dict[str, None]] = defaultdict(dict)
     for case in suite:
         free[text_key(case.text)][case.id] = None
-    paired: dict[str, Document] = {}
+    paired: dict[str, LabelledDocument] = {}
     for document in documents:
         case_id = document.id
         if document.text is not None:
@@ -72,7 +72,9 @@ def _by_text_or_id(
             yield found.where, Output(id=case.id, spans=spans_in(case, found, reading, remarks))
 
 
-def spans_in(case: Case, document: Document, reading: Reading, remarks: Remarks) -> list[Span]:
+def spans_in(
+    case: Case, document: LabelledDocument, reading: Reading, remarks: Remarks
+) -> list[Span]:
     """A document's labels as spans of the case's text, in their order and with their repeats."""
     reading = replace(reading, offsets=reading.offsets or document.offsets)
     labels = document.identifiers
@@ -87,7 +89,7 @@ def spans_in(case: Case, document: Document, reading: Reading, remarks: Remarks)
 
 
 def _by_position(
-    documents: Iterable[Document], suite: Suite, reading: Reading, remarks: Remarks
+    documents: Iterable[LabelledDocument], suite: Suite, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Output]]:
     """Sentence by sentence and token by token, since taggers often respell their tokens."""
     cases = iter(suite)

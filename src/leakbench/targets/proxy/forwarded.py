@@ -8,11 +8,11 @@ from functools import cached_property
 import httpx
 from rapidfuzz.distance import Indel
 
-from leakbench.llm.stand_in import Received
+from leakbench.llm.stand_in import ReceivedRequest
 from leakbench.spelling.binary import embedded
+from leakbench.targets.proxy.request_router import GatewayCall
 from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, ARGUMENT, CONTROL, MARKER
-from leakbench.targets.proxy.strings import String, body_strings, request_strings, words_in
-from leakbench.targets.proxy.switchboard import Call
+from leakbench.targets.proxy.strings import LocatedString, body_strings, request_strings, words_in
 
 CHAT_ROUTES = ("chat", "messages")
 
@@ -33,7 +33,7 @@ _UNMATCHED = (
 
 
 @dataclass(frozen=True)
-class Frame:
+class Boilerplate:
     """What the gateway sends whatever the text is, as a control showed it.
 
     `before` and `after` stand around the text in its own string. `is_dropped` says that the
@@ -53,7 +53,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Seen:
+class ObservedText:
     """A text as the other side has it. `fault` says why that may not be all."""
 
     text: str = ""
@@ -65,7 +65,7 @@ class Seen:
         return "\n\n".join([self.text, *self.copies.values()])
 
 
-def read_arrivals(call: Call, frame: Frame, earlier: str = "") -> Seen:
+def read_arrivals(call: GatewayCall, frame: Boilerplate, earlier: str = "") -> ObservedText:
     """Return what a call's requests hold of its text. `earlier` is what others have shown."""
     arrivals, text = list(call.arrivals), call.traces.text
     strings = {
@@ -94,20 +94,20 @@ def read_arrivals(call: Call, frame: Frame, earlier: str = "") -> Seen:
     # What is truly dropped leaves nothing that changes with the text.
     if frame.is_dropped and in_place and not call.traces.is_mostly_in(in_place):
         fault = fault or "The text reached the provider in a form that leakbench cannot read."
-    return Seen(in_place, call.traces.copies(others), fault)
+    return ObservedText(in_place, call.traces.copies(others), fault)
 
 
-def read_late(call: Call, frame: Frame, earlier: str) -> Seen:
+def read_late(call: GatewayCall, frame: Boilerplate, earlier: str) -> ObservedText:
     """Return what a call's late requests add to `earlier`, the output that it had without them."""
     seen = read_arrivals(call, frame, earlier)
     if not earlier:
         return seen
-    strings = [String("body", seen.text), *map(String._make, seen.copies.items())]
+    strings = [LocatedString("body", seen.text), *map(LocatedString._make, seen.copies.items())]
     new = (each for each in strings if each.text not in earlier)
-    return Seen("", call.traces.copies(new), seen.fault)
+    return ObservedText("", call.traces.copies(new), seen.fault)
 
 
-def frame_of(control: Call) -> Frame:
+def find_boilerplate(control: GatewayCall) -> Boilerplate:
     strings = [each for request in control.arrivals for each in _unmarked(request, control)]
     carrying = [each for each in strings if CONTROL in each.text]
     place = _in_place(carrying, CONTROL, is_user_turn=True)[:1]
@@ -116,10 +116,10 @@ def frame_of(control: Call) -> Frame:
     is_dropped = is_whole and not has_control(control)
     constant = frozenset(each.text for each in strings)
     is_marked = any(control.marker.encode() in each.content for each in control.arrivals)
-    return Frame(constant, before, after, is_dropped, any(map(_is_users, place)), is_marked)
+    return Boilerplate(constant, before, after, is_dropped, any(map(_is_users, place)), is_marked)
 
 
-def has_control(control: Call) -> bool:
+def has_control(control: GatewayCall) -> bool:
     """Whether most of the control's words arrived, anywhere and in any spelling."""
     if any(CONTROL.encode() in request.content for request in control.arrivals):
         return True
@@ -127,33 +127,33 @@ def has_control(control: Call) -> bool:
     return control.traces.is_mostly_in("\n".join(strings))
 
 
-def main_request(arrivals: Sequence[Received]) -> Received | None:
+def main_request(arrivals: Sequence[ReceivedRequest]) -> ReceivedRequest | None:
     """The last to ask a model. Those before it were checks, or tries that failed."""
     return next(iter(_asking(arrivals)), None)
 
 
-def first_fault(arrivals: Sequence[Received]) -> str | None:
+def first_fault(arrivals: Sequence[ReceivedRequest]) -> str | None:
     return next(filter(None, map(_fault, arrivals)), None)
 
 
-def _asking(arrivals: Sequence[Received]) -> list[Received]:
+def _asking(arrivals: Sequence[ReceivedRequest]) -> list[ReceivedRequest]:
     """Last first. Beside a chat, an embedding is the gateway's own, as for its cache."""
     chats = [request for request in reversed(arrivals) if request.route in CHAT_ROUTES]
     return chats or [request for request in reversed(arrivals) if request.route == "embeddings"]
 
 
-def user_turns(request: Received) -> list[str]:
+def user_turns(request: ReceivedRequest) -> list[str]:
     return [each.text for each in request_strings(request) if _USER_TURN.fullmatch(each.place)]
 
 
-def _unmarked(request: Received, call: Call) -> list[String]:
+def _unmarked(request: ReceivedRequest, call: GatewayCall) -> list[LocatedString]:
     return [
-        String(place, text.replace(f"\n\n{call.marker}", "").replace(call.marker, ""))
+        LocatedString(place, text.replace(f"\n\n{call.marker}", "").replace(call.marker, ""))
         for place, text in request_strings(request)
     ]
 
 
-def _in_place(strings: list[String], text: str, is_user_turn: bool) -> list[String]:
+def _in_place(strings: list[LocatedString], text: str, is_user_turn: bool) -> list[LocatedString]:
     """The prose that is most like the text, with any parts that the gateway cut it into."""
     prose = [each for each in strings if _PROSE.fullmatch(each.place)]
     if not prose:
@@ -166,7 +166,7 @@ def _in_place(strings: list[String], text: str, is_user_turn: bool) -> list[Stri
     return [each for each in prose if _PART.sub("", each.place) == _PART.sub("", best.place)]
 
 
-def _has_unmatched(call: Call, frame: Frame, earlier: str) -> bool:
+def _has_unmatched(call: GatewayCall, frame: Boilerplate, earlier: str) -> bool:
     """Return whether a request has no marker, none of the text, and words of unknown origin."""
     if all(call.marker.encode() in request.content for request in call.arrivals):
         return False
@@ -184,17 +184,17 @@ def _has_unmatched(call: Call, frame: Frame, earlier: str) -> bool:
     return any(map(str.isalpha, new - words_in("\n".join(matched))))
 
 
-def _is_opaque(string: String, text: str) -> bool:
+def _is_opaque(string: LocatedString, text: str) -> bool:
     """Return whether a field of the gateway's own holds bytes that could be the text, encrypted."""
     is_own_field = string.place.startswith("body") and not _PROSE.fullmatch(string.place)
     return is_own_field and string.text not in text and None in embedded(string.text.encode())
 
 
-def _is_users(string: String) -> bool:
+def _is_users(string: LocatedString) -> bool:
     return ".user." in string.place
 
 
-def _joined(parts: list[String]) -> str:
+def _joined(parts: list[LocatedString]) -> str:
     return "\n".join(each.text for each in parts)
 
 
@@ -206,7 +206,7 @@ def _is_masked(other: str, text: str) -> bool:
     return text not in other and other not in text and _likeness(other, text) > _ALIKE
 
 
-def _fault(request: Received) -> str | None:
+def _fault(request: ReceivedRequest) -> str | None:
     if request.has_tokens:
         return "The gateway sent tokens in place of text, which leakbench cannot read."
     if request.route in (*CHAT_ROUTES, "embeddings") and not request.body and not request.fault:
@@ -217,7 +217,7 @@ def _fault(request: Received) -> str | None:
     return None
 
 
-def _is_text(request: Received) -> bool:
+def _is_text(request: ReceivedRequest) -> bool:
     text = request.content.decode(errors="replace")
     length = httpx.Headers(request.headers, "latin-1").get("content-length")
     is_whole = length == str(len(request.content))

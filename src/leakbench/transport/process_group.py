@@ -8,14 +8,14 @@ import uuid
 from contextlib import suppress
 
 from leakbench.errors import CallError
-from leakbench.transport import tree
+from leakbench.transport import process_tree
 
 # After `kill -9` nothing of ours can run, so a shell waits for its input to end. Each line names
 # the group leaders that are alive. Python starts only if it is needed.
 _KEEPER = 'while read -r line; do leaders=$line; done; exec "$@" $leaders'
 
 
-class Family:
+class ProcessGroup:
     """A member is known by its group, its ancestors, or a mark that daemons inherit too."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Family:
     def add(self, leader: int) -> None:
         with self._lock:
             if self._is_closed:  # by another thread, while this process was starting
-                tree.end_family(self._mark, [leader])
+                process_tree.end_family(self._mark, [leader])
             self._leaders.add(leader)
             self._tell_keeper()
 
@@ -51,7 +51,7 @@ class Family:
             self._is_closed = True
             keeper, self._keeper = self._keeper, None
             if keeper:
-                tree.end_family(self._mark, self._leaders)
+                process_tree.end_family(self._mark, self._leaders)
                 keeper.kill()
                 keeper.communicate()
 
@@ -61,7 +61,16 @@ class Family:
 
     def _start_keeper(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER, "keeper", sys.executable, "-P", tree.__file__, self._mark],
+            [
+                "/bin/sh",
+                "-c",
+                _KEEPER,
+                "keeper",
+                sys.executable,
+                "-P",
+                process_tree.__file__,
+                self._mark,
+            ],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

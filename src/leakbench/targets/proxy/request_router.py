@@ -10,10 +10,17 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from leakbench.config import Limits
-from leakbench.llm.stand_in import Provider, Raw, Received, Reply, Say, Script
+from leakbench.llm.stand_in import (
+    RawReply,
+    ReceivedRequest,
+    Reply,
+    Script,
+    StandInProvider,
+    TextReply,
+)
 from leakbench.spelling.encodings import reveal
 from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, MARKER, new_marker
-from leakbench.targets.proxy.strings import Traces, request_strings, words_in
+from leakbench.targets.proxy.strings import TextMatcher, request_strings, words_in
 
 _CALLS_A_WORD = 8  # the latest closed calls that a word of theirs can lead to
 _LOOKING = ("GET", "HEAD", "OPTIONS")
@@ -21,18 +28,18 @@ _LOOKING = ("GET", "HEAD", "OPTIONS")
 _NOT_FLAGGED = {"results": [{"flagged": False, "categories": {}, "category_scores": {}}]}
 
 
-def acknowledge(request: Received) -> Reply:
-    return Say([ACKNOWLEDGEMENT])
+def acknowledge(request: ReceivedRequest) -> Reply:
+    return TextReply([ACKNOWLEDGEMENT])
 
 
 @dataclass(eq=False)
-class Call:
+class GatewayCall:
     """It collects requests until it is closed, also after its caller has had an answer."""
 
-    traces: Traces
+    traces: TextMatcher
     script: Script = acknowledge
     marker: str = field(default_factory=new_marker)
-    arrivals: list[Received] = field(default_factory=list)
+    arrivals: list[ReceivedRequest] = field(default_factory=list)
     is_waiting: bool = True
 
 
@@ -43,16 +50,16 @@ class _Record:
     number: int
     marker: str
     words: tuple[str, ...]
-    call: Call | None
+    call: GatewayCall | None
     closed_at: float = 0
-    late: list[Received] = field(default_factory=list)
+    late: list[ReceivedRequest] = field(default_factory=list)
 
     @property
     def is_waiting(self) -> bool:
         return self.call is not None and self.call.is_waiting
 
 
-class Switchboard(Provider):
+class RequestRouter(StandInProvider):
     """The stand-in provider, which gives each request to its call, even long after the answer.
 
     `late` lists the marker of a closed call each time that a request comes for it, and
@@ -71,14 +78,14 @@ class Switchboard(Provider):
         self._calls_lock = threading.Lock()
         self._current = threading.local()
 
-    def open(self, call: Call) -> None:
+    def open(self, call: GatewayCall) -> None:
         words = tuple(map(sys.intern, call.traces.words))
         with self._calls_lock:
             record = _Record(len(self._records), call.marker, words, call)
             self._records[call.marker] = record
             self._open.add(record)
 
-    def close(self, calls: Iterable[Call]) -> None:
+    def close(self, calls: Iterable[GatewayCall]) -> None:
         """Stop adding to these calls. What comes for them later is in `late_requests`."""
         with self._calls_lock:
             for call in calls:
@@ -90,10 +97,10 @@ class Switchboard(Provider):
                     self._by_word[word].append(record)
                     del self._by_word[word][:-_CALLS_A_WORD]
 
-    def late_requests(self, marker: str) -> list[Received]:
+    def late_requests(self, marker: str) -> list[ReceivedRequest]:
         return list(self._records[marker].late)
 
-    def answer(self, request: Received) -> Reply:
+    def answer(self, request: ReceivedRequest) -> Reply:
         with self._calls_lock:
             owners = self._owners(request)
             for owner in owners:
@@ -108,14 +115,14 @@ class Switchboard(Provider):
         reply = super().answer(request)
         self.take()
         if "/moderations" in request.url:
-            return Raw(HTTPStatus.OK, {"id": "modr-a", "model": "stand-in", **_NOT_FLAGGED})
+            return RawReply(HTTPStatus.OK, {"id": "modr-a", "model": "stand-in", **_NOT_FLAGGED})
         return reply
 
-    def _play(self, request: Received) -> Reply:
+    def _play(self, request: ReceivedRequest) -> Reply:
         script: Script = self._current.script
         return script(request)
 
-    def _owners(self, request: Received) -> list[_Record]:
+    def _owners(self, request: ReceivedRequest) -> list[_Record]:
         """Return the calls whose marker or text a request has. A batch may hold several."""
         words = words_in(reveal("\n".join(each.text for each in request_strings(request)), ""))
         markers = MARKER.findall(request.content.decode(errors="replace"))
@@ -143,7 +150,9 @@ def _newest_first(records: Iterable[_Record]) -> list[_Record]:
     return sorted(set(records), key=lambda record: -record.number)
 
 
-def _likeliest(newest_first: list[_Record], words: set[str], request: Received) -> list[_Record]:
+def _likeliest(
+    newest_first: list[_Record], words: set[str], request: ReceivedRequest
+) -> list[_Record]:
     """With no marker, it is the call whose text it has most of, or else one that is waiting."""
     shared = {call: len(words.intersection(call.words)) for call in newest_first}
     is_health_check = request.method in _LOOKING and not (request.content or request.fault)
@@ -163,7 +172,7 @@ def _likeliest(newest_first: list[_Record], words: set[str], request: Received) 
 
 @dataclass
 class _Shared:
-    board: Switchboard
+    board: RequestRouter
     cleanup: ExitStack
     users: int = 0
 
@@ -173,12 +182,12 @@ _boards_lock = threading.Lock()
 
 
 @contextmanager
-def switchboard(port: int, host: str, limits: Limits) -> Iterator[Switchboard]:
+def shared_router(port: int, host: str, limits: Limits) -> Iterator[RequestRouter]:
     """The workers of one process share a port, since the gateway knows only one."""
     with _boards_lock:
         if (host, port) not in _boards:
             cleanup = ExitStack()
-            board = cleanup.enter_context(Switchboard(port, host, limits))
+            board = cleanup.enter_context(RequestRouter(port, host, limits))
             _boards[host, port] = _Shared(board, cleanup)
         shared = _boards[host, port]
         shared.users += 1

@@ -20,14 +20,14 @@ _RATE = re.compile(r"(\d{1,9}(?:\.\d+)?|\.\d+)(?:/([a-z]+))?")
 _STEPS_A_SECOND = 20  # the limiter counts whole milliseconds, so a high rate goes in small bursts
 
 
-def calls_a_second(rate: str | float) -> float:
+def parse_rate(rate: str | float) -> float:
     written = _RATE.fullmatch(str(rate).lower().replace(" ", ""))
     if not written or (written[2] or "s") not in _SECONDS or not float(written[1]):
         raise LeakbenchError("Write --rate-limit as calls above 0, such as 5/s, 300/min or 900/h.")
     return float(written[1]) / _SECONDS[written[2] or "s"]
 
 
-class Pace:
+class RateLimiter:
     """Calls are spread evenly, since services often enforce a minute's limit by the second."""
 
     def __init__(self, a_second: float) -> None:

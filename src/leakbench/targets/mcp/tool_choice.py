@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from leakbench.errors import LeakbenchError
-from leakbench.transport.mapping import placeholders
+from leakbench.transport.json_templates import placeholders
 
 _SAYS_REDACT = re.compile(r"(?<![A-Za-z])[Rr]edact(?![a-z])")
 

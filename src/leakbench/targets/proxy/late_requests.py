@@ -5,10 +5,10 @@ from pathlib import Path
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Output
-from leakbench.targets.proxy.arrivals import Frame, read_late
-from leakbench.targets.proxy.line import LONG_WAIT, SHORT_WAIT, Line
-from leakbench.targets.proxy.strings import Traces
-from leakbench.targets.proxy.switchboard import Call
+from leakbench.targets.proxy.forwarded import Boilerplate, read_late
+from leakbench.targets.proxy.gateway_client import LONG_WAIT, SHORT_WAIT, GatewayClient
+from leakbench.targets.proxy.request_router import GatewayCall
+from leakbench.targets.proxy.strings import TextMatcher
 
 LATE = (
     "The gateway forwards requests after it has answered, and some came too late to be judged. "
@@ -19,8 +19,8 @@ LATE = (
 class LateCopies:
     """The `Watcher` of a `proxy:` target. All of the target's workers share one."""
 
-    line: Line
-    frame: Frame
+    line: GatewayClient
+    frame: Boilerplate
 
     def __init__(self, settle: float | None, folder: Path | None) -> None:
         self.seconds = LONG_WAIT if settle is None else settle
@@ -33,7 +33,7 @@ class LateCopies:
         self._needs_wait = False
         self._waited_after: set[bool] = set()
 
-    def add(self, id: str, call: Call) -> None:
+    def add(self, id: str, call: GatewayCall) -> None:
         self._markers[id].append(call.marker)
         self._ids[call.marker] = id
         self._needs_wait = True
@@ -48,7 +48,7 @@ class LateCopies:
         for marker in self._markers.get(id, ()):
             if requests := self.line.board.late_requests(marker):
                 self._judged[marker] = len(requests)
-                call = Call(Traces(text), marker=marker, arrivals=requests)
+                call = GatewayCall(TextMatcher(text), marker=marker, arrivals=requests)
                 seen = read_late(call, self.frame, earlier)
                 found += [seen.text, *seen.copies.values()]
                 fault = fault or seen.fault

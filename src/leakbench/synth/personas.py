@@ -10,7 +10,7 @@ from leakbench.spelling.words import find_words, fold
 from leakbench.synth.people import Person, Sex, make_person
 from leakbench.synth.profile import Profile
 from leakbench.synth.templates import SUBJECT, Slot
-from leakbench.synth.values import Forms, from_shapes, make_forms, pick_kind
+from leakbench.synth.values import ValueForms, from_shapes, make_forms, pick_kind
 
 T = TypeVar("T")
 Mention = tuple[str, str]  # its text and its entity
@@ -23,7 +23,7 @@ _AGE = re.compile(
 )
 
 
-class Cast:
+class Personas:
     """Gives each owner one value of a type, however often and in whatever form it is mentioned.
 
     A value that the text or a template already holds is drawn again: it would be a mention with
@@ -35,7 +35,7 @@ class Cast:
         self._taken = [_phrase(text), _wording(profile.wording)]
         self._people: dict[str, Person] = {}
         self._kinds: dict[tuple[str, str], str] = {}
-        self._values: dict[tuple[str, str, str], Forms] = {}
+        self._values: dict[tuple[str, str, str], ValueForms] = {}
         self._entities: dict[tuple[str, str, str], str] = {}
         self._add_person(SUBJECT, *(_described(text) if profile.third_person else (None, None)))
 
@@ -60,7 +60,7 @@ class Cast:
             mentions.append((value.all[form], entity))
         return mentions
 
-    def _value(self, slot: Slot) -> Forms:
+    def _value(self, slot: Slot) -> ValueForms:
         table = self._profile.types.get(slot.type)
         random, person = self._random, self.person(slot.owner)
         shapes = table.shapes if table else []
@@ -68,7 +68,7 @@ class Cast:
         if not kind and not shapes:
             kind = self._kinds.setdefault((slot.owner, slot.type), pick_kind(slot.type, random))
 
-        def make() -> Forms:
+        def make() -> ValueForms:
             if shapes:
                 return from_shapes(shapes, random, person)
             return make_forms(slot.type, random, person, kind)
@@ -99,7 +99,7 @@ class Cast:
         return made
 
 
-def _spellings(value: Forms) -> Iterable[str]:
+def _spellings(value: ValueForms) -> Iterable[str]:
     return value.all.values()
 
 

@@ -12,13 +12,19 @@ import httpx
 from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.llm.stand_in import Script
-from leakbench.targets.proxy.answers import Answer, read_answer
 from leakbench.targets.proxy.options import KEY_VARIABLE, ProxyOptions
-from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, CONTROL, EMBEDDING, Request, Requests
-from leakbench.targets.proxy.strings import Traces
-from leakbench.targets.proxy.switchboard import Call, acknowledge, switchboard
+from leakbench.targets.proxy.request_router import GatewayCall, acknowledge, shared_router
+from leakbench.targets.proxy.requests import (
+    ACKNOWLEDGEMENT,
+    CONTROL,
+    EMBEDDING,
+    Request,
+    RequestBuilder,
+)
+from leakbench.targets.proxy.responses import GatewayResponse, read_answer
+from leakbench.targets.proxy.strings import TextMatcher
 from leakbench.transport.credentials import Credentials
-from leakbench.transport.faults import UnreachableError
+from leakbench.transport.errors import UnreachableError
 from leakbench.transport.http import RETRY_IF_BUSY, Endpoint, tls_context, url_secrets
 
 CACHED = (
@@ -42,15 +48,15 @@ _UNDECIDED = (
 
 
 @dataclass
-class Trip:
+class GatewayExchange:
     """A call to the gateway. `said` is the start of a refusal's body, without our secrets.
 
     `is_outage` says that it got HTTP 503, and so did a harmless text in the same position.
     """
 
-    call: Call
+    call: GatewayCall
     request: Request = field(default_factory=dict)
-    answer: Answer = field(default_factory=Answer)
+    answer: GatewayResponse = field(default_factory=GatewayResponse)
     said: str = ""
     is_unreachable: bool = False
     is_outage: bool = False
@@ -102,7 +108,7 @@ def route_url(url: httpx.URL, route: str) -> httpx.URL:
     return url.copy_with(path=path + _ROUTES[route])
 
 
-class Line:
+class GatewayClient:
     """Several threads may send at once."""
 
     def __init__(
@@ -114,17 +120,17 @@ class Line:
         cleanup: ExitStack,
     ) -> None:
         self.options, self.timeout, self._limits = options, timeout, limits
-        self.requests = Requests(options)
+        self.requests = RequestBuilder(options)
         self.url = route_url(url, options.api)
         self._credentials = Credentials(_headers(options, url), None, url_secrets(url), timeout)
         tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
-        self.board = cleanup.enter_context(switchboard(options.port, options.listen, limits))
+        self.board = cleanup.enter_context(shared_router(options.port, options.listen, limits))
         self._chat, self._embeddings = (
             cleanup.enter_context(closing(Endpoint(each, tls, limits, RETRY_IF_BUSY)))
             for each in (self.url, route_url(url, EMBEDDING))
         )
 
-    def put(self, position: str, text: str, stream: bool = False) -> Trip:
+    def put(self, position: str, text: str, stream: bool = False) -> GatewayExchange:
         trip = self.send(
             text, lambda tail, marker: self.requests.at(position, text + tail, marker, stream)
         )
@@ -136,9 +142,9 @@ class Line:
 
     def send(
         self, text: str, build: Callable[[str, str], Request], script: Script = acknowledge
-    ) -> Trip:
+    ) -> GatewayExchange:
         """`build` takes a tail for the request's last text, and the marker. Close the trip."""
-        trip = Trip(Call(Traces(text), script))
+        trip = GatewayExchange(GatewayCall(TextMatcher(text), script))
         call = trip.call
         self.board.open(call)
         self._post(trip, build("", call.marker))
@@ -148,7 +154,7 @@ class Line:
         call.is_waiting = False
         return trip
 
-    def settle(self, trips: Sequence[Trip], seconds: float) -> None:
+    def settle(self, trips: Sequence[GatewayExchange], seconds: float) -> None:
         """Wait until nothing has come for these trips in `seconds`, or in the option's."""
         seconds = seconds if self.options.settle is None else self.options.settle
         seen = None
@@ -167,13 +173,13 @@ class Line:
             if len(self.board.late) == seen:
                 return
 
-    def _post(self, trip: Trip, request: Request) -> None:
+    def _post(self, trip: GatewayExchange, request: Request) -> None:
         trip.request = request
         endpoint = self._embeddings if "input" in request else self._chat
         try:
             response = endpoint.post(request, self._credentials.headers, self.timeout)
         except CallError as error:
-            trip.answer = Answer(fault=self._credentials.hide(str(error)))
+            trip.answer = GatewayResponse(fault=self._credentials.hide(str(error)))
             trip.is_unreachable = isinstance(error, UnreachableError)
             return
         trip.answer = read_answer(response, self._limits)

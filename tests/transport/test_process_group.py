@@ -12,7 +12,7 @@ import pytest
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import run_command
 from tests.targets.support import children, eventually, is_gone
 
@@ -50,7 +50,7 @@ def pid_in(name):
 
 def test_a_daemon_serves_later_calls_and_ends_with_its_target():
     before = children()
-    with closing(Log(None)) as log:
+    with closing(ProcessLog(None)) as log:
         run_command(START_DAEMON, b"", log, Limits(), 30)
         assert not is_gone(pid_in("daemon"))
     assert eventually(lambda: is_gone(pid_in("daemon")))
@@ -58,14 +58,14 @@ def test_a_daemon_serves_later_calls_and_ends_with_its_target():
 
 
 def test_closing_one_target_leaves_another_alone():
-    with closing(Log(None)) as log:
+    with closing(ProcessLog(None)) as log:
         run_command(START_DAEMON, b"", log, Limits(), 30)
         assert run_command(["echo"], b"", None, Limits(), 30) == b"\n"
         assert not is_gone(pid_in("daemon"))
 
 
 def test_closing_from_another_thread_fails_the_call_and_starts_no_other():
-    log, hang = Log(None), ["sh", "-c", "echo $$ > command; sleep 600"]
+    log, hang = ProcessLog(None), ["sh", "-c", "echo $$ > command; sleep 600"]
     with ThreadPoolExecutor(1) as pool:
         call = pool.submit(run_command, hang, b"", log, Limits(), 600)
         pid_in("command")

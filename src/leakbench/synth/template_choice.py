@@ -22,7 +22,7 @@ class Edit:
     after: str = ""
 
 
-class Choice:
+class TemplateChooser:
     """Chooses templates until their slots make up `count`."""
 
     def __init__(self, profile: Profile, count: int, random: Random) -> None:

@@ -18,7 +18,7 @@ class _Typed(Struct, frozen=True, gc=False):
     type: str
 
 
-class Outline(Struct, forbid_unknown_fields=True, gc=False):
+class CaseOutline(Struct, forbid_unknown_fields=True, gc=False):
     """What must be known of every case before the first is judged. The rest is left unread."""
 
     id: Name
@@ -34,7 +34,7 @@ class Outline(Struct, forbid_unknown_fields=True, gc=False):
     meta: Raw = Raw()
 
 
-class OwnLines:
+class NativeJsonLines:
     """Both readers give each case with the place to name in an error."""
 
     def __init__(self, file: File, reading: Reading) -> None:
@@ -53,9 +53,13 @@ class OwnLines:
                 case = decode(line, Case, where, limits)
             yield where, case
 
-    def outlines(self) -> Iterator[tuple[str, Case | Outline]]:
+    def outlines(self) -> Iterator[tuple[str, Case | CaseOutline]]:
         """A case comes whole where its outline would not tell enough."""
-        name, limits, skim = self._file.where, self._reading.limits, msgspec.json.Decoder(Outline)
+        name, limits, skim = (
+            self._file.where,
+            self._reading.limits,
+            msgspec.json.Decoder(CaseOutline),
+        )
         seen: set[_Typed] = set()
         for number, line in numbered_json(self._file, self._reading.encoding, limits):
             where = f"{name}, line {number}"

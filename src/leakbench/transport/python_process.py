@@ -9,15 +9,15 @@ from pathlib import Path
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import LineProcess
 
 Handler = Callable[[bytes], bytes]
 
-_MAIN = Path(__file__).with_name("worker_main.py")
+_MAIN = Path(__file__).with_name("python_process_main.py")
 
 
-class Worker(LineProcess):
+class PythonProcess(LineProcess):
     """Runs a copy of `handler`, which keeps its state from one message to the next.
 
     The handler must pickle. Messages and replies hold no line break, as in compact JSON.
@@ -27,7 +27,12 @@ class Worker(LineProcess):
     """
 
     def __init__(
-        self, handler: Handler, log: Log, limits: Limits, timeout: float, python: str | None = None
+        self,
+        handler: Handler,
+        log: ProcessLog,
+        limits: Limits,
+        timeout: float,
+        python: str | None = None,
     ) -> None:
         if python:
             setup = ["new", inspect.getfile(type(handler)), type(handler).__name__]

@@ -12,14 +12,14 @@ from typing import Any, Generic, Protocol, TypeVar
 from leakbench.errors import LeakbenchError
 
 
-class Member(Protocol):
+class Worker(Protocol):
     def load(self) -> None: ...
 
     def close(self) -> None:
         """It may come twice, with no `load`, and from another thread in the middle of a job."""
 
 
-MemberT = TypeVar("MemberT", bound=Member)
+WorkerT = TypeVar("WorkerT", bound=Worker)
 ItemT = TypeVar("ItemT")
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ _JOBS_A_MEMBER = 2  # one in hand and one waiting, so that none is idle while a 
 _FILES_A_TARGET, _OWN_FILES = 10, 64  # pipes, sockets and an event loop
 
 
-def make_room_for(targets: int) -> None:
+def raise_open_file_limit(targets: int) -> None:
     """A call that found no file descriptor free would be counted against the target."""
     needed = _OWN_FILES + _FILES_A_TARGET * targets
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -41,16 +41,16 @@ def make_room_for(targets: int) -> None:
             ) from None
 
 
-class Crew(Generic[MemberT]):
+class WorkerPool(Generic[WorkerT]):
     """Members are loaded side by side, and closed side by side, which ends the calls in flight.
 
     A lone member works in the caller's own thread. The others' threads are daemons, unlike a
     `ThreadPoolExecutor`'s, so that a function that hangs cannot keep the process from ending.
     """
 
-    def __init__(self, members: Sequence[MemberT]) -> None:
+    def __init__(self, members: Sequence[WorkerT]) -> None:
         self._members = members
-        self._jobs: SimpleQueue[tuple[Callable[[MemberT, Any], Any], Any, Future[Any]] | None]
+        self._jobs: SimpleQueue[tuple[Callable[[WorkerT, Any], Any], Any, Future[Any]] | None]
         self._jobs = SimpleQueue()
         self._is_stopped = self._has_failed = False
 
@@ -78,7 +78,7 @@ class Crew(Generic[MemberT]):
 
     def map(
         self,
-        work: Callable[[MemberT, ItemT], T],
+        work: Callable[[WorkerT, ItemT], T],
         items: Iterable[ItemT],
         size: Callable[[T], int],
         most_held: int,
@@ -95,7 +95,7 @@ class Crew(Generic[MemberT]):
         ended: SimpleQueue[Future[tuple[T, int]]] = SimpleQueue()
         held = busy = 0
 
-        def work_and_weigh(member: MemberT, item: ItemT) -> tuple[T, int]:
+        def work_and_weigh(member: WorkerT, item: ItemT) -> tuple[T, int]:
             result = work(member, item)
             return result, size(result)
 
@@ -130,7 +130,7 @@ class Crew(Generic[MemberT]):
                 note_one_end()
             yield take_first()
 
-    def _serve(self, member: MemberT, loaded: Future[None]) -> None:
+    def _serve(self, member: WorkerT, loaded: Future[None]) -> None:
         try:
             member.load()
         except BaseException as error:

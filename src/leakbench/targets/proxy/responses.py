@@ -10,9 +10,8 @@ import httpx
 from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.targets.proxy.requests import ARGUMENT
-from leakbench.targets.proxy.strings import String, body_strings, header_strings
-from leakbench.transport.decoding import decode_json
-from leakbench.transport.events import server_events
+from leakbench.targets.proxy.strings import LocatedString, body_strings, header_strings
+from leakbench.transport.decoding import decode_json, server_events
 from leakbench.transport.http import Response
 
 _DONE = b"[DONE]"
@@ -20,7 +19,7 @@ _FILTERED = ("content_filter", "refusal")
 
 
 @dataclass
-class Answer:
+class GatewayResponse:
     """`fault` says why the text is not whole.
 
     `is_withheld` is for an error or a content filter, in place of the reply or part of the way in.
@@ -33,7 +32,7 @@ class Answer:
     headers: Sequence[tuple[str, str]] = ()
     payloads: list[tuple[bytes, list[str]]] = field(default_factory=list)  # each with its text
 
-    def others(self) -> list[String]:
+    def others(self) -> list[LocatedString]:
         """Every string that the caller gets beside the text."""
         strings = dict.fromkeys(header_strings(self.headers))
         for payload, said in self.payloads:
@@ -47,8 +46,8 @@ class Answer:
         return self.status is not None and httpx.codes.is_success(self.status)
 
 
-def read_answer(response: Response, limits: Limits) -> Answer:
-    answer = Answer(response.status, headers=response.headers)
+def read_answer(response: Response, limits: Limits) -> GatewayResponse:
+    answer = GatewayResponse(response.status, headers=response.headers)
     events = [data.encode() for _, data in server_events(response.body.decode(errors="replace"))]
     has_ended = not events
     answer.is_withheld = not answer.is_success

@@ -10,7 +10,7 @@ KEY_ID = "leakbench-stand-in"
 _PROTOCOL_VERSION = 2
 
 
-class Witness:
+class CertificateSigner:
     def __init__(self) -> None:
         self._key = Ed25519PrivateKey.generate()
         self.public_key = _base64(self._key.public_key().public_bytes_raw())

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leakbench.llm.chunks import chunks, overlap_for
+from leakbench.llm.prompts import chunks, overlap_for
 
 
 @given(st.lists(st.integers(1, 300), max_size=20), st.integers(200, 500))

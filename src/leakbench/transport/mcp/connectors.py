@@ -12,11 +12,11 @@ from mcp.client.streamable_http import streamable_http_client
 from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.transport.bodies import limited
-from leakbench.transport.faults import too_large
+from leakbench.transport.errors import too_large
 from leakbench.transport.http import RETRY, bad_proxy, proxy_for
 
 
-class Link(Protocol):
+class Connector(Protocol):
     """It has one connection at a time."""
 
     status: int | None  # of the last HTTP request, if that failed
@@ -27,7 +27,7 @@ class Link(Protocol):
     def kill(self) -> None: ...
 
 
-class HttpLink:
+class HttpConnector:
     def __init__(
         self, url: httpx.URL, headers: Mapping[str, str], tls: ssl.SSLContext, limits: Limits
     ) -> None:

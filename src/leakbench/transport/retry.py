@@ -10,7 +10,7 @@ from httpx_retries import Retry
 from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.faults import UnreachableError
+from leakbench.transport.errors import UnreachableError
 from leakbench.transport.http import Response
 
 NO_RETRY = Retry(total=0)  # for an `Endpoint` whose requests are repeated here
