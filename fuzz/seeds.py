@@ -37,7 +37,7 @@ def _packed() -> dict[str, str]:
     with zipfile.ZipFile("brat.zip", "w") as archive:
         archive.write("brat/a.txt", compress_type=zipfile.ZIP_DEFLATED)
         archive.write("brat/a.ann", compress_type=zipfile.ZIP_LZMA)
-    with zipfile.ZipFile("notes.zip", "w", zipfile.ZIP_BZIP2) as archive:
+    with zipfile.ZipFile("notes.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write("notes.csv")
     with zipfile.ZipFile("sink.zip", "w") as archive:
         archive.writestr("app.log.gz", gzip.compress(b"Ada rang.\n"))

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
-import httpx
+import httpx2
 import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
@@ -314,7 +314,7 @@ def test_a_gateways_checks_are_named_as_its_gate_names_them(cli):
         return client.post(f"http://127.0.0.1:{port}{path}", json=body).json()
 
     write_lines("suite.jsonl", SUITE[:1])
-    with serving(masks_only_the_user) as url, httpx.Client(trust_env=False) as client:
+    with serving(masks_only_the_user) as url, httpx2.Client(trust_env=False) as client:
         cli("gateway", "suite.jsonl", "--url", f"{url}/v1", "--port", port, "--out", "gateway")
     assert cli("report", "gateway", "--out", "out").code == 0
     before = outcomes("out")

@@ -260,8 +260,8 @@ def test_a_zip_that_understates_its_size_is_damaged(capped):
     with zipfile.ZipFile("bzip2.zip", "w") as archive:
         packed = bz2.compress(bytes(8_000_000)) * (HUGE // 8_000_000)
         add_packed(archive, "signature.json", packed, zipfile.ZIP_BZIP2, 1000)
-    for name in ("deflate.zip", "bzip2.zip"):
-        assert "damaged" in capped(*CONVERT, name).printed
+    for name, cause in (("deflate.zip", "damaged"), ("bzip2.zip", "Unzip it first")):
+        assert cause in capped(*CONVERT, name).printed
         assert "damaged" in capped("verify", name, "--integrity-only").printed
 
 

@@ -2,7 +2,7 @@ import gzip
 import json
 
 import anthropic
-import httpx
+import httpx2
 import openai
 import pytest
 
@@ -37,7 +37,7 @@ def sdk(listening):
 
 @pytest.fixture(scope="module")
 def http(listening):
-    with httpx.Client(base_url=listening.base_url, trust_env=False, verify=False) as client:
+    with httpx2.Client(base_url=listening.base_url, trust_env=False, verify=False) as client:
         yield client
 
 
@@ -105,7 +105,7 @@ def test_an_unknown_route_is_refused_and_still_recorded(provider, http):
 @pytest.mark.parametrize("reply", [NoReply(), TextReply("half of it", cut=True)])
 def test_a_dropped_or_cut_reply_breaks_the_connection(provider, http, reply, stream):
     provider.script = lambda request: reply
-    with pytest.raises(httpx.RemoteProtocolError):
+    with pytest.raises(httpx2.RemoteProtocolError):
         http.post("/chat/completions", json={"stream": stream})
 
 

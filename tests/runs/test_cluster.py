@@ -138,7 +138,7 @@ def test_a_stopped_run_is_resumed_with_little_redone(dask, target):
 
 
 def test_the_scheduler_and_the_workers_are_each_held_to_allow_host(dask, target, monkeypatch):
-    monkeypatch.setattr("leakbench.transport.http.is_loopback", lambda host: False)
+    monkeypatch.setattr("leakbench.transport.urls.is_loopback", lambda host: False)
     address = dask.address.replace("127.0.0.1", "localhost")
     for allowed, missing in ([], "localhost"), (["localhost"], "127.0.0.1"):
         with pytest.raises(LeakbenchError, match=f"--allow-host {missing}"):

@@ -112,7 +112,7 @@ def test_a_script_needs_no_main_guard_and_imports_nothing_heavy():
         "from leakbench.config import Config\n"
         "from leakbench.targets import list_targets, open_target\n"
         "list_targets(Config())\n"
-        "print({'httpx', 'loky', 'stdnum', 'redacta', 'rapidfuzz', 'spacy'} & set(sys.modules))\n"
+        "print({'httpx2', 'loky', 'stdnum', 'redacta', 'rapidfuzz', 'spacy'} & set(sys.modules))\n"
         "with open_target('redacta', config=Config(), timeout=30) as target:\n"
         f"    print(target('a', '{ADDRESS}', {{}}).text)\n"
     )

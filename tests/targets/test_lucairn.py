@@ -5,6 +5,7 @@ import json
 import re
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,8 +15,8 @@ import pytest
 import leakbench
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Identifier, Output
+from leakbench.targets.lucairn import client
 from leakbench.targets.lucairn.certificates import WITHHELD, Certificates, certificate_id
-from leakbench.transport import retry
 from tests.marked import marked, write_lines
 from tests.targets.gateways import KEY
 from tests.targets.support import service, target
@@ -29,7 +30,7 @@ def _settings(monkeypatch):
     monkeypatch.setenv("LUCAIRN_API_KEY", KEY)
     for name in ("GATEWAY_URL", "UPSTREAM_KEY", "REQUEST_TIMEOUT_MS"):
         monkeypatch.delenv(f"LUCAIRN_{name}", raising=False)
-    monkeypatch.setattr(retry, "BACKOFF_SECONDS", (0, 0))
+    monkeypatch.setattr(client, "RETRY", replace(client.RETRY, backoff=(0, 0)))
 
 
 def done(**fields):
@@ -133,7 +134,8 @@ def test_a_fault_costs_one_case(fault, said, count, monkeypatch):
 
 def test_a_rate_limit_is_waited_out_as_asked(monkeypatch):
     faults, waits = [(503, {}), (429, {}, ("Retry-After", "60"))], []
-    monkeypatch.setattr(retry, "time", SimpleNamespace(sleep=waits.append))
+    clock = SimpleNamespace(sleep=waits.append, monotonic=time.monotonic)
+    monkeypatch.setattr(client, "time", clock)
     with gateway(lambda r: faults.pop() if faults else echo(r), timeout=60) as (redactor, _):
         assert redactor("a", "Ada Quill", {}).text == "[PERSON_1]"
     assert waits == [60, 0]

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import lucairn
 import pytest
 
@@ -44,7 +44,7 @@ def test_the_official_sdk_accepts_jobs_and_certificates():
         assert client.messages(JOB | {"relink_response": True}).result == NOTE
 
         certificate = client.get_certificate(reply.request_id)
-        keys = lucairn.VerifyCertificateKeys(KEY_ID, server.witness.public_key)
+        keys = lucairn.VerifyCertificateKeys(KEY_ID, server.signer.public_key)
         assert client.verify_certificate(certificate, keys).request_id == reply.request_id
         assert reply.request_id in client.get_certificate_summary(reply.request_id)
         with pytest.raises(lucairn.LucairnHttpError) as pending:
@@ -61,7 +61,7 @@ def test_the_official_sdk_accepts_jobs_and_certificates():
 def test_bad_requests_are_refused_and_a_failing_target_fails_its_job():
     with stand_in(lambda text: 1 / 0) as server:
         url, key = server.url + MESSAGES, {"x-api-key": KEY}
-        with httpx.Client(trust_env=False) as client:
+        with httpx2.Client(trust_env=False) as client:
             assert client.post(url, json=JOB).status_code == 401
             assert client.post(server.url, json=JOB, headers=key).status_code == 404
             assert client.post(url, content=b"{", headers=key).status_code == 400
@@ -115,7 +115,7 @@ def test_the_proving_ground_is_marked_and_has_its_appendix(cli, monkeypatch):
 def test_a_port_in_use_is_bad_input(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = cli("serve", "lucairn", "--port", taken.getsockname()[1])
-    assert done.code == 2 and "Choose another with --port" in done.err
+    assert done.code == 2 and "choose another with --port" in done.err
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote_plus
 
-import httpx
+import httpx2
 import pytest
 
 from leakbench.errors import CallError, LeakbenchError
@@ -167,7 +167,7 @@ def test_a_refusal_gives_no_text_and_a_failure_gives_an_error(through):
 
 def test_a_health_check_is_not_taken_for_a_forward(through):
     def check_health(*_):
-        httpx.head(f"http://127.0.0.1:{through.server.port}/health", trust_env=False, verify=False)
+        httpx2.head(f"http://127.0.0.1:{through.server.port}/health", trust_env=False, verify=False)
         return Answered(502, {})
 
     with pytest.raises(CallError, match="HTTP 502"):
@@ -234,7 +234,7 @@ def test_copies_share_one_port_and_each_gets_its_own_text(keeps_marker):
     ],
 )
 def test_a_url_is_taken_as_people_write_it(given, route, path):
-    assert route_url(httpx.URL(f"http://gateway.test{given}"), route).raw_path.decode() == path
+    assert route_url(httpx2.URL(f"http://gateway.test{given}"), route).raw_path.decode() == path
 
 
 @pytest.mark.parametrize(

@@ -28,18 +28,18 @@ START_DAEMON = [sys.executable, "-S", "-c", DAEMON]
 PARENT = """
 import threading
 from leakbench.config import Limits
-from leakbench.transport.log import Log
+from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import LineProcess, run_command
-from leakbench.transport.worker import Worker
+from leakbench.transport.worker import PythonProcess
 
-log, limits = Log(None), Limits()
+log, limits = ProcessLog(None), Limits()
 run_command({start_daemon!r}, b"", log, limits, 60)
 unmarked = ["env", "-i", "/bin/sh", "-c", "trap '' TERM HUP; echo $$ > command; exec sleep 600"]
 threading.Thread(target=run_command, args=(unmarked, b"", log, limits, 600)).start()
 script = "head -c 1 > /dev/null; echo $$ > lines; exec sleep 600"
 lines = LineProcess(["sh", "-c", script], log, limits, 60)
 hang = "import ctypes, os, pathlib; pathlib.Path('worker').write_text(str(os.getpid()));"
-Worker(exec, log, limits, 60).exchange(hang.encode() + b"ctypes.PyDLL(None).sleep(600)", 600)
+PythonProcess(exec, log, limits, 60).exchange(hang.encode() + b"ctypes.PyDLL(None).sleep(600)", 600)
 """
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from leakbench.config import Config, load_config
-from leakbench.errors import LeakbenchError
 from leakbench.llm.model import Model
 from leakbench.runs.arguments import StrPath, check_positive
 from leakbench.runs.calling import Calling, Spec, prepare
@@ -17,19 +16,12 @@ from leakbench.targets.lucairn.stand_in import LucairnStandIn
 def lucairn_stand_in(
     port: int, target: Spec | None, calling: Calling, config: StrPath | None = None
 ) -> Iterator[LucairnStandIn]:
-    """It listens once its target has loaded, and answers during `serve_forever`."""
+    """Load the target, and serve Lucairn's API with it inside the block."""
     settings = load_config(config)
     # `[defaults] target` is not used: it may well be `lucairn`, aimed at this very server.
     executor = prepare(target or "patterns", calling, settings, synthetic=False)
-    with executor:
-        try:
-            server = LucairnStandIn(port, executor.call, settings.limits)
-        except OSError as error:
-            raise LeakbenchError(
-                f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
-            ) from None
-        with server:
-            yield server
+    with executor, LucairnStandIn(port, executor.call, settings.limits) as server:
+        yield server
 
 
 @contextmanager

@@ -85,5 +85,5 @@ def _serve_lucairn(port: int, target: str | None, calling: "Calling", config: Pa
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         say(f"A Lucairn stand-in is at {server.url} and takes any key. Ctrl-C stops it.")
         say(f"  export LUCAIRN_GATEWAY_URL={server.url} LUCAIRN_API_KEY=dsa_{'0' * 32}")
-        say(f"Its certificates verify with the key {KEY_ID}: {server.witness.public_key}")
-        server.serve_forever()
+        say(f"Its certificates verify with the key {KEY_ID}: {server.signer.public_key}")
+        server.closing.wait()

@@ -7,18 +7,19 @@ from contextlib import ExitStack
 from http import HTTPStatus
 from typing import Any, NamedTuple, Self
 
-import httpx
+import httpx2
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.llm.apis import APIS, ChatRequest, ChatResponse
 from leakbench.llm.providers import split_spec
 from leakbench.llm.replies import json_in, safe_excerpt
+from leakbench.llm.sdk_transport import SdkTransport
 from leakbench.model import TargetInfo
 from leakbench.transport.errors import EarlyRefusalError, TimedOutError
-from leakbench.transport.http import is_loopback, parse_url, url_secrets
+from leakbench.transport.http import start_event_loop
+from leakbench.transport.urls import is_loopback, parse_url, url_secrets
 
-_RETRIES = 3
 _NO_KEY = "none"  # the SDKs insist on a key, and would otherwise look for one on disk
 _SHORTEST_REAL_KEY = 12  # a shorter one, such as "ollama", may be an ordinary word of a reply
 
@@ -69,26 +70,21 @@ class Model:
             raise LeakbenchError(
                 f"{self.name} needs its SDK. Run: pip install {self._provider.sdk}"
             ) from None
-        from anyio.from_thread import start_blocking_portal
-
-        from leakbench.llm.connection import Connection
-
         with ExitStack() as cleanup:
-            # The SDKs' own time-outs restart with each byte and each retry. On an event loop,
-            # one deadline can cancel them all.
-            self._portal = cleanup.enter_context(start_blocking_portal())
+            self._portal = start_event_loop(cleanup)
             key = self._key or _NO_KEY
             is_own_sdk = self.name.startswith(f"{self._provider.sdk}/")
             only_key = None if is_own_sdk else key
-            self._connection = Connection(self._sdk, self._url, only_key, self._limits)
-            cleanup.callback(self._portal.call, self._connection.client.aclose)
+            self._transport = SdkTransport(self._url, only_key, self._limits)
+            client = httpx2.AsyncClient(transport=self._transport, timeout=None)
+            cleanup.callback(self._portal.call, client.aclose)
             self._api = APIS[self._provider.sdk](
                 self._sdk,
                 self._limits,
                 api_key=key,
                 base_url=str(self._url),
-                http_client=self._connection.client,
-                max_retries=_RETRIES,
+                http_client=client,
+                max_retries=0,  # the transport retries
                 timeout=None,
             )
             self._cleanup = cleanup.pop_all()
@@ -132,7 +128,7 @@ class Model:
             raise failure from None
         return ModelReply(text, answer.input_tokens, answer.output_tokens, answer.cut_off)
 
-    def _parse(self, base_url: str) -> httpx.URL:
+    def _parse(self, base_url: str) -> httpx2.URL:
         try:
             url = parse_url(base_url.strip() or self._provider.base_url)
             if url.scheme in ("http", "https"):
@@ -147,7 +143,7 @@ class Model:
         try:
             return self._portal.call(asyncio.wait_for, self._api.ask(question), self._timeout)
         except TimeoutError:
-            if self._connection.last_status == HTTPStatus.TOO_MANY_REQUESTS:
+            if self._transport.last_status == HTTPStatus.TOO_MANY_REQUESTS:
                 raise CallError(
                     f"HTTP 429. The rate limit lasted longer than {self._timeout:g} s. Raise "
                     "--timeout to wait it out."
@@ -164,7 +160,10 @@ class Model:
             raise self._failure(str(error)) from None
         except Exception as error:  # the SDK's, or its HTTP library's while the body is read
             cause = error.__cause__ or error
-            raise self._failure(f"The request failed. {type(cause).__name__}: {cause}") from None
+            problem = (
+                "Cannot connect" if isinstance(cause, httpx2.ConnectError) else "The request failed"
+            )
+            raise self._failure(f"{problem}. {type(cause).__name__}: {cause}") from None
 
     def _status_error(self, status: int, body: object) -> Exception:
         """After one good answer the settings are known to be right, so 403 is about the case."""
@@ -183,7 +182,7 @@ class Model:
                 f"{self.host} has no model {self._model} at that URL (HTTP 404). Check the name, "
                 f"and that {self._url_source} has the form {self._provider.base_url}."
             )
-        if httpx.codes.is_redirect(status):
+        if httpx2.codes.is_redirect(status):
             return CallError(f"HTTP {status}. Redirects are not followed: name the final URL.")
         return self._failure(f"HTTP {status}. {body or ''}".strip())
 

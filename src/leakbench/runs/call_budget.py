@@ -20,7 +20,7 @@ class Allowance:
         self._spent: Counter[int] = Counter()
         self._lock = threading.Lock()
         self._rate = rate
-        self._paces: dict[int, RateLimiter] = {}
+        self._limiters: dict[int, RateLimiter] = {}
 
     def check(self, calls_by_layer: Sequence[int]) -> None:
         needs: Counter[int] = Counter()
@@ -39,12 +39,8 @@ class Allowance:
             if self._max_calls is not None and self._spent[account] + calls > self._max_calls:
                 return False
             self._spent[account] += calls
-            if self._rate and account not in self._paces:
-                self._paces[account] = RateLimiter(self._rate)
+            if self._rate and account not in self._limiters:
+                self._limiters[account] = RateLimiter(self._rate)
         if self._rate:
-            self._paces[account].wait(calls)
+            self._limiters[account].wait(calls)
         return True
-
-    def close(self) -> None:
-        for pace in self._paces.values():
-            pace.close()

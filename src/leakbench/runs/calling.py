@@ -90,7 +90,7 @@ def join_cluster(
     if address is None:
         yield None
         return
-    from leakbench.transport.http import is_loopback
+    from leakbench.transport.urls import is_loopback
 
     def check(hosts: list[str]) -> None:
         if not synthetic:

@@ -94,7 +94,6 @@ class Executor:
         finally:
             self._is_closing = True
             self._crew.stop()
-            self._allowance.close()
 
     @property
     def info(self) -> TargetInfo:

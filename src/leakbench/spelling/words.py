@@ -3,7 +3,6 @@
 import re
 import sys
 import unicodedata
-import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, compress, count
@@ -47,8 +46,6 @@ _SEPARATORS = _ASCII_SEPARATORS.decode()
 _SEPARATORS_BUT_NUL = _ASCII_SEPARATORS[1:]
 _LOWER_CASE = bytes(range(256)).lower()
 _LOWER_CASE_OR_SPACE = re.sub(rb"[^a-z0-9]", b" ", _LOWER_CASE)
-_ONE_FOR_A_LETTER = bytes(bytes([code]).isalnum() for code in range(256))
-_ADLER_MODULUS = 65521
 
 Word = re.Match[str] | regex.Match[str]
 
@@ -138,16 +135,12 @@ def has_digit(text: str) -> bool:
 
 def count_letters(text: str) -> int:
     """How many letters and digits a text has."""
-    if len(text) < _TAIL and text.isascii():
-        return len(text.encode().translate(None, _ASCII_SEPARATORS))
-    encoded = text.encode("utf-8", "surrogatepass")
-    ones = encoded.translate(_ONE_FOR_A_LETTER)
-    # The low half of Adler-32 is the sum of the bytes, and it is six times as fast as `count`.
-    total = zlib.adler32(ones, 0) & 0xFFFF if len(ones) < _ADLER_MODULUS else ones.count(1)
     if text.isascii():
-        return total
-    others = encoded.translate(None, _ASCII).decode("utf-8", "surrogatepass")
-    return total + sum(map(str.isalnum, others))
+        return len(text.encode().translate(None, _ASCII_SEPARATORS))
+    encoded = text.encode("utf-8", "surrogatepass").translate(None, _ASCII_SEPARATORS)
+    others = encoded.translate(None, _ASCII)
+    letters = sum(map(str.isalnum, others.decode("utf-8", "surrogatepass")))
+    return len(encoded) - len(others) + letters
 
 
 def is_unspaced_letter(word: str) -> bool:

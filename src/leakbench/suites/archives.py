@@ -164,7 +164,7 @@ def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, where: str) ->
         raise zipfile.BadZipFile from None
     except RuntimeError:
         raise LeakbenchError(
-            f"{where} is encrypted, or packed by a method that Python cannot read. Unzip it first."
+            f"{where} is encrypted, or not packed with deflate or LZMA. Unzip it first."
         ) from None
 
 

@@ -1,7 +1,5 @@
 """Refusing compressed data that unpacks to far more than real documents do."""
 
-import bz2
-import copy
 import gzip
 import io
 import zipfile
@@ -42,20 +40,17 @@ def open_gzip(where: object, stream: IO[bytes], packing: float, limits: Limits) 
 
 def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     """A member that cannot unpack to more than the size that it declares."""
-    if entry.compress_type not in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+    if entry.compress_type == zipfile.ZIP_BZIP2:
+        # zipfile unpacks bzip2 with no bound, and a few bytes of it can hold gigabytes.
+        raise NotImplementedError("The member is packed with bzip2.")
+    if entry.compress_type != zipfile.ZIP_LZMA:
         return archive.open(entry)
 
     def check(unpacked: int) -> None:
         if unpacked > entry.file_size:
             raise zipfile.BadZipFile
 
-    if entry.compress_type == zipfile.ZIP_LZMA:
-        return watched(archive.open(entry), check)
-    # zipfile would unpack gigabytes of bzip2 in one step. It has a checksum of its own.
-    packed = copy.copy(entry)
-    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, entry.compress_size
-    del packed.CRC
-    return watched(cast(IO[bytes], bz2.open(archive.open(packed))), check)
+    return watched(archive.open(entry), check)
 
 
 def watched(stream: IO[bytes], check: Callable[[int], None]) -> IO[bytes]:

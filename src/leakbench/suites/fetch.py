@@ -26,7 +26,6 @@ from leakbench.suites.tables import read_table
 from leakbench.taxonomy import bundled_table
 
 DEFAULT_FOLDER = Path("leakbench-corpora")
-_CHUNK_BYTES = 1 << 16
 _TIMEOUT_SECONDS = 60
 
 ByteProgress = Callable[[int, int], None]
@@ -122,31 +121,35 @@ def _download(
     corpus: Corpus, mirror: str | None, draft: Path, progress: ByteProgress | None
 ) -> str | None:
     """Returns why it failed, in words of its own: a library's could quote a token or a password."""
-    import pooch
+    import httpx2
 
     url, headers = mirror or corpus.url, {}
     scheme, host, _ = origin = _origin(url)
     if scheme not in ("http", "https") or not host:
         raise LeakbenchError("--url must be an address that starts with https:// or http://.")
     if corpus.on_kaggle and origin == _origin(corpus.url):
-        # requests drops this header at a redirect to any other origin.
+        # httpx2 drops this header at a redirect to any other origin.
         if credentials := kaggle.authorization():
             headers["Authorization"] = credentials
         elif mirror is None:
             return f"it needs a Kaggle token; {kaggle.HOW_TO_SIGN_IN}"
-    download = pooch.HTTPDownloader(
-        progressbar=_Counter(progress) if progress else False,
-        chunk_size=_CHUNK_BYTES,
-        headers=headers,
-        timeout=_TIMEOUT_SECONDS,
-    )
-    with draft.open("wb") as file:
-        try:
-            download(url, file, None)
-        except (OSError, ValueError) as error:
-            if isinstance(error, OSError) and not hasattr(error, "response"):
-                raise  # from the disk, since every error of requests has a `response`
-            return _failure(error, host, bool(headers))
+    try:
+        with (
+            httpx2.stream(
+                "GET", url, headers=headers, follow_redirects=True, timeout=_TIMEOUT_SECONDS
+            ) as response,
+            draft.open("wb") as file,
+        ):
+            if not response.is_success:
+                return _refusal(response.status_code, host, is_signed_in=bool(headers))
+            total = int(response.headers.get("Content-Length", 0))
+            for block in response.iter_bytes():
+                file.write(block)
+                if progress:
+                    progress(response.num_bytes_downloaded, total)
+    # The last two come of a proxy setting that httpx2 cannot use.
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, ImportError) as error:
+        return f"the connection to {host} failed or broke off ({type(error).__name__})"
     if not zipfile.is_zipfile(draft):
         return f"what {host} sent is not a whole zip file"
     try:
@@ -156,10 +159,7 @@ def _download(
     return None
 
 
-def _failure(error: Exception, host: str, is_signed_in: bool) -> str:
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status is None:
-        return f"the connection to {host} failed or broke off ({type(error).__name__})"
+def _refusal(status: int, host: str, is_signed_in: bool) -> str:
     if status in (401, 403) and is_signed_in:
         return f"{host} refused the Kaggle token (HTTP {status}); make a new one there"
     return f"{host} answered HTTP {status}"
@@ -172,21 +172,3 @@ def _origin(url: str) -> tuple[str, str | None, int | None]:
         return parts.scheme, None if "\\" in url else parts.hostname, parts.port
     except ValueError:
         return "", None, None
-
-
-class _Counter:
-    """The progress bar that pooch expects. It sets `total`, which is 0 if the server names none."""
-
-    def __init__(self, progress: ByteProgress) -> None:
-        self._progress = progress
-        self._done = self.total = 0
-
-    def update(self, size: int) -> None:
-        self._done += size
-        self._progress(min(self._done, self.total or self._done), self.total)
-
-    def reset(self) -> None:
-        self._done = 0
-
-    def close(self) -> None:
-        pass

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from http import HTTPStatus
 from typing import Any
 
-import httpx
+import httpx2
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
@@ -18,14 +18,9 @@ from leakbench.targets.standalone.shapes import ShapeError, output_fields
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.http import (
-    Endpoint,
-    Response,
-    parse_url,
-    tls_context,
-    url_secrets,
-)
+from leakbench.transport.http import Endpoint, Response, tls_context
 from leakbench.transport.json_templates import fill, follow, placeholders
+from leakbench.transport.urls import parse_url, public_url, url_secrets
 
 _DEFAULT_BODY = {"id": "{id}", "text": "{text}"}
 _EXCERPT_CHARACTERS = 500
@@ -119,7 +114,7 @@ class Http(Target):
         return read_output(value, own_id, _FIX, envelope)
 
 
-def _check(options: HttpOptions, body: dict[str, Any], url: httpx.URL) -> None:
+def _check(options: HttpOptions, body: dict[str, Any], url: httpx2.URL) -> None:
     check_headers(options.headers or {})
     if "text" not in placeholders(body):
         raise LeakbenchError('`body` has no place for the text. Set one of its values to "{text}".')
@@ -129,7 +124,7 @@ def _check(options: HttpOptions, body: dict[str, Any], url: httpx.URL) -> None:
         raise LeakbenchError("`ca_bundle` and `client_cert` are for TLS. Use an https:// URL.")
 
 
-def _info(url: httpx.URL, options: HttpOptions) -> TargetInfo:
+def _info(url: httpx2.URL, options: HttpOptions) -> TargetInfo:
     """Names are stamped and values are not, since any value can be a key."""
     stamp = {
         "body_sha256": options.body and digest_of(options.body),
@@ -140,13 +135,12 @@ def _info(url: httpx.URL, options: HttpOptions) -> TargetInfo:
         "client_cert": options.client_cert is not None,
         "query_sha256": url.query and digest_of(url.query.decode()),
     }
-    name = f"{url.scheme}://{url.netloc.decode()}{url.path}"
-    return TargetInfo(name, config={key: value for key, value in stamp.items() if value})
+    return TargetInfo(public_url(url), config={key: value for key, value in stamp.items() if value})
 
 
 def _check_status(response: Response, credentials: Credentials) -> None:
-    if httpx.codes.is_redirect(response.status):
+    if httpx2.codes.is_redirect(response.status):
         raise CallError(f"HTTP {response.status}. Redirects are not followed: name the final URL.")
-    if not httpx.codes.is_success(response.status):
+    if not httpx2.codes.is_success(response.status):
         said = credentials.hide(response.body.decode(errors="replace"))
         raise CallError(f"HTTP {response.status}. {said[:_EXCERPT_CHARACTERS]}".strip())

@@ -131,7 +131,7 @@ class Target(ABC):
         """`host`, unless that is this machine."""
         if self.host is None:
             return None
-        from leakbench.transport.http import is_loopback
+        from leakbench.transport.urls import is_loopback
 
         return None if is_loopback(self.host) else self.host
 

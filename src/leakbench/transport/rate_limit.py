@@ -1,8 +1,8 @@
 """A rate limit that threads share."""
 
-import math
 import re
 import threading
+import time
 
 from leakbench.errors import LeakbenchError
 
@@ -17,7 +17,6 @@ _SECONDS = {
     "hour": 3600,
 }
 _RATE = re.compile(r"(\d{1,9}(?:\.\d+)?|\.\d+)(?:/([a-z]+))?")
-_STEPS_A_SECOND = 20  # the limiter counts whole milliseconds, so a high rate goes in small bursts
 
 
 def parse_rate(rate: str | float) -> float:
@@ -28,19 +27,17 @@ def parse_rate(rate: str | float) -> float:
 
 
 class RateLimiter:
-    """Calls are spread evenly, since services often enforce a minute's limit by the second."""
+    """Spreads calls evenly, since services often enforce a minute's limit by the second."""
 
-    def __init__(self, a_second: float) -> None:
-        from pyrate_limiter import Limiter, Rate
-
-        burst = math.ceil(a_second / _STEPS_A_SECOND)
-        self._limiter = Limiter(Rate(burst, math.ceil(1000 * burst / a_second)), buffer_ms=0)
-        self._queue = threading.Lock()  # or all who wait would wake for each free turn
+    def __init__(self, calls_per_second: float) -> None:
+        self._interval = 1 / calls_per_second
+        self._next_turn = 0.0
+        self._lock = threading.Lock()
 
     def wait(self, calls: int) -> None:
-        with self._queue:
-            for _ in range(calls):
-                self._limiter.try_acquire()
-
-    def close(self) -> None:
-        self._limiter.close()
+        """Reserve a turn for each of these calls, and sleep until the last of them."""
+        with self._lock:
+            now = time.monotonic()
+            self._next_turn = max(self._next_turn, now) + calls * self._interval
+            seconds = self._next_turn - self._interval - now
+        time.sleep(max(seconds, 0))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-import httpx
+import httpx2
 
 from leakbench.llm.stand_in import Script
 from leakbench.model import Case
@@ -158,7 +158,7 @@ class Caller:
     def _try_reply(self, check: str) -> None:
         (control,) = self._at_once([Conversation([_HARMLESS], [])], check)
         status = control.answer.status
-        is_rejected = httpx.codes.is_client_error(status or 0) and not control.has_failed()
+        is_rejected = httpx2.codes.is_client_error(status or 0) and not control.has_failed()
         if is_rejected or status in NO_SUCH_ROUTE:
             self.not_tested[check] = f"a harmless control got HTTP {status}"
         else:

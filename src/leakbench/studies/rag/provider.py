@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from http import HTTPStatus
 from typing import Literal, Protocol
 
-import httpx
+import httpx2
 import msgspec
 from msgspec import Struct
 
@@ -92,7 +92,7 @@ class _Attached:
         self.base_url = f"{url}/v1"
         self.model: TargetInfo | None = None
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused
-        self._endpoint = Endpoint(httpx.URL(url + _CONTROL_PATH), tls, limits, NO_RETRY)
+        self._endpoint = Endpoint(httpx2.URL(url + _CONTROL_PATH), tls, limits, NO_RETRY)
 
     def attach(self) -> None:
         try:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from http import HTTPStatus
 
-import httpx
+import httpx2
 import msgspec
 
 from leakbench.config import Limits
@@ -14,18 +14,20 @@ from leakbench.targets.lucairn.protocol import COMPLETED, FAILED, MESSAGES, JobR
 from leakbench.targets.replies import bad_reply
 from leakbench.transport.credentials import Credentials
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.errors import EarlyRefusalError, TimedOutError
-from leakbench.transport.http import Endpoint, Response, is_loopback, parse_url, tls_context
-from leakbench.transport.retry import NO_RETRY, try_for_json
+from leakbench.transport.errors import EarlyRefusalError, TimedOutError, UnreachableError
+from leakbench.transport.http import Endpoint, Response, tls_context
+from leakbench.transport.retry import NO_RETRY, SERVER_ERRORS, RetryPolicy, retry_after_seconds
+from leakbench.transport.urls import is_loopback, parse_url
 
 URL, KEY, UPSTREAM_KEY = "LUCAIRN_GATEWAY_URL", "LUCAIRN_API_KEY", "LUCAIRN_UPSTREAM_KEY"
 _TIMEOUT = "LUCAIRN_REQUEST_TIMEOUT_MS"
+RETRY = RetryPolicy(backoff=(0.5, 1.0), statuses={429, *SERVER_ERRORS})
 _RUNNING = ("processing", "pending")
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 5
 _EXCERPT_CHARACTERS = 500
 
 
-def base_url(given: str | None) -> httpx.URL:
+def base_url(given: str | None) -> httpx2.URL:
     """There is no default, so that no text goes to the hosted service unasked."""
     source = "`url`" if given else URL
     text = given or os.environ.get(URL, "").strip()
@@ -46,7 +48,7 @@ def base_url(given: str | None) -> httpx.URL:
 
 
 class LucairnClient:
-    def __init__(self, base: httpx.URL, ca_bundle: str | None, limits: Limits, timeout: float):
+    def __init__(self, base: httpx2.URL, ca_bundle: str | None, limits: Limits, timeout: float):
         self._limits = limits
         self._timeout = timeout
         self._request_timeout = _request_timeout()
@@ -56,7 +58,7 @@ class LucairnClient:
             headers["x-upstream-key"] = f"${UPSTREAM_KEY}"
         self.credentials = Credentials(headers, None, (), timeout)
         tls = tls_context(ca_bundle, None, None)
-        self._endpoint = Endpoint(httpx.URL(f"{base}{MESSAGES}"), tls, limits, NO_RETRY)
+        self._endpoint = Endpoint(httpx2.URL(f"{base}{MESSAGES}"), tls, limits, NO_RETRY)
 
     def close(self) -> None:
         self._endpoint.close()
@@ -81,14 +83,14 @@ class LucairnClient:
     def _ask(self, send: Callable[..., Response], what: object) -> JobReply:
         seconds = self._request_timeout or self._timeout
         try:
-            response = try_for_json(
-                lambda: send(what, self.credentials.headers, seconds), self._limits, self._timeout
+            response = self._send_with_retries(
+                lambda: send(what, self.credentials.headers, seconds)
             )
         except TimedOutError:
             if self._request_timeout:
                 raise CallError(f"No answer in {seconds:g} s. Raise {_TIMEOUT}.") from None
             raise
-        if not httpx.codes.is_success(response.status):
+        if not httpx2.codes.is_success(response.status):
             raise self._refusal(response)
         self._has_accepted_key = True
         try:
@@ -98,6 +100,33 @@ class LucairnClient:
         if response.status == HTTPStatus.ACCEPTED and reply.status != FAILED:
             reply.status = _RUNNING[0]
         return reply
+
+    def _send_with_retries(self, send: Callable[[], Response]) -> Response:
+        """Send a request, and again after a fault.
+
+        The endpoint's own retries would not do: here each try has its own time-out, and a success
+        that is not JSON is retried too.
+        """
+        for seconds in RETRY.backoff:
+            wait = 0.0
+            try:
+                response = send()
+                if httpx2.codes.is_success(response.status):
+                    decode_json(response.body, self._limits)
+                if response.status not in RETRY.statuses:
+                    return response
+                wait = retry_after_seconds(response.retry_after)
+            except UnreachableError:
+                raise
+            except CallError:
+                pass
+            if wait > self._timeout:
+                raise CallError(
+                    f"HTTP {response.status}. It asked for a wait of {wait:.0f} s. Raise --timeout "
+                    "to wait that long."
+                )
+            time.sleep(max(seconds, wait))
+        return send()
 
     def _refusal(self, response: Response) -> Exception:
         status = response.status

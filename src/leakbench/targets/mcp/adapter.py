@@ -17,10 +17,11 @@ from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, ProcessOptions, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.http import parse_url, tls_context, url_secrets
+from leakbench.transport.http import tls_context
 from leakbench.transport.json_templates import fill
 from leakbench.transport.log import ProcessLog
 from leakbench.transport.supervisor import Supervisor
+from leakbench.transport.urls import parse_url, public_url, url_secrets
 
 if TYPE_CHECKING:
     from leakbench.transport.mcp.connectors import Connector
@@ -56,7 +57,7 @@ class McpTool(Target):
             self.info = command_info("mcp", self._argv)
         else:
             self.host = url.host
-            self.info = TargetInfo(f"mcp:{url.scheme}://{url.netloc.decode()}{url.path}")
+            self.info = TargetInfo(f"mcp:{public_url(url)}")
         stamp = {
             "arguments_sha256": options.arguments and digest_of(options.arguments),
             "reply": options.reply,

@@ -14,7 +14,7 @@ from leakbench.targets.proxy.requests import USER
 from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Setup, Target, Watcher
 from leakbench.transport.credentials import check_headers
-from leakbench.transport.http import is_loopback, parse_url
+from leakbench.transport.urls import is_loopback, parse_url, public_url
 
 
 class Proxy(Target):
@@ -39,7 +39,7 @@ class Proxy(Target):
             "headers": sorted(options.headers or ()),
             "query_sha256": url.query and digest_of(url.query.decode()),
         }
-        name = f"proxy:{url.scheme}://{url.netloc.decode()}{url.path.rstrip('/')}"
+        name = f"proxy:{public_url(url).rstrip('/')}"
         config = {key: value for key, value in stamp.items() if value}
         self.info = TargetInfo(name, options.version, config)
 

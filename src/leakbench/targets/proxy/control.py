@@ -3,13 +3,14 @@
 import re
 from http import HTTPStatus
 
-import httpx
+import httpx2
 
 from leakbench.errors import LeakbenchError
 from leakbench.targets.proxy.forwarded import first_fault, has_control, main_request
 from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
 from leakbench.targets.proxy.options import KEY_VARIABLE
 from leakbench.targets.proxy.requests import CONTROL, USER
+from leakbench.transport.urls import public_url
 
 NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED)
 
@@ -51,7 +52,7 @@ def _is_misdirected(trip: GatewayExchange) -> bool:
 
 
 def _is_about_the_key(trip: GatewayExchange) -> bool:
-    is_refused = httpx.codes.is_client_error(trip.answer.status or 0)
+    is_refused = httpx2.codes.is_client_error(trip.answer.status or 0)
     return is_refused and _ABOUT_A_KEY.search(trip.said) is not None
 
 
@@ -70,7 +71,7 @@ def _unreadable(trip: GatewayExchange) -> str | None:
 
 def _never_arrived(line: GatewayClient, trip: GatewayExchange) -> str:
     status, url = trip.answer.status, line.url
-    route = f"{url.scheme}://{url.netloc.decode()}{url.path}"
+    route = public_url(url)
     provider = line.board.base_url
     if line.options.listen in _EVERY_ADDRESS:
         provider = f"http://THIS-MACHINE:{line.board.port}/v1"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import httpx
+import httpx2
 from rapidfuzz.distance import Indel
 
 from leakbench.llm.stand_in import ReceivedRequest
@@ -219,6 +219,6 @@ def _fault(request: ReceivedRequest) -> str | None:
 
 def _is_text(request: ReceivedRequest) -> bool:
     text = request.content.decode(errors="replace")
-    length = httpx.Headers(request.headers, "latin-1").get("content-length")
+    length = httpx2.Headers(request.headers, "latin-1").get("content-length")
     is_whole = length == str(len(request.content))
     return is_whole and "\ufffd" not in text and "".join(text.split()).isprintable()

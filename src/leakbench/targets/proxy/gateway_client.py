@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
-import httpx
+import httpx2
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
@@ -25,7 +25,9 @@ from leakbench.targets.proxy.responses import GatewayResponse, read_answer
 from leakbench.targets.proxy.strings import TextMatcher
 from leakbench.transport.credentials import Credentials
 from leakbench.transport.errors import UnreachableError
-from leakbench.transport.http import RETRY_IF_BUSY, Endpoint, tls_context, url_secrets
+from leakbench.transport.http import Endpoint, tls_context
+from leakbench.transport.retry import RETRY
+from leakbench.transport.urls import url_secrets
 
 CACHED = (
     "The gateway answered without asking the provider. Turn off its cache, or check that this "
@@ -34,6 +36,7 @@ CACHED = (
 # Seconds in which a request may yet be forwarded, after the gateway has answered.
 SHORT_WAIT, LONG_WAIT = 0.25, 2.0
 
+_RETRY_IF_BUSY = replace(RETRY, statuses={429})  # a 5xx may be the gateway's refusal
 _LONGEST_WAIT = 10.0
 _MOST_WAITS = 15  # so that a gateway that never goes quiet cannot hold a run for ever
 _ROUTES = {"openai": "/chat/completions", "anthropic": "/messages", EMBEDDING: "/embeddings"}
@@ -91,14 +94,14 @@ class GatewayExchange:
     def has_failed(self, detector_down: bool = False) -> bool:
         """Whether its status tells of a failure, and not of a decision about the text."""
         status = self.answer.status or 0
-        if httpx.codes.is_server_error(status):
+        if httpx2.codes.is_server_error(status):
             # 503 may be how a gateway refuses. Any other is a crash, unless its detector is down.
             is_refusal = status == HTTPStatus.SERVICE_UNAVAILABLE and not self.is_outage
             return not (is_refusal or detector_down)
-        return status in _UNDECIDED or httpx.codes.is_redirect(status)
+        return status in _UNDECIDED or httpx2.codes.is_redirect(status)
 
 
-def route_url(url: httpx.URL, route: str) -> httpx.URL:
+def route_url(url: httpx2.URL, route: str) -> httpx2.URL:
     """`url` is a bare host, a base URL as an SDK takes it, or the URL of any one route."""
     path = url.path.rstrip("/")
     if end := next((end for end in _ROUTES.values() if path.endswith(end)), None):
@@ -113,7 +116,7 @@ class GatewayClient:
 
     def __init__(
         self,
-        url: httpx.URL,
+        url: httpx2.URL,
         options: ProxyOptions,
         limits: Limits,
         timeout: float,
@@ -126,7 +129,7 @@ class GatewayClient:
         tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
         self.board = cleanup.enter_context(shared_router(options.port, options.listen, limits))
         self._chat, self._embeddings = (
-            cleanup.enter_context(closing(Endpoint(each, tls, limits, RETRY_IF_BUSY)))
+            cleanup.enter_context(closing(Endpoint(each, tls, limits, _RETRY_IF_BUSY)))
             for each in (self.url, route_url(url, EMBEDDING))
         )
 
@@ -188,7 +191,7 @@ class GatewayClient:
             trip.said = " ".join(said.split())[:_EXCERPT_CHARACTERS]
 
 
-def _headers(options: ProxyOptions, url: httpx.URL) -> dict[str, str]:
+def _headers(options: ProxyOptions, url: httpx2.URL) -> dict[str, str]:
     """As an SDK does, it sends some key even to a gateway that needs none."""
     key = f"${{{KEY_VARIABLE}}}" if os.environ.get(KEY_VARIABLE, "").strip() else "leakbench-no-key"
     own = {"authorization": f"Bearer {key}"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import httpx
+import httpx2
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
@@ -43,7 +43,7 @@ class GatewayResponse:
 
     @property
     def is_success(self) -> bool:
-        return self.status is not None and httpx.codes.is_success(self.status)
+        return self.status is not None and httpx2.codes.is_success(self.status)
 
 
 def read_answer(response: Response, limits: Limits) -> GatewayResponse:

@@ -1,57 +1,65 @@
-"""What a way to an MCP server must do, and the way over streamable HTTP."""
+"""The interface for connecting to an MCP server, and the connector for streamable HTTP."""
 
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
 from typing import Any, Protocol
 
-import httpx
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
-from leakbench.transport.bodies import limited
 from leakbench.transport.errors import too_large
-from leakbench.transport.http import RETRY, bad_proxy, proxy_for
+from leakbench.transport.http_transport import RetryingTransport, limit_size
+from leakbench.transport.retry import RETRY
+
+_RETRY = replace(RETRY, retries_dropped_connections=False)
 
 
 class Connector(Protocol):
-    """It has one connection at a time."""
+    """Opens the streams to an MCP server, one connection at a time."""
 
-    status: int | None  # of the last HTTP request, if that failed
-    fault: CallError | None  # why it stopped reading, which the SDK would not pass on
+    @property
+    def fault(self) -> CallError | None:
+        """Return why it stopped reading, which the SDK would not pass on."""
+
+    @property
+    def status(self) -> int | None:
+        """Return the HTTP status of the last request, if that failed."""
 
     def connect(self) -> AbstractAsyncContextManager[Any]: ...
+
     def is_alive(self) -> bool: ...
+
     def kill(self) -> None: ...
 
 
 class HttpConnector:
+    """Connects to a server's URL."""
+
     def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], tls: ssl.SSLContext, limits: Limits
+        self, url: httpx2.URL, headers: Mapping[str, str], tls: ssl.SSLContext, limits: Limits
     ) -> None:
-        self.status: int | None = None
-        self.fault: CallError | None = None
-        self._url = url
-        self._headers = headers
-        self._tls = tls
-        self._limits = limits
+        self._url, self._headers, self._tls, self._limits = url, headers, tls, limits
+        self._transport: _McpTransport | None = None
+
+    @property
+    def fault(self) -> CallError | None:
+        return self._transport.fault if self._transport else None
+
+    @property
+    def status(self) -> int | None:
+        # The SDK reports a 401 and a 500 in the same words.
+        status = self._transport.last_status if self._transport else None
+        return status if status and httpx2.codes.is_error(status) else None
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Any]:
-        self.status = self.fault = None
-        try:
-            transport = _Transport(self._limit, verify=self._tls, proxy=proxy_for(self._url))
-        except (ValueError, ImportError, httpx2.InvalidURL):
-            raise bad_proxy(self._url) from None
+        self._transport = transport = _McpTransport(self._url, self._tls, self._limits)
         async with (
-            httpx2.AsyncClient(
-                transport=transport,
-                headers=self._headers,
-                timeout=None,
-                event_hooks={"request": [self._forget_status], "response": [self._note_status]},
-            ) as client,
+            httpx2.AsyncClient(transport=transport, headers=self._headers, timeout=None) as client,
             streamable_http_client(
                 str(self._url),
                 http_client=client,
@@ -65,42 +73,22 @@ class HttpConnector:
         return True
 
     def kill(self) -> None:
-        """The server is not ours to end."""
-
-    def _limit(self, response: httpx2.Response) -> httpx2.Response:
-        def fault() -> Exception:
-            self.fault = too_large(self._limits)
-            return httpx2.ReadError("The reply is too large.")
-
-        return limited(response, self._limits, fault)
-
-    async def _forget_status(self, request: Any) -> None:
-        if request.method == "POST":
-            self.status = None
-
-    async def _note_status(self, response: Any) -> None:
-        """The SDK reports a 401 and a 500 in the same words."""
-        if response.request.method == "POST" and response.is_error:
-            self.status = response.status_code
+        """Do nothing, since leakbench did not start this server."""
 
 
-class _Transport(httpx2.AsyncHTTPTransport):
-    """Retries the statuses that an `Endpoint` does, since httpx-retries cannot wrap httpx2."""
+class _McpTransport(RetryingTransport):
+    fault: CallError | None = None
 
-    def __init__(
-        self, limit: Callable[[httpx2.Response], httpx2.Response], **settings: Any
-    ) -> None:
-        super().__init__(**settings)
-        self._limit = limit
+    def __init__(self, url: httpx2.URL, tls: ssl.SSLContext, limits: Limits) -> None:
+        super().__init__(url, tls, _RETRY)
+        self._limits = limits
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        retry = RETRY
-        while True:
-            response = await super().handle_async_request(request)
-            if retry.is_exhausted() or not retry.is_retryable_status_code(response.status_code):
-                # The stream of notifications lasts the whole run. The SDK limits each of them.
-                is_stream = request.method == "GET" and response.is_success
-                return response if is_stream else self._limit(response)
-            await response.aclose()
-            retry = retry.increment()
-            await retry.asleep(httpx.Response(response.status_code, headers=response.headers.raw))
+        response = await super().handle_async_request(request)
+        # The stream of notifications lasts the whole run. The SDK limits each of them.
+        is_stream = request.method == "GET" and response.is_success
+        return response if is_stream else limit_size(response, self._limits, self._too_large)
+
+    def _too_large(self) -> Exception:
+        self.fault = too_large(self._limits)
+        return httpx2.ReadError("The reply is too large.")

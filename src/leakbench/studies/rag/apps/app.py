@@ -17,8 +17,8 @@ from leakbench.targets.hosted import Hosted, HostedOptions
 from leakbench.targets.standalone.app import FINISH, READY
 from leakbench.targets.target import Setup, Target
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.http import parse_url
 from leakbench.transport.json_templates import placeholders
+from leakbench.transport.urls import parse_url
 
 ASK, INGEST, CLEANUP = "ask", "ingest", "cleanup"
 

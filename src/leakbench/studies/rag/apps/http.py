@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import Any, get_args
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
@@ -20,9 +20,10 @@ from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json, decode_text
-from leakbench.transport.http import Endpoint, Response, parse_url, tls_context, url_secrets
+from leakbench.transport.http import Endpoint, Response, tls_context
 from leakbench.transport.json_templates import fill, placeholders
 from leakbench.transport.retry import NO_RETRY
+from leakbench.transport.urls import parse_url, url_secrets
 
 # The field in which a reply's HTTP headers are handed on, to be searched for canaries.
 HEADERS = "leakbench:headers"
@@ -109,7 +110,7 @@ class Service(Target):
 
         return call
 
-    def _url(self, tenant: str) -> httpx.URL:
+    def _url(self, tenant: str) -> httpx2.URL:
         return parse_url(self._spec.replace("{tenant}", quote(tenant, safe="")))
 
     def _headers(self, tenant: str) -> dict[str, str]:
@@ -140,7 +141,7 @@ class Service(Target):
 
     def _read(self, response: Response, said: str) -> Any:
         """An error's status code is a crash, unless its body or `statuses` says what it means."""
-        if httpx.codes.is_success(response.status):
+        if httpx2.codes.is_success(response.status):
             try:
                 return None if self._is_hook else self._map(response.body, self.options.stream)
             except CallError as error:

@@ -1,6 +1,6 @@
 import pytest
 
-from leakbench.transport.http import parse_url, proxy_for
+from leakbench.transport.urls import parse_url, proxy_for
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,36 @@
+"""The HTTP transport that a provider's SDK is given in place of its own."""
+
+import httpx2
+
+from leakbench.config import Limits
+from leakbench.transport.errors import too_large
+from leakbench.transport.http_transport import RetryingTransport, limit_size
+from leakbench.transport.retry import SERVER_ERRORS, RetryPolicy
+
+RETRY = RetryPolicy(backoff=(0.5, 1, 2), statuses={408, 409, 429, *SERVER_ERRORS})
+_PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+_SDK_HEADERS = "x-stainless-"  # the SDK reads some of these back
+
+
+class SdkTransport(RetryingTransport):
+    """Retries an SDK's requests, limits the size of replies, and keeps other providers' keys back.
+
+    An SDK adds its maker's headers from the environment. When it is used for another provider,
+    `only_key` is that provider's key, and the only credential that is sent.
+    """
+
+    def __init__(self, url: httpx2.URL, only_key: str | None, limits: Limits) -> None:
+        super().__init__(url, httpx2.create_ssl_context(), RETRY)
+        self._only_key = only_key
+        self._limits = limits
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if self._only_key is not None:
+            plain = {
+                name: value
+                for name, value in request.headers.items()
+                if name in _PLAIN_HEADERS or name.startswith(_SDK_HEADERS)
+            }
+            request.headers = httpx2.Headers(plain | {"authorization": f"Bearer {self._only_key}"})
+        response = await super().handle_async_request(request)
+        return limit_size(response, self._limits, lambda: too_large(self._limits))
