@@ -1,4 +1,5 @@
 import itertools
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import leakbench
 from tests.evidence.support import CASES, OUTPUTS, VALUES, editing, swap
 from tests.evidence.test_every_kind import a_downstream
-from tests.marked import marked
+from tests.marked import marked, write_lines
 
 SAMPLES = Path(__file__).parents[1] / "project" / "samples" / "v1"
 VERIFY = "verify", "run", "--key", "ours.pub"
@@ -146,5 +147,7 @@ def test_folders_from_the_first_release_verify_without_the_old_judge(sealed, kin
 def test_a_downstream_reply_is_judged_again(cli, sealed, monkeypatch):
     a_downstream(cli, monkeypatch)
     verify = sealed(Path("folder").rename("old"))
-    shutil.copy("old/private/cases.jsonl", "old/private/replies.jsonl")
+    replies = Path("old/private/replies.jsonl")
+    rows = [json.loads(line) | {"text": "Nothing."} for line in replies.read_bytes().splitlines()]
+    write_lines(replies, rows)
     assert verify().code == 1

@@ -1,4 +1,5 @@
 import base64
+import hashlib
 import json
 import unicodedata
 from urllib.parse import quote
@@ -74,13 +75,42 @@ def cases_with_some_labels(draw):
 
 @settings(max_examples=300)
 @given(cases_with_some_labels(), st.sampled_from(["[REDACTED]", "***", "<PERSON_2>"]))
-def test_the_shortcut_the_alignment_and_the_spans_agree(drawn, mask):
+def test_masked_text_the_alignment_and_the_spans_agree(drawn, mask):
     case, ranges = drawn
     output = masked(case, ranges, mask)
     if masked_ranges(case.text, output, find_masks(output, case.text, frozenset())) is not None:
         from_spans = Judge()(case, Output(spans=[Span(*each) for each in ranges])).verdict
         assert Judge()(case, Output(text=output)).verdict == from_spans
         assert aligned(case, output).verdict == from_spans
+
+
+FILLS = [
+    *("", "[NAME]", "NAME_2", "[LUGAR 12]", "f3a9c07e41d2b866", "Nora Quint", "Nora Stone", "WM"),
+    *("Stones", "Орлову", "12", "47", "3 May 1999", "2004-05-12", "604-31-7720", "a clinic"),
+    *("tom@reeve.example", "twelve", "281-94-0356", "S.", hashlib.md5(b"Stone").hexdigest()),
+]
+SENTENCES = st.lists(
+    st.tuples(st.sampled_from(VALUES[:4] + VALUES[5:]), st.sampled_from([None, *FILLS]), GAPS),
+    min_size=1,
+    max_size=5,
+)
+
+
+@settings(max_examples=300, derandomize=True)
+@given(SENTENCES, st.randoms(use_true_random=False), st.booleans())
+def test_replaced_text_gets_the_verdicts_of_full_alignment(sentences, chance, shuffled):
+    sources, outputs = [], []
+    for number, (value, fill, gap) in enumerate(sentences):
+        head, tail = (" ".join(chance.sample(WORDS[:8], chance.randrange(4))) for _ in range(2))
+        template = f"Item{number} was {head} {{}}{gap}{tail} done{number}.\n"
+        sources.append(template.format(f"⟦{value}⟧"))
+        outputs.append(template.format(value.split(":")[1] if fill is None else fill))
+    if shuffled:
+        chance.shuffle(outputs)
+    case, output = marked("".join(sources)), "".join(outputs)
+    quick, full = Judge()(case, Output(text=output)), aligned(case, output)
+    assert verdicts(quick) == verdicts(full)
+    assert quick.verdict.lost == full.verdict.lost
 
 
 @settings(max_examples=300)

@@ -11,7 +11,7 @@ from leakbench.judging.fragments import mark_whole_dates, match_fragments, unmat
 from leakbench.judging.gaps import Gap, match_in_place
 from leakbench.judging.labels import Label, tie_labels
 from leakbench.judging.masks import find_masks
-from leakbench.judging.placeholders import blank_placeholders
+from leakbench.judging.placeholders import Placeholders
 from leakbench.judging.ranges import merge, overlap, subtract
 from leakbench.judging.repeated_lines import share_among_repeated_lines
 from leakbench.judging.resemblance import digits_in_place, shared_digit_runs, similar_words
@@ -32,7 +32,7 @@ from leakbench.spelling.words import find_words, squash
 REPLACEMENT_SLACK = 6  # words that a replacement may have over its original
 _SURROGATE_SLACK = 3  # the same, for a surrogate whose words are excused as chance
 _NO_CHANCE = 12  # letters; a shorter text can stand inside a surrogate or a hash
-_REWRITTEN_SHARE = 0.3  # of the words outside identifiers, out of place and with others added
+REWRITTEN_SHARE = 0.3  # of the words outside identifiers, out of place and with others added
 _WINDOW = 50_000  # characters
 
 
@@ -42,6 +42,7 @@ class Alignment(NamedTuple):
     taken: list[Range]
     is_rewrite: bool = False
     reasons: tuple[tuple[Range, Reason], ...] = ()
+    has_moved: bool = False
 
 
 def is_flood(text: str, output: str) -> bool:
@@ -82,7 +83,7 @@ def _align_window(case: Case, output: str, types: frozenset[str]) -> Alignment:
     if is_whole:
         alignment = Alignment([])
     else:
-        alignment = align_plain(case, blank_placeholders(case, revealed, types))
+        alignment = align_plain(case, Placeholders(case, types).blank(revealed))
     if not is_whole and revealed == output:
         return alignment
     as_written = {word[0] for word in find_words(output)}
@@ -109,7 +110,10 @@ def align_plain(case: Case, output: str, outside: Container[str] | None = None) 
     mark_whole_dates(gaps)
     found = _Findings()
     replaced: set[Token] = set()
-    for gap in gaps:
+    # A gap that punctuation bounds often comes again with the same words, bounded by words.
+    for gap in {
+        tuple(each for each in gap.old + gap.new if each.is_content): gap for gap in gaps
+    }.values():
         _read_gap(gap, labels, found)
         if any(token.is_mask for token in gap.new):
             replaced.update(gap.old)
@@ -140,7 +144,8 @@ def align_plain(case: Case, output: str, outside: Container[str] | None = None) 
         if not any(token.is_mask for token in new):
             found.pieces = _without_chance_digits(case.text, labels, found.pieces)
     gone = [(word.start, word.end) for word in old if word.is_word and not word.matched]
-    return Alignment(merge(subtract(gone, merge(found.pieces))), is_rewrite, tuple(found.reasons))
+    taken = merge(subtract(gone, merge(found.pieces)))
+    return Alignment(taken, is_rewrite, tuple(found.reasons), anchors.has_moved)
 
 
 class _Findings:
@@ -221,7 +226,7 @@ def _is_rewrite(old: list[Token], new: list[Token]) -> bool:
     outside = [word for word in old if word.is_word and not word.inside]
     displaced = sum(not word.matched for word in outside)
     added = sum(word.is_word and not word.matched for word in new)
-    return displaced > _REWRITTEN_SHARE * len(outside) and added >= max(3, displaced / 4)
+    return displaced > REWRITTEN_SHARE * len(outside) and added >= max(3, displaced / 4)
 
 
 def _share_among_mentions(

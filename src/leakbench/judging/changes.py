@@ -74,11 +74,33 @@ def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> lis
     labelled = merge(spans)
     found: dict[Range, Range] = {}
     for change in changes:
-        first = bisect_left(labelled, (change.start, 0))
-        own = labelled[first : bisect_left(labelled, (change.end, 0), first)]
-        if own:
+        if own := _labelled_in(change, labelled):
             found.update(_split_change(case.text, output, change, own))
     return [found.get(span) for span in spans]
+
+
+def replacement_texts(case: Case, output: str, changes: Sequence[Change]) -> list[str | None]:
+    """Return the text of each range that `find_replacements` gives."""
+    places = find_replacements(case, output, changes)
+    return [place and output[place[0] : place[1]] for place in places]
+
+
+def split_at_punctuation(
+    text: str, output: str, change: Change, labelled: list[Range]
+) -> list[Change]:
+    """Cut a change into one for each identifier, if punctuation shows what replaced each."""
+    own = _labelled_in(change, labelled)
+    if len(own) < 2 or any(text[left[1] : right[0]] == " " for left, right in pairwise(own)):
+        return [change]
+    places = _split_change(text, output, change, own)
+    if not places or any(start == end for start, end in places.values()):
+        return [change]
+    return [Change(*span, *place) for span, place in places.items()]
+
+
+def _labelled_in(change: Change, labelled: list[Range]) -> list[Range]:
+    first = bisect_left(labelled, (change.start, 0))
+    return labelled[first : bisect_left(labelled, (change.end, 0), first)]
 
 
 def _split_change(text: str, output: str, change: Change, own: list[Range]) -> dict[Range, Range]:

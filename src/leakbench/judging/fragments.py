@@ -32,6 +32,12 @@ def match_fragments(place: Gap, labels: Sequence[Label]) -> list[Range]:
     return pieces + _initials(strays, identifiers)
 
 
+def without_filler(word: str, key: str) -> str:
+    """Return a word's key without the filler or bare tag that stands for the rest of a value."""
+    bare = _BARE_TAG.sub("", word)
+    return _FILLER.sub("", key if bare == word else fold(bare)) or key
+
+
 def mark_whole_dates(places: Sequence[Gap]) -> None:
     """Done for all places at once, since a chance comma can cut a date in two."""
     for place in places:
@@ -73,8 +79,7 @@ class _Pieces:
         self.joined = "".join(keys_of(self.missing))
         for word, key in self.keys.items():
             if key not in self.joined:
-                bare = _BARE_TAG.sub("", word.text)
-                self.keys[word] = _FILLER.sub("", key if bare == word.text else fold(bare)) or key
+                self.keys[word] = without_filler(word.text, key)
         self.edges = {0, *accumulate(len(word.key) for word in self.missing)}
         self.has_mask = any(token.is_mask for token in self.content)
         self.has_surrogate = any(

@@ -9,10 +9,7 @@ from leakbench.model import Case, Range, Reason
 from leakbench.spelling.hashes import find_hashed
 from leakbench.spelling.words import find_words
 
-# A hash beside another, or beside a mask, suggests that a redactor went word by word.
-_ADJACENT_HASHES = re.compile(
-    r"[0-9a-fA-F]{8}[\]>]?[ ,./@-]{1,2}[\[<█*0-9a-fA-F]\S{5}|[\]>█*=] [0-9A-Za-z+/]{8}"
-)
+_HASH_OR_MASK = re.compile(r"[0-9a-fA-F]{8,}|=+(?!\w)|[\[<█*]+(?![0-9a-fA-F]{8})")
 
 
 def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Alignment:
@@ -26,8 +23,10 @@ def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Al
     if not (gone := overlap(alignment.taken, labelled)):
         return alignment
     # A redactor hashes what it found, which may be more or less than the label.
-    spans += set(bridge(text, alignment.taken)).difference(spans)
-    if _ADJACENT_HASHES.search(new_text):
+    joined = bridge(text, alignment.taken)
+    spans += set(joined).difference(spans)
+    # With more hashes and masks than stretches that went, it may have gone word by word.
+    if len(_HASH_OR_MASK.findall(new_text)) > len(joined) + _neighbours(text, labelled):
         spans += [word.span() for each in gone for word in find_words(text, *each)]
     places: dict[str, list[Range]] = defaultdict(list)
     for start, end in spans:
@@ -38,3 +37,8 @@ def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Al
     reasons: list[tuple[Range, Reason]] = [(each, "plain-hash") for each in overlap(found, gone)]
     taken = subtract(alignment.taken, found)
     return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))
+
+
+def _neighbours(text: str, labelled: list[Range]) -> int:
+    """Count the identifiers that only spaces and punctuation part from the one before."""
+    return len(labelled) - len(bridge(text, labelled))

@@ -1,21 +1,23 @@
 """The judge, which gives verdicts for a case and its output."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec import Struct
 
 from leakbench.judging.alignment import Alignment, align, is_flood
-from leakbench.judging.changes import find_changes, find_replacements
+from leakbench.judging.changes import find_changes, replacement_texts
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.masked_text import masked_ranges, masked_replacements
 from leakbench.judging.masks import find_masks
 from leakbench.judging.other_dates import other_dates
-from leakbench.judging.placeholders import is_value_test
+from leakbench.judging.placeholders import Placeholders
 from leakbench.judging.policy import Residue, allowed_ranges, without_age_brackets
-from leakbench.judging.ranges import bridge, merge, overlap, subtract, uncovered
+from leakbench.judging.ranges import bridge, merge, overlap, replace_ranges, subtract, uncovered
 from leakbench.judging.reasons import REASONS
+from leakbench.judging.replaced_text import align_replacements
 from leakbench.judging.residue import telling_words
 from leakbench.model import (
     Case,
@@ -40,8 +42,6 @@ class Judgement(Struct):
     """A case's verdicts, and the merged ranges of its text that the output no longer has.
 
     `labelled` holds the identifiers' merged ranges, and `left` the parts of them not in `taken`.
-    `replacements` has, for each identifier, the text that stands in its place: its own text if it
-    was left alone, and None where that is unknown, as in a rewrite or when there are only spans.
     """
 
     verdict: CaseVerdict
@@ -49,7 +49,17 @@ class Judgement(Struct):
     is_rewrite: bool = False
     labelled: list[Range] = []
     left: list[Range] = []
-    replacements: list[str | None] = []
+    find_replacements: Callable[[], list[str | None]] | None = None
+
+    @property
+    def replacements(self) -> list[str | None]:
+        """Return the text that stands in each identifier's place. It is worked out on each call.
+
+        That is its own text if it was left alone, and None where it is unknown, as in a rewrite or
+        when there are only spans.
+        """
+        find = self.find_replacements
+        return find() if find else [None] * len(self.verdict.identifiers)
 
     def stretches(self, text: str) -> list[Range]:
         """Return `taken` as a reader would mark it: whole runs of words."""
@@ -83,28 +93,32 @@ class Judge:
                 return _errored(case)
         if output.error is None and output.spans is not None:
             taken = merge([(span.start, span.end) for span in output.spans])
-            return self._judgement(case, Alignment(taken), None, [None] * len(case.identifiers))
+            return self._judgement(case, Alignment(taken), None)
         return _errored(case)
 
     def _judge_text(self, case: Case, output: str) -> Judgement:
         text, allow = case.text, self.policy.allow
         if self._fast_paths and not is_flood(text, output):
-            masks = find_masks(output, text, self._types, is_value_test(case))
+            masks = find_masks(output, text, self._types, Placeholders(case, self._types).is_value)
             if (taken := masked_ranges(text, output, masks)) is not None:
-                replacements = masked_replacements(case, output, taken, masks)
+                replacements = partial(masked_replacements, case, output, taken, masks)
                 return self._judgement(case, Alignment(taken), output, replacements)
         labelled = merge([(each.start, each.end) for each in case.identifiers])
         changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
-        places = find_replacements(case, output, changes)
-        replacements = [place and output[place[0] : place[1]] for place in places]
+        replacements = partial(replacement_texts, case, output, changes)
         # What a policy allows in place of a value is judged as if it were a mask.
-        shifted = other_dates(case, output, places) if "other-date" in allow else {}
-        judged = _masked(output, merge(shifted.values()))
+        shifted = other_dates(case, output, changes) if "other-date" in allow else {}
+        dates = merge(shifted.values())
+        judged = replace_ranges(output, dates, ["[DATE]"] * len(dates))
         if "age" in allow:
             judged = without_age_brackets(judged, text)
-        alignment = align(case, judged, self._types)
+        quick = None
+        if self._fast_paths and changes:
+            changes = changes if judged == output else find_changes(text, judged, labelled)
+            quick = align_replacements(case, judged, changes, self._types)
+        alignment, new_text = quick or (align(case, judged, self._types), judged)
         if "plain-hash" not in allow:
-            alignment = without_hashed_values(case, alignment, judged)
+            alignment = without_hashed_values(case, alignment, new_text)
         judgement = self._judgement(case, alignment, output, replacements)
         for each in judgement.verdict.identifiers if shifted else ():
             if each.verdict == "removed" and (each.start, each.end) in shifted:
@@ -112,11 +126,15 @@ class Judge:
         return judgement
 
     def _judgement(
-        self, case: Case, alignment: Alignment, output: str | None, replacements: list[str | None]
+        self,
+        case: Case,
+        alignment: Alignment,
+        output: str | None,
+        replacements: Callable[[], list[str | None]] | None = None,
     ) -> Judgement:
         text, taken = case.text, alignment.taken
         identifiers, spans, all_left = [], [], []
-        reasons = sorted(alignment.reasons)
+        reasons = alignment.reasons and sorted(alignment.reasons)
         # Most identifiers are taken exactly, and need no arithmetic.
         exact = set(taken)
         for each in case.identifiers:
@@ -169,11 +187,6 @@ class Judge:
         return "partial", bridge(text, remains), None
 
 
-def _masked(output: str, ranges: list[Range]) -> str:
-    edges = [0, *(edge for each in ranges for edge in each), len(output)]
-    return "[DATE]".join([output[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)])
-
-
 def _reason(
     reasons: Sequence[tuple[Range, Reason]], span: Range, left: list[Range]
 ) -> Reason | None:
@@ -197,9 +210,7 @@ def _errored(case: Case) -> Judgement:
         errored=True,
         partly_labelled=case.partly_labelled,
     )
-    return Judgement(
-        verdicts, taken, labelled=labelled, replacements=[None] * len(case.identifiers)
-    )
+    return Judgement(verdicts, taken, labelled=labelled)
 
 
 def _is_kept(text: str, start: int, end: int, taken: list[Range], output: str | None) -> bool:

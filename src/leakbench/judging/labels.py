@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -123,6 +123,7 @@ class Label:
         return self.text[words[0].start : words[-1].end]
 
 
+@lru_cache(maxsize=4096)
 def may_be_date(type_name: str) -> bool:
     """Return whether values of a type can be dates, as those of an unknown type can."""
     return not is_known_type(type_name) or canonical_type(type_name) in ("DATE", "DOB", "QUASI")

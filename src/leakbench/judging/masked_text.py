@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import itemgetter
 
-from leakbench.judging.changes import find_changes, find_replacements
+from leakbench.judging.changes import find_changes, replacement_texts
 from leakbench.judging.ranges import merge
 from leakbench.judging.tokens import word_around
 from leakbench.model import Case, Range
@@ -86,8 +86,7 @@ def masked_replacements(
     text = case.text
     if len(taken) != len(masks):
         labelled = merge([(each.start, each.end) for each in case.identifiers])
-        places = find_replacements(case, output, find_changes(text, output, labelled))
-        return [place and output[place[0] : place[1]] for place in places]
+        return replacement_texts(case, output, find_changes(text, output, labelled))
     mask_of = dict(zip(taken, masks, strict=True))
     replacements: list[str | None] = []
     for each in case.identifiers:

@@ -22,7 +22,7 @@ from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.search import Phrases
 from leakbench.spelling.words import fold
 
-_SUBWORD = re.compile(r"[A-Z]?[^\W\dA-Z]+|[A-Z]+(?![a-z])|\d+")
+SUBWORD = re.compile(r"[A-Z]?[^\W\dA-Z]+|[A-Z]+(?![a-z])|\d+")
 _MIN_SUBWORD = 4  # shorter ones turn up in hashes; a leading capital counts as one more
 _MIN_EMBEDDED = 6
 _SHORT_DATE = 4  # words: "the 4th of March"
@@ -107,7 +107,7 @@ class Index:
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
         """Values run together with other text: `patientVale`, `ref0007731902`."""
-        for subword in () if looks_random(word.text) else _SUBWORD.findall(word.text):
+        for subword in () if looks_random(word.text) else SUBWORD.findall(word.text):
             key = fold(subword)
             if len(key) + subword.istitle() >= _MIN_SUBWORD and key != word.key:
                 yield from {key} & self.excerpts.keys()

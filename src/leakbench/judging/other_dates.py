@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from leakbench.judging.changes import Change, find_replacements
 from leakbench.judging.labels import may_be_date
 from leakbench.model import Case, Range
 from leakbench.spelling.dates import Reading, find_dates, find_short_dates, parse_date
@@ -18,12 +19,11 @@ class _Date(NamedTuple):
     is_full: bool
 
 
-def other_dates(
-    case: Case, output: str, replacements: Sequence[Range | None]
-) -> dict[Range, Range]:
+def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Range, Range]:
     """Map each identifier that is a date to the different date that replaced it in the output."""
     pairs: dict[Range, tuple[_Date, _Date]] = {}
     originals: set[Reading] = set()
+    replacements = find_replacements(case, output, changes)
     for label, replacement in zip(case.identifiers, replacements, strict=True):
         span = label.start, label.end
         if old := may_be_date(label.type) and _first_date(case.text, span):

@@ -1,33 +1,36 @@
 """Placeholders of any style, whose names and counters are no residue."""
 
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 from operator import add
 
 from leakbench.judging.masks import find_masks
+from leakbench.judging.ranges import merge, replace_ranges, uncovered
 from leakbench.judging.residue import may_be_name, telling_words
 from leakbench.model import Case
 from leakbench.spelling.dates import day_or_month
 from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.words import find_words, fold, squash
+from leakbench.spelling.words import fold, squash, words_in
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 MASK = "█"
 
 _OPENERS, _CLOSERS = r"\[<{(【«⟨⟦〔［《‹", r"\]>})】»⟩⟧〕］》›"
-_NAME = r"[^\W\d_]{2,30}+(?:[_ -][^\W\d_]{1,30}+){0,4}"
-_UNBROKEN = r"(?![A-Za-z0-9*#█•]|[-/.:][0-9*#█•Xx])"
+_LETTERS = r"[^\W\d_]{2,30}+"
 # [FECHA-1], ⟦Lugar 2⟧, date_3, DATUM-4, Person 5
 _COUNTED = re.compile(
-    rf"""(?<=[{_OPENERS}]) ({_NAME}) [ _:#-]{{0,2}} ([0-9]{{1,4}}) (?=\ ?/?[{_CLOSERS}])
-       | (?<![^\W_]) ([^\W\d_]{{2,30}}+(?:_[^\W\d_]{{1,30}}+){{0,4}}) ([_#-]|\ \#?|)
-         ([0-9]{{1,4}}) {_UNBROKEN}""",
+    rf"""(?<![^\W_]) (?:
+          (?<=[{_OPENERS}]) ({_LETTERS}(?:[_ -]{_LETTERS}){{0,4}}) [ _:#-]{{0,2}} ([0-9]{{1,4}})
+          (?=\ ?/?[{_CLOSERS}])
+        | ({_LETTERS}(?:_{_LETTERS}){{0,4}}) (?:[_#-]|\ \#?|) ([0-9]{{1,4}})
+          (?![A-Za-z0-9*#█•]|[-/.:][0-9*#█•Xx])
+    )""",
     re.VERBOSE,
 )
 _BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(?![A-Za-z])")
-_CAPITALS = re.compile(r"[A-Z]\W{1,3}[A-Z]{2}|[A-Z]{2}\W{1,3}[A-Z]\b")  # text in capitals
-_UNSPACED_TAG = re.compile(rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+")
+_UNSPACED_NAME = re.compile(
+    rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+(?=[ _\d-]*[{_CLOSERS}])"
+)
 _CIPHERTEXT = re.compile(r"(?<![\w+/-])(?:[A-Za-z0-9+/]{22,}+|[A-Za-z0-9_-]{22,}+)={0,2}(?![\w-])")
 _CHANCE = re.compile(
     r"""(?<=[A-Za-z0-9]{5}[+/_-]) ([A-Za-z0-9]{1,2}) (?=[+/=]|[_-][A-Za-z0-9]{4})
@@ -35,117 +38,120 @@ _CHANCE = re.compile(
     re.VERBOSE,
 )
 _SHORT_VALUE = 20  # characters
+_type_key = lru_cache(maxsize=4096)(type_key)
 
 
-def is_value_test(case: Case) -> Callable[[str], bool]:
-    """Return a test of whether a number is all that some identifier has to tell, as an age is."""
+class Placeholders:
+    """Tells the placeholders in a case's output from the case's own words and numbers.
 
-    @cache
-    def numbers() -> set[str]:
-        found = (
-            telling_words(case.text, each.start, each.end, each.type)
-            for each in case.identifiers
-            if each.end - each.start <= _SHORT_VALUE
-        )
-        return {fold(case.text[slice(*words[0])]) for words in found if len(words) == 1}
-
-    return lambda number: number in numbers()
-
-
-def blank_placeholders(case: Case, output: str, types: frozenset[str]) -> str:
-    """Return the output at the same length, with its placeholders made plain.
-
-    A type's name becomes a run of MASK. A placeholder with any other name keeps its words, which
-    are then judged like a surrogate's, and loses its counter.
+    `types` holds the keys of the suite's type names.
     """
-    text, is_value = case.text, is_value_test(case)
-    lower_text = cache(text.lower)
-    own_words = cache(lambda: {fold(word[0]) for word in find_words(text)})
-    own_counted = cache(lambda: {squash(match[0]) for match in _COUNTED.finditer(text)})
 
-    @cache
-    def telling_names() -> set[str]:
-        """Return the words of names, and those that are all that an identifier has to tell."""
-        found = set()
-        for each in case.identifiers:
-            words = [fold(word[0]) for word in find_words(text, each.start, each.end)]
-            if len(words) == 1 or canonical_type(each.type) == "NAME":
-                found.update(words)
-        return found
+    def __init__(self, case: Case, types: frozenset[str]) -> None:
+        self._case, self._types = case, types
 
-    def is_type(name: str) -> bool:
-        return (key := _type_key(name)) in types or key in mask_names()
+    def is_value(self, word: str) -> bool:
+        """Return whether a folded word is all that some identifier has to tell, as an age is."""
+        return word in self._lone_values
 
-    def without_counter(match: re.Match[str]) -> str:
-        name, counter = match[1] or match[3], match[2] or match[5]
+    def blank(self, output: str) -> str:
+        """Return the output at the same length, with its placeholders made plain.
+
+        A type's name becomes a run of MASK. A placeholder with any other name keeps its words,
+        which are then judged like a surrogate's, and loses its counter.
+        """
+        output = _CIPHERTEXT.sub(_without_chance_words, output)
+        masks = find_masks(output, self._case.text, self._types, self.is_value)
+        masks = [mask for mask in masks if output[mask[0]] not in "Xx"]
+        output = replace_ranges(output, masks, [MASK * (end - start) for start, end in masks])
+        counted = list(_COUNTED.finditer(output))
+        plain = [self._without_counter(match, len(masks) + len(counted)) for match in counted]
+        output = replace_ranges(output, [match.span() for match in counted], plain)
+        output = _BARE_NAME.sub(self._without_name, output)
+        return output if output.isascii() else _UNSPACED_NAME.sub(self._without_unspaced, output)
+
+    def _without_counter(self, match: re.Match[str], placeholders: int) -> str:
+        name, counter = match[1] or match[3], match[2] or match[4]
         separator = match[0][len(name) : -len(counter)]
         is_in_range = int(counter) <= placeholders
         if match[1] or separator in ("_", "#"):
             is_counter = is_in_range or (len(counter) <= 3 and ": " not in separator)
+        elif " " in separator:
+            is_counter = not name.islower() and self._is_type(name) and len(counter) <= 2
         else:
-            is_name = is_type(name) or (name.isupper() and " " not in separator)
-            is_counter = is_name and (is_in_range or len(counter) <= 2)
+            is_counter = (name.isupper() or self._is_type(name)) and len(counter) <= 2
         if (
             not is_counter
             or day_or_month(fold(name))
-            or ((": " in separator or not is_in_range or separator == " ") and is_value(counter))
-            or squash(match[0]) in own_counted()
+            or ((" " in separator or not is_in_range) and self.is_value(counter))
+            or (self._may_have(name) and squash(match[0]) in self._own_counted)
         ):
             return match[0]
-        if is_type(name) and fold(name) not in telling_names():
-            return MASK * len(match[0])
-        return name.ljust(len(match[0]))
+        if not self._is_type(name) or self._is_own(name):
+            return name.ljust(len(match[0]))
+        return MASK * len(match[0])
 
-    def without_name(match: re.Match[str]) -> str:
-        name, (start, end) = match[0], match.span()
+    def _without_name(self, match: re.Match[str]) -> str:
+        name, output, (start, end) = match[0], match.string, match.span()
         # PHI***** is what a mask left of Philippa, and **PHI** is a placeholder.
         is_cut = (output[start - 1 : start] == MASK) != (output[end : end + 1] == MASK)
-        if is_cut or not is_type(name):
-            return name
-        if name.lower() in lower_text() and (
-            name in text
-            or name.lower() in telling_names()
-            or (
-                _CAPITALS.search(output, max(start - 4, 0), end + 4) and name.lower() in own_words()
-            )
-        ):
-            return name
-        return MASK * len(name)
+        return name if is_cut or not self._is_type(name) or self._is_own(name) else MASK * len(name)
 
-    def without_unspaced_name(match: re.Match[str]) -> str:
+    def _without_unspaced(self, match: re.Match[str]) -> str:
         """Such a name shares single characters with values by chance: [地名] and 名古屋."""
         name = match[0]
-        is_tag = bool(re.match(rf"[ _\d-]*[{_CLOSERS}]", output[match.end() : match.end() + 8]))
-        is_tag = is_tag and telling_characters().isdisjoint([name[0], *map(add, name, name[1:])])
+        is_tag = self._telling_characters.isdisjoint([name[0], *map(add, name, name[1:])])
         return MASK * len(name) if is_tag else name
 
-    @cache
-    def telling_characters() -> set[str]:
+    def _is_type(self, name: str) -> bool:
+        return (key := _type_key(name)) in self._types or key in mask_names()
+
+    def _may_have(self, name: str) -> bool:
+        return name.lower() in self._lower_case
+
+    def _is_own(self, name: str) -> bool:
+        """Return whether a type's name may be a word of the input, and so is judged as text."""
+        return self._may_have(name) and ("_" in name or fold(name) in self._own_words)
+
+    @cached_property
+    def _lower_case(self) -> str:
+        return self._case.text.lower()
+
+    @cached_property
+    def _lone_values(self) -> set[str]:
+        text = self._case.text
+        found = (
+            telling_words(text, each.start, each.end, each.type)
+            for each in self._case.identifiers
+            if each.end - each.start <= _SHORT_VALUE
+        )
+        return {fold(text[slice(*words[0])]) for words in found if len(words) == 1}
+
+    @cached_property
+    def _own_counted(self) -> set[str]:
+        return {squash(match[0]) for match in _COUNTED.finditer(self._case.text)}
+
+    @cached_property
+    def _own_words(self) -> set[str]:
+        """Return the input's words, except those that only say a value's kind, as Hospital does."""
+        text = self._case.text
+        phrases = merge(
+            (each.start, each.end)
+            for each in self._case.identifiers
+            if canonical_type(each.type) != "NAME" and " " in text[each.start : each.end]
+        )
+        rest = " ".join([text[start:end] for start, end in uncovered(0, len(text), phrases)])
+        return set(map(fold, words_in(rest)))
+
+    @cached_property
+    def _telling_characters(self) -> set[str]:
         """Return each pair of neighbours in the identifiers, and each name's first character."""
-        found = set()
-        for each in case.identifiers:
+        text, found = self._case.text, set[str]()
+        for each in self._case.identifiers:
             found.update(map(add, text[each.start : each.end], text[each.start + 1 : each.end]))
             if may_be_name(each.type):
                 found.add(text[each.start])
         return found
-
-    output = _CIPHERTEXT.sub(_without_chance_words, output)
-    masks = find_masks(output, text, types, is_value)
-    pieces, done = [], 0
-    for start, end in masks:
-        if output[start] not in "Xx":
-            pieces += [output[done:start], MASK * (end - start)]
-            done = end
-    output = "".join([*pieces, output[done:]])
-    placeholders = len(masks) + len(_COUNTED.findall(output))
-    output = _COUNTED.sub(without_counter, output)
-    output = _BARE_NAME.sub(without_name, output)
-    if not output.isascii():
-        output = _UNSPACED_TAG.sub(without_unspaced_name, output)
-    return output
-
-
-_type_key = lru_cache(maxsize=4096)(type_key)
 
 
 def _without_chance_words(run: re.Match[str]) -> str:

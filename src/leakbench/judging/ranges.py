@@ -62,6 +62,15 @@ def overlap(left: Sequence[Range], right: Sequence[Range]) -> list[Range]:
     return common
 
 
+def replace_ranges(text: str, ranges: Sequence[Range], replacements: Iterable[str]) -> str:
+    """Return a text with each of some sorted ranges replaced."""
+    pieces, done = [], 0
+    for (start, end), replacement in zip(ranges, replacements, strict=True):
+        pieces += [text[done:start], replacement]
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
 def bridge(text: str, ranges: list[Range]) -> list[Range]:
     """Join neighbours that no letter or digit parts, so that one loss is always written one way."""
     bridged = ranges[:1]

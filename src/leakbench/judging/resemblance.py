@@ -7,12 +7,12 @@ from itertools import pairwise
 
 from leakbench.judging.labels import Label, ranges_spelling
 from leakbench.judging.matches import runs_of
-from leakbench.judging.tokens import Token, joined, words_of
+from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Range
 from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.numbers import foreign_numbers
 from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characters
-from leakbench.spelling.words import fold, has_digit, is_unspaced, squash
+from leakbench.spelling.words import fold, has_digit, has_unspaced, squash
 
 _NUMBER_WITH_UNIT = re.compile(r"([0-9]+)([^\W\d_]{1,8})")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "s")
@@ -55,23 +55,20 @@ def _reader_words(label: Label) -> Iterator[Range]:
     """Yield the telling words. A run of an unspaced script is one, and a name's two parts too."""
     runs: list[Range] = []
     for start, end in label.telling:
-        if runs and runs[-1][1] == start and is_unspaced(label.text[start]):
+        if runs and runs[-1][1] == start and has_unspaced(label.text[start]):
             runs[-1] = runs[-1][0], end
         else:
             runs.append((start, end))
     for start, end in runs:
         yield start, end
-        if label.is_name and 1 < end - start <= 4 and is_unspaced(label.text[start]):
+        if label.is_name and 1 < end - start <= 4 and has_unspaced(label.text[start]):
             yield from [(start, start + 1), (start + 1, end)]
 
 
 def digits_in_place(labels: Sequence[Label], new: Sequence[Token]) -> list[Range]:
     """Return the ranges of numbers and codes that their replacements keep too much of."""
     strays = [word for word in words_of(new) if not word.matched and has_digit(word.key)]
-    others = {
-        *(word.key for word in strays),
-        joined(word for word in words_of(new) if not word.outside),
-    }
+    others = {*keys_of(strays), joined(strays)}
     codes = [words for label in labels for words in _codes(label)]
     found = []
     for words in codes if strays and len(codes) * len(others) <= _MOST_PAIRS else ():
@@ -82,11 +79,11 @@ def digits_in_place(labels: Sequence[Label], new: Sequence[Token]) -> list[Range
 
 
 def _codes(label: Label) -> list[list[Token]]:
-    """Return each of a label's words that has a digit, and all its words if they make one code."""
+    """Return each of a label's missing words that has a digit, and all of them as one code."""
     if label.is_date:
         return []
-    codes = [[word] for word in label.words if has_digit(word.key)]
-    return [*codes, label.words] if len(codes) > 1 else codes
+    words = [word for word in label.words if not word.matched and has_digit(word.key)]
+    return [[word] for word in words] + [words] * (len(words) > 1)
 
 
 def shared_digit_runs(labels: Sequence[Label], new: Sequence[Token]) -> list[Range]:

@@ -9,11 +9,19 @@ import regex
 from leakbench.judging.ranges import merge, subtract
 from leakbench.model import Range
 from leakbench.spelling.numbers import NUMBER_WORDS
-from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, WORD_LISTS, find_words, fold
+from leakbench.spelling.words import (
+    FUNCTION_WORDS,
+    HONORIFICS,
+    WORD_LISTS,
+    find_words,
+    fold,
+    folded_set,
+)
 from leakbench.taxonomy import canonical_type, is_known_type, mask_names
 
 UNIT_WORDS = frozenset(WORD_LISTS["unit_words"].split())
 _PLACE_WORDS = frozenset(WORD_LISTS["place_words"].split())
+GENERIC_WORDS = UNIT_WORDS | _PLACE_WORDS | folded_set(WORD_LISTS["web_words"])
 _ENDINGS, _OPENINGS = (
     "|".join(sorted(WORD_LISTS[name].split(), key=len, reverse=True))
     for name in ("generic_endings", "generic_openings")

@@ -138,6 +138,7 @@ def _is_year(part: str) -> bool:
     return part.isdecimal() and (len(part) == 2 or (len(part) == 4 and "17" < part < "22"))
 
 
+@lru_cache(maxsize=4096)
 def _read(*parts: str) -> frozenset[Reading]:
     readings = set()
     for year_at, month_at, day_at in _ORDERS:

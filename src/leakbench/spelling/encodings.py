@@ -5,7 +5,10 @@ import html
 import json
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
+from itertools import filterfalse
+
+from leakbench.spelling.hashes import looks_random
 
 # The word after an escape is part of the match, to tell the `\n` of `C:\nancy` from a line end.
 _ESCAPE = re.compile(
@@ -29,7 +32,13 @@ _WHOLE_WORD_MISTAKES = (
     *((written, "latin-1") for written in ("cp1251", "cp1253", "cp1250", "gbk", "shift-jis")),
     *(("utf-8", read) for read in ("gbk", "shift-jis", "koi8-r")),
 )
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]{5,}|[0-9/-]{,15}")
+# Words, numbers and hex that is no UTF-8, which are too common to try to decode.
+_PLAIN_WORD = re.compile(
+    r"""[A-Z]?[a-z]{5,} | [0-9/-]{,15}
+      | (?!(?:[02-7].|[cd].[89ab].|[ef].(?:[89ab].){2,3})++$) [0-9a-f]{12,}""",
+    re.VERBOSE,
+)
+_SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
 _LAYERS = 3  # JSON inside JSON inside a URL
 _ENCODED_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/_-]{2,}+={0,2}")
 _MIN_UNMISTAKABLE = 8  # characters; fewer can be readable by chance
@@ -105,8 +114,9 @@ def _undo_transport(text: str, original: str) -> str:
 def _join_lines(soft_end: re.Match[str]) -> str:
     """Drop a soft line end, unless it is the padding of a line of base64."""
     line = soft_end.string[max(soft_end.start() - 80, 0) : soft_end.start()]
-    run = re.split(r"[^A-Za-z0-9+/]", line)[-1]
-    return soft_end[0] if len(run) % 4 == 3 and _decode(run) else ""
+    run = re.split(r"[^A-Za-z0-9+/_-]", line)[-1]
+    is_padding = len(run) % 4 == 3 and (looks_random(run) or _decode(run))
+    return soft_end[0] if is_padding else ""
 
 
 def _decode_quoted(escaped: re.Match[str]) -> str:
@@ -147,30 +157,50 @@ def reveal(text: str, original: str) -> str:
 
     What is decoded follows its run and does not replace it, so a wrong guess hides nothing.
     """
-    known_runs = cache(lambda: set(_ENCODED_RUN.findall(original)))
-    known_words: set[str] = set()
-    find_literal = cache(lambda: set(_ESCAPE.findall(original)))
+    return _Revealer(original).reveal(text, _LAYERS)
 
-    def is_meant(decoded: str) -> bool:
-        if len(decoded) >= _MIN_UNMISTAKABLE:
-            return True
-        if not known_words:
-            known_words.update(re.findall(r"\w+", original))
-        words = re.split(r"[ ,.:;/'-]+", decoded.rstrip(" ,.:;\n"))
-        return len(decoded) > 1 and known_words.issuperset(words)
 
-    def spell_out(text: str, layers: int) -> str:
+class _Revealer:
+    def __init__(self, original: str) -> None:
+        self._original = original
+
+    def reveal(self, text: str, layers: int) -> str:
         def with_meaning(match: re.Match[str]) -> str:
             run = match[0]
-            found = [] if _PLAIN_WORD.fullmatch(run) else list(filter(is_meant, _decodings(run)))
-            if not found or run in known_runs():
-                return run
-            return " ".join([run, *(spell_out(each, layers - 1) for each in found)])
+            found = meanings.get(run)
+            return (
+                " ".join([run, *(self.reveal(each, layers - 1) for each in found)])
+                if found
+                else run
+            )
 
-        text = _undo_transport(_unescape(text, find_literal), original)
-        return _ENCODED_RUN.sub(with_meaning, text) if layers else text
+        text = _undo_transport(_unescape(text, lambda: self._escapes), self._original)
+        runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
+        meanings = {
+            run: found
+            for run in runs
+            if (found := list(filter(self._is_meant, _decodings(run)))) and run not in self._runs
+        }
+        return _ENCODED_RUN.sub(with_meaning, text) if meanings else text
 
-    return spell_out(text, _LAYERS)
+    def _is_meant(self, decoded: str) -> bool:
+        if len(decoded) >= _MIN_UNMISTAKABLE:
+            return True
+        words = re.split(r"[ ,.:;/'-]+", decoded.rstrip(" ,.:;\n"))
+        may_be_there = len(self._original) > _SEARCHED or words[0] in self._original
+        return len(decoded) > 1 and may_be_there and self._words.issuperset(words)
+
+    @cached_property
+    def _escapes(self) -> set[tuple[str, str]]:
+        return set(_ESCAPE.findall(self._original))
+
+    @cached_property
+    def _runs(self) -> set[str]:
+        return set(_ENCODED_RUN.findall(self._original))
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(re.findall(r"\w+", self._original))
 
 
 def _decodings(run: str) -> list[str]:

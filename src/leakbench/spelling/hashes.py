@@ -4,6 +4,7 @@ import hashlib
 import re
 from binascii import b2a_base64
 from collections.abc import Iterable
+from functools import lru_cache
 
 _ALGORITHMS = (
     hashlib.md5,
@@ -23,6 +24,7 @@ _NOT_A_DIGIT = re.compile(r"\D+")
 _RANDOM = re.compile(r"(?=.*[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
 
 
+@lru_cache(maxsize=256)
 def looks_random(word: str) -> bool:
     """Return whether a word has the shape of a hash or a ciphertext."""
     return len(word) >= _SHORTEST and bool(
@@ -44,33 +46,41 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
         return set()
     owners: dict[str, list[str]] = {}
     for value in set(values):
-        for form in {value, value.strip().lower(), _NOT_A_DIGIT.sub("", value)} - {""}:
+        digits = _NOT_A_DIGIT.sub("", value)
+        is_number = 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST
+        for form in {value, value.strip().lower(), digits if is_number else value}:
             owners.setdefault(form, []).append(value)
+    forms = list(owners)
     digests = [
-        (algorithm(encoded, usedforsecurity=False).digest(), form)
-        for form in owners
-        for encoded in [form.encode("utf-8", "surrogatepass")]
+        algorithm(encoded, usedforsecurity=False).digest()
+        for encoded in [form.encode("utf-8", "surrogatepass") for form in forms]
         for algorithm in _ALGORITHMS
     ]
+    # Nine bytes make whole characters in both encodings, so one call encodes every hash's end.
+    heads = b"".join([digest[:9] for digest in digests])
     found = []
     if hex_runs:
-        found += _search([(digest.hex(), form) for digest, form in digests], hex_runs)
+        found += _search(heads.hex(), 18, hex_runs)
+        # A hash that is cut to its last characters is found backwards.
+        tails = b"".join([digest[-9:] for digest in digests]).hex()[::-1]
+        backwards = {run[: -_COMPARED - 1 : -1]: written for run, written in hex_runs.items()}
+        found += [(len(digests) - 1 - at, run) for at, run in _search(tails, 18, backwards)]
     if base64_runs:
-        spelled = [(b2a_base64(digest).rstrip(b"=\n").decode(), form) for digest, form in digests]
-        found += _search(spelled, base64_runs)
-    return {value for form, run in found if run not in original for value in owners[form]}
+        found += _search(b2a_base64(heads, newline=False).decode(), 12, base64_runs)
+    hashed = (forms[at // len(_ALGORITHMS)] for at, run in found if run not in original)
+    return {value for form in hashed for value in owners[form]}
 
 
-def _search(hashes: list[tuple[str, str]], runs: dict[str, str]) -> list[tuple[str, str]]:
-    """Return the hashed form, and the run as it was written, for each hash in one of the runs."""
-    heads = {each[0][:_SHORTEST]: each for each in hashes}
-    tails = {each[0][-_SHORTEST:]: each for each in hashes}
-    found = []
-    for run, written in runs.items():
-        for at in range(len(run) - _SHORTEST + 1):
-            each = heads.get(run[at : at + _SHORTEST])
-            if each and each[0].startswith(run[at : at + _COMPARED]):
-                found.append((each[1], written))
-        if (each := tails.get(run[-_SHORTEST:])) and each[0].endswith(run[-_COMPARED:]):
-            found.append((each[1], written))
-    return found
+def _search(hashes: str, size: int, runs: dict[str, str]) -> list[tuple[int, str]]:
+    """Return the number of each hash that a run has, and the run as it was written.
+
+    `hashes` holds the first `size` characters of each.
+    """
+    starts = {hashes[at : at + _SHORTEST]: at for at in range(0, len(hashes), size)}
+    return [
+        (start // size, written)
+        for run, written in runs.items()
+        for at in range(len(run) - _SHORTEST + 1)
+        if (start := starts.get(run[at : at + _SHORTEST])) is not None
+        and hashes.startswith(run[at : at + _COMPARED], start)
+    ]

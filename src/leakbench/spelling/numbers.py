@@ -63,6 +63,8 @@ def foreign_numbers(words: Sequence[str]) -> set[str]:
     """Return the numbers from 10 up that words spell in a language other than English."""
     from text_to_num import alpha2digit
 
+    if not any(map(str.isalpha, words)):
+        return set()
     text = " ".join([word if word.isalpha() else "," for word in words])
     return {
         number

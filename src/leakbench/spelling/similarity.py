@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 import regex
 from anyascii import anyascii
-from rapidfuzz.distance import Indel, Postfix, Prefix
+from rapidfuzz.distance import Hamming, Indel, Postfix, Prefix
 
 from leakbench.model import Range
 from leakbench.spelling.words import FUNCTION_WORDS, fold
@@ -106,6 +106,10 @@ def _sounds(word: str) -> list[str]:
 def shared_characters(code: str, other: str) -> list[Range]:
     """Return the ranges of a number or code that its replacement keeps, unless they are chance."""
     size = len(code)
+    # Every rule below needs three characters at one end, or most of them in place.
+    is_near = size == len(other) and Hamming.similarity(code, other) >= _SHARED_EDGE
+    if not (is_near or code[:3] == other[:3] or code[-3:] == other[-3:]):
+        return []
     head, tail = Prefix.similarity(code, other), Postfix.similarity(code, other)
     # Padding shows that the rest is no chance: 94100 for 94117.
     rest = other[head : size - tail]

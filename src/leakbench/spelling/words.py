@@ -27,6 +27,7 @@ _WORD = regex.compile(WORD_PATTERN, regex.V1)
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _DIGIT = re.compile(r"\d")
+_UNSPACED_CHARACTER = regex.compile(_UNSPACED, regex.V1)
 _IDEOGRAPH = regex.compile(rf"[{_IDEOGRAPHS}]")
 _UNSPACED_LETTER = regex.compile(rf"[[{_UNSPACED_LETTERS}]--\p{{Nd}}]", regex.V1)
 # Vowel signs of Indic scripts and the voicing marks of kana are letters, not accents.
@@ -54,6 +55,11 @@ def find_words(text: str, start: int = 0, end: int | None = None) -> list[Word]:
     end = len(text) if end is None else end
     is_ascii = text.isascii() or text[start:end].isascii()
     return list((_ASCII_WORD if is_ascii else _WORD).finditer(text, start, end))
+
+
+def words_in(text: str) -> list[str]:
+    """Return a text's words as they are written."""
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 
 def folded_words(text: str) -> tuple[list[str], list[int], Callable[[int], int]]:
@@ -148,9 +154,9 @@ def is_unspaced_letter(word: str) -> bool:
     return not word.isascii() and _UNSPACED_LETTER.match(word) is not None
 
 
-def is_unspaced(character: str) -> bool:
-    """Return whether a character is of a script that is read one character at a time."""
-    return is_unspaced_letter(character) or _IDEOGRAPH.match(character) is not None
+def has_unspaced(text: str) -> bool:
+    """Return whether a text has a script that is read one character at a time."""
+    return not text.isascii() and _UNSPACED_CHARACTER.search(text) is not None
 
 
 def is_distinctive(key: str) -> bool:

@@ -1,0 +1,210 @@
+"""The fast path for an output that is its input with short stretches replaced.
+
+A replacement that shares nothing with the text that went is settled at once. Only the others are
+aligned, as excerpts. If text has moved or been added, the whole case needs full alignment.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from operator import add
+from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
+
+from leakbench.judging.alignment import REWRITTEN_SHARE, Alignment, align_plain
+from leakbench.judging.changes import Change, split_at_punctuation
+from leakbench.judging.placeholders import MASK, Placeholders
+from leakbench.judging.ranges import merge, uncovered
+from leakbench.judging.screening import Edit, doubtful_edits
+from leakbench.model import Case, Identifier, Keep, Range
+from leakbench.spelling.encodings import reveal
+from leakbench.spelling.words import find_words, folded_words, has_unspaced, squash_each, words_in
+
+_BETWEEN = " \n "  # parts the replacements while they are read as one text
+_MOST_ADDED, _MOST_LOST, _MOST_DELETED = 12, 6, 2  # words in one change, beside identifiers
+_SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
+_CONTEXT = 2  # words on each side of an excerpt
+# What a mask left of a word may belong to any identifier, and a run of X may be a mask or text.
+_CUT_WORD = re.compile(r"[\]>}⟧】█]\w|\w[\[<{⟦【█]|(?<![A-Za-z])[Xx]{2}|XX|xxx")
+_TO_LAST_BREAK = re.compile(r"(?s).*[\x00-/:-@\[-`{-\x7f]")
+_FIRST_BREAK = re.compile(r"[\x00-/:-@\[-`{-\x7f]")
+
+
+def align_replacements(
+    case: Case, output: str, changes: Sequence[Change], types: frozenset[str]
+) -> tuple[Alignment, str] | None:
+    """Return the alignment and the output's new text, or None if full alignment is needed."""
+    text = case.text
+    labelled = merge([(label.start, label.end) for label in case.identifiers])
+    changes = [
+        part
+        for change in changes
+        for part in split_at_punctuation(text, output, change, labelled)
+        if text[part.start : part.end] != output[part.new_start : part.new_end]
+    ]
+    written = [output[start:end] for _, _, start, end in changes]
+    new_text = _BETWEEN.join(written)
+    if has_unspaced(text) or has_unspaced(new_text) or reveal(new_text, text) != new_text:
+        return None
+    plain = Placeholders(case, types).blank(new_text)
+    if _CUT_WORD.search(plain):
+        return None
+    labels = sorted(case.identifiers, key=lambda label: label.start)
+    starts = [label.start for label in labels]
+    edits, at = [], 0
+    for (start, end, _, _), new in zip(changes, written, strict=True):
+        own = labels[bisect_left(starts, start) : bisect_left(starts, end)]
+        edit = _edit(text, start, end, plain[at : at + len(new)], own, labelled)
+        if edit is None:
+            return None
+        edits.append(edit)
+        at += len(new) + len(_BETWEEN)
+    if _may_be_rewrite(text, labels, edits) or (doubtful := doubtful_edits(text, edits)) is None:
+        return None
+    settled = [edit.gone for at, edit in enumerate(edits) if edit.old and at not in doubtful]
+    if not doubtful:
+        return Alignment(merge(settled)), new_text
+    rest = _align_excerpts(case, [edits[at] for at in sorted(doubtful)], labelled, edits)
+    return None if rest.has_moved else (rest._replace(taken=merge(settled + rest.taken)), new_text)
+
+
+def _edit(
+    text: str, start: int, end: int, new: str, labels: list[Identifier], labelled: list[Range]
+) -> Edit | None:
+    """Read a change without the words at its ends that stayed. None means it is no replacement."""
+    old = text[start:end]
+    head = Prefix.similarity(old, new)
+    head = match.end() if head and (match := _TO_LAST_BREAK.match(old, 0, head)) else 0
+    tail = min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
+    tail = (
+        len(old) - match.start()
+        if tail and (match := _FIRST_BREAK.search(old, len(old) - tail))
+        else 0
+    )
+    low, high = gone = start + head, end - tail
+    old_words, new_words = words_in(text[low:high]), words_in(new[head : len(new) - tail])
+    is_inside = len(labels) == 1 and labels[0].start <= low and high <= labels[0].end
+    lost = (
+        []
+        if is_inside
+        else [
+            word[0] for each in uncovered(low, high, labelled) for word in find_words(text, *each)
+        ]
+    )
+    if len(new_words) > (len(old_words) + _MOST_ADDED if old_words else 0):
+        return None
+    if len(new_words) > len(old_words) and _gains_a_phrase(old, new):
+        return None
+    is_deletion = not new_words and MASK not in new
+    if len(lost) > (_MOST_LOST if not is_deletion else 0 if labels else _MOST_DELETED):
+        return None
+    return Edit(
+        (start, end), new, new[head : len(new) - tail], gone, old_words, new_words, lost, labels
+    )
+
+
+def _gains_a_phrase(old: str, new: str) -> bool:
+    return new.count(":") > old.count(":") or new.count("\n\n") > old.count("\n\n")
+
+
+def _may_be_rewrite(text: str, labels: list[Identifier], edits: list[Edit]) -> bool:
+    lost = sum(len(edit.lost) for edit in edits)
+    if not lost:
+        return False
+    inside = sum(text.count(" ", label.start, label.end) + 1 for label in labels)
+    return 2 * lost > REWRITTEN_SHARE * (len(text.split()) - inside)
+
+
+class _OutsideWords:
+    """The input's unlabelled words and their pairs, which are listed only if one is asked for."""
+
+    def __init__(self, text: str, labelled: list[Range]) -> None:
+        self._text, self._labelled = text, labelled
+
+    def __contains__(self, key: object) -> bool:
+        may_be_there = len(self._text) > _SEARCHED or str(key) in self._squashed
+        return may_be_there and key in self._words
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        return [self._text[a:b] for a, b in uncovered(0, len(self._text), self._labelled)]
+
+    @cached_property
+    def _squashed(self) -> str:
+        return "|".join(squash_each(self._parts))
+
+    @cached_property
+    def _words(self) -> set[str]:
+        words: set[str] = set()
+        for part in self._parts:
+            keys = folded_words(part)[0]
+            words.update(keys, map(add, keys, keys[1:]))
+        return words
+
+
+class _Excerpt(NamedTuple):
+    """A range of the input, and where it starts among the excerpts."""
+
+    start: int
+    end: int
+    at: int
+
+
+def _align_excerpts(
+    case: Case, doubtful: list[Edit], labelled: list[Range], edits: list[Edit]
+) -> Alignment:
+    """Align the doubtful edits, each with a few unchanged words around it, as one short case."""
+    text = case.text
+    # Context must hold no identifier and no other edit.
+    barriers = merge([*labelled, *(edit.span for edit in edits)])
+    old, new, excerpts, size, done = [], [], [], 0, 0
+    identifiers: list[Identifier] = []
+    for number, edit in enumerate(doubtful):
+        start, end = edit.span
+        low, high = _context(text, start, end, barriers)
+        low = max(low, done)
+        # A word that both sides have keeps the excerpts apart.
+        anchor = f" zq{number}qz " if low > done else ""
+        size += len(anchor)
+        old += [anchor, text[low:high]]
+        new += [anchor, text[low:start], edit.written, text[end:high]]
+        excerpts.append(_Excerpt(low, high, size))
+        identifiers += [
+            Identifier(
+                start=each.start - low + size, end=min(each.end, high) - low + size, type=each.type
+            )
+            for each in edit.labels
+        ]
+        size, done = size + high - low, high
+    ending = " zqqz" if done < len(text) else ""
+    keep = [
+        Keep(start=max(each.start, low) - low + at, end=min(each.end, high) - low + at)
+        for each in case.keep
+        for low, high, at in excerpts[max(bisect_left(excerpts, (each.start,)) - 1, 0) :][:2]
+        if each.start < high and low < each.end
+    ]
+    short = Case(id=case.id, text="".join([*old, ending]), identifiers=identifiers, keep=keep)
+    alignment = align_plain(short, "".join([*new, ending]), _OutsideWords(text, labelled))
+    places = [excerpt.at for excerpt in excerpts]
+
+    def in_text(span: Range) -> Range:
+        low, high, at = excerpts[max(bisect_left(places, span[0] + 1) - 1, 0)]
+        return min(max(span[0] - at, 0) + low, high), min(max(span[1] - at, 0) + low, high)
+
+    reasons = tuple((in_text(span), reason) for span, reason in alignment.reasons)
+    return alignment._replace(taken=list(map(in_text, alignment.taken)), reasons=reasons)
+
+
+def _context(text: str, start: int, end: int, barriers: list[Range]) -> Range:
+    """Widen a range by a few words on each side, short of the barriers beside it."""
+    at = bisect_left(barriers, (start + 1, 0))
+    floor = barriers[at - 2][1] if at > 1 else 0
+    ceiling = barriers[at][0] if at < len(barriers) else len(text)
+    low, high = start, end
+    for _ in range(_CONTEXT):
+        low = max(text.rfind(" ", floor, max(low - 1, floor)), floor)
+        found = text.find(" ", high + 1, ceiling)
+        high = ceiling if found < 0 else found
+    return min(low, start), max(high, end)
