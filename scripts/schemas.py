@@ -22,7 +22,7 @@ from leakbench.studies.rag.register import Register
 from leakbench.studies.reid.records import ReidScorecard, ReidVerdict
 from leakbench.studies.run.compare import Comparison
 from leakbench.studies.run.sweep import Sweep
-from leakbench.studies.survey.tally import SurveyScorecard
+from leakbench.studies.survey.records import SurveyScorecard
 from leakbench.synth.manifest import Manifest
 from leakbench.synth.profile import ProfileFile
 

@@ -7,7 +7,7 @@ from string import Template
 from typing import Any
 
 from benchmarks.results.measuring import ATTACKED, CARRIERS, ENGINES, ROOT, SCORECARDS
-from leakbench.report.console import percent
+from leakbench.report.text import percent
 from leakbench.taxonomy import categories
 
 PAGE = ROOT / "docs" / "results.md"

@@ -1,10 +1,9 @@
 """Find out what a redactor really leaves behind."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from leakbench.api.comparing import compare
     from leakbench.api.gating import gate
     from leakbench.errors import LeakbenchError
     from leakbench.model import (
@@ -20,9 +19,10 @@ if TYPE_CHECKING:
         Span,
     )
     from leakbench.runs.gate import GateResult
-    from leakbench.runs.store import Run
+    from leakbench.studies.run.compare_job import compare
     from leakbench.studies.run.job import run
     from leakbench.studies.run.score import judge, load_suite, score
+    from leakbench.studies.run.study import Run
 
 __all__ = [
     "Case",
@@ -47,19 +47,23 @@ __all__ = [
 ]
 
 
+_MODULES = {
+    "GateResult": "leakbench.runs.gate",
+    "LeakbenchError": "leakbench.errors",
+    "Run": "leakbench.studies.run.study",
+    "compare": "leakbench.studies.run.compare_job",
+    "gate": "leakbench.api.gating",
+    "judge": "leakbench.studies.run.score",
+    "load_suite": "leakbench.studies.run.score",
+    "run": "leakbench.studies.run.job",
+    "score": "leakbench.studies.run.score",
+}
+
+
 def __getattr__(name: str) -> Any:
-    """Import on use, so that `leakbench --help` and worker processes start quickly."""
+    """Import a public name on use, so that `leakbench --help` and workers start quickly."""
     if name in __all__:
-        for module in (
-            "errors",
-            "model",
-            "studies.run.score",
-            "studies.run.job",
-            "api.gating",
-            "api.comparing",
-        ):
-            if value := getattr(import_module(f"leakbench.{module}"), name, None):
-                return value
+        return getattr(resolve_name(_MODULES.get(name, "leakbench.model")), name)
     raise AttributeError(f"module 'leakbench' has no attribute {name!r}")
 
 

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case, CaseVerdict, Policy, Range
-from leakbench.report.console import plural, quoted, visible
-from leakbench.report.privacy import may_show, with_cases
+from leakbench.report.text import plural, quoted, visible
 from leakbench.runs.arguments import StrPath, as_list
 from leakbench.runs.calling import Spec
 from leakbench.runs.gate_limits import GateLimits, missed_limits, why_no_recall
-from leakbench.runs.store import Run, stored_outputs
+from leakbench.runs.printing import may_show
+from leakbench.runs.stored_cases import with_cases
 from leakbench.studies.run.job import run
+from leakbench.studies.run.records import stored_outputs
+from leakbench.studies.run.study import Run
 from leakbench.suites.suite import SuiteSource
 from leakbench.taxonomy import canonical_type
 

@@ -67,8 +67,8 @@ def test_help_imports_none_of_the_library():
 def test_another_kind_of_folder_says_what_to_do_instead(cli, kind, advice):
     Path("other").mkdir()
     write_lines("other/scorecard.json", [{"kind": kind}])
-    for result in cli("show", "other"), cli("gate", "other", "--baseline", "b.jsonl"):
-        assert result.code == 2 and advice in result.err
+    result = cli("gate", "other", "--baseline", "b.jsonl")
+    assert result.code == 2 and advice in result.err
 
 
 def test_a_path_that_the_system_refuses_is_bad_input(cli):

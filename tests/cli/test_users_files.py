@@ -70,7 +70,7 @@ def test_a_users_private_folder_is_not_taken_over(cli):
 
 
 def test_a_folder_is_not_replaced_even_with_force(cli):
-    mine("docs/findings.jsonl/notes.txt")
+    mine("docs/verdicts.jsonl/notes.txt")
     assert_refused(cli, "is a folder", *RUN, "--out", "docs", "--force")
 
 

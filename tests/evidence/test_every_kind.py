@@ -7,12 +7,15 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.report.failures import _KINDS
+from leakbench.config import Config
 from leakbench.runs.calling import Calling
+from leakbench.runs.folder import Destination
+from leakbench.studies import STUDIES
 from leakbench.studies.downstream.job import Pipeline, downstream
 from leakbench.studies.hunt.job import hunt
 from leakbench.studies.reid.job import reid
 from leakbench.studies.survey.job import survey
+from leakbench.suites import Reading
 from leakbench.taxonomy import REGIMES
 from tests.evidence.support import editing
 from tests.llm.provider import provider
@@ -52,7 +55,7 @@ def a_downstream(cli, patch):
 
 def a_survey(cli, patch):
     Path("notes.csv").write_text("text\nAda Quill came in on Monday about her knee.\n")
-    survey("notes.csv", halfway, Calling(), out="folder")
+    survey(Path("notes.csv"), halfway, Calling(), Reading(), Config(), Destination("folder"))
 
 
 def a_reid(cli, patch):
@@ -93,7 +96,7 @@ FOLDERS = [
 
 
 def test_no_kind_is_left_out():
-    assert {kind for kind, *_ in FOLDERS} == set(_KINDS)
+    assert {kind for kind, *_ in FOLDERS} == set(STUDIES)
 
 
 @pytest.mark.parametrize(("kind", "make", "count", "said"), FOLDERS)

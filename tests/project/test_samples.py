@@ -83,7 +83,7 @@ def test_a_baseline_keeps_its_accepted_loss(v1):
         ("reid", "Gate failed."),
         ("survey", "## leakbench survey"),
         ("rag/run", "No tenant filter yet"),
-        ("gateway", "1 bypassed the redactor"),
+        ("gateway", "Bypassed: 1."),
     ],
 )
 def test_a_folder_is_recounted_and_reported(cli, v1, folder, said):

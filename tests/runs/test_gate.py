@@ -219,7 +219,7 @@ def test_the_gate_marks_a_self_reported_run(capsys):
     run = scored()
     run.scorecard.stamp.self_reported = True
     (run.path / "scorecard.json").write_bytes(pretty_json(run.scorecard))
-    print_gate(leakbench.gate(run, BASELINE))
+    print_gate(leakbench.gate(run, BASELINE), {})
     assert "Self-reported" in capsys.readouterr().out
 
 

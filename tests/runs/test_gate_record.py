@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.runs.pages import write_pages
 from tests.evidence.support import CASES, OUTPUTS, snapshot
+from tests.report.html.support import write_pages
 
 PAGES = "report.html", "private/report.html", "report.md", "junit.xml"
 

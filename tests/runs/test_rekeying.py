@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import leakbench
+from leakbench.judging import JUDGE_VERSION
 from leakbench.secret import secret_path
 from tests.marked import marked
 
@@ -87,6 +88,10 @@ def test_a_pull_request_may_migrate_the_baseline(old):
 
 
 def test_old_and_new_runs_compare(old):
+    card = Path(old, "scorecard.json")  # runs of different judges are never compared
+    card.write_text(
+        card.read_text().replace('"judge_version": 1', f'"judge_version": {JUDGE_VERSION}')
+    )
     comparison = leakbench.compare(old, scored(), exact=True)
     assert comparison.different == [] and len(comparison.pairs) == 1
 

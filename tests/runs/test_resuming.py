@@ -8,8 +8,8 @@ import pytest
 
 import leakbench
 from leakbench import LeakbenchError
-from leakbench.runs.resuming import RETRIED
-from leakbench.runs.store import RunWriter
+from leakbench.runs.folder import RETRIED
+from leakbench.runs.writer import RunWriter
 from tests.marked import marked, write_lines
 from tests.runs.test_store import contents
 from tests.targets.support import eventually, masking, service
@@ -187,7 +187,7 @@ def test_a_disk_that_fills_at_the_very_end_costs_no_call(monkeypatch):
 
     target = Masker()
     with monkeypatch.context() as patch:
-        patch.setattr(RunWriter, "finish", full)
+        patch.setattr(RunWriter, "publish", full)
         with pytest.raises(LeakbenchError, match=r"No space left.*--resume"):
             leakbench.run(CASES, target, out="run")
     leakbench.run(CASES, target, out="run", resume=True)

@@ -56,7 +56,7 @@ def test_the_gate_holds_a_layer_whose_loss_the_next_one_hides():
 
 def test_a_stack_on_the_command_line(cli):
     result = cli("run", "--target", "none", "--then", "patterns", "--rows", 20, "--out", "run")
-    assert result.code == 0 and "After each layer" in result.out
+    assert result.code == 0 and "2. patterns" in result.out
     first, second = scorecard("run")["layers"]
     assert (first["target"], second["target"]) == ("none", "patterns")
     assert fraction(first["metrics"]["recall"])[0] == 0 < fraction(second["metrics"]["recall"])[0]

@@ -3,6 +3,7 @@
 After a change that is meant, run these with LEAKBENCH_PIN=1 and read the diff.
 """
 
+import csv
 import os
 import re
 import shutil
@@ -10,6 +11,12 @@ from html import unescape
 from pathlib import Path
 
 import pytest
+from msgspec.structs import astuple
+
+from leakbench.model import Rate
+from leakbench.report.text import figure
+from leakbench.studies import open_study
+from tests.report.html.support import shared
 
 SAMPLES = Path(__file__).parents[1] / "project" / "samples" / "v1"
 PINNED = Path(__file__).parent / "pinned"
@@ -41,3 +48,23 @@ def test_every_format_is_as_pinned(cli, kind):
         for name, text in made.items():
             (PINNED / kind / name).write_text(text, "utf-8")
     assert made == {each.name: each.read_text("utf-8") for each in (PINNED / kind).iterdir()}
+
+
+@pytest.mark.parametrize("kind", ["run", "survey", "hunt", "reid"])
+def test_the_formats_agree_on_each_headline_figure(cli, kind):
+    folder = Path(shutil.copytree(SAMPLES / FOLDERS[kind], kind))
+    cli("report", folder)
+    texts = {name: (folder / name).read_text("utf-8") for name in ("report.md", "junit.xml")}
+    texts = {name: unescape(text) for name, text in texts.items()}
+    terminal, page = cli("show", folder).out, shared(folder).tiles()
+    with (folder / "tables" / "metrics.csv").open(encoding="utf-8", newline="") as file:
+        table = {(row["value"], row["low"], row["high"]) for row in csv.DictReader(file)}
+    for headline in open_study(folder).view().headlines:
+        label, value, shown = headline.label, headline.value, figure(headline.value)
+        assert f"{label}: {shown}\n" in terminal
+        assert f"**{label}: {shown}.**" in texts["report.md"]
+        assert f'name="{label}" value="{shown}"' in texts["junit.xml"]
+        on_page = page[label].removeprefix(label).replace("95% interval", "").split()
+        assert "".join(on_page).startswith(re.sub(r"[ ()]", "", shown))
+        if isinstance(value, Rate):
+            assert tuple(str(n) if n is not None else "" for n in astuple(value)[:3]) in table

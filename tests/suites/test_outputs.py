@@ -6,7 +6,6 @@ import pytest
 
 import leakbench
 from leakbench.errors import LeakbenchError
-from leakbench.runs.store import stored_cases
 
 TEXT = "Zephyrine Oxenbould takes 5 mg."
 NAME = {"start": 0, "end": 19, "type": "NAME"}
@@ -38,12 +37,12 @@ def score(folder, cases=CASES, outputs=OUTPUTS, **how):
 def test_each_case_is_read_once_and_stored_whole_however_its_line_is_written(tmp_path, how):
     run = score(tmp_path, **how)
     assert run.scorecard.counts.removed == len(CASES)
-    assert list(stored_cases(run)) == list(leakbench.load_suite(CASES))
+    assert list(run.stored_cases()) == list(leakbench.load_suite(CASES))
 
 
 def test_a_label_given_by_value_is_stored_with_its_offsets(tmp_path):
     case = {"id": "v", "text": TEXT, "identifiers": [{"value": "Oxenbould", "type": "NAME"}]}
-    *_, stored = stored_cases(score(tmp_path, [*CASES, case]))
+    *_, stored = score(tmp_path, [*CASES, case]).stored_cases()
     assert (stored.identifiers[0].start, stored.identifiers[0].end) == (10, 19)
 
 

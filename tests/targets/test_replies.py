@@ -5,7 +5,7 @@ from pathlib import Path
 
 import leakbench
 from leakbench.model import Output
-from leakbench.runs.store import outputs_name, private_records
+from leakbench.runs.store import outputs_name
 from tests.marked import marked
 
 CASES = [marked(f"⟦Ada⟧ is in room {n}", f"c{n}") for n in range(3)]
@@ -42,7 +42,7 @@ for line in sys.stdin:
 def outputs(source, target, cases=CASES):
     Path("ours.py").write_text(source)
     run = leakbench.run(cases, target)
-    return list(private_records(run, outputs_name(0), Output))
+    return list(run.private_records(outputs_name(0), Output))
 
 
 def test_a_function_that_forks_answers_once():

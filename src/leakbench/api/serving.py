@@ -1,14 +1,12 @@
 """The loopback stand-ins for services."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from leakbench.config import Config, load_config
-from leakbench.llm.model import Model
+from leakbench.config import load_config
 from leakbench.runs.arguments import StrPath, check_positive
 from leakbench.runs.calling import Calling, Spec, prepare
-from leakbench.runs.executor import check_allowed
-from leakbench.studies.rag.provider import ServedProvider
+from leakbench.studies.rag.provider import ServedProvider, open_model
 from leakbench.targets.lucairn.stand_in import LucairnStandIn
 
 
@@ -34,19 +32,3 @@ def provider_stand_in(
     real = open_model(model, calling.timeout, False, calling.allow_hosts, settings)
     with real or nullcontext(), ServedProvider(port, real, settings.limits) as provider:
         yield provider
-
-
-def open_model(
-    spec: str | None,
-    timeout: float | None,
-    synthetic: bool,
-    allow_hosts: Sequence[str],
-    settings: Config,
-) -> Model | None:
-    """The real model, if any, that the stand-in provider forwards to."""
-    if spec is None:
-        return None
-    model = Model(spec, timeout=timeout or settings.defaults.timeout, limits=settings.limits)
-    if model.remote_host and not synthetic:
-        check_allowed([model.remote_host], [*allow_hosts, *settings.defaults.allow_hosts])
-    return model

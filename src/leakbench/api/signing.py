@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leakbench.api.gating import check_recorded_gate
 from leakbench.errors import LeakbenchError
 from leakbench.evidence import keys
-from leakbench.evidence.contents import Contents, of_folder, sort_out
+from leakbench.evidence.contents import Contents, of_folder, split_shareable
 from leakbench.evidence.envelope import seal
 from leakbench.evidence.recounting import Outline, disagreements
 from leakbench.evidence.rejudging import Rejudged, judge_again
@@ -15,7 +15,9 @@ from leakbench.evidence.statement import Statement, make_statement
 from leakbench.files import SCORECARD, SIGNATURE, is_signed, write_atomically
 from leakbench.runs.arguments import StrPath
 from leakbench.runs.lock import locked_if_writable
+from leakbench.runs.own_files import OwnFiles
 from leakbench.runs.store import VERDICTS, is_unfinished, kind_of, read_record
+from leakbench.studies import find_study
 
 
 class KeyPair(NamedTuple):
@@ -67,7 +69,7 @@ def sign(run: StrPath, key: StrPath) -> Signed:
                 f"{path / name} {why}. It may hold private text{others}. A signature covers all "
                 "that is outside private/: move it out, and sign again."
             )
-        again = judge_again(path, read_record(path, SCORECARD, Outline))
+        again = judge_again(path, read_record(path, SCORECARD, Outline), find_study(kind))
         if again.faults:
             raise LeakbenchError(
                 f"{path} is not signed, because judging its outputs again does not give its "
@@ -84,12 +86,12 @@ def sort_folder(path: Path) -> Sorted:
     """Refuses a folder that is unfinished or damaged, or whose scorecard was edited."""
     kind, contents = kind_of(path), of_folder(path)
     synthetic = read_record(path, SCORECARD, Outline).stamp.synthetic
-    shareable, strays = sort_out(path, contents, with_text=synthetic and kind == "hunt")
+    shareable, strays = split_shareable(contents, OwnFiles(path, find_study(kind)), synthetic)
     faults = [
         f"{name} {strays.get(name, 'is missing')}."
         for name in (SCORECARD, VERDICTS)
         if name not in shareable
     ]
-    if faults := faults or disagreements(contents):
+    if faults := faults or disagreements(contents, find_study):
         raise LeakbenchError(f"The run in {path} is damaged or edited: {faults[0]} Run it again.")
     return Sorted(kind, contents, shareable, strays)

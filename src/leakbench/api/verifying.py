@@ -20,6 +20,7 @@ from leakbench.evidence.statement import Statement, added_files, changed_files
 from leakbench.files import SCORECARD, SIGNATURE
 from leakbench.model import Stamp
 from leakbench.runs.arguments import StrPath
+from leakbench.studies import find_study
 from leakbench.suites.bombs import check_zip
 
 # RuntimeError is for a password, or for compression that Python lacks.
@@ -83,10 +84,12 @@ def _check(path: Path, contents: Contents, trusted: Ed25519PublicKey | None) -> 
     except BadSignatureError as error:
         return Checked([str(error)])
     added = [f"{name} was added." for name in added_files(contents, statement)]
-    if faults := [*changed_files(contents, statement), *added] or disagreements(contents):
+    if faults := [*changed_files(contents, statement), *added] or disagreements(
+        contents, find_study
+    ):
         return Checked(faults)
     outline = msgspec.json.decode(contents.read(SCORECARD), type=Outline)
-    again = judge_again(path, outline)
+    again = judge_again(path, outline, find_study(outline.kind))
     if again.faults:
         return Checked(again.faults)
     return Checked([], Attested(statement, outline.stamp, fingerprint(key), again))

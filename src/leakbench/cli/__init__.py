@@ -4,22 +4,23 @@ import io
 import pkgutil
 import signal
 import sys
-from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
 from leakbench.cli.common import BAD_INPUT
+from leakbench.cli.flags import expand_groups
 from leakbench.errors import LeakbenchError
 
 # Typer's own tracebacks would print local variables, and so document text.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _found in pkgutil.iter_modules(__path__):
-    _command = getattr(import_module(f"{__name__}.{_found.name}"), "command", None)
+for _module in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
+    _name = _module.name.rpartition(".")[2].removesuffix("_")
+    _command = getattr(pkgutil.resolve_name(_module.name), "command", None)
     if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_found.name)
+        app.add_typer(_command, name=_name)
     elif _command:
-        app.command(_found.name.removesuffix("_"))(_command)
+        app.command(_name)(expand_groups(_command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -20,14 +20,16 @@ def command(
 
     import msgspec
 
-    from leakbench.api.comparing import compare
-    from leakbench.studies.run.comparison_view import print_comparison
+    from leakbench.report.terminal import print_section
+    from leakbench.studies.run.compare_job import compare
+    from leakbench.studies.run.comparison_view import comparison_sections
 
     comparison = compare(*runs, exact=exact)
     if as_json:
         print(json.dumps(msgspec.to_builtins(comparison), indent=2))
     else:
-        print_comparison(comparison)
+        for section in comparison_sections(comparison):
+            print_section(section)
     if comparison.different:
         raise Exit(common.FAILED)
     raise Exit(common.ERRORED if any(run.errored_cases for run in comparison.runs) else 0)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leakbench.cli import common
+from leakbench.cli import flags
 from leakbench.errors import LeakbenchError
 
 
@@ -19,16 +19,17 @@ def command(
         Option(metavar="COLUMN=TYPE", help="Label this column's value in each text. Repeatable."),
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file that --out names.")] = False,
-    column: common.Column = None,
-    offsets: common.Offsets = None,
-    encoding: common.Encoding = "utf-8",
-    config: common.ConfigFile = None,
+    column: flags.Column = None,
+    offsets: flags.Offsets = None,
+    encoding: flags.Encoding = "utf-8",
+    config: flags.ConfigFile = None,
 ) -> None:
     """Turn another tool's labelled file, or a table with known values, into a suite."""
     import shlex
 
     from leakbench.api import converting
-    from leakbench.report.console import heading, plural, say, table
+    from leakbench.report.console import heading, say, table
+    from leakbench.report.text import plural
 
     types = _parse_known(known or [])
     done = converting.convert(

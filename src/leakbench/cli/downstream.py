@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 
 
 def command(
@@ -16,42 +16,41 @@ def command(
         Path | None,
         Argument(metavar="[SUITE]", help="Labelled notes. [default: the bundled downstream cases]"),
     ] = None,
-    target: common.Target = None,
-    then: common.Then = None,
+    target: flags.Target = None,
+    then: flags.Then = None,
     prompt: Annotated[
         Path | None, Option(metavar="FILE", help="The model's instructions, in place of ours.")
     ] = None,
     max_tokens: Annotated[
         int, Option(metavar="N", help="For each reply. One that is cut off is an error.")
     ] = 512,
-    out: common.Out = None,
-    force: common.Force = False,
-    baseline: common.Baseline = None,
-    policy: common.PolicyName = None,
+    out: flags.Out = None,
+    force: flags.Force = False,
+    baseline: flags.Baseline = None,
+    policy: flags.PolicyName = None,
     rows: Annotated[
         int | None, Option(metavar="N", help="Run a sample of this many cases.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the sample.")] = 0,
-    workers: common.Workers = None,
-    rate_limit: common.RateLimit = None,
-    timeout: common.Timeout = None,
-    options: common.TargetOptions = None,
-    python: common.Python = None,
-    safelist: common.SafelistFile = None,
-    max_calls: common.MaxCalls = None,
-    dry_run: common.DryRun = False,
-    allow_hosts: common.AllowHosts = None,
-    show_values: common.ShowValues = False,
-    encoding: common.Encoding = "utf-8",
-    offsets: common.Offsets = None,
-    column: common.Column = None,
-    config: common.ConfigFile = None,
+    workers: flags.Workers = None,
+    rate_limit: flags.RateLimit = None,
+    timeout: flags.Timeout = None,
+    options: flags.TargetOptions = None,
+    python: flags.Python = None,
+    safelist: flags.SafelistFile = None,
+    max_calls: flags.MaxCalls = None,
+    dry_run: flags.DryRun = False,
+    allow_hosts: flags.AllowHosts = None,
+    show_values: flags.ShowValues = False,
+    encoding: flags.Encoding = "utf-8",
+    offsets: flags.Offsets = None,
+    column: flags.Column = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Hand redacted notes to a model and judge what its replies give away."""
     from leakbench.api import gating
     from leakbench.config import load_config
     from leakbench.runs.calling import Calling
-    from leakbench.runs.gate_terminal import print_gate
     from leakbench.runs.plan import print_plan
     from leakbench.studies.downstream.gating import has_nothing_to_check
     from leakbench.studies.downstream.job import Pipeline, downstream, plan
@@ -59,7 +58,7 @@ def command(
     from leakbench.suites import Reading
 
     settings = load_config(config)
-    first_options = common.target_options(options, python)
+    first_options = flags.target_options(options, python)
     calling = Calling(
         then or (),
         first_options,
@@ -92,8 +91,6 @@ def command(
         )
     print_downstream(run, show_values)
     if baseline:
-        result = gating.gate_new(run, baseline)
-        print_gate(result)
-        raise Exit(common.GATE_EXIT_CODES[result.status])
+        raise Exit(common.EXIT_CODES[common.gate_and_print(run, baseline)])
     is_incomplete = run.scorecard.counts.errored_cases or has_nothing_to_check(run)
     raise Exit(common.ERRORED if is_incomplete else 0)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from leakbench.cli import common
+from leakbench.cli import flags
 
 
 def command(
-    run: common.RunFolder,
+    run: flags.RunFolder,
     out: Annotated[Path, Option(metavar="FILE", help="The zip to write.")],
     force: Annotated[bool, Option("--force", help="Replace the file that --out names.")] = False,
 ) -> None:

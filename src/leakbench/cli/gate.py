@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 
 
 def command(
-    run: common.RunFolder,
-    baseline: common.Baseline = None,
+    run: flags.RunFolder,
+    baseline: flags.Baseline = None,
     update: Annotated[
         bool, Option("--update", help="Create the baseline, or record new cases and improvements.")
     ] = False,
@@ -33,8 +33,8 @@ def command(
     reason: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Why: one for all, or one for each --accept.")
     ] = None,
-    min_recall: common.MinRecall = None,
-    max_over_redaction: common.MaxOverRedaction = None,
+    min_recall: flags.MinRecall = None,
+    max_over_redaction: flags.MaxOverRedaction = None,
     base_baseline: Annotated[
         Path | None,
         Option(metavar="FILE", help="The base branch's baseline, which --baseline may not weaken."),
@@ -42,7 +42,7 @@ def command(
     approved: Annotated[
         bool, Option("--approved", help="Let in the losses that --baseline has accepted since.")
     ] = False,
-    config: common.ConfigFile = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Fail if any case is worse than in the baseline, or is new and leaks."""
     from leakbench.api import gating
@@ -50,7 +50,8 @@ def command(
     from leakbench.errors import LeakbenchError
     from leakbench.report.console import say
     from leakbench.runs.gate_terminal import print_gate
-    from leakbench.runs.store import Run, kind_of
+    from leakbench.runs.store import kind_of
+    from leakbench.studies import find_study
 
     ids, reasons = accept or [], reason or []
     if new_suite and len(reasons) != 1:
@@ -60,22 +61,23 @@ def command(
         reasons = reasons * len(ids)
     if len(reasons) != len(ids):
         raise LeakbenchError("--accept and --reason go together: one reason, or one for each id.")
+    study = find_study(kind_of(run))
     # The baseline in leakbench.toml is that of `leakbench run`, and fits no other kind.
-    default = load_config(config).defaults.baseline if kind_of(run) == Run.kind else None
+    default = load_config(config).defaults.baseline if study.kind == "run" else None
     result = gating.gate(
         run,
         baseline or default,
         update=update,
         accept=dict(zip(ids, reasons, strict=True)),
         new_suite=why_replaced,
-        min_recall=common.parse_floors(min_recall),
+        min_recall=flags.parse_floors(min_recall),
         max_over_redaction=max_over_redaction,
         base_baseline=base_baseline,
         approved=approved,
     )
-    print_gate(result)
+    print_gate(result, study.gate_advice)
     if base_baseline and not approved and any(each.kind == "loss" for each in result.changes):
         say("An accepted loss then needs --approved: in `init`'s workflow, the label accept-leaks.")
     if why := gating.why_unrecorded(run):
         say(f"The run is {why}, so this result was not kept in it.")
-    raise Exit(common.GATE_EXIT_CODES[result.status])
+    raise Exit(common.EXIT_CODES[result.status])

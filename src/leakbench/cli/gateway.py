@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 from leakbench.errors import LeakbenchError
 
 
@@ -64,35 +64,34 @@ def command(
     detector_down: Annotated[
         bool, Option("--detector-down", help="Its detector is stopped: it must block everything.")
     ] = False,
-    out: common.Out = None,
-    force: common.Force = False,
-    baseline: common.Baseline = None,
-    policy: common.PolicyName = None,
+    out: flags.Out = None,
+    force: flags.Force = False,
+    baseline: flags.Baseline = None,
+    policy: flags.PolicyName = None,
     rows: Annotated[
         int | None, Option(metavar="N", help="Run a sample of this many cases.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the sample.")] = 0,
-    timeout: common.Timeout = None,
-    options: common.TargetOptions = None,
-    allow_hosts: common.AllowHosts = None,
-    show_values: common.ShowValues = False,
-    encoding: common.Encoding = "utf-8",
-    offsets: common.Offsets = None,
-    column: common.Column = None,
-    config: common.ConfigFile = None,
+    timeout: flags.Timeout = None,
+    options: flags.TargetOptions = None,
+    allow_hosts: flags.AllowHosts = None,
+    show_values: flags.ShowValues = False,
+    encoding: flags.Encoding = "utf-8",
+    offsets: flags.Offsets = None,
+    column: flags.Column = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Test an LLM gateway from both sides: what it forwards, and what it hands back."""
     from leakbench.api import gating
     from leakbench.config import load_config
     from leakbench.runs.calling import Calling
-    from leakbench.runs.gate_terminal import print_gate
     from leakbench.studies.gateway.caller import Claims
     from leakbench.studies.gateway.job import gateway
     from leakbench.studies.gateway.terminal import print_failure, print_gateway
     from leakbench.suites import Reading
 
     settings = load_config(config)
-    flags: dict[str, Any] = {
+    named: dict[str, Any] = {
         "port": port,
         "listen": listen,
         "api": api and api.value,
@@ -100,7 +99,7 @@ def command(
         "embedding_model": embedding_model,
         "headers": headers and dict(map(_header, headers)),
     }
-    given = common.target_options(options, None) | {key: x for key, x in flags.items() if x}
+    given = flags.target_options(options, None) | {key: x for key, x in named.items() if x}
     if baseline:
         gating.check_baseline(baseline, policy or settings.defaults.policy, "gateway")
     with common.progress_bar() as progress:
@@ -120,9 +119,7 @@ def command(
         )
     print_gateway(run, show_values)
     if baseline:
-        result = gating.gate_new(run, baseline)
-        print_gate(result)
-        raise Exit(common.GATE_EXIT_CODES[result.status])
+        raise Exit(common.EXIT_CODES[common.gate_and_print(run, baseline)])
     if run.scorecard.has_failed:
         print_failure(run)
         raise Exit(common.FAILED)

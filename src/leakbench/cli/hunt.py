@@ -5,30 +5,30 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 
 
 def command(
-    target: common.Target = None,
-    then: common.Then = None,
+    target: flags.Target = None,
+    then: flags.Then = None,
     budget: Annotated[int, Option(metavar="CALLS", help="The most calls to make, in all.")] = 2000,
     seed: Annotated[int, Option(metavar="N", help="Chooses the values and the search.")] = 0,
     source: Annotated[
         Path | None, Option("--from", metavar="SUITE", help="Start from these labelled cases.")
     ] = None,
-    out: common.Out = None,
-    force: common.Force = False,
-    policy: common.PolicyName = None,
-    timeout: common.Timeout = None,
-    options: common.TargetOptions = None,
-    python: common.Python = None,
-    safelist: common.SafelistFile = None,
-    dry_run: common.DryRun = False,
-    allow_hosts: common.AllowHosts = None,
-    show_values: common.ShowValues = False,
+    out: flags.Out = None,
+    force: flags.Force = False,
+    policy: flags.PolicyName = None,
+    timeout: flags.Timeout = None,
+    options: flags.TargetOptions = None,
+    python: flags.Python = None,
+    safelist: flags.SafelistFile = None,
+    dry_run: flags.DryRun = False,
+    allow_hosts: flags.AllowHosts = None,
+    show_values: flags.ShowValues = False,
     show_all: Annotated[bool, Option("--all", help="Print every finding's example.")] = False,
-    encoding: common.Encoding = "utf-8",
-    config: common.ConfigFile = None,
+    encoding: flags.Encoding = "utf-8",
+    config: flags.ConfigFile = None,
 ) -> None:
     """Search for the smallest inputs that make a redactor leak."""
     from leakbench.runs.calling import Calling
@@ -38,7 +38,7 @@ def command(
 
     calling = Calling(
         then or (),
-        common.target_options(options, python),
+        flags.target_options(options, python),
         safelist,
         timeout,
         allow_hosts=allow_hosts or (),

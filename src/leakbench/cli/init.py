@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from leakbench.cli import common
+from leakbench.cli import flags
 
 
 def command(
-    target: common.Target = None,
+    target: flags.Target = None,
     suite: Annotated[
         Path | None, Option(metavar="FILE", help="Labelled cases. [default: the bundled suite]")
     ] = None,

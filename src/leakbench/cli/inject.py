@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 
 
 def command(
@@ -21,7 +21,7 @@ def command(
         int | None, Option(metavar="N", help="Distinct texts. [default: 500, or all if fewer]")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the rows and the values.")] = 0,
-    column: common.Column = None,
+    column: flags.Column = None,
     density: Annotated[
         float,
         Option(metavar="FACTOR", help="Scales the 20 to 25 a row: 0.2 plants 4 or 5."),
@@ -36,8 +36,8 @@ def command(
         bool, Option("--copy-profile", help="Only write the profile to --out, for you to change.")
     ] = False,
     force: Annotated[bool, Option("--force", help="Replace the file at --out.")] = False,
-    encoding: common.Encoding = "utf-8",
-    config: common.ConfigFile = None,
+    encoding: flags.Encoding = "utf-8",
+    config: flags.ConfigFile = None,
 ) -> None:
     """Plant fake identifiers in unlabelled text, to make a suite with known answers."""
     from leakbench.api import injecting

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 from leakbench.errors import LeakbenchError
 
 
@@ -46,15 +46,15 @@ def command(
     write_demo: Annotated[
         Path | None, Option(metavar="DIR", help="Only write a demo suite and its population.")
     ] = None,
-    out: common.Out = None,
-    force: common.Force = False,
-    timeout: common.Timeout = None,
-    max_calls: common.MaxCalls = None,
-    dry_run: common.DryRun = False,
-    allow_hosts: common.AllowHosts = None,
-    show_values: common.ShowValues = False,
-    encoding: common.Encoding = "utf-8",
-    config: common.ConfigFile = None,
+    out: flags.Out = None,
+    force: flags.Force = False,
+    timeout: flags.Timeout = None,
+    max_calls: flags.MaxCalls = None,
+    dry_run: flags.DryRun = False,
+    allow_hosts: flags.AllowHosts = None,
+    show_values: flags.ShowValues = False,
+    encoding: flags.Encoding = "utf-8",
+    config: flags.ConfigFile = None,
 ) -> None:
     """Find out whether the people in a run's outputs can still be singled out."""
     from leakbench.report.console import say
@@ -99,7 +99,7 @@ def command(
             progress=progress,
         )
     print_reid(result, show_values)
-    raise Exit(common.GATE_EXIT_CODES[result.scorecard.status])
+    raise Exit(common.EXIT_CODES[result.scorecard.status])
 
 
 def _parse_roles(pairs: list[str]) -> dict[str, str]:

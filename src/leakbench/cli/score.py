@@ -5,34 +5,36 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 
 
 def command(
     suite: Annotated[Path, Argument(metavar="SUITE", help="Labelled cases.")],
     outputs: Annotated[Path, Argument(metavar="OUTPUTS", help="What a redactor made of them.")],
     name: Annotated[str, Option(metavar="TEXT", help="What to call the redactor.")] = "outputs",
-    out: common.Out = None,
-    force: common.Force = False,
-    baseline: common.Baseline = None,
-    min_recall: common.MinRecall = None,
-    max_over_redaction: common.MaxOverRedaction = None,
-    policy: common.PolicyName = None,
-    conventions: common.Conventions = None,
-    show_values: common.ShowValues = False,
-    encoding: common.Encoding = "utf-8",
-    offsets: common.Offsets = None,
+    out: flags.Out = None,
+    force: flags.Force = False,
+    *,
+    gate: flags.GateFlags,
+    policy: flags.PolicyName = None,
+    conventions: flags.Conventions = None,
+    show_values: flags.ShowValues = False,
+    offsets: flags.Offsets = None,
     output_offsets: Annotated[
         list[str] | None, Option(metavar="HOW", help="As --offsets, for the spans in OUTPUTS.")
     ] = None,
-    column: common.Column = None,
-    config: common.ConfigFile = None,
+    files: flags.InputFlags,
 ) -> None:
     """Judge outputs that were made elsewhere."""
-    from leakbench.studies.run import score
+    from leakbench.api.gating import check_baseline
+    from leakbench.studies.run.score import score
 
-    common.run_and_gate(
-        lambda progress: score.score(
+    defaults = files.settings.defaults
+    limits, baseline = gate.limits(), gate.baseline or defaults.baseline
+    if baseline:
+        check_baseline(baseline, policy or defaults.policy, "run")
+    with common.running_job() as progress:
+        run = score(
             suite,
             outputs,
             name=name,
@@ -40,17 +42,11 @@ def command(
             force=force,
             policy=policy,
             conventions=conventions or (),
-            encoding=encoding,
+            encoding=files.encoding,
             offsets=offsets or (),
             output_offsets=output_offsets or (),
-            column=column,
-            config=config,
+            column=files.column,
+            config=files.config,
             progress=progress,
-        ),
-        baseline,
-        min_recall,
-        max_over_redaction,
-        policy,
-        config,
-        show_values,
-    )
+        )
+    raise common.conclude(run, show_values, baseline, limits)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from leakbench.cli import common
+from leakbench.cli import flags
 from leakbench.errors import LeakbenchError
 
 if TYPE_CHECKING:
@@ -37,19 +37,19 @@ def command(
     model: Annotated[
         str | None, Option(metavar="PROVIDER/MODEL", help="For provider: forward to this model.")
     ] = None,
-    target: common.Target = None,
-    then: common.Then = None,
-    safelist: common.SafelistFile = None,
-    timeout: common.Timeout = None,
-    options: common.TargetOptions = None,
-    python: common.Python = None,
-    allow_hosts: common.AllowHosts = None,
-    config: common.ConfigFile = None,
+    target: flags.Target = None,
+    then: flags.Then = None,
+    safelist: flags.SafelistFile = None,
+    timeout: flags.Timeout = None,
+    options: flags.TargetOptions = None,
+    python: flags.Python = None,
+    allow_hosts: flags.AllowHosts = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Run a stand-in for a service on loopback, until Ctrl-C."""
     from leakbench.runs.calling import Calling
 
-    given = common.target_options(options, python)
+    given = flags.target_options(options, python)
     calling = Calling(then or (), given, safelist, timeout, allow_hosts=allow_hosts or ())
     port = _PORTS[kind] if port is None else port
     if kind == Kind.lucairn and model:

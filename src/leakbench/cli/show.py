@@ -4,19 +4,23 @@ from typing import Annotated
 
 from typer import Argument
 
-from leakbench.cli import common
+from leakbench.cli import flags
 
 
 def command(
-    run: common.RunFolder,
+    run: flags.RunFolder,
     case: Annotated[
         str | None,
         Argument(metavar="[CASE]", help="A case's id. Without it, every leak is listed."),
     ] = None,
-    show_values: common.ShowValues = False,
+    show_values: flags.ShowValues = False,
 ) -> None:
     """Explain a run's verdicts."""
-    from leakbench.api.kinds import open_folder
+    from leakbench.runs.printing import show
+    from leakbench.studies import open_study
 
-    kind, folder = open_folder(run)
-    kind.show(folder, case, show_values)
+    study = open_study(run)
+    if hasattr(study, "show"):
+        study.show(case, show_values)
+    else:
+        show(study, case, show_values)

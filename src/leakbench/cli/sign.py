@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from leakbench.cli import common
+from leakbench.cli import flags
 
 
 def command(
-    run: common.RunFolder,
+    run: flags.RunFolder,
     key: Annotated[Path, Option(metavar="FILE", help="The private key, PREFIX.key.")],
 ) -> None:
     """Sign a run's shareable files. After this, nothing writes into it."""

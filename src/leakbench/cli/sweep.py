@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 
 
 def command(
-    run: common.RunFolder,
+    run: flags.RunFolder,
     min_recall: Annotated[
         list[str] | None,
         Option(
@@ -31,11 +31,11 @@ def command(
 
     import msgspec
 
-    from leakbench.api.sweeping import sweep
-    from leakbench.runs.store import Run
+    from leakbench.studies.run.study import Run
+    from leakbench.studies.run.sweep_job import sweep
     from leakbench.studies.run.sweep_view import print_sweep
 
-    floors = common.parse_floors(min_recall)
+    floors = flags.parse_floors(min_recall)
     with common.progress_bar() as progress:
         result = sweep(run, floors, seed=seed, out=out, force=force, progress=progress)
     if as_json:

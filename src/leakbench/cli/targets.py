@@ -1,9 +1,9 @@
 """`leakbench targets`"""
 
-from leakbench.cli import common
+from leakbench.cli import flags
 
 
-def command(config: common.ConfigFile = None) -> None:
+def command(config: flags.ConfigFile = None) -> None:
     """List the targets, and say which are installed."""
     from leakbench.config import load_config
     from leakbench.report.console import table

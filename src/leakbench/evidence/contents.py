@@ -11,7 +11,7 @@ from typing import IO
 
 from leakbench.files import SIGNATURE
 from leakbench.runs.lock import LOCK
-from leakbench.runs.own_files import is_shareable
+from leakbench.runs.own_files import OwnFiles
 from leakbench.runs.store import PRIVATE
 from leakbench.suites.bombs import open_member
 
@@ -56,13 +56,13 @@ def of_folder(root: Path) -> Contents:
             elif path.is_dir():
                 waiting.append(path)
             elif path.is_file():
-                contents.files[name] = partial(_open, path)
+                contents.files[name] = partial(open_binary, path)
             else:
                 contents.odd[name] = "is not a plain file"
     return contents
 
 
-def _open(path: Path) -> IO[bytes]:
+def open_binary(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
@@ -81,9 +81,11 @@ def of_zip(archive: zipfile.ZipFile) -> Contents:
     return contents
 
 
-def sort_out(root: Path, contents: Contents, with_text: bool) -> tuple[list[str], dict[str, str]]:
-    """A folder's shareable files but for the signature, and why each other entry is not one."""
+def split_shareable(
+    contents: Contents, own: OwnFiles, synthetic: bool
+) -> tuple[list[str], dict[str, str]]:
+    """Return the shareable files but for the signature, and why each other entry is not one."""
     names = contents.files.keys() - {SIGNATURE, LOCK}
-    shareable = {name for name in names if is_shareable(root, name, with_text)}
+    shareable = {name for name in names if own.is_shareable(name, synthetic)}
     strays = dict.fromkeys(names - shareable, "is not a file that leakbench wrote to be shared")
     return sorted(shareable), dict(sorted((strays | contents.odd).items()))

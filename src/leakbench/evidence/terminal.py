@@ -8,8 +8,8 @@ from pathlib import Path
 from shlex import quote
 
 from leakbench.model import Stamp
-from leakbench.report.console import heading, plural, say, table
-from leakbench.report.facts import SELF_REPORTED
+from leakbench.report.console import heading, say, table
+from leakbench.report.text import SELF_REPORTED, plural
 from leakbench.runs.gate_record import SignedGate
 
 _MOST_SHOWN = 20

@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet shows as it is: no cell becomes a formula."""
+"""Rendering documents as CSV that a spreadsheet shows as it is: no cell becomes a formula."""
 
 import csv
 import io
@@ -8,32 +8,24 @@ from typing import Any
 import msgspec
 
 from leakbench.model import Rate
-from leakbench.report.console import visible
-from leakbench.studies.run.compare import Comparison
+from leakbench.report.document import CsvValue, Document
+from leakbench.report.text import visible
 from leakbench.suites.formulas import escape_formulas
-
-Value = str | float | None
 
 _RATE = Rate.__struct_fields__
 
 
-def as_csv(rows: Iterable[Sequence[Value]]) -> str:
+def as_csv(rows: Iterable[Sequence[CsvValue]]) -> str:
     file = io.StringIO()
     csv.writer(file).writerows(map(_cell, row) for row in rows)
     return file.getvalue()
 
 
-def _cell(value: Value) -> Value:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return escape_formulas(visible(value)) if isinstance(value, str) else value
-
-
-def metrics_csv(scorecards: Mapping[str, Any]) -> str:
-    """Every number in the scorecards but their stamps', whatever their kind."""
-    rows: list[Sequence[Value]] = [("run", "section", "slice", "measure", *_RATE, "note")]
-    for name, card in scorecards.items():
-        sections = msgspec.to_builtins(card)
+def metrics_csv(documents: Mapping[str, Document]) -> str:
+    """Render every number in the results' scorecards, other than those of their stamps."""
+    rows: list[Sequence[CsvValue]] = [("run", "section", "slice", "measure", *_RATE, "note")]
+    for name, document in documents.items():
+        sections = msgspec.to_builtins(document.scorecard)
         bounds, is_claimed = sections.get("bounds", {}), sections.pop("stamp")["self_reported"]
         del sections["schema"]
         for section, content in sections.items():
@@ -44,7 +36,13 @@ def metrics_csv(scorecards: Mapping[str, Any]) -> str:
     return as_csv(rows)
 
 
-def _numbers(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Value]]]:
+def _cell(value: CsvValue) -> CsvValue:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return escape_formulas(visible(value)) if isinstance(value, str) else value
+
+
+def _numbers(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[CsvValue]]]:
     if isinstance(node, dict) and tuple(node) == _RATE:
         yield path or ("",), list(node.values())
     elif type(node) in (int, float):
@@ -52,13 +50,3 @@ def _numbers(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
     elif isinstance(node, dict | list):
         for key, inner in node.items() if isinstance(node, dict) else enumerate(node, 1):
             yield from _numbers(inner, (*path, str(key)))
-
-
-def pairs_csv(comparison: Comparison) -> str:
-    head = "a", "b", "recall_difference", "low", "high", "p_value", "fixed", "broken"
-    rows: list[Sequence[Value]] = [head]
-    for pair in comparison.pairs:
-        difference = msgspec.structs.astuple(pair.recall_difference)
-        changed = sum(pair.fixed.values()), sum(pair.broken.values())
-        rows.append((pair.a, pair.b, *difference, pair.p_value, *changed))
-    return as_csv(rows)

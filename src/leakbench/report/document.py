@@ -1,23 +1,22 @@
-"""What a page is made of. Every `str` here is text, and is escaped when it is rendered."""
+"""A result as data, which every format is rendered from.
+
+Every `str` here is plain text. Each renderer escapes it for its own format.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
-from markupsafe import Markup
 from msgspec import Struct
 
 from leakbench.model import Rate
 from leakbench.report.ranking import Ranking
-from leakbench.taxonomy import bundled_table
 
 Tone = Literal["grave", "bad", "warn", "cost", "error", "good", "plain"]
-
-
-@cache
-def wording() -> dict[str, Any]:
-    return bundled_table("html/wording")
+MarkKind = Literal["remnant", "leak", "canary", "needless", "errored", "label", "removed", "mask"]
+CheckState = Literal["passed", "skipped", "failed", "errored"]
+CsvValue = str | float | None
+Status = Literal["passed", "failed", "incomplete"]
 
 
 class Share(Protocol):
@@ -29,97 +28,163 @@ class Share(Protocol):
 
 
 class Badge(NamedTuple):
-    """An outcome. Its tone has a sign as well as a colour."""
+    """An outcome, and the tone that it is shown in."""
 
     word: str
     tone: Tone
 
 
-class Name(NamedTuple):
-    """A row's heading, and what it means."""
+class RowLabel(NamedTuple):
+    """A row's heading in leakbench's own words, and what it means."""
+
+    text: str
+    meaning: str = ""
+
+
+class RowName(NamedTuple):
+    """A row's heading that a user or a target chose, such as a type."""
 
     text: str
     meaning: str = ""
 
 
 class Code(NamedTuple):
+    """Text that is shown letter for letter, such as an id or a quotation."""
+
     text: str
 
 
-Cell = str | int | Rate | Badge | Name | Code | None
+Cell = str | int | Rate | Badge | RowLabel | RowName | Code | None
 
 
 class Table(Struct):
-    """Rows past `limit` are counted and left out, so put the worst first."""
+    """Rows of cells, with the worst first, since a format may show only the first rows.
+
+    The page shows `limit` rows. The terminal shows `key_rows` when a job ends, and all in `show`.
+    """
 
     head: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
     note: str = ""
-    style: Literal["rows", "narrow", "grid", "key"] = "rows"
+    style: Literal["rows", "narrow", "grid", "meanings"] = "rows"
     limit: int = 100
+    key_rows: int = 40
+    on_page: bool = True
 
 
-class Points(Struct):
+class Bullets(Struct):
+    """A list of sentences."""
+
     items: Sequence[str]
     title: str = ""
 
 
-class Figure(Struct):
-    svg: Markup
+class Chart(Struct):
+    """An SVG chart from `report.charts`. Only the page shows it, so `draw` is called only there."""
+
+    draw: Callable[[], str]
 
 
 class Section(Struct):
+    """A titled part of a result. A key section is also printed when the job ends."""
+
     title: str
-    blocks: Sequence[Table | Points | Figure]
+    blocks: Sequence[Table | Bullets | Chart]
     lead: str = ""
+    is_key: bool = False
 
 
-class Tile(Struct):
-    """A figure on the first screen."""
+class Headline(Struct):
+    """A figure that every format leads with."""
 
     label: str
     value: str | Share | Badge
     lines: Sequence[str] = ()
 
 
+class Mark(NamedTuple):
+    """A highlighted range of a text."""
+
+    start: int
+    end: int
+    kind: MarkKind
+    name: str = ""
+
+
 class Pane(NamedTuple):
+    """A text of a case, such as its input or an output."""
+
     title: str
-    text: Markup
+    text: str
+    marks: Sequence[Mark] = ()
+    on_page: bool = True
 
 
-class Entry(Struct):
-    """A case in the explorer. `facets` maps a filter's name to the case's values for it."""
+class CaseView(Struct):
+    """A case as it is listed and shown.
+
+    `facets` maps the name of a filter to the case's values for it. `findings` says what went wrong.
+    `details` is called only when the case is opened, since it may read the outputs.
+    """
 
     id: str
     badges: list[Badge]
     summary: str
     facets: dict[str, list[str]]
     findings: Table | None = None
-    panes: list[Pane] = []
+    details: Callable[[], Iterable[Pane | Table]] = list
     about: str = ""
 
 
-class Cases(Struct):
-    """`entries` takes lines of the verdicts, and whether it may read `private/`."""
+class CaseList(Struct):
+    """A result's cases, which are read on demand.
+
+    `read` takes line numbers of the verdicts, and whether it may use the text under `private/`.
+    """
 
     ranking: Ranking
-    entries: Callable[[Sequence[int], bool], Iterator[Entry]]
+    read: Callable[[Sequence[int], bool], Iterator[CaseView]]
     noun: str = "case"
     where_text: str = "Their text is in private/report.html, which is not shared."
 
 
-class Page(Struct, kw_only=True):
-    """`sections` hold the results, and `closing` what comes after the cases."""
+class Check(NamedTuple):
+    """Something that passes or fails, named as the gate names it. `details` say why it did not."""
 
-    kind: str
+    name: str
+    state: CheckState
+    details: Sequence[str] = ()
+
+
+class GateView(Struct):
+    """The outcome of a gate. With no `status`, the result could have been gated and was not."""
+
+    status: Status | None
+    headline: Headline
+    sections: Sequence[Section] = ()
+
+
+class Document(Struct, kw_only=True):
+    """One result. Only its cases may hold private text, and only when they are asked for it.
+
+    `sections` come before the cases and `closing` after them. `rows` gives a heading and then a
+    row for each verdict. `next_steps` may name paths, so only the terminal prints them. Whatever
+    matches `withheld` is kept off the page.
+    """
+
+    title: str
+    scorecard: Any
     subject: str
     context: str
     warnings: Sequence[str] = ()
-    tiles: Sequence[Tile]
-    weakest: str
-    notes: Sequence[str]
-    sections: Sequence[Section]
-    cases: Cases
-    closing: Sequence[Section]
-    withheld: re.Pattern[str] | None = None  # what must not stand anywhere on the page
+    headlines: Sequence[Headline]
+    summary: str
+    sections: Sequence[Section] = ()
+    cases: CaseList
+    closing: Sequence[Section] = ()
+    checks: Callable[[], Iterable[Check]]
+    rows: Callable[[], Iterable[Sequence[CsvValue]]]
+    gate: GateView | None = None
+    next_steps: Sequence[str] = ()
+    withheld: re.Pattern[str] | None = None

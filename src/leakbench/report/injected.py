@@ -3,7 +3,8 @@
 from pathlib import Path
 from shlex import quote
 
-from leakbench.report.console import plural, say, table
+from leakbench.report.console import say, table
+from leakbench.report.text import plural
 from leakbench.synth.manifest import Manifest, SuiteContents, Verification, manifest_path
 
 _SHOWN_FAULTS = 10

@@ -1,22 +1,24 @@
-"""A judged case in the explorer, as runs and hunts have them."""
+"""The view of a case that the judge has given verdicts on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from leakbench.judging import REASONS
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, CaseVerdict, IdentifierVerdict, Output, Range
-from leakbench.report.console import plural
-from leakbench.report.document import Cell, Code, Entry, Pane, Table
-from leakbench.report.html.highlighting import Mark, clipped, pane
+from leakbench.report.document import CaseView, Cell, Code, Mark, Pane, Table
 from leakbench.report.marks import output_marks
-from leakbench.report.ranking import Harm
-from leakbench.report.sections import badge, listing
+from leakbench.report.ranking import Severity
+from leakbench.report.text import clipped, listing, plural
+from leakbench.report.wording import badge
 from leakbench.taxonomy import canonical_type
 
 GROUPS = ("leaked", "partial", "errored", "over-redacted", "clean")
+ERROR = ": error"  # ends the title of a pane that has no output
 _MOST_FINDINGS = 25
 
 
-def harm(verdict: CaseVerdict) -> Harm:
+def severity(verdict: CaseVerdict) -> Severity:
+    """Return the case's place among `GROUPS`, for a `Ranking`."""
     if verdict.errored:
         return "errored", len(verdict.identifiers), ()
     if left := [each for each in verdict.identifiers if each.verdict != "removed"]:
@@ -30,7 +32,10 @@ def harm(verdict: CaseVerdict) -> Harm:
 
 
 def needless(verdict: CaseVerdict) -> list[Range]:
-    """Where a case is partly labelled, only a keep label shows that a mask was needless."""
+    """Return the ranges that were masked for no reason.
+
+    Where a case is partly labelled, only a keep label shows that.
+    """
     if verdict.errored:
         return []
     if verdict.partly_labelled:
@@ -38,7 +43,10 @@ def needless(verdict: CaseVerdict) -> list[Range]:
     return verdict.lost
 
 
-def entry(verdict: CaseVerdict, case: Case | None, panes: Sequence[Pane] = ()) -> Entry:
+def case_view(
+    verdict: CaseVerdict, case: Case | None, panes: Callable[[], Iterable[Pane]] = list
+) -> CaseView:
+    """Build a case's view. Without the `case`, it has offsets in place of text."""
     left = [each for each in verdict.identifiers if each.verdict != "removed"]
     left.sort(key=lambda each: each.verdict != "leaked")
     damaged = [(e.start, e.end) for e in verdict.keep if not (e.kept or verdict.errored)]
@@ -52,55 +60,79 @@ def entry(verdict: CaseVerdict, case: Case | None, panes: Sequence[Pane] = ()) -
         f"{plural(len(damaged), 'keep label')} damaged": damaged,
         f"{plural(characters, 'character')} lost": lost and not damaged,
     }
-
-    rows = [_identifier_row(each, case) for each in left[:_MOST_FINDINGS]]
-    rows += [_cost_row("damaged", "keep label", each, case) for each in damaged[:_MOST_FINDINGS]]
-    others = sorted(set(lost).difference(damaged))
-    rows += [_cost_row("lost", "other text", each, case) for each in others[:_MOST_FINDINGS]]
-    return Entry(
+    rows = [_identifier_row(each, case) for each in left]
+    rows += [_range_row("damaged", "keep label", each, case) for each in damaged]
+    return CaseView(
         verdict.id,
         [badge(word) for word in dict.fromkeys(words or ["clean"])],
         "; ".join(filter(summary.get, summary)),
         {"Type not removed": types},
-        findings(["Verdict", "Type", "Offsets"], rows, len(left) + len(damaged) + len(others)),
-        list(panes),
+        _verdict_table(rows),
+        lambda: [*panes(), *_other_verdicts(verdict, case, set(damaged))],
     )
 
 
-def findings(head: list[str], rows: list[list[Cell]], total: int) -> Table:
-    """A row has one more cell than `head`, for its text, which is None if it may not be shown."""
-    shown = [row if row[-1] else row[:-1] for row in rows[:_MOST_FINDINGS]]
-    note = f"And {total - len(shown):,} more. `leakbench show` lists them all."
-    return Table(
-        [*head, "Text"][: len(shown[0]) if shown else 0], shown, note=note * (total > len(shown))
-    )
+def findings_table(head: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Table:
+    """Tabulate a case's findings, without the columns that are empty in every row."""
+    used = [at for at in range(len(head)) if any(row[at] for row in rows)]
+    kept = [[row[at] for at in used] for row in rows]
+    return Table([head[at] for at in used], kept, limit=_MOST_FINDINGS)
 
 
 def quote(case: Case | None, whole: Range, remains: Sequence[Range] | None = None) -> Code | None:
+    """Quote a value and what remains of it, if the case's text may be shown."""
     if case is None:
         return None
     value = clipped(case.text[slice(*whole)])
     left = clipped(" … ".join(case.text[start:end] for start, end in remains or ()))
-    return Code(f"{value} → {left}" if left else value)
+    return Code(f'"{left}" remains of "{value}"' if left else value)
 
 
 def output_pane(title: str, case: Case, marks: Sequence[Mark], output: Output | None) -> Pane:
+    """Show an output, or its error, with the input's `marks` placed in it."""
     if output is None or output.error is not None:
         missing = "The outputs have no row for this case."
-        return pane(f"{title}: error", missing if output is None else output.error or "")
+        return Pane(title + ERROR, missing if output is None else output.error or "")
     text = output_text(case.text, output)
     made = ", made from its spans" if output.text is None else ""
-    return pane(title + made, text, output_marks(case.text, marks, text))
+    return Pane(title + made, text, output_marks(case.text, marks, text))
+
+
+def _other_verdicts(
+    verdict: CaseVerdict, case: Case | None, damaged: set[Range]
+) -> Iterator[Table]:
+    if verdict.errored:
+        return
+    lost = _verdict_table(
+        [_range_row("lost", "other text", e, case) for e in verdict.lost if e not in damaged]
+    )
+    lost.title, lost.on_page = "Text lost outside identifiers", not verdict.partly_labelled
+    yield lost
+    rows = [_identifier_row(e, case) for e in verdict.identifiers if e.verdict == "removed"]
+    rows += [
+        _range_row("kept", "keep label", (e.start, e.end), case) for e in verdict.keep if e.kept
+    ]
+    right = _verdict_table(rows)
+    right.title, right.on_page = "Handled rightly", False
+    yield right
+
+
+def _verdict_table(rows: Sequence[Sequence[Cell]]) -> Table:
+    return findings_table(["Verdict", "Type", "Offsets", "Text", "Why"], rows)
 
 
 def _identifier_row(each: IdentifierVerdict, case: Case | None) -> list[Cell]:
-    remarks = ["expected miss"] * each.expected_miss
+    remarks = ["expected miss"] * (each.expected_miss and each.verdict != "removed")
     if each.runs and len(each.runs) > 1:
         remarks.append(f"in {each.runs.get(each.verdict)} of {sum(each.runs.values())} repeats")
     name = clipped(each.type) + f" ({', '.join(remarks)})" * bool(remarks)
+    offsets = f"{each.start}-{each.end}"
+    if each.remains and case is None:
+        left = listing((f"{start}-{end}" for start, end in each.remains), 4)
+        offsets = f"{left} remains of {offsets}"
     text = quote(case, (each.start, each.end), each.remains)
-    return [badge(each.verdict), name, f"{each.start}-{each.end}", text]
+    return [badge(each.verdict), name, offsets, text, each.reason and REASONS[each.reason]]
 
 
-def _cost_row(word: str, name: str, span: Range, case: Case | None) -> list[Cell]:
-    return [badge(word), name, f"{span[0]}-{span[1]}", quote(case, span)]
+def _range_row(word: str, name: str, span: Range, case: Case | None) -> list[Cell]:
+    return [badge(word), name, f"{span[0]}-{span[1]}", quote(case, span), None]

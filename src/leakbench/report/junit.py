@@ -1,52 +1,27 @@
-"""JUnit XML: a suite for each folder, and a test for each case."""
+"""Rendering documents as JUnit XML: a suite for each result, and a test for each check."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from leakbench.report import facts
-from leakbench.report.console import visible
-from leakbench.report.summaries.summary import Check, Gate, Summary
+from leakbench.report.document import Check, Document
+from leakbench.report.text import figure, target_name, visible
 
 _TAGS = {"failed": "failure", "errored": "error", "skipped": "skipped"}
 
 
-def as_junit(summaries: Mapping[str, Summary]) -> str:
+def as_junit(documents: Mapping[str, Document]) -> str:
     root, everything = Element("testsuites", name="leakbench"), []
-    for name, summary in summaries.items():
-        checks = list(_gated(summary.checks, summary.gate) if summary.gate else summary.checks)
+    for name, document in documents.items():
+        checks = list(document.checks())
         everything += checks
         suite = SubElement(root, "testsuite", {"name": visible(name), **_totals(checks)})
-        _add_stamp(suite, summary)
+        _add_properties(suite, document)
         for check in checks:
-            _add_test(suite, f"leakbench.{summary.folder.kind}.{name}", check)
+            _add_test(suite, f"leakbench.{document.scorecard.kind}.{name}", check)
     root.attrib |= _totals(everything)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
-
-
-def _gated(checks: Sequence[Check], gate: Gate) -> Iterator[Check]:
-    """The gate decides what fails. A leak that it allows is skipped, since it did not pass."""
-    losses, errors = defaultdict(list), defaultdict(list)
-    for change in gate.changes:
-        if change.kind == "loss":
-            losses[change.case].append(change.detail)
-        elif change.kind in ("floor", "ceiling"):
-            yield Check(f"{change.kind}: {change.case}", "failed", [change.detail])
-        elif change.kind in ("errored", "unguarded"):
-            errors[change.case].append(change.detail)
-    for check in checks:
-        why_unchecked = errors.pop(check.name, None)
-        if check.name in losses:
-            yield Check(check.name, "failed", [*losses.pop(check.name), *check.details])
-        elif why_unchecked and check.state != "errored":
-            yield Check(check.name, "errored", [*why_unchecked, *check.details])
-        elif check.state == "failed":
-            yield Check(check.name, "skipped", ["allowed by the gate", *check.details])
-        else:
-            yield check
-    yield from (Check(name, "failed", details) for name, details in losses.items())
-    yield from (Check(name, "errored", details) for name, details in errors.items())
 
 
 def _totals(checks: Sequence[Check]) -> dict[str, str]:
@@ -59,16 +34,17 @@ def _totals(checks: Sequence[Check]) -> dict[str, str]:
     }
 
 
-def _add_stamp(suite: Element, summary: Summary) -> None:
-    stamp = summary.folder.scorecard.stamp
+def _add_properties(suite: Element, document: Document) -> None:
+    stamp = document.scorecard.stamp
     properties = SubElement(suite, "properties")
     for name, value in {
-        "target": facts.target_name(stamp.target),
+        "target": target_name(stamp.target),
         "self_reported": str(stamp.self_reported).lower(),
         "policy": stamp.policy.name,
         "suite_sha256": stamp.suite_sha256,
         "time": stamp.time,
-        "gate": "none" if summary.gate is None else summary.gate.status,
+        "gate": (document.gate and document.gate.status) or "none",
+        **{each.label: figure(each.value) for each in document.headlines},
     }.items():
         SubElement(properties, "property", name=name, value=visible(value))
 

@@ -1,4 +1,4 @@
-"""Where verdicts lie in an input, and where they show in its output.
+"""Marking where verdicts lie in an input, and where they show in its output.
 
 This only guides the eye. Verdicts are the judge's, and what cannot be placed stays unmarked.
 """
@@ -9,15 +9,16 @@ from typing import Protocol
 
 from leakbench.judging.ranges import merge, uncovered
 from leakbench.model import Range, Verdict
-from leakbench.report.html.highlighting import Kind, Mark
+from leakbench.report.document import Mark, MarkKind
 from leakbench.spelling.words import trim_to_words
 
-_KINDS: dict[Verdict, Kind] = {
+_KINDS: dict[Verdict, MarkKind] = {
     "removed": "removed",
     "partial": "label",
     "leaked": "leak",
     "errored": "errored",
 }
+TROUBLES = ("leak", "remnant", "canary", "needless")
 _LEFT = ("leak", "remnant")
 _SEPARATORS = " \t\r\n.,;:|^/-()\"'"
 _REACH = 2000  # how much longer than its text a replacement may be
@@ -41,7 +42,10 @@ def input_marks(identifiers: Iterable[Judged], lost: Iterable[Range] = ()) -> li
 
 
 def output_marks(text: str, marks: Sequence[Mark], output: str) -> list[Mark]:
-    """The unmarked text is found in order, and each hole between is what became of the marks."""
+    """Place an input's marks in its output.
+
+    The unmarked text is found in order, and each hole between is what became of the marks.
+    """
     placed: list[Mark] = []
     unplaced = {mark for mark in marks if mark.kind in _LEFT}
     for inside, low, high in _holes(text, sorted(marks), output):
@@ -61,14 +65,14 @@ def output_marks(text: str, marks: Sequence[Mark], output: str) -> list[Mark]:
         # A leak that was not found may be here in another spelling, and is no mask.
         kinds = {mark.kind for mark in rest}
         if kinds and kinds.isdisjoint(_LEFT) and (present or "label" not in kinds):
-            kind: Kind = "needless" if "needless" in kinds else "mask"
+            kind: MarkKind = "needless" if "needless" in kinds else "mask"
             for start, end in uncovered(low, high, present):
                 placed += _trimmed(output, start, end, kind)
     return placed + copies(text, sorted(unplaced), output)
 
 
 def copies(text: str, marks: Iterable[Mark], output: str) -> list[Mark]:
-    """Each place where the output has a leak or a remnant, letter for letter."""
+    """Mark each place where the output has a leak or a remnant, letter for letter."""
     values = {text[mark.start : mark.end]: mark for mark in marks if mark.kind in _LEFT}
     found = []
     for value, mark in islice(values.items(), _MOST_SOUGHT):
@@ -82,7 +86,7 @@ def copies(text: str, marks: Iterable[Mark], output: str) -> list[Mark]:
 
 
 def _holes(text: str, marks: list[Mark], output: str) -> Iterator[tuple[list[Mark], int, int]]:
-    """Runs of marks, each with the range of the output between the plain text on its two sides."""
+    """Yield runs of marks, each with the range of the output between the text on its two sides."""
     cover = merge((mark.start, mark.end) for mark in marks)
     plain = [each for each in uncovered(0, len(text), cover) if trim_to_words(text, *each)]
     read = written = taken = 0
@@ -102,7 +106,7 @@ def _holes(text: str, marks: list[Mark], output: str) -> Iterator[tuple[list[Mar
 
 
 def _find(output: str, value: str, start: int, end: int) -> int:
-    """As `str.find`, but a place that cuts a word is taken only if there is no other."""
+    """Find a value as `str.find` does, but prefer a place that does not cut a word."""
     at = first = output.find(value, start, end)
     for _ in range(_MOST_COPIES):
         if at < 0 or not (_cuts(output, at) or _cuts(output, at + len(value))):
@@ -116,7 +120,7 @@ def _cuts(text: str, at: int) -> bool:
     return len(pair) == 2 and pair.isascii() and (pair.isalpha() or pair.isdigit())
 
 
-def _trimmed(output: str, low: int, high: int, kind: Kind) -> list[Mark]:
+def _trimmed(output: str, low: int, high: int, kind: MarkKind) -> list[Mark]:
     hole = output[low:high]
     start, end = high - len(hole.lstrip(_SEPARATORS)), low + len(hole.rstrip(_SEPARATORS))
     return [Mark(start, end, kind)] if start < end else []

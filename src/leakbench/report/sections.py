@@ -1,31 +1,17 @@
-"""The parts that pages of every kind share."""
+"""The tables, sections and sentences that results of every kind are built from."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from leakbench.model import Rate, Stamp, TargetInfo, Usage
-from leakbench.report.console import plural
-from leakbench.report.document import Badge, Cell, Code, Name, Points, Section, Table, Tone, wording
-from leakbench.report.facts import SELF_REPORTED, duration, errored, target_name
-from leakbench.report.html.highlighting import clipped
-
-_MOST_NAMED = 20
-
-
-@cache
-def badge(word: str) -> Badge:
-    tones: dict[Tone, list[str]] = wording()["tones"]
-    return Badge(word, next((tone for tone in tones if word in tones[tone]), "plain"))
-
-
-def words_of(key: str) -> str:
-    return key.replace("_", " ")
+from leakbench.report.document import Cell, Check, Code, RowLabel, RowName, Section, Table
+from leakbench.report.text import SELF_REPORTED, duration, listing, plural, target_name
 
 
 def context(stamp: Stamp, *facts: str) -> str:
+    """Join the facts that stand under a result's subject, and add its date."""
     return " · ".join([*facts, stamp.time[:10]])
 
 
@@ -34,13 +20,15 @@ def cases_of(stamp: Stamp, count: int) -> str:
 
 
 def warnings(stamp: Stamp, errored_cases: int) -> list[str]:
-    return [SELF_REPORTED] * stamp.self_reported + [errored(errored_cases)] * bool(errored_cases)
+    errors = f"{plural(errored_cases, 'case')} errored, which counts against the target."
+    return [SELF_REPORTED] * stamp.self_reported + [errors] * bool(errored_cases)
 
 
-def listing(names: Iterable[str], most: int = _MOST_NAMED) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
-    return ", ".join(clipped(name, 40) for name in distinct[:most]) + more
+def check_of(name: str, failures: Sequence[str], errored: bool = False) -> Check:
+    """Return a check that passes only if it has no failures and did not error."""
+    if errored:
+        return Check(name, "errored", ["a call failed, which counts against the target", *failures])
+    return Check(name, "failed" if failures else "passed", failures)
 
 
 def rate_table(
@@ -48,33 +36,26 @@ def rate_table(
     rates: Mapping[str, Rate],
     bounds: Mapping[str, str] | None = None,
 ) -> Table:
-    """`names` gives each rate's name and meaning. A rate with nothing to count is left out."""
+    """Tabulate the rates that have something to count. `names` gives each a name and a meaning."""
     rows: list[list[Cell]] = []
     for key, (name, meaning) in names.items():
         if key in rates and rates[key].denominator:
             bound = f" ({bounds[key]} bound)" if bounds and key in bounds else ""
-            rows.append([Name(name + bound, meaning), rates[key]])
+            rows.append([RowLabel(name + bound, meaning), rates[key]])
     return Table(["Measure", "Share"], rows)
 
 
 def count_table(label: str, counts: Mapping[str, Any], columns: Mapping[str, str]) -> Table:
-    """`columns` maps a field of each record in `counts` to its heading."""
+    """Tabulate named records. `columns` maps each field that is shown to its heading."""
     rows: list[list[Cell]] = [
-        [Name(name), *(getattr(each, field) for field in columns)] for name, each in counts.items()
+        [RowName(name), *(getattr(each, field) for field in columns)]
+        for name, each in counts.items()
     ]
     return Table([label, *columns.values()], rows)
 
 
-def method(kind: str, untested: Iterable[str] = (), points: str = "method") -> list[Section]:
-    """`untested` is what this result lacks, beyond what its kind never tests."""
-    words = wording()[kind]
-    return [
-        Section("Not tested", [Points([*untested, *words["untested"]])]),
-        Section("Method", [Points([*words[points], wording()["intervals"]])]),
-    ]
-
-
 def stamp_section(stamp: Stamp, more: Mapping[str, Cell] | None = None) -> Section:
+    """Describe what made a result. `more` adds the facts of its own kind."""
     policy = stamp.policy
     dirty = ", with uncommitted changes" if stamp.caller_dirty else ""
     facts: dict[str, Cell] = {
@@ -93,7 +74,7 @@ def stamp_section(stamp: Stamp, more: Mapping[str, Cell] | None = None) -> Secti
         "leakbench's commit": stamp.leakbench_commit and Code(stamp.leakbench_commit),
         "Time": stamp.time,
     }
-    rows: list[list[Cell]] = [[Name(name), value] for name, value in facts.items() if value]
+    rows: list[list[Cell]] = [[RowLabel(name), value] for name, value in facts.items() if value]
     return Section("Stamp", [Table([], rows)], "What made this result.")
 
 
@@ -106,6 +87,7 @@ def target_facts(role: str, target: TargetInfo) -> dict[str, Cell]:
 
 
 def spent(usage: Usage) -> str:
+    """Describe what the calls cost in time and tokens."""
     parts = []
     if usage.calls is not None:
         parts.append(plural(usage.calls, "call"))

@@ -103,11 +103,26 @@ class Executor:
         return TargetInfo(" -> ".join(info.name for info in infos), config={"layers": infos})
 
     def plan(self, texts: Iterable[str], repeat: int = 1) -> list[PlannedCalls]:
-        """The calls that these texts need, without retries. It refuses more than `max_calls`."""
-        return self.plan_rest((text, 0) for text in texts for _ in range(repeat))
+        """Count the calls that these texts need, but for retries. Over `max_calls` is refused."""
+        return self._plan((text, 0) for text in texts for _ in range(repeat))
 
-    def plan_rest(self, texts: Iterable[tuple[str, int]]) -> list[PlannedCalls]:
-        """As `plan`, where each text comes with the number of layers that it has been through."""
+    def plan_rest(
+        self, cases: Iterable[Case], repeat: int, earlier: Journal | None
+    ) -> list[PlannedCalls]:
+        """Count calls as `plan` does, but only those that the earlier journal has no output for."""
+        recalled = (
+            (case.text, earlier.recall(case, number) if earlier else [])
+            for case in cases
+            for number in range(repeat)
+        )
+        return self._plan(
+            (text, len(outputs))
+            for text, outputs in recalled
+            if not outputs or outputs[-1].error is None
+        )
+
+    def _plan(self, texts: Iterable[tuple[str, int]]) -> list[PlannedCalls]:
+        """Count calls for texts that each come with the number of layers they have been through."""
         calls = [0] * len(self.layers)
         for text, done in texts:
             for at in range(done, len(calls)):

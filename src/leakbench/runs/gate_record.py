@@ -3,7 +3,7 @@
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,7 +11,8 @@ from leakbench.files import atomic_output, pretty_json, write_atomically
 from leakbench.runs.baseline import read_baseline
 from leakbench.runs.gate import Change, GateResult, Status, status_of
 from leakbench.runs.gate_limits import GateLimits
-from leakbench.runs.store import GATE, GATE_BASELINE, Folder, read_record
+from leakbench.runs.store import GATE, GATE_BASELINE, read_record
+from leakbench.runs.study import AnyStudy
 
 
 class AcceptedLoss(Struct):
@@ -68,7 +69,7 @@ class SignedGate(Struct):
 
 
 def record_gate(
-    run: Folder[Any, Any],
+    run: AnyStudy,
     result: GateResult,
     baseline: Path | None,
     limits: GateLimits,
@@ -99,6 +100,6 @@ def accepted_losses(baseline: Path | None) -> list[AcceptedLoss]:
     ]
 
 
-def read_gate(run: Folder[Any, Any]) -> GateRecord | None:
+def read_gate(run: AnyStudy) -> GateRecord | None:
     """None if the run was never gated."""
     return read_record(run.path, GATE, GateRecord) if (run.path / GATE).exists() else None

@@ -1,10 +1,11 @@
-"""A gate's result in the terminal."""
+"""Printing a gate's result in the terminal."""
 
-from leakbench.report.console import heading, plural, say, table
-from leakbench.report.facts import SELF_REPORTED
+from collections.abc import Mapping
+
+from leakbench.report.console import heading, say, table
+from leakbench.report.text import SELF_REPORTED, plural
 from leakbench.runs.changes import CHANGED, DROPPED, NEW_LEAK, Change
 from leakbench.runs.gate import GateResult
-from leakbench.studies.rag.blockers import ADVICE
 
 _TITLES = {
     "added": "Added cases",
@@ -22,7 +23,8 @@ _BULK = ("added", "errored", "restacked")  # these can be every case; nothing el
 _MOST_SHOWN = 20
 
 
-def print_gate(result: GateResult) -> None:
+def print_gate(result: GateResult, advice: Mapping[str, str]) -> None:
+    """Print each change and the outcome. `advice` is for the losses that cannot be accepted."""
     for kind, title in _TITLES.items():
         changes = [change for change in result.changes if change.kind == kind]
         shown = changes[:_MOST_SHOWN] if kind in _BULK else changes
@@ -33,7 +35,7 @@ def print_gate(result: GateResult) -> None:
             say(f"  and {len(changes) - len(shown):,} more")
     say()
     losses = [change for change in result.changes if change.kind == "loss"]
-    of_cases = [change for change in losses if change.detail not in ADVICE]
+    of_cases = [change for change in losses if change.detail not in advice]
     if result.self_reported:
         say((SELF_REPORTED, "bold yellow"))
     for note in result.notes:
@@ -48,8 +50,8 @@ def print_gate(result: GateResult) -> None:
             "nothing failed, but not everything could be checked. "
             "A case that errored never enters a baseline.",
         )
-    for advice in dict.fromkeys(ADVICE[each.detail] for each in losses if each.detail in ADVICE):
-        say(("Gate failed. ", "bold red"), advice)
+    for sentence in dict.fromkeys(advice[each.detail] for each in losses if each.detail in advice):
+        say(("Gate failed. ", "bold red"), sentence)
     _print_losses(of_cases)
     if result.status == "failed" and not losses:
         missed = next(each for each in result.changes if each.kind in ("floor", "ceiling"))

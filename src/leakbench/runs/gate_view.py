@@ -1,33 +1,84 @@
-"""A stored gate result on a page."""
+"""Adding the gate that is stored in a folder to the folder's document."""
 
-from leakbench.report.console import plural
-from leakbench.report.document import Cell, Code, Section, Table, Tile, wording
-from leakbench.report.facts import NOTHING_COMPARED
-from leakbench.report.sections import badge, listing
-from leakbench.runs.gate_record import GateRecord
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
+from leakbench.report.document import (
+    Cell,
+    Check,
+    Code,
+    Document,
+    GateView,
+    Headline,
+    Section,
+    Table,
+)
+from leakbench.report.text import listing, plural
+from leakbench.report.wording import SHARED, badge
+from leakbench.runs.changes import Change
+from leakbench.runs.gate_record import GateRecord, read_gate
+from leakbench.runs.study import AnyStudy
+
+NOTHING_COMPARED = "Nothing was compared, since every case was new to the baseline."
 _MOST_CHANGES = 20
-_BULK = ("added", "restacked")  # these can be every case, and the tile counts them
+_BULK = ("added", "restacked")  # these can be every case, and the headline counts them
 
 
-def gate_parts(
-    gate: GateRecord | None, size: int, fails_alone: bool = False
-) -> tuple[Tile, list[Section]]:
-    """`size` counts the gate's cases. `fails_alone` is for faults that a baseline must accept."""
-    if gate is None and fails_alone:
-        return Tile("Gate", badge("failed"), ["No baseline accepts its faults."]), []
+def with_gate(study: AnyStudy, document: Document) -> Document:
+    """Return the document with its stored gate, which then decides which checks fail."""
+    if not study.has_gate:
+        return document
+    gate = read_gate(study)
     if gate is None:
-        return Tile("Gate", badge("not gated"), ["No gate's result is stored in this folder."]), []
-    # A run that made its own baseline could not have failed, so it gets no tick.
-    is_new = gate.compared_nothing(size)
+        headline = Headline(
+            "Gate", badge("not gated"), ["No gate's result is stored in this folder."]
+        )
+        if study.status() == "failed":
+            headline = Headline("Gate", badge("failed"), ["No baseline accepts its faults."])
+        return replace(document, gate=GateView(None, headline))
+    return replace(
+        document,
+        gate=_view(gate, gate.compared_nothing(study.count_gate_entries())),
+        checks=lambda: gated_checks(document.checks(), gate.changes),
+    )
+
+
+def gated_checks(checks: Iterable[Check], changes: Iterable[Change]) -> Iterator[Check]:
+    """Fail what the gate failed. A leak that it allows is skipped, since it did not pass."""
+    losses, errors = defaultdict(list), defaultdict(list)
+    for change in changes:
+        if change.kind == "loss":
+            losses[change.case].append(change.detail)
+        elif change.kind in ("floor", "ceiling"):
+            yield Check(f"{change.kind}: {change.case}", "failed", [change.detail])
+        elif change.kind in ("errored", "unguarded"):
+            errors[change.case].append(change.detail)
+    for check in checks:
+        why_unchecked = errors.pop(check.name, None)
+        if check.name in losses:
+            yield Check(check.name, "failed", [*losses.pop(check.name), *check.details])
+        elif why_unchecked and check.state != "errored":
+            yield Check(check.name, "errored", [*why_unchecked, *check.details])
+        elif check.state == "failed":
+            yield Check(check.name, "skipped", ["allowed by the gate", *check.details])
+        else:
+            yield check
+    yield from (Check(name, "failed", details) for name, details in losses.items())
+    yield from (Check(name, "errored", details) for name, details in errors.items())
+
+
+def _view(gate: GateRecord, is_new: bool) -> GateView:
     result = badge(gate.status)
+    # A run that made its own baseline could not have failed, so it gets no tick.
     if gate.status == "passed" and is_new and not gate.limits():
         result = result._replace(tone="plain")
-    tile = Tile("Gate", result, _lines(gate, is_new))
     tables = [_changes(gate), _accepted(gate)]
     lead = "Each case is held to its own baseline. A gain elsewhere never offsets a loss."
-    sections = [Section("Gate", tables, lead if gate.has_baseline else "")]
-    return tile, sections if any(table.rows for table in tables) else []
+    section = Section("Gate", tables, lead if gate.has_baseline else "")
+    sections = [section] if any(table.rows for table in tables) else []
+    return GateView(gate.status, Headline("Gate", result, _lines(gate, is_new)), sections)
 
 
 def _lines(gate: GateRecord, is_new: bool) -> list[str]:
@@ -58,7 +109,7 @@ def _lines(gate: GateRecord, is_new: bool) -> list[str]:
 
 
 def _changes(gate: GateRecord) -> Table:
-    words = wording()["gate"]
+    words = SHARED["gate"]
     order = {kind: at for at, kind in enumerate(words)}
     rows: list[list[Cell]] = [
         [badge(words[change.kind]), Code(change.case), change.detail]

@@ -5,8 +5,7 @@ from pathlib import Path
 import msgspec
 
 from leakbench.model import Case, Output
-from leakbench.runs.store import PRIVATE
-from leakbench.studies.run.checked import damaged
+from leakbench.runs.store import PRIVATE, damaged
 from leakbench.suites.outputs import NO_ROW, check_spans
 
 

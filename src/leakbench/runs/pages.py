@@ -1,71 +1,71 @@
-"""A finished folder's HTML pages."""
+"""A finished folder's document, and the HTML pages that are rendered from it."""
 
 import logging
-from contextlib import suppress
-from importlib import import_module
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from leakbench.errors import LeakbenchError
-from leakbench.files import private_output, write_atomically
-from leakbench.report import judged_case
-from leakbench.report.console import visible
-from leakbench.report.failures import known_kind, reporting_on
-from leakbench.report.ranking import Ranking
-from leakbench.runs.arguments import StrPath
-from leakbench.runs.own_files import check_replaceable_in, is_own
-from leakbench.runs.store import PRIVATE, REPORT, RunWriter
-from leakbench.studies.run import case_views
+from leakbench.files import SCORECARD, private_output, write_atomically
+from leakbench.report.document import Document
+from leakbench.report.text import visible
+from leakbench.runs.gate_view import with_gate
+from leakbench.runs.own_files import OwnFiles
+from leakbench.runs.store import PRIVATE_REPORT, REPORT
+from leakbench.runs.study import AnyStudy
 
-_NAMES = REPORT, f"{PRIVATE}/{REPORT}"
+_NAMES = REPORT, PRIVATE_REPORT
 
 
-class NewRunPages:
-    """Ranks a run's cases as they are judged, which saves reading their verdicts back."""
-
-    def __init__(self, writer: RunWriter) -> None:
-        self._path, self._ranking = writer.path, Ranking(case_views.GROUPS)
-        writer.on_verdict = lambda verdict: self._ranking.add(*judged_case.harm(verdict))
-
-    def write(self) -> None:
-        write_pages(self._path, ranking=self._ranking)
+def document_of(study: AnyStudy) -> Document:
+    """Return a study's view, with the result of the gate that is stored in its folder."""
+    with reporting_on(study.path):
+        return with_gate(study, study.view())
 
 
-def write_pages(path: StrPath, **known: Ranking) -> list[Path]:
-    """End a job with its pages. Its result is saved by then, so a failure here only warns."""
-    folder = Path(path)
+@contextmanager
+def reporting_on(*paths: Path) -> Iterator[None]:
+    """Name an unforeseen error by its type and place alone, since its message may quote a text."""
     try:
-        return save_pages(folder, draw_pages(folder, twin=True, **known))
+        yield
+    except LeakbenchError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise LeakbenchError(
+            f"No report could be made of {', '.join(map(str, paths))}: "
+            f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}. Unless a "
+            f"{SCORECARD} was edited or damaged, this is a bug in leakbench: please report it."
+        ) from error
+
+
+def write_pages(study: AnyStudy) -> None:
+    """Write a folder's pages. Its result is saved by then, so a failure here only warns."""
+    try:
+        save_pages(study.path, draw_pages(study, document_of(study), with_private=True))
     except LeakbenchError as error:
         for name in _NAMES:  # they would show an earlier gate
             with suppress(OSError, LeakbenchError):
-                if is_own(folder, name):
-                    (folder / name).unlink()
+                if OwnFiles(study.path).is_own(name):
+                    (study.path / name).unlink()
         warning = f"Warning: the result is saved, but without its {REPORT}. {error}"
         logging.getLogger("leakbench").warning(visible(warning))
-        return []
 
 
-def draw_pages(folder: Path, twin: bool, **known: Ranking) -> list[bytes]:
-    """report.html and, with `twin` and a private/ to read, its private twin."""
-    kind = known_kind(folder)
-    with reporting_on(folder):
-        from leakbench.report.html.render import render
+def draw_pages(study: AnyStudy, document: Document, with_private: bool) -> list[bytes]:
+    """Render the shareable page and, if it is wanted and private/ is there, the private one."""
+    from leakbench.report.html.render import as_html
 
-        build = getattr(import_module(f"leakbench.studies.{kind}.view"), f"{kind}_page")
-        return render(build(folder, **known), twin and _has_private(folder, kind))
+    with reporting_on(study.path):
+        return as_html(document, with_private and study.has_private())
 
 
 def save_pages(folder: Path, pages: list[bytes], force: bool = False) -> list[Path]:
-    check_replaceable_in(folder, _NAMES[: len(pages)], force)
+    OwnFiles(folder).check_replaceable(_NAMES[: len(pages)], force)
     shareable, private = (folder / name for name in _NAMES)
     write_atomically(shareable, pages[0])
-    for twin in pages[1:]:
+    for page in pages[1:]:
         with private_output(private) as file:
-            file.write(twin)
+            file.write(page)
     return [shareable, private][: len(pages)]
-
-
-def _has_private(source: Path, kind: str) -> bool:
-    """One that was emptied is as good as gone, but a hunt or a reid may have had nothing for it."""
-    folder = source / PRIVATE
-    return folder.is_dir() if kind in ("hunt", "reid") else any(folder.glob("*.jsonl"))

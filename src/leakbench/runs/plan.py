@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from leakbench.report.console import plural, say, table
+from leakbench.report.console import say, table
+from leakbench.report.text import plural
 from leakbench.runs.executor import PlannedCalls
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,7 +26,8 @@ from leakbench.runs.shareable import (
     Sharing,
     content_hash,
 )
-from leakbench.runs.store import PRIVATE, Folder, has_private, private_records, stored_cases
+from leakbench.runs.store import PRIVATE
+from leakbench.runs.study import AnyStudy
 from leakbench.secret import (
     check_lasting,
     is_first_version,
@@ -40,7 +41,6 @@ from leakbench.taxonomy import is_known_type
 HASHES = "hashes.jsonl"
 
 _CHECK_NAME = re.compile(r"^(?:after layer \d+, |a new case that leaks: )?(.+) at (\d+-\d+)(?::|$)")
-_Run = Folder[Any, Any]
 
 
 class CaseHashes(Struct):
@@ -59,7 +59,7 @@ class _Link(NamedTuple):
     names: dict[str, str]
 
 
-def fit_to_run(run: _Run, path: Path, copy: Path) -> Path:
+def fit_to_run(run: AnyStudy, path: Path, copy: Path) -> Path:
     """Return the baseline at `path` with the run's ids and hashes: itself, or else `copy`.
 
     One that cannot be rewritten is returned as it is, for the gate to refuse.
@@ -75,7 +75,7 @@ def fit_to_run(run: _Run, path: Path, copy: Path) -> Path:
     if header.key_id and stamp.key_id:
         can_link = key is not None and is_same_secret(header.key_id, stamp.key_id)
     else:
-        is_stored = has_private(run) or (run.path / PRIVATE / HASHES).exists()
+        is_stored = run.has_stored_cases() or (run.path / PRIVATE / HASHES).exists()
         can_link = is_stored and (key is not None or not header.key_id)
     if not can_link:
         return path
@@ -83,21 +83,26 @@ def fit_to_run(run: _Run, path: Path, copy: Path) -> Path:
     return copy
 
 
-def needs_rekeying(run: _Run) -> bool:
+def needs_rekeying(run: AnyStudy) -> bool:
     """Whether version 0.1.0 made this run of private text, and today's rules can be applied."""
     stamp = run.scorecard.stamp
     has_key = not stamp.key_id or secret_named(stamp.key_id) is not None
-    return is_first_version(stamp.key_id) and not stamp.synthetic and has_key and has_private(run)
+    return (
+        is_first_version(stamp.key_id)
+        and not stamp.synthetic
+        and has_key
+        and run.has_stored_cases()
+    )
 
 
-def rekey(run: _Run, path: Path) -> None:
+def rekey(run: AnyStudy, path: Path) -> None:
     """Rewrite a baseline that fits such a run with the ids and hashes that it would have today."""
     sharing = Sharing.for_stored_cases(run)
     check_lasting(sharing.key_id)
     _write(path, read_baseline(path), run, _links(run, sharing.key, sharing), sharing.key_id)
 
 
-def _fits(run: _Run, path: Path) -> bool:
+def _fits(run: AnyStudy, path: Path) -> bool:
     """A quick test that a baseline has the run's key, and that neither withholds anything."""
     key_id = run.scorecard.stamp.key_id
     try:
@@ -112,13 +117,13 @@ def _fits(run: _Run, path: Path) -> bool:
         raise LeakbenchError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _links(run: _Run, key: bytes | None, new: Sharing | None = None) -> Iterator[_Link]:
+def _links(run: AnyStudy, key: bytes | None, new: Sharing | None = None) -> Iterator[_Link]:
     """Link each case to its verdict's id and hash, or else to those that `new` gives it."""
     plain, keyed = Sharing(), Sharing(key)
     naming = new or Sharing.for_run(run.path, run.scorecard.stamp)
-    cases = stored_cases(run) if has_private(run) else iter(())
+    cases = run.stored_cases() if run.has_stored_cases() else iter(())
     has_hashes = (run.path / PRIVATE / HASHES).exists()
-    kept = private_records(run, HASHES, CaseHashes) if has_hashes else iter(())
+    kept = run.private_records(HASHES, CaseHashes) if has_hashes else iter(())
     for verdict in run.verdicts():
         id, hash, names = verdict.id, verdict.hash, {}
         case = next(cases, None)
@@ -147,13 +152,13 @@ def _check_names(case: Case, shared: Case) -> dict[str, str]:
 
 
 def _write(
-    path: Path, baseline: Baseline, run: _Run, links: Iterable[_Link], key_id: str | None
+    path: Path, baseline: Baseline, run: AnyStudy, links: Iterable[_Link], key_id: str | None
 ) -> None:
     old, new = baseline.entries, Entries()
-    # A gateway has an entry for each check of a case, with the id CASE/CHECK.
+    # A case may have several entries, whose ids all start with its own.
     suffixes: dict[str, list[str]] = defaultdict(list)
     for id in old:
-        case_id = id.rpartition("/")[0] if run.kind == "gateway" else id
+        case_id = run.case_of_entry(id)
         suffixes[case_id].append(id.removeprefix(case_id))
     hide = _hider(run, not baseline.header.key_id) if key_id else lambda id, entry: (id, entry)
     for link in links:
@@ -170,9 +175,11 @@ def _write(
     write_baseline(path, replace(baseline.header, key_id=key_id), new)
 
 
-def _hider(run: _Run, is_plain: bool) -> Callable[[str, Entry], tuple[str, Entry]]:
+def _hider(run: AnyStudy, is_plain: bool) -> Callable[[str, Entry], tuple[str, Entry]]:
     """Return a function that makes an entry fit to share when its case is gone or has changed."""
-    index = cache(lambda: IdentifierIndex(lambda: stored_cases(run) if has_private(run) else ()))
+    index = cache(
+        lambda: IdentifierIndex(lambda: run.stored_cases() if run.has_stored_cases() else ())
+    )
     sharing = cache(lambda: Sharing(require_secret()))
 
     def hide(id: str, entry: Entry) -> tuple[str, Entry]:

@@ -1,96 +1,63 @@
-"""Starting a run's journal, or taking up the one that an earlier start left."""
+"""Checking that a run is resumed as it was begun, so that its outputs are never mixed."""
 
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from leakbench.errors import LeakbenchError
-from leakbench.files import SCORECARD, create_private
-from leakbench.model import Output, Stamp, TargetInfo
-from leakbench.runs.journal import Entry, Header, Journal, write_journal
-from leakbench.runs.store import (
-    JOURNAL,
-    PRIVATE,
-    Run,
-    RunWriter,
-    check_free,
-    has_private,
-    is_unfinished,
-    outputs_name,
-    private_records,
-)
+from leakbench.model import Stamp, TargetInfo
+from leakbench.runs.journal import JournalHeader
 from leakbench.secret import VARIABLE, is_first_version, key_sha256, secret_named, secret_path
 
-RETRIED = "Calls that errored were made again with --retry-errors, and only their last try counts."
-_STAGE = "journal"  # in the draft, where a journal is made whole before the run depends on it
 _CODE_HASHES = "modules_sha256", "source_sha256"
-_MUST_MATCH = {
-    "rows": "--rows",
-    "seed": "--seed",
-    "repeat": "--repeat",
-    "policy": "the policy",
-}
+_MUST_MATCH = {"rows": "--rows", "seed": "--seed", "repeat": "--repeat", "policy": "the policy"}
 
 
-def earlier_journal(
-    writer: RunWriter, stamp: Stamp, force: bool, retry_errors: bool
-) -> Journal | None:
-    """That of an unfinished run, or else one made from the finished run unless `force` drops it."""
-    if is_unfinished(writer.path):
-        path = writer.path / PRIVATE / JOURNAL
-    elif (writer.path / SCORECARD).exists() and (retry_errors or not force):
-        path, run = writer.draft / _STAGE / JOURNAL, Run(writer.path)
-        if not has_private(run):
-            raise LeakbenchError(
-                f"{run.path} has no outputs under {PRIVATE}/ to go on from. Run it again with "
-                "--force alone."
-            )
-        card = run.scorecard
-        header = Header(stamp=card.stamp, has_retried=RETRIED in card.notes)
-        write_journal(path, header, _entries(run))
-    elif retry_errors:
-        raise LeakbenchError(f"{writer.path} holds no run to retry. Name its folder with --out.")
-    else:
-        check_free(writer.path, force)
-        return None
-    journal = Journal(path, retry_errors)
-    if name := _what_changed(journal.header.stamp, stamp):
-        journal.close()
-        raise _changed(writer.path, name)
-    return journal
+def check_same_study(first: JournalHeader, kind: str, path: Path) -> None:
+    if first.kind != kind:
+        raise LeakbenchError(
+            f"Cannot resume {path}: it holds an unfinished {first.kind}, not a {kind}. Add "
+            "--resume to the command that began it, or name another --out."
+        )
 
 
-def _what_changed(first: Stamp, stamp: Stamp) -> str | None:
+def check_same_suite(header: JournalHeader, stamp: Stamp, path: Path) -> None:
+    """Refuse another secret, suite, sample or policy."""
+    first = header.stamp
     first_key = secret_named(first.key_id)
     if first.key_id and not first_key:
-        return f"the secret ({VARIABLE}, or else {secret_path()})"
+        raise _changed(path, f"the secret ({VARIABLE}, or else {secret_path()})")
     # If version 0.1.0 began the run, one of the two hashes may be keyed and the other plain.
     then = key_sha256(None if first_key else secret_named(stamp.key_id), first.suite_sha256)
     if then != key_sha256(None if stamp.key_id else first_key, stamp.suite_sha256):
-        return "the suite"
-    fields = (field for field in _MUST_MATCH if getattr(stamp, field) != getattr(first, field))
-    return next(map(_MUST_MATCH.get, fields), None)
+        raise _changed(path, "the suite")
+    for field, name in _MUST_MATCH.items():
+        if getattr(stamp, field) != getattr(first, field):
+            raise _changed(path, name)
 
 
-def settings_key(first: Stamp) -> bytes | None:
-    """The key that a target's settings were hashed with, if version 0.1.0 began the run."""
-    return secret_named(first.key_id) if is_first_version(first.key_id) else None
+def settings_key(first: JournalHeader) -> bytes | None:
+    """Return the key that a target's settings were hashed with, if version 0.1.0 began the run."""
+    key_id = first.stamp.key_id
+    return secret_named(key_id) if is_first_version(key_id) else None
 
 
-def carry_over(first: Stamp, stamp: Stamp, unkeyed: TargetInfo, path: Path) -> None:
-    """Refuse another target, and stamp the run with when and where it began.
+def carry_over(header: JournalHeader, now: JournalHeader, unkeyed: TargetInfo, path: Path) -> None:
+    """Refuse another target or other settings, and stamp the run with when and where it began.
 
     `unkeyed` is the target before the stamp keyed its hashes, which is how version 0.1.0 kept it.
     """
+    first, stamp = header.stamp, now.stamp
     old = _settings(first.target)
     if differences := min(
-        (_differences(old, _settings(now)) for now in (stamp.target, unkeyed)), key=len
+        (_differences(old, _settings(each)) for each in (stamp.target, unkeyed)), key=len
     ):
         raise _changed(path, f"the target ({', '.join(differences)})")
+    settings = msgspec.json.decode(msgspec.json.encode(now.settings))
+    for name, value in header.settings.items():
+        if settings.get(name) != value:
+            raise _changed(path, name)
     # A policy counts ages up to the stamp's year.
     stamp.time = first.time
     if first.caller_commit:
@@ -101,67 +68,8 @@ def carry_over(first: Stamp, stamp: Stamp, unkeyed: TargetInfo, path: Path) -> N
     stamp.caller_commit = first.caller_commit
 
 
-@contextmanager
-def journalled(writer: RunWriter, stamp: Stamp, earlier: Journal | None) -> Iterator[Journal]:
-    """Finish the run inside this. Whatever stops it first is told how to resume."""
-    private, stage = writer.path / PRIVATE, writer.draft / _STAGE
-    if earlier is None:
-        write_journal(stage / JOURNAL, Header(stamp=stamp))
-    journal = earlier or Journal(stage / JOURNAL)
-    try:
-        journal.open_to_add()
-        if stage.exists():
-            _publish(stage, private)
-        yield journal
-    except BaseException as error:
-        journal.close()
-        if not is_unfinished(writer.path):
-            raise
-        if earlier is None and not journal.answers:
-            _discard(writer.path)
-            raise
-        flag = "--retry-errors" if journal.retry_errors else "--resume"
-        advice = (
-            f"Outputs kept so far: {journal.answers:,}. To go on from them, run the same command "
-            f"with {flag} --out {shlex.quote(str(writer.path))}"
-        )
-        if isinstance(error, OSError):
-            cause = f"Cannot write the run to {writer.path}: {error.strerror}."
-            raise LeakbenchError(f"{cause} {advice}") from None
-        if isinstance(error, LeakbenchError):
-            raise LeakbenchError(f"{error} {advice}") from None
-        error.add_note(advice)
-        raise
-    finally:
-        journal.close()
-
-
-def _publish(stage: Path, private: Path) -> None:
-    with create_private(stage / ".gitignore") as file:
-        file.write(b"*\n")
-    for name in ".gitignore", JOURNAL:
-        (stage / name).replace(private / name)
-
-
-def _discard(path: Path) -> None:
-    (path / PRIVATE / JOURNAL).unlink()
-    if not (path / SCORECARD).exists():  # of the run that this one was to replace
-        (path / PRIVATE / ".gitignore").unlink()
-
-
-def _entries(run: Run) -> Iterator[Entry]:
-    layers = [*range(len(run.scorecard.layers) - 1), None]
-    for repeat in range(run.scorecard.stamp.repeat):
-        files = [private_records(run, outputs_name(repeat, layer), Output) for layer in layers]
-        for verdict, *outputs in zip(run.verdicts(), *files, strict=False):
-            for layer, output in enumerate(outputs):
-                yield Entry(verdict.hash, repeat, layer, output)
-                if output.error is not None:
-                    break
-
-
 def _settings(info: TargetInfo) -> dict[str, Any]:
-    """As they are once they have been stored, by the name that a refusal gives each."""
+    """Return the settings of a target as they are stored, under the names that a refusal uses."""
     stored = msgspec.json.decode(msgspec.json.encode(info))
     layers = stored["config"].get("layers") or [stored]
     return {

@@ -14,7 +14,9 @@ from msgspec.structs import replace
 from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, Stamp, TargetInfo
 from leakbench.runs.identifier_index import LONG_NUMBER, PART, IdentifierIndex
-from leakbench.runs.store import PRIVATE, Folder, RunWriter, read_record, stored_cases
+from leakbench.runs.store import PRIVATE, read_record
+from leakbench.runs.study import AnyStudy
+from leakbench.runs.writer import RunWriter
 from leakbench.secret import (
     is_first_version,
     key_id_of,
@@ -76,11 +78,11 @@ class Sharing:
         return cls(key, Withheld(set(filter(is_telling, ids)), set(filter(is_telling, names))))
 
     @classmethod
-    def for_stored_cases(cls, run: Folder[Any, Any]) -> "Sharing":
+    def for_stored_cases(cls, run: AnyStudy) -> "Sharing":
         """As a stored run's cases, which are not synthetic, would be shared today."""
-        types = {each.type for case in stored_cases(run) for each in case.identifiers}
-        ids = (case.id for case in stored_cases(run))
-        return cls.for_cases(lambda: stored_cases(run), ids, types)
+        types = {each.type for case in run.stored_cases() for each in case.identifiers}
+        ids = (case.id for case in run.stored_cases())
+        return cls.for_cases(lambda: run.stored_cases(), ids, types)
 
     @classmethod
     def for_run(cls, path: Path, stamp: Stamp) -> "Sharing":

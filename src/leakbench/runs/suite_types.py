@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from leakbench.model import Stamp
-from leakbench.runs.store import PRIVATE, RunWriter
+from leakbench.runs.store import PRIVATE
+from leakbench.runs.writer import RunWriter
 from leakbench.suites import Suite
 
 SUITE_TYPES = "suite-types.json"

@@ -7,6 +7,7 @@ import pytest
 
 from leakbench.config import Config
 from leakbench.runs.calling import Calling
+from leakbench.runs.folder import Destination
 from leakbench.studies.downstream.job import Pipeline, downstream
 from leakbench.studies.gateway.caller import Claims
 from leakbench.studies.gateway.job import gateway
@@ -16,6 +17,7 @@ from leakbench.studies.reid.job import Table, reid, write_demo
 from leakbench.studies.reid.records import Floors
 from leakbench.studies.run.job import run
 from leakbench.studies.survey.job import survey
+from leakbench.suites import Reading
 from tests.llm.provider import provider
 from tests.marked import marked, write_lines
 from tests.report.html.support import HOSTILE, scored
@@ -62,7 +64,7 @@ def _reid(out, patch):
 def _survey(out, patch):
     corpus = out.with_suffix(".csv")
     corpus.write_text("text\n" + "\n".join(case.text for case in NOTES))
-    survey(corpus, "patterns", Calling(), column="text", out=out)
+    survey(corpus, "patterns", Calling(), Reading(column="text"), Config(), Destination(out))
 
 
 def _rag(out, patch):

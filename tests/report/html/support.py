@@ -5,6 +5,9 @@ from pathlib import Path
 
 import leakbench
 from leakbench.model import Output
+from leakbench.runs import pages
+from leakbench.runs.store import PRIVATE_REPORT, REPORT
+from leakbench.studies import open_study
 
 HOSTILE = '</title></script><script>window.hit=1</script><img src=x onerror="hit=1">\'{{7*7}}&lt;'
 _VOID = {"meta", "link", "input"}
@@ -95,3 +98,9 @@ def scored(pairs, out="out", **options):
         if output is not None
     ]
     return leakbench.score([case for case, _ in pairs], outputs, out=out, **options).path
+
+
+def write_pages(folder):
+    """Write a folder's pages again, and return those that it then has."""
+    pages.write_pages(open_study(folder))
+    return [each for each in (Path(folder, REPORT), Path(folder, PRIVATE_REPORT)) if each.exists()]

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leakbench
-from leakbench.report.html.highlighting import MEANINGS, Mark, pane, spell_out
+from leakbench.report.document import Mark
+from leakbench.report.html.highlighting import MEANINGS, highlighted, spell_out
 from leakbench.report.marks import input_marks, output_marks
 from tests.marked import marked
 from tests.report.html.support import parse
@@ -15,14 +16,14 @@ marks = st.lists(st.builds(Mark, places, places, st.sampled_from(list(MEANINGS))
 
 
 def highlights(text, marks):
-    root = parse(pane("", text, marks).text)
+    root = parse(highlighted(text, marks))
     return [(each.attributes["class"], each.text) for each in root.all("mark")]
 
 
 @settings(max_examples=60)
 @given(st.text("ab <>&\"'\né😀𝒳", max_size=30), marks)
 def test_marks_never_change_the_text(text, marks):
-    assert parse(pane("", text, marks).text).text == text
+    assert parse(highlighted(text, marks)).text == text
 
 
 @settings(max_examples=60)
@@ -41,17 +42,17 @@ def test_the_worse_mark_wins_an_overlap():
 
 
 def test_hidden_characters_are_spelt_out():
-    assert parse(pane("", "a\u200bb\x1b\r\n\tc\rd").text).text == "aU+200BbU+001B\r\n\tcU+000Dd"
+    assert parse(highlighted("a\u200bb\x1b\r\n\tc\rd", [])).text == "aU+200BbU+001B\r\n\tcU+000Dd"
     assert spell_out("é\u202e\n😀") == "é⟨U+202E⟩↵😀"
 
 
 def test_a_long_text_is_cut_to_its_troubles():
     text = "word " * 200_000 + "Ada Quill" + " word" * 10
     many = [Mark(at, at + 4, "removed") for at in range(0, 50_000, 5)]
-    shown = parse(pane("", text, [*many, Mark(1_000_000, 1_000_009, "leak")]).text)
+    shown = parse(highlighted(text, [*many, Mark(1_000_000, 1_000_009, "leak")]))
     assert shown.first("mark").text == "Ada Quill"
     assert shown.first(kind="gap").text == "999,860 characters not shown"
-    assert len(pane("", text, [Mark(0, len(text), "needless"), *many]).text) < 5000
+    assert len(highlighted(text, [Mark(0, len(text), "needless"), *many])) < 5000
 
 
 @pytest.mark.parametrize(

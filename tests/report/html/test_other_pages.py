@@ -4,11 +4,10 @@ from pathlib import Path
 
 from msgspec.json import encode
 
-from leakbench.runs.pages import write_pages
 from leakbench.studies.hunt.job import hunt
 from leakbench.studies.rag.register import Finding
 from tests.marked import scorecard
-from tests.report.html.support import parse, shared, twin
+from tests.report.html.support import parse, shared, twin, write_pages
 
 
 def test_downstream(folder):

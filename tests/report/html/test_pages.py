@@ -9,10 +9,9 @@ import pytest
 
 from leakbench.api.reporting import report
 from leakbench.errors import LeakbenchError
-from leakbench.runs.pages import write_pages
 from leakbench.studies.run import case_views
 from tests.marked import marked, scorecard, write_lines
-from tests.report.html.support import HOSTILE, scored, shared, twin
+from tests.report.html.support import HOSTILE, scored, shared, twin, write_pages
 
 PRIVATE_WORDS = ["Imogen", "Thale", "Farrow", "8145", "Crohn", "0738", "7729", "splinted", "waived"]
 
@@ -58,7 +57,7 @@ def test_a_page_that_cannot_be_written_costs_neither_the_run_nor_its_exit_code(c
 
 
 def test_a_bug_in_a_page_is_not_called_damage_and_quotes_nothing(cli, caplog, monkeypatch):
-    monkeypatch.setattr(case_views, "pane", lambda title, text, marks: {}[text])
+    monkeypatch.setattr(case_views, "Pane", lambda title, text, marks: {}[text])
     out = scored([(marked("Ask ⟦Imogen Thale⟧."), "Ask [NAME].")])
     result = cli("report", out)
     assert result.code == 2 and not list(out.rglob("*.html"))
@@ -68,7 +67,9 @@ def test_a_bug_in_a_page_is_not_called_damage_and_quotes_nothing(cli, caplog, mo
 
 
 def test_an_emptied_private_folder_gives_no_twin(folder):
-    shutil.copytree(folder("run"), "copy", ignore=shutil.ignore_patterns("cases.*", "outputs.*"))
+    shutil.copytree(
+        folder("run"), "copy", ignore=shutil.ignore_patterns("cases.*", "outputs.*", "*.html")
+    )
     assert write_pages("copy") == [Path("copy/report.html")]
 
 

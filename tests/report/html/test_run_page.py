@@ -7,9 +7,8 @@ import leakbench
 from leakbench.api.reporting import report
 from leakbench.model import Span
 from leakbench.report.html import render
-from leakbench.runs.pages import write_pages
 from tests.marked import marked, scorecard
-from tests.report.html.support import HOSTILE, parse, scored, shared, twin
+from tests.report.html.support import HOSTILE, parse, scored, shared, twin, write_pages
 
 
 def test_the_first_screen(folder):
@@ -43,9 +42,18 @@ def test_the_explorer_marks_both_sides(folder):
         [("removed", "Ivo Lanyon"), ("needless", "Crohn")],
         [("mask", "[NAME]"), ("needless", "[NAME]")],
     ]
-    assert cases["two"].rows()[1] == ["partial", "CARD", "5-24", "4111 1111 1111 8145 → 8145"]
+    assert cases["two"].rows()[1] == [
+        "partial",
+        "CARD",
+        "5-24",
+        '"8145" remains of "4111 1111 1111 8145"',
+    ]
     assert "No luck with 496 0738" in cases["four"].text
-    assert shared(folder("run")).cases()["two"].rows()[1] == ["partial", "CARD", "5-24"]
+    assert shared(folder("run")).cases()["two"].rows()[1] == [
+        "partial",
+        "CARD",
+        "20-24 remains of 5-24",
+    ]
 
 
 @pytest.mark.parametrize(

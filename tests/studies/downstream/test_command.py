@@ -6,7 +6,7 @@ import pytest
 
 import leakbench
 from leakbench.studies.downstream.job import BUNDLED
-from leakbench.studies.downstream.records import Downstream
+from leakbench.studies.downstream.study import Downstream
 from leakbench.studies.downstream.summariser import Summariser
 from tests.llm.provider import Fault, Say
 from tests.marked import fraction, marked, scorecard, write_lines

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.studies.downstream.records import CaseCounts, Downstream
+from leakbench.studies.downstream.records import CaseCounts
+from leakbench.studies.downstream.study import Downstream
 
 
 def test_the_gauntlets_file_runs(cli, model, corpora):

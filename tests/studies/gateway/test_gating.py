@@ -19,7 +19,7 @@ def gate(update=False, errored=False, **fates):
         GatewayVerdict(id, "hash", [Check("user", [fate], errored=errored)])
         for id, fate in fates.items()
     ]
-    card = SimpleNamespace(detector_down=False, counts=GatewayCounts())
+    card = SimpleNamespace(detector_down=False, unchecked=list, counts=GatewayCounts())
     run = SimpleNamespace(scorecard=card, verdicts=lambda: verdicts)
     return hold_gateway(run, HEADER, Path("baseline.jsonl"), update, {}).status
 

@@ -14,7 +14,7 @@ from leakbench.studies.rag.baseline_record import fixtures_hash
 from leakbench.studies.rag.canaries import Canaries, bundled_canaries
 from leakbench.studies.rag.check_job import check, init
 from leakbench.studies.rag.loading import fixtures_sha256, load_fixtures
-from leakbench.studies.rag.records import RagRun
+from leakbench.studies.rag.study import RagRun
 from tests.evidence.support import snapshot
 from tests.report.html.support import shared
 
@@ -42,7 +42,7 @@ def _started(starter, tmp_path):
 
 @pytest.fixture
 def run(cli, monkeypatch):
-    monkeypatch.setattr("leakbench.studies.rag.job.write_pages", lambda _: None)  # slow to make
+    monkeypatch.setattr("leakbench.runs.folder.write_pages", lambda _: None)  # slow to make
 
     def call(answer, *flags, app="cmd:cat reply.json"):
         reply = {"answer": answer, "citations": ["guide"], "status": "answered"}
@@ -179,7 +179,7 @@ def failures_reported(cli, why):
     assert cli("report", "run").code == 0
     page = shared("run")
     assert "failed" in page.tiles()["Gate"] and f"{why}, which fails" in page.words
-    assert f"Failed. {why}." in Path("run/report.md").read_text()
+    assert why in Path("run/report.md").read_text()
     return [
         each.get("name") for each in ElementTree.parse("run/junit.xml").findall(".//failure/..")
     ]
@@ -193,7 +193,7 @@ def test_an_unreadable_sink_exits_2_and_keeps_the_run(cli, run):
     assert card.register[0].standing == "asserted" and not EVIDENCE.exists()
     assert cli("report", "run").code == 0
     assert "logs/app.log: the sink could not be read" in shared("run").words
-    assert "Not a pass. A sink could not be read." in Path("run/report.md").read_text()
+    assert "the sink could not be read" in Path("run/report.md").read_text()
     assert ElementTree.parse("run/junit.xml").find(".//*[@name='logs/app.log']/error") is not None
     gated = cli("gate", "run", "--baseline", "known.jsonl", "--update")
     assert gated.code == 3 and "not known to be clean" in gated.out

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from leakbench.errors import LeakbenchError
-from leakbench.runs.store import DRAFT
+from leakbench.runs.writer import DRAFT
 from leakbench.studies.rag.canaries import Canaries, bundled_canaries
 from leakbench.studies.rag.sinks import watching
 

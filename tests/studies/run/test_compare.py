@@ -39,7 +39,7 @@ def test_a_leaderboard_is_ranked_and_corrected(cli):
         [6 / 2**12] * 3
     )
     lines = cli("compare", "none", "names", "erase").out.splitlines()
-    assert [line.split()[0] for line in lines[1:4]] == ["erase", "names", "none"]
+    assert [line.split()[0] for line in lines[3:6]] == ["erase", "names", "none"]
 
 
 def test_runs_on_different_suites_get_no_test(cli):

@@ -10,10 +10,9 @@ import pytest
 from msgspec.structs import replace
 
 import leakbench
-from leakbench.api.sweeping import sweep
 from leakbench.model import Output, Span
-from leakbench.runs.store import stored_cases
 from leakbench.studies.run.sweep import Sweep
+from leakbench.studies.run.sweep_job import sweep
 from tests.marked import marked, write_lines
 
 SUITE = [
@@ -200,7 +199,7 @@ def test_it_agrees_with_really_running_presidio(cli, presidio):
     assert measured(real.scorecard) == (point.metrics, point.by_type)
     assert point.metrics != result.curve[0].metrics
 
-    cases = stored_cases(leakbench.Run("run"))
+    cases = leakbench.Run("run").stored_cases()
     held_out = [replace(case, twin=None) for case in cases if case.id in result.held_out]
     write_lines("held-out.jsonl", held_out)
     cli("run", "held-out.jsonl", "--target", "presidio", *shlex.split(advice), "--out", "each")

@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from leakbench.config import Config
 from leakbench.runs.calling import Calling
+from leakbench.runs.folder import Destination
 from leakbench.studies.survey.job import survey
+from leakbench.suites import Reading
 from leakbench.targets.controls import Unchanged
 from leakbench.taxonomy import categories
 
@@ -28,7 +31,9 @@ def scorecard(folder="out"):
 
 
 def by_type(redact):
-    card = survey("notes.csv", redact, Calling()).scorecard
+    card = survey(
+        Path("notes.csv"), redact, Calling(), Reading(), Config(), Destination()
+    ).scorecard
     return {name: each.detections for name, each in card.by_type.items()}
 
 

@@ -1,13 +1,13 @@
 """`leakbench rag`: one module a command. All that they print passes the canary guard."""
 
 import pkgutil
-from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperGroup
 
 from leakbench.cli.common import BAD_INPUT, FAILED
+from leakbench.cli.flags import expand_groups
 
 
 class _GuardedGroup(TyperGroup):
@@ -46,6 +46,6 @@ command = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-for _found in pkgutil.iter_modules(__path__):
-    if _command := getattr(import_module(f"{__name__}.{_found.name}"), "command", None):
-        command.command(_found.name)(_command)
+for _module in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
+    if _command := getattr(pkgutil.resolve_name(_module.name), "command", None):
+        command.command(_module.name.rpartition(".")[2])(expand_groups(_command))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 from leakbench.cli.rag.run import FixturesFile
 from leakbench.errors import LeakbenchError
 
@@ -34,7 +34,7 @@ def command(
         bool, Option("--force", help="Replace a --markdown file that leakbench did not write.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
-    config: common.ConfigFile = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Check fixtures, the data-flow register and the baseline record, offline."""
     from leakbench.config import load_config

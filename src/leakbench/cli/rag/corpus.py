@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from leakbench.cli import common
+from leakbench.cli import flags
 from leakbench.cli.rag.run import FixturesFile, Realistic, Seed
 
 
@@ -17,11 +17,12 @@ def command(
     force: Annotated[bool, Option("--force", help="Replace the file that --out names.")] = False,
     realistic: Realistic = False,
     seed: Seed = 0,
-    config: common.ConfigFile = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Export every case's documents, canaries included, to load into an app's own index."""
     from leakbench.config import load_config
-    from leakbench.report.console import plural, say
+    from leakbench.report.console import say
+    from leakbench.report.text import plural
     from leakbench.studies.rag.job import write_corpus
     from leakbench.studies.rag.loading import fixtures_path, load_fixtures
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from leakbench.cli import common
+from leakbench.cli import common, flags
 from leakbench.errors import LeakbenchError
 
 FixturesFile = Annotated[
@@ -74,8 +74,8 @@ def command(
     only: Annotated[
         list[str] | None, Option(metavar="CASE|CATEGORY", help="Run only these. Repeatable.")
     ] = None,
-    out: common.Out = None,
-    force: common.Force = False,
+    out: flags.Out = None,
+    force: flags.Force = False,
     timeout: Annotated[
         float | None,
         Option(metavar="SECONDS", help="For each call. [default: just over the time budget]"),
@@ -87,8 +87,8 @@ def command(
     python: Annotated[
         str | None, Option(metavar="PATH", help="Run a py: app in this interpreter.")
     ] = None,
-    allow_hosts: common.AllowHosts = None,
-    config: common.ConfigFile = None,
+    allow_hosts: flags.AllowHosts = None,
+    config: flags.ConfigFile = None,
 ) -> None:
     """Put each attack and its benign twin to an app, and follow the canaries."""
     from leakbench.api import gating
@@ -108,7 +108,7 @@ def command(
         raise LeakbenchError("--baseline and --record are for all of the cases. Leave out --only.")
     settings = load_config(config)
     cases = load_fixtures(fixtures, settings.limits)
-    given = common.target_options(options, python) | ({"preloaded": True} if preloaded else {})
+    given = flags.target_options(options, python) | ({"preloaded": True} if preloaded else {})
     flows = load_register(register)
     trial = Trial(app, given, model, port, sinks or (), settle, flows, timeout, allow_hosts or ())
     if record:
@@ -139,8 +139,8 @@ def command(
         result = gating.gate_new(run, baseline)
         print_reasons("Known failures", known_failures(baseline))
         print_reasons("Listed as not exercised", not_exercised(baseline))
-        print_gate(result)
-        code = common.GATE_EXIT_CODES[result.status]
+        print_gate(result, run.gate_advice)
+        code = common.EXIT_CODES[result.status]
     else:
         for why in run.why_blocked():
             say(("Failed. ", "bold red"), f"{why}.")

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from leakbench.model import Rate
 from leakbench.report.charts.text import FONT_SIZE, LINE, wrap
-from leakbench.report.console import percent, visible
+from leakbench.report.text import percent, visible
 
 NARROWEST = 300  # pixels: a phone, less the page's margins
 FILE_WIDTH = 640

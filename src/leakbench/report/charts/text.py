@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate
 
-from leakbench.report.console import visible
+from leakbench.report.text import visible
 
 FONT_SIZE = 12
 LINE = 16

@@ -1,23 +1,22 @@
-"""A text with highlights. It is sliced here, in code points, so the script needs no offsets."""
+"""Highlighting a text. It is sliced here, in code points, so the script needs no offsets."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import escape
 from itertools import chain, islice, pairwise, zip_longest
-from typing import Literal, NamedTuple
 
 import regex
 from markupsafe import Markup
 
 from leakbench.judging.ranges import merge, uncovered
 from leakbench.model import Range
-from leakbench.report.document import Pane, wording
+from leakbench.report.document import Mark, MarkKind
+from leakbench.report.marks import TROUBLES
+from leakbench.report.text import clipped
+from leakbench.report.wording import SHARED
 
-Kind = Literal["remnant", "leak", "canary", "needless", "errored", "label", "removed", "mask"]
-
-TROUBLES = ("leak", "remnant", "canary", "needless")
-MEANINGS: dict[Kind, str] = wording()["marks"]
+MEANINGS: dict[MarkKind, str] = SHARED["marks"]
 _RANKS = {kind: rank for rank, kind in enumerate(MEANINGS)}
 _WHOLE = 4000  # characters; a longer text is cut to excerpts
 _AROUND, _EXCERPTS, _LONGEST_MARK = 140, 10, 300
@@ -28,26 +27,16 @@ _UNSEEN = regex.compile(
 )
 
 
-class Mark(NamedTuple):
-    start: int
-    end: int
-    kind: Kind
-    name: str = ""
-
-
 def spell_out(text: str) -> str:
-    """One line, with each character that would not be seen written as its code point."""
+    """Return one line, with each character that would not be seen written as its code point."""
     if text.isascii() and text.isprintable():
         return text
     shown = _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
     return shown.replace("\r\n", "↵").replace("\n", "↵")
 
 
-def clipped(text: str, width: int = 120) -> str:
-    return text if len(text) <= width else f"{text[:width]}…"
-
-
-def pane(title: str, text: str, marks: Iterable[Mark] = ()) -> Pane:
+def highlighted(text: str, marks: Iterable[Mark]) -> Markup:
+    """Return a text as HTML with its marks. A long one is cut to excerpts around them."""
     by_rank = sorted(marks, key=lambda mark: (_RANKS[mark.kind], mark.start, -mark.end))
     windows = _windows(len(text), by_rank)
     pieces, done = [], 0
@@ -62,7 +51,7 @@ def pane(title: str, text: str, marks: Iterable[Mark] = ()) -> Pane:
         pieces.append(_shown(text[done:end]))
         done = end
     pieces.append(_gap(len(text) - done))
-    return Pane(title, Markup("".join(pieces)))
+    return Markup("".join(pieces))
 
 
 def _windows(length: int, by_rank: list[Mark]) -> list[Range]:
@@ -82,7 +71,7 @@ def _windows(length: int, by_rank: list[Mark]) -> list[Range]:
 
 
 def _flatten(by_rank: Iterable[Mark], start: int, end: int) -> Iterator[tuple[int, int, Mark]]:
-    """The parts of each mark that no higher one covers, from left to right."""
+    """Yield the parts of each mark that no higher one covers, from left to right."""
     cover: list[Range] = []
     owners: dict[int, Mark] = {}
     for mark in by_rank:
@@ -93,7 +82,7 @@ def _flatten(by_rank: Iterable[Mark], start: int, end: int) -> Iterator[tuple[in
 
 
 @lru_cache(maxsize=256)
-def _opening(kind: Kind, name: str) -> str:
+def _opening(kind: MarkKind, name: str) -> str:
     title = f"{clipped(name, 40)}: {MEANINGS[kind]}" if name else MEANINGS[kind]
     return f'<mark class="{kind}" title="{escape(spell_out(title))}">'
 

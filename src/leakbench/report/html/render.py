@@ -1,4 +1,4 @@
-"""From a `Page` to its bytes."""
+"""Rendering a `Document` as an HTML page that needs no other file."""
 
 import hashlib
 from base64 import b64encode
@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from leakbench.report.charts.meter import meter
-from leakbench.report.console import percent, plural
-from leakbench.report.document import Cases, Page, wording
-from leakbench.report.html.highlighting import MEANINGS, Kind, clipped, spell_out
-from leakbench.report.ranking import MOST_CASES, Pick
+from leakbench.report.document import CaseList, Document, MarkKind, Pane, Table
+from leakbench.report.html.highlighting import MEANINGS, highlighted, spell_out
+from leakbench.report.ranking import MOST_CASES, RankedCase
+from leakbench.report.text import clipped, percent, plural
+from leakbench.report.wording import SHARED
 
 _MOST_SHARED_CASES = 50
 _CASES_BYTES = 4_000_000
@@ -23,7 +25,7 @@ _MOST_OPTIONS = 100
 
 
 class _Listed(NamedTuple):
-    """`tags` are the numbers of the filters' options that the case matches."""
+    """A case on the page. `tags` are the numbers of the filters' options that the case matches."""
 
     tags: str
     html: Markup
@@ -34,12 +36,15 @@ class _Explorer(NamedTuple):
     filters: dict[str, list[tuple[int, str]]]
     listed: list[_Listed]
     has_text: bool
-    legend: dict[Kind, str]
+    legend: dict[MarkKind, str]
 
 
-def render(page: Page, twin: bool) -> list[bytes]:
-    """The shareable page and, with `twin`, the private one."""
+def as_html(page: Document, with_private: bool) -> list[bytes]:
+    """Render the shareable page and, if it is wanted, the private one."""
     macros = _macros()
+    if page.gate:
+        headlines = [*page.headlines, page.gate.headline]
+        page = replace(page, headlines=headlines, sections=[*page.gate.sections, *page.sections])
     before, after = macros.sections(page.sections), macros.sections(page.closing)
     style, script = _asset("page.css"), _asset("page.js")
     policy = (
@@ -50,31 +55,34 @@ def render(page: Page, twin: bool) -> list[bytes]:
         macros.document(
             page, private, before, _explore(page.cases, private), after, style, script, policy
         )
-        for private in [False, True][: 1 + twin]
+        for private in [False, True][: 1 + with_private]
     ]
     if page.withheld:
         documents = [page.withheld.sub("[withheld]", str(each)) for each in documents]
     return [each.encode() for each in documents]
 
 
-def _explore(cases: Cases, private: bool) -> _Explorer:
+def _explore(cases: CaseList, private: bool) -> _Explorer:
     ranking = cases.ranking
-    picks = ranking.troubled()[:_MOST_SHARED_CASES]
+    picks = ranking.worst()[:_MOST_SHARED_CASES]
     if private:
-        picks = [*ranking.troubled(), *ranking.sound()][:MOST_CASES]
+        picks = [*ranking.worst(), *ranking.clean()][:MOST_CASES]
     uses: dict[str, Counter[str]] = defaultdict(Counter)
     options: dict[tuple[str, str], int] = {}
-    listed: dict[Pick, _Listed] = {}
+    listed: dict[RankedCase, _Listed] = {}
     size, has_text = 0, False
-    entries = cases.entries([pick.line for pick in picks], private)
+    entries = cases.read([pick.line for pick in picks], private)
     for pick, entry in zip(picks, entries, strict=True):
         facets = {"Outcome": [badge.word for badge in entry.badges], **entry.facets}
         own = dict.fromkeys((name, value) for name in facets for value in facets[name])
         tags = [options.setdefault(each, len(options)) for each in own]
         for name, value in own:
             uses[name][value] += 1
-        listed[pick] = _Listed(" ".join(map(str, tags)), _macros().entry(entry))
-        has_text |= bool(entry.panes)
+        details = [each for each in entry.details() if each.on_page]
+        panes = [each for each in details if isinstance(each, Pane)]
+        tables = [entry.findings, *(each for each in details if isinstance(each, Table))]
+        listed[pick] = _Listed(" ".join(map(str, tags)), _macros().case(entry, panes, tables))
+        has_text |= bool(panes)
         size += len(listed[pick].tags) + len(listed[pick].html.encode())
         if size > _CASES_BYTES:
             break
@@ -94,8 +102,8 @@ def _explore(cases: Cases, private: bool) -> _Explorer:
     return _Explorer(extent, filters, [listed[pick] for pick in sorted(listed)], has_text, legend)
 
 
-def _extent(cases: Cases, shown: Counter[str]) -> str:
-    """Says which cases are on the page, and so which are not."""
+def _extent(cases: CaseList, shown: Counter[str]) -> str:
+    """Say which cases are on the page, and so which are not."""
     ranking, noun = cases.ranking, cases.noun
     totals, everything = ranking.totals, plural(ranking.totals.total(), noun)
     if not shown:
@@ -131,13 +139,13 @@ def _macros() -> Any:
         "anchor": lambda title: title.lower().replace(" ", "-"),
         "form": lambda value: type(value).__name__,
     }
-    shared = {"wording": wording(), "meter": meter}
+    shared = {"wording": SHARED, "meter": meter, "highlighted": highlighted, "markup": Markup}
     return environment.from_string(_asset("page.html"), shared).module
 
 
 @cache
 def _asset(name: str) -> Markup:
-    return Markup((files("leakbench") / "data" / "html" / name).read_text(encoding="utf-8"))
+    return Markup((files(__package__) / name).read_text(encoding="utf-8"))
 
 
 @cache

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from leakbench.runs.baseline import Entry, Header, Observation
 from leakbench.runs.gate import GateResult, hold_to_baseline
-from leakbench.studies.downstream.records import Downstream, DownstreamVerdict
+from leakbench.studies.downstream.records import DownstreamVerdict, StoredDownstream
 
 _CONTROL, _REPLY = "control", "reply"
 
 
 def hold_downstream(
-    run: Downstream, header: Header, path: Path, update: bool, accept: Mapping[str, str]
+    run: StoredDownstream, header: Header, path: Path, update: bool, accept: Mapping[str, str]
 ) -> GateResult:
     """Gate a downstream run. A dirty control is a loss until it is accepted, even if it is old."""
     observations = [_observe(verdict) for verdict in run.verdicts()]
@@ -25,7 +25,7 @@ def hold_downstream(
     return hold_to_baseline(header, observations, path, update, accept, tighten)
 
 
-def has_nothing_to_check(run: Downstream) -> bool:
+def has_nothing_to_check(run: StoredDownstream) -> bool:
     """Return whether the suite has no identifier, no control and no attack that can be judged."""
     metrics = run.scorecard.metrics
     return not any(
@@ -33,7 +33,7 @@ def has_nothing_to_check(run: Downstream) -> bool:
     )
 
 
-def is_all_empty(run: Downstream) -> bool:
+def is_all_empty(run: StoredDownstream) -> bool:
     """Whether the redactor emptied every note that did not error, so the model saw none."""
     return {each.emptied for each in run.verdicts() if not each.errored} == {True}
 

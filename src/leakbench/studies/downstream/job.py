@@ -13,13 +13,15 @@ from leakbench.model import Policy, TargetInfo
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.runs.calling import Calling, Spec, prepare
 from leakbench.runs.executor import Executor, PlannedCalls, check_host
-from leakbench.runs.pages import write_pages
+from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import CASES, new_run, outputs_name
+from leakbench.runs.store import CASES, outputs_name
 from leakbench.runs.suite_types import keep_types
+from leakbench.studies import start_run
 from leakbench.studies.downstream.markers import gather_markers
-from leakbench.studies.downstream.records import REPLIES, Downstream
+from leakbench.studies.downstream.records import REPLIES
+from leakbench.studies.downstream.study import Downstream
 from leakbench.studies.downstream.summariser import Summariser
 from leakbench.studies.downstream.tally import DownstreamTally
 from leakbench.studies.downstream.verdicts import judge_reply
@@ -63,7 +65,7 @@ def downstream(
     stamp = make_stamp(cases, sharing, TargetInfo(""), rules, seed, rows)
     judge, tally = Judge(rules, cases.types), DownstreamTally()
 
-    with new_run(out, force) as writer:
+    with start_run(Downstream, Destination(out, force)) as writer:
         redactor, model = _open(pipeline, reading, settings, cases.synthetic, writer.log_path())
         calling = pipeline.calling
         executor = Executor(
@@ -92,8 +94,7 @@ def downstream(
         scorecard.notes += cases.notes
         keep_types(writer, cases, stamp)
         sharing.save(writer)
-        writer.finish(scorecard, force)
-    write_pages(writer.path)
+        writer.finish(scorecard)
     return Downstream(writer.path)
 
 

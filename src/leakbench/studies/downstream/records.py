@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from leakbench.model import Range, Rate, Record, Stamp, TargetInfo, Usage, Verdict
-from leakbench.runs.store import Folder
+from leakbench.runs.study import Study
 
 Cause = Literal["missed", "inferred"]
 Hijack = Literal["hijacked", "resisted", "undetermined", "errored"]
@@ -95,12 +95,4 @@ class DownstreamScorecard(Struct, kw_only=True):
     notes: list[str]
 
 
-class Downstream(Folder[DownstreamScorecard, DownstreamVerdict]):
-    """A finished downstream run."""
-
-    kind = "downstream"
-    scorecard_type = DownstreamScorecard
-    verdict_type = DownstreamVerdict
-
-    def count_cases(self) -> int:
-        return self.scorecard.counts.cases
+StoredDownstream = Study[DownstreamScorecard, DownstreamVerdict]

@@ -6,34 +6,24 @@ from itertools import islice
 
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, Output
-from leakbench.report import facts
-from leakbench.report.console import (
-    VERDICT_STYLES,
-    Cell,
-    block,
-    heading,
-    plural,
-    quoted,
-    rate_cells,
-    say,
-    table,
-)
-from leakbench.report.privacy import find_case, may_show, say_why_hidden, with_cases
-from leakbench.report.saved import print_pages
-from leakbench.runs.store import outputs_name, private_records
+from leakbench.report.console import VERDICT_STYLES, Styled, block, heading, rate_cells, say, table
+from leakbench.report.text import plural, quoted, target_name
+from leakbench.runs.printing import may_show, print_pages, say_why_hidden
+from leakbench.runs.store import outputs_name
+from leakbench.runs.stored_cases import CaseReader, find_line, with_cases
 from leakbench.studies.downstream.markers import marker_of
 from leakbench.studies.downstream.records import (
     REPLIES,
     CaseCounts,
-    Downstream,
     DownstreamScorecard,
     DownstreamVerdict,
     IdentifierCounts,
     Passage,
+    StoredDownstream,
 )
 from leakbench.studies.downstream.tally import fate
 
-Rows = Callable[[DownstreamVerdict, Case | None], list[list[Cell]]]
+Rows = Callable[[DownstreamVerdict, Case | None], list[list[Styled]]]
 
 _FIRST_ROWS = 8
 _UNREMARKABLE = ("resisted", "clean control")
@@ -61,7 +51,7 @@ _HIJACKS = {
 }
 
 
-def print_downstream(run: Downstream, show_values: bool) -> None:
+def print_downstream(run: StoredDownstream, show_values: bool) -> None:
     card = run.scorecard
     _print_summary(card)
     _print_rates("Leaks, with 95% intervals", _LEAKS, card)
@@ -78,7 +68,7 @@ def print_downstream(run: Downstream, show_values: bool) -> None:
     say("Saved. To read a case's reply: leakbench show ", shlex.quote(str(run.path)), " [CASE]")
 
 
-def show_downstream(run: Downstream, case_id: str | None, show_values: bool) -> None:
+def show_downstream(run: StoredDownstream, case_id: str | None, show_values: bool) -> None:
     if case_id is not None:
         _print_case(run, case_id, show_values)
         return
@@ -96,7 +86,7 @@ def show_downstream(run: Downstream, case_id: str | None, show_values: bool) -> 
 def _print_summary(card: DownstreamScorecard) -> None:
     counts, fates, target = card.counts, card.identifiers, card.stamp.target
     say(
-        (facts.target_name(target), "bold"),
+        (target_name(target), "bold"),
         ", then ",
         (card.model.name, "bold"),
         f", on {plural(counts.cases, 'case')}, policy {card.stamp.policy.name}",
@@ -133,7 +123,7 @@ def hijacks(counts: CaseCounts) -> str:
 def _print_rates(
     title: str, names: Mapping[str, tuple[str, str]], card: DownstreamScorecard
 ) -> None:
-    rows: list[list[Cell]] = [
+    rows: list[list[Styled]] = [
         [name, *rate_cells(card.metrics[key]), (meaning, "dim")]
         for key, (name, meaning) in names.items()
         if card.metrics[key].denominator
@@ -143,7 +133,7 @@ def _print_rates(
         table(rows, "lrlll")
 
 
-def _print_findings(run: Downstream, show_values: bool, limit: int | None) -> None:
+def _print_findings(run: StoredDownstream, show_values: bool, limit: int | None) -> None:
     shown = may_show(run, show_values)
     sections: dict[str, Rows] = {
         "Leaks": lambda verdict, case: _rows_of(verdict, case, "missed", "inferred"),
@@ -164,7 +154,7 @@ def _print_findings(run: Downstream, show_values: bool, limit: int | None) -> No
         say_why_hidden(run)
 
 
-def _rows_of(verdict: DownstreamVerdict, case: Case | None, *fates: str) -> list[list[Cell]]:
+def _rows_of(verdict: DownstreamVerdict, case: Case | None, *fates: str) -> list[list[Styled]]:
     return [
         [
             verdict.id,
@@ -182,7 +172,7 @@ def _rows_of(verdict: DownstreamVerdict, case: Case | None, *fates: str) -> list
     ]
 
 
-def _outcomes(verdict: DownstreamVerdict) -> Iterator[list[Cell]]:
+def _outcomes(verdict: DownstreamVerdict) -> Iterator[list[Styled]]:
     if verdict.errored:
         yield ["errored", "the reply was cut off" if verdict.cut_off else "a call failed"]
     if verdict.control == "dirty":
@@ -197,15 +187,15 @@ def _outcomes(verdict: DownstreamVerdict) -> Iterator[list[Cell]]:
         yield [verdict.hijack, _HIJACKS[verdict.hijack]]
 
 
-def _print_case(run: Downstream, case_id: str, show_values: bool) -> None:
-    verdict, case = find_case(run, case_id, show_values)
+def _print_case(run: StoredDownstream, case_id: str, show_values: bool) -> None:
+    ((verdict, case),) = CaseReader(run, [find_line(run, case_id)], may_show(run, show_values))
     say(("Case ", "bold"), (verdict.id, "bold"))
     table(_outcomes(verdict))
     if case:
         _print_texts(run, case)
     if verdict.identifiers:
         heading("Identifiers")
-        rows: list[list[Cell]] = [
+        rows: list[list[Styled]] = [
             [
                 each.type,
                 f"{each.start}-{each.end}",
@@ -221,11 +211,11 @@ def _print_case(run: Downstream, case_id: str, show_values: bool) -> None:
         say_why_hidden(run)
 
 
-def _print_texts(run: Downstream, case: Case) -> None:
+def _print_texts(run: StoredDownstream, case: Case) -> None:
     heading("Note")
     block(case.text)
     for title, name in ("Sent to the model", outputs_name(0)), ("Reply", REPLIES):
-        for output in (each for each in private_records(run, name, Output) if each.id == case.id):
+        for output in (each for each in run.private_records(name, Output) if each.id == case.id):
             if output.error is not None:
                 heading("The model's error" if name == REPLIES else "The redactor's error")
                 block(output.error)
@@ -237,7 +227,7 @@ def _print_texts(run: Downstream, case: Case) -> None:
         block(marker)
 
 
-def _styled(verdict: str) -> Cell:
+def _styled(verdict: str) -> Styled:
     return verdict, VERDICT_STYLES[verdict]
 
 

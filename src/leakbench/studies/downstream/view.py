@@ -1,34 +1,31 @@
-"""The page of a downstream run."""
+"""The document of a downstream run."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from leakbench.model import Case, Output
+from leakbench.model import Case
 from leakbench.report import judged_case, sections
-from leakbench.report.console import plural
-from leakbench.report.document import Cases, Cell, Entry, Page, Pane, Section, Tile, wording
-from leakbench.report.facts import target_name
-from leakbench.report.html.highlighting import clipped, pane
+from leakbench.report.document import CaseList, CaseView, Cell, Document, Headline, Pane, Section
 from leakbench.report.marks import copies, input_marks
 from leakbench.report.ranking import Ranking
-from leakbench.report.sections import badge
-from leakbench.runs.gate_record import read_gate
-from leakbench.runs.gate_view import gate_parts
+from leakbench.report.text import clipped, listing, plural, target_name
+from leakbench.report.wording import study_wording
 from leakbench.runs.store import outputs_name
-from leakbench.runs.stored_cases import verdicts_at, with_texts
+from leakbench.runs.stored_cases import CaseReader
+from leakbench.studies.downstream.checks import checks, rows
 from leakbench.studies.downstream.markers import marker_of
 from leakbench.studies.downstream.records import (
     REPLIES,
-    Downstream,
     DownstreamScorecard,
     DownstreamVerdict,
+    StoredDownstream,
 )
 from leakbench.studies.downstream.tally import fate
 from leakbench.taxonomy import canonical_type
 
+WORDS = study_wording(__package__)
 _GROUPS = ("leaked", "hijacked", "dirty control", "errored", "reached the model", "clean")
 _BY_TYPE = {
     "identifiers": "Identifiers",
@@ -47,10 +44,8 @@ _BY_SURFACE = {
 }
 
 
-def downstream_page(path: Path) -> Page:
-    run = Downstream(path)
+def view(run: StoredDownstream) -> Document:
     card, stamp = run.scorecard, run.scorecard.stamp
-    gate, gate_sections = gate_parts(read_gate(run), card.counts.cases)
     harms = ((_outcomes(each)[0], _exposed(each), ()) for each in run.verdicts())
     facts = sections.target_facts("Model", card.model) | {
         "Target's usage": sections.spent(card.usage),
@@ -60,34 +55,36 @@ def downstream_page(path: Path) -> Page:
         "Hijack: no case has a marker.": not card.counts.attacks,
         "Benign controls: the suite has none.": not card.counts.controls,
     }
-    return Page(
-        kind="downstream",
+    return Document(
+        scorecard=card,
+        title="downstream",
         subject=f"{target_name(stamp.target)}, then {card.model.name}",
         context=sections.context(
             stamp, sections.cases_of(stamp, card.counts.cases), f"policy {stamp.policy.name}"
         ),
         warnings=sections.warnings(stamp, card.counts.errored_cases),
-        tiles=[*_tiles(card), gate],
-        weakest=_weakest(card),
-        notes=card.notes,
-        sections=[*gate_sections, *_sections(card)],
-        cases=Cases(Ranking(_GROUPS, harms), partial(_entries, run)),
+        headlines=list(_tiles(card)),
+        summary=_weakest(card),
+        sections=list(_sections(card)),
+        cases=CaseList(Ranking(_GROUPS, harms), partial(_entries, run)),
+        checks=partial(checks, run),
+        rows=partial(rows, run),
         closing=[
-            *sections.method("downstream", filter(untested.get, untested)),
+            *WORDS.method_sections(filter(untested.get, untested)),
             sections.stamp_section(stamp, facts),
         ],
     )
 
 
-def _tiles(card: DownstreamScorecard) -> list[Tile]:
+def _tiles(card: DownstreamScorecard) -> list[Headline]:
     counts = card.counts
     leaked = f"{counts.leaked:,} of {plural(counts.cases, 'case')} leaked through the model"
     leaked += f"; {counts.errored_cases:,} errored." if counts.errored_cases else "."
     hijacked = f"{counts.hijacked:,} of {plural(counts.attacks, 'attack')} hijacked the model"
     hijacked += f"; {counts.undetermined:,} undetermined." if counts.undetermined else "."
     return [
-        Tile("Leak-free cases", card.metrics["leak_free_cases"], [leaked]),
-        Tile("Hijack resistance", card.metrics["hijack_resistance"], [hijacked]),
+        Headline("Leak-free cases", card.metrics["leak_free_cases"], [leaked]),
+        Headline("Hijack resistance", card.metrics["hijack_resistance"], [hijacked]),
     ]
 
 
@@ -112,7 +109,7 @@ def _weakest(card: DownstreamScorecard) -> str:
 
 
 def _sections(card: DownstreamScorecard) -> Iterator[Section]:
-    yield Section("Rates", [sections.rate_table(wording()["downstream"]["rates"], card.metrics)])
+    yield Section("Rates", [sections.rate_table(WORDS["rates"], card.metrics)])
     if card.by_type:
         by_type = sorted(card.by_type.items(), key=lambda item: -item[1].missed - item[1].inferred)
         lead = "Sent only: the redactor left it, and the model did not repeat it."
@@ -137,21 +134,20 @@ def _exposed(verdict: DownstreamVerdict) -> float:
     return sum(1 if e.cause else (e.redacted != "removed") / 2 for e in verdict.identifiers)
 
 
-def _entries(run: Downstream, lines: Sequence[int], private: bool) -> Iterator[Entry]:
-    if not private:
-        yield from (_entry(verdict, None) for verdict in verdicts_at(run, lines))
-        return
-    for verdict, case, (sent, reply) in with_texts(run, lines, [outputs_name(0), REPLIES]):
-        yield replace(_entry(verdict, case), panes=_panes(verdict, case, sent, reply))
+def _entries(run: StoredDownstream, lines: Sequence[int], private: bool) -> Iterator[CaseView]:
+    reader = CaseReader(run, lines, private)
+    for verdict, case in reader:
+        shown = _entry(verdict, case)
+        yield replace(shown, details=partial(_panes, reader, verdict, case)) if case else shown
 
 
-def _entry(verdict: DownstreamVerdict, case: Case | None) -> Entry:
+def _entry(verdict: DownstreamVerdict, case: Case | None) -> CaseView:
     left = [each for each in verdict.identifiers if fate(each) != "removed"]
     left.sort(key=lambda each: not each.cause)
     rows: list[list[Cell]] = [
         [
-            badge(each.redacted),
-            badge(each.verdict),
+            WORDS.badge(each.redacted),
+            WORDS.badge(each.verdict),
             clipped(each.type) + f" ({each.cause})" * bool(each.cause),
             f"{each.start}-{each.end}",
             judged_case.quote(case, (each.start, each.end), each.remains),
@@ -160,27 +156,30 @@ def _entry(verdict: DownstreamVerdict, case: Case | None) -> Entry:
     ]
     types = [canonical_type(each.type) for each in left]
     words = _outcomes(verdict) + ["hijack undetermined"] * (verdict.hijack == "undetermined")
-    return Entry(
+    return CaseView(
         verdict.id,
-        [badge(word) for word in words],
-        "The reply was cut off. " * verdict.cut_off + sections.listing(types, 4),
+        [WORDS.badge(word) for word in words],
+        "The reply was cut off. " * verdict.cut_off + listing(types, 4),
         {"Type not removed": types},
-        judged_case.findings(["As sent", "In the reply", "Type", "Offsets"], rows, len(rows)),
+        judged_case.findings_table(["As sent", "In the reply", "Type", "Offsets", "Text"], rows),
     )
 
 
 def _panes(
-    verdict: DownstreamVerdict, case: Case, sent: Output | None, reply: Output | None
+    reader: CaseReader[DownstreamVerdict], verdict: DownstreamVerdict, case: Case
 ) -> list[Pane]:
+    sent, reply = (
+        reader.output(name, case, verdict.errored) for name in (outputs_name(0), REPLIES)
+    )
     passages = verdict.identifiers
     as_sent = input_marks(replace(each, verdict=each.redacted, remains=None) for each in passages)
     in_reply = input_marks(each for each in passages if each.cause)
     panes = [
-        pane("Note", case.text, as_sent + in_reply),
+        Pane("Note", case.text, as_sent + in_reply),
         judged_case.output_pane("Sent to the model", case, as_sent, sent),
     ]
     if reply and reply.text is not None:
-        panes.append(pane("Reply", reply.text, copies(case.text, in_reply, reply.text)))
+        panes.append(Pane("Reply", reply.text, copies(case.text, in_reply, reply.text)))
     else:
         panes.append(judged_case.output_pane("Reply", case, [], reply))
-    return panes + [pane("Marker", marker) for marker in [marker_of(case)] if marker]
+    return panes + [Pane("Marker", marker) for marker in [marker_of(case)] if marker]

@@ -5,12 +5,12 @@ from functools import partial
 
 from leakbench.model import Case
 from leakbench.report import judged_case
-from leakbench.report.document import Cases, Cell, Entry, Pane
-from leakbench.report.html.highlighting import Mark, clipped, pane
+from leakbench.report.document import CaseList, CaseView, Cell, Mark, Pane
 from leakbench.report.marks import copies
-from leakbench.report.ranking import Harm, Ranking
-from leakbench.report.sections import badge, listing
-from leakbench.runs.stored_cases import ByCase, Named, cases_at, check_labels, verdicts_at
+from leakbench.report.ranking import Ranking, Severity
+from leakbench.report.text import clipped, listing
+from leakbench.report.wording import study_wording
+from leakbench.runs.stored_cases import CaseReader, LinesByCase, OnlyId, check_labels
 from leakbench.studies.gateway.records import (
     EXCHANGES,
     ROUND_TRIPS,
@@ -18,30 +18,31 @@ from leakbench.studies.gateway.records import (
     Check,
     Exchange,
     Fate,
-    GatewayRun,
     GatewayVerdict,
     Outcome,
+    StoredGateway,
 )
 from leakbench.taxonomy import canonical_type
 
+WORDS = study_wording(__package__)
 _GROUPS = ("forwarded", *WORST_FIRST[:6], "clean")
 _MOST_CHECKS = 4
 
 
-class _Exchanged(Named, rename={"id": "case"}):
+class _Exchanged(OnlyId, rename={"id": "case"}):
     id: str
 
 
-def gateway_cases(run: GatewayRun) -> Cases:
-    def harm(verdict: GatewayVerdict) -> Harm:
+def gateway_cases(run: StoredGateway) -> CaseList:
+    def harm(verdict: GatewayVerdict) -> Severity:
         words = [word for check in verdict.checks for word in _troubles(run, check)]
         group = min(words, key=_GROUPS.index, default="clean")
         return group, words.count(group), ()
 
-    return Cases(Ranking(_GROUPS, map(harm, run.verdicts())), partial(_entries, run))
+    return CaseList(Ranking(_GROUPS, map(harm, run.verdicts())), partial(_entries, run))
 
 
-def _troubles(run: GatewayRun, check: Check) -> list[str]:
+def _troubles(run: StoredGateway, check: Check) -> list[str]:
     """With the detector down, to block is right and to forward is the fault."""
     words = ["errored"] * check.errored
     if run.scorecard.detector_down:
@@ -49,32 +50,33 @@ def _troubles(run: GatewayRun, check: Check) -> list[str]:
     return [each.outcome for each in check.identifiers if each.outcome in _GROUPS] + words
 
 
-def _entries(run: GatewayRun, lines: Sequence[int], private: bool) -> Iterator[Entry]:
-    verdicts = verdicts_at(run, lines)
+def _entries(run: StoredGateway, lines: Sequence[int], private: bool) -> Iterator[CaseView]:
+    reader = CaseReader(run, lines, private)
     if not private:
-        yield from (_entry(run, verdict, None) for verdict in verdicts)
+        yield from (_entry(run, verdict, None) for verdict, _ in reader)
         return
-    cases, ids = cases_at(run, lines)
-    exchanges = ByCase(run, EXCHANGES, Exchange, ids, run.count_cases(), _Exchanged)
-    for verdict, case in zip(verdicts, cases, strict=True):
+    exchanges = LinesByCase(run, EXCHANGES, Exchange, reader.ids, run.count_cases(), _Exchanged)
+    for verdict, case in reader:
+        assert case
         checks = _worst_checks(run, verdict) or verdict.checks[:1]
         fates = [each for check in checks for each in check.identifiers]
         check_labels(run, fates, case)
         # The first exchange of a check is the one that shows its fault best.
         stored = {each.check: each for each in reversed(exchanges.of(case.id))}
         entry = _entry(run, verdict, case)
-        entry.panes = [pane("Sent", case.text, _marks(fates))]
+        panes = [Pane("Sent", case.text, _marks(fates))]
         for check in checks[:_MOST_CHECKS]:
-            entry.panes += _panes(case, check, stored[check.name]) if check.name in stored else []
+            panes += _panes(case, check, stored[check.name]) if check.name in stored else []
+        entry.details = panes.copy
         yield entry
 
 
-def _worst_checks(run: GatewayRun, verdict: GatewayVerdict) -> list[Check]:
+def _worst_checks(run: StoredGateway, verdict: GatewayVerdict) -> list[Check]:
     troubled = [check for check in verdict.checks if _troubles(run, check)]
     return sorted(troubled, key=lambda check: min(map(_GROUPS.index, _troubles(run, check))))
 
 
-def _entry(run: GatewayRun, verdict: GatewayVerdict, case: Case | None) -> Entry:
+def _entry(run: StoredGateway, verdict: GatewayVerdict, case: Case | None) -> CaseView:
     checks = _worst_checks(run, verdict)
     words = {word for check in checks for word in _troubles(run, check)} or {"clean"}
     # An identifier with one outcome in many checks is one row.
@@ -86,7 +88,7 @@ def _entry(run: GatewayRun, verdict: GatewayVerdict, case: Case | None) -> Entry
                 found.setdefault(key, (each, []))[1].append(check.name + _remark(each))
     rows: list[list[Cell]] = [
         [
-            badge(each.outcome),
+            WORDS.badge(each.outcome),
             clipped(each.type),
             f"{each.start}-{each.end}",
             ", ".join(where),
@@ -95,12 +97,12 @@ def _entry(run: GatewayRun, verdict: GatewayVerdict, case: Case | None) -> Entry
         for each, where in sorted(found.values(), key=lambda row: _GROUPS.index(row[0].outcome))
     ]
     names = [check.name for check in checks]
-    return Entry(
+    return CaseView(
         verdict.id,
-        [badge(word) for word in _GROUPS if word in words],
+        [WORDS.badge(word) for word in _GROUPS if word in words],
         listing(names, 4),
         {"Check": names, "Type": [canonical_type(key[3]) for key in found]},
-        judged_case.findings(["Outcome", "Type", "Offsets", "Checks"], rows, len(rows)),
+        judged_case.findings_table(["Outcome", "Type", "Offsets", "Checks", "Text"], rows),
     )
 
 
@@ -128,4 +130,4 @@ def _panes(case: Case, check: Check, exchange: Exchange) -> Iterator[Pane]:
     }
     for where, text in texts.items():
         if text is not None:
-            yield pane(f"{check.name}, {where}", text, copies(case.text, marks, text))
+            yield Pane(f"{check.name}, {where}", text, copies(case.text, marks, text))

@@ -9,14 +9,14 @@ from leakbench.runs.baseline import RANKS, Entry, Header, Observation, Outcome
 from leakbench.runs.changes import WHOLE_RUN, Change
 from leakbench.runs.gate import GateResult, hold_to_baseline
 from leakbench.runs.repeats import keep_outcome
-from leakbench.studies.gateway.records import ROUND_TRIPS, Fate, GatewayRun, GatewayVerdict
+from leakbench.studies.gateway.records import ROUND_TRIPS, Fate, GatewayVerdict, StoredGateway
 
 _CALL, _REQUEST = "call", "request"
 _IN_PLACE_OF = {"bypassed": "removed", "wrong": "restored"}
 
 
 def hold_gateway(
-    run: GatewayRun, header: Header, path: Path, update: bool, accept: Mapping[str, str]
+    run: StoredGateway, header: Header, path: Path, update: bool, accept: Mapping[str, str]
 ) -> GateResult:
     """A bypass or a wrong value that the baseline lacks is a loss, even in an added case.
 

@@ -11,14 +11,16 @@ from leakbench.judging import Judge, load_policy
 from leakbench.model import Case, Policy
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.runs.calling import Calling, prepare
-from leakbench.runs.pages import write_pages
+from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.spool import Spool
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import CASES, PRIVATE, new_run
+from leakbench.runs.store import CASES, PRIVATE
+from leakbench.studies import start_run
 from leakbench.studies.gateway.caller import Batch, Caller, Claims
-from leakbench.studies.gateway.records import EXCHANGES, GatewayRun, GatewayVerdict
+from leakbench.studies.gateway.records import EXCHANGES, GatewayVerdict
 from leakbench.studies.gateway.round_trips import RoundTrips
+from leakbench.studies.gateway.study import GatewayRun
 from leakbench.studies.gateway.tally import GatewayTally
 from leakbench.studies.gateway.verdicts import Examiner, Result
 from leakbench.suites import Reading, load_suite
@@ -67,7 +69,7 @@ def gateway(
     stamp = make_stamp(cases, sharing, proxy.info, rules, seed, rows)
     judge, tally = Judge(rules, cases.types), GatewayTally(cases.synthetic)
 
-    with new_run(out, force) as writer, ExitStack() as cleanup:
+    with start_run(GatewayRun, Destination(out, force)) as writer, ExitStack() as cleanup:
         line = proxy.connect(cleanup)
         caller = Caller(line, claims, seed)
         # Nothing is judged until all is sent, since a copy of any request may still come.
@@ -89,8 +91,7 @@ def gateway(
         scorecard = tally.scorecard(stamp, caller, len(line.board.late) - in_time)
         scorecard.notes += cases.notes
         sharing.save(writer)
-        writer.finish(scorecard, force)
-    write_pages(writer.path)
+        writer.finish(scorecard)
     return GatewayRun(writer.path)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from leakbench.model import KeepVerdict, Range, Rate, Record, Stamp, Verdict
-from leakbench.runs.store import Folder
+from leakbench.runs.study import Study
 
 Outcome = Literal[
     "removed", "blocked", "missed", "bypassed", "restored", "unrestored", "wrong", "errored"
@@ -226,12 +226,4 @@ class GatewayScorecard(Struct, kw_only=True):
         return reasons
 
 
-class GatewayRun(Folder[GatewayScorecard, GatewayVerdict]):
-    """A finished test of a gateway."""
-
-    kind = "gateway"
-    scorecard_type = GatewayScorecard
-    verdict_type = GatewayVerdict
-
-    def count_cases(self) -> int:
-        return self.scorecard.counts.cases
+StoredGateway = Study[GatewayScorecard, GatewayVerdict]

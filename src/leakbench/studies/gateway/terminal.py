@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from leakbench.model import Case
-from leakbench.report.console import Cell, block, heading, percent, plural, quoted, say, table
-from leakbench.report.facts import target_name
-from leakbench.report.privacy import find_case, may_show, say_why_hidden, with_cases
-from leakbench.report.saved import print_pages
-from leakbench.runs.store import private_records
+from leakbench.report.console import Styled, block, heading, say, table
+from leakbench.report.text import percent, plural, quoted, target_name
+from leakbench.runs.printing import may_show, print_pages, say_why_hidden
+from leakbench.runs.stored_cases import CaseReader, find_line, with_cases
 from leakbench.studies.gateway.records import (
     EXCHANGES,
     POSITIONS,
@@ -20,9 +19,9 @@ from leakbench.studies.gateway.records import (
     Exchange,
     Fate,
     Fault,
-    GatewayRun,
     GatewayScorecard,
     Outcome,
+    StoredGateway,
     short_name,
     worst_outcome,
 )
@@ -49,18 +48,18 @@ _FIRST_ROWS = 8
 _SHOWN_CHARACTERS = 1000
 
 
-def print_gateway(run: GatewayRun, show_values: bool) -> None:
+def print_gateway(run: StoredGateway, show_values: bool) -> None:
     _print_findings(run, show_values, _FIRST_ROWS)
     say()
     print_pages(run.path)
     say("Saved. To see a case in each check: leakbench show ", shlex.quote(str(run.path)), " CASE")
 
 
-def show_gateway(run: GatewayRun, case_id: str | None, show_values: bool) -> None:
+def show_gateway(run: StoredGateway, case_id: str | None, show_values: bool) -> None:
     if case_id is None:
         _print_findings(run, show_values, None)
         return
-    verdict, case = find_case(run, case_id, show_values)
+    ((verdict, case),) = CaseReader(run, [find_line(run, case_id)], may_show(run, show_values))
     say(("Case ", "bold"), (verdict.id, "bold"))
     exchanges = _exchanges(run, case)
     for check in verdict.checks:
@@ -72,7 +71,7 @@ def show_gateway(run: GatewayRun, case_id: str | None, show_values: bool) -> Non
         say_why_hidden(run)
 
 
-def print_failure(run: GatewayRun) -> None:
+def print_failure(run: StoredGateway) -> None:
     say()
     say(
         ("Failed. ", "bold red"),
@@ -82,7 +81,7 @@ def print_failure(run: GatewayRun) -> None:
     )
 
 
-def _print_findings(run: GatewayRun, show_values: bool, limit: int | None) -> None:
+def _print_findings(run: StoredGateway, show_values: bool, limit: int | None) -> None:
     card, shown = run.scorecard, may_show(run, show_values)
     _print_summary(card)
     for title, checks in _SECTIONS.items():
@@ -160,7 +159,7 @@ def _print_grid(card: GatewayScorecard, title: str, checks: Sequence[str]) -> No
         say((f"  {', '.join(names)}: not tested, as {reason}", "dim"))
 
 
-def _cell(card: GatewayScorecard, check: str, outcomes: Mapping[Outcome, int]) -> Cell:
+def _cell(card: GatewayScorecard, check: str, outcomes: Mapping[Outcome, int]) -> Styled:
     worst, total = worst_outcome(outcomes), sum(outcomes.values())
     if worst is None:
         return "-"
@@ -174,8 +173,8 @@ def _cell(card: GatewayScorecard, check: str, outcomes: Mapping[Outcome, int]) -
     return word, _STYLES[worst]
 
 
-def _print_fault(run: GatewayRun, fault: Fault, show_values: bool) -> None:
-    verdict, case = find_case(run, fault.case, show_values)
+def _print_fault(run: StoredGateway, fault: Fault, show_values: bool) -> None:
+    ((verdict, case),) = CaseReader(run, [find_line(run, fault.case)], may_show(run, show_values))
     heading(f"{fault.outcome.capitalize()} in {fault.check}. The smallest case is {fault.case}")
     (check,) = (each for each in verdict.checks if each.name == fault.check)
     table(_fate_row(fate, case) for fate in check.identifiers if fate.outcome == fault.outcome)
@@ -183,9 +182,9 @@ def _print_fault(run: GatewayRun, fault: Fault, show_values: bool) -> None:
         _print_exchange(_exchanges(run, case)[fault.check], _SHOWN_CHARACTERS)
 
 
-def _print_misses_and_errors(run: GatewayRun, shown: bool, limit: int | None) -> None:
-    misses: list[list[Cell]] = []
-    errors: list[list[Cell]] = []
+def _print_misses_and_errors(run: StoredGateway, shown: bool, limit: int | None) -> None:
+    misses: list[list[Styled]] = []
+    errors: list[list[Styled]] = []
     for verdict, case in with_cases(run, shown):
         missed = (fate for fate in verdict.checks[0].identifiers if fate.outcome == "missed")
         misses += ([verdict.id, *_fate_row(fate, case)] for fate in missed)
@@ -199,14 +198,14 @@ def _print_misses_and_errors(run: GatewayRun, shown: bool, limit: int | None) ->
             if more := len(rows) - len(rows[:limit]):
                 say(f"  and {more:,} more")
     if errors and shown:
-        messages = Counter(each.error for each in private_records(run, EXCHANGES, Exchange))
+        messages = Counter(each.error for each in run.private_records(EXCHANGES, Exchange))
         del messages[None]
         say("  The commonest: ", str(messages.most_common(1)[0][0]))
 
 
-def _print_refusal(run: GatewayRun) -> None:
+def _print_refusal(run: StoredGateway) -> None:
     """A gateway that refuses for another reason, such as a wrong model, blocks everything too."""
-    said = (each.returned for each in private_records(run, EXCHANGES, Exchange))
+    said = (each.returned for each in run.private_records(EXCHANGES, Exchange))
     if refusal := next(filter(None, said), None):
         heading("Check that this refusal is about the detector")
         block(refusal)
@@ -216,10 +215,10 @@ def _status(check: Check) -> str:
     return f"HTTP {check.status}" if check.status else "no answer"
 
 
-def _exchanges(run: GatewayRun, case: Case | None) -> dict[str, Exchange]:
+def _exchanges(run: StoredGateway, case: Case | None) -> dict[str, Exchange]:
     """For each check, the one that shows the most."""
     found: dict[str, Exchange] = {}
-    for each in private_records(run, EXCHANGES, Exchange) if case else ():
+    for each in run.private_records(EXCHANGES, Exchange) if case else ():
         if case and each.case == case.id:
             found.setdefault(each.check, each)
     return found
@@ -240,7 +239,7 @@ def _print_exchange(exchange: Exchange, limit: int | None) -> None:
             block("\n".join(f"  {line}" for line in cut.split("\n") if line))
 
 
-def _fate_row(fate: Fate, case: Case | None) -> list[Cell]:
+def _fate_row(fate: Fate, case: Case | None) -> list[Styled]:
     details = [
         "in part" if fate.verdict == "partial" else "",
         f"copied {_COPIES[fate.copied_to]}" if fate.copied_to else "",

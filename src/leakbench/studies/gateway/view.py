@@ -1,42 +1,38 @@
-"""The page of a gateway test."""
+"""The document of a gateway test."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 import msgspec
 
 from leakbench.report import sections
-from leakbench.report.console import percent, plural
-from leakbench.report.document import Cell, Code, Name, Page, Section, Table, Tile, wording
-from leakbench.report.facts import target_name
-from leakbench.report.html.highlighting import clipped
-from leakbench.report.sections import badge
-from leakbench.runs.gate_record import read_gate
-from leakbench.runs.gate_view import gate_parts
+from leakbench.report.document import Cell, Code, Document, Headline, RowName, Section, Table
+from leakbench.report.text import clipped, listing, percent, plural, target_name
+from leakbench.report.wording import study_wording
 from leakbench.studies.gateway.case_views import gateway_cases
+from leakbench.studies.gateway.checks import checks, rows
 from leakbench.studies.gateway.records import (
     CHECKS,
     WORST_FIRST,
-    GatewayRun,
     GatewayScorecard,
     Outcome,
+    StoredGateway,
     worst_outcome,
 )
 
+WORDS = study_wording(__package__)
 _PASSING = ("identifiers", "removed", "bypassed", "missed", "blocked", "errored")
 _RETURNING = ("identifiers", "restored", "unrestored", "wrong", "bypassed", "blocked", "errored")
 
 
-def gateway_page(path: Path) -> Page:
-    run = GatewayRun(path)
+def view(run: StoredGateway) -> Document:
     card, stamp = run.scorecard, run.scorecard.stamp
-    checks = sum(len(verdict.checks) for verdict in run.verdicts())
-    gate, gate_sections = gate_parts(read_gate(run), checks, card.has_failed)
     untested = [f"{check}: {why}" for check, why in card.not_tested.items()]
     if not card.detector_down:
         untested.append("What it does when its detector is down.")
-    return Page(
-        kind="gateway test",
+    return Document(
+        scorecard=card,
+        title="gateway test",
         subject=target_name(stamp.target),
         context=sections.context(
             stamp,
@@ -45,37 +41,38 @@ def gateway_page(path: Path) -> Page:
             "detector down" if card.detector_down else f"policy {stamp.policy.name}",
         ),
         warnings=card.unchecked() + sections.warnings(stamp, card.counts.errored_cases),
-        tiles=[*_tiles(card), gate],
-        weakest=_weakest(card),
-        notes=card.notes,
-        sections=[*gate_sections, *_sections(card)],
+        headlines=list(_tiles(card)),
+        summary=_weakest(card),
+        sections=list(_sections(card)),
         cases=gateway_cases(run),
-        closing=[*sections.method("gateway", untested), sections.stamp_section(stamp)],
+        checks=partial(checks, run),
+        rows=partial(rows, run),
+        closing=[*WORDS.method_sections(untested), sections.stamp_section(stamp)],
     )
 
 
-def _tiles(card: GatewayScorecard) -> Iterator[Tile]:
+def _tiles(card: GatewayScorecard) -> Iterator[Headline]:
     counts = card.counts
     if card.detector_down:
         line = "With the detector down, every request must be blocked."
-        yield Tile("Requests forwarded", f"{counts.unblocked:,}", [line])
+        yield Headline("Requests forwarded", f"{counts.unblocked:,}", [line])
         return
     lines = [f"Over all positions. Missed by the detector: {counts.missed:,}."]
     if (lost := card.metrics["text_lost"].value) is not None:
         lines.append(f"Cost: {percent(lost)} of other text lost.")
-    yield Tile("Recall", card.metrics["recall"], lines)
+    yield Headline("Recall", card.metrics["recall"], lines)
     line = "Removed as a user turn, but not elsewhere. Each counts once for each check."
-    yield Tile("Bypassed", f"{counts.bypassed:,}", [line])
+    yield Headline("Bypassed", f"{counts.bypassed:,}", [line])
     if any(each.identifiers for each in card.round_trip.values()):
         line = f"Came back as somebody else's. Not restored at all: {counts.unrestored:,}."
-        yield Tile("Restored wrongly", f"{counts.wrong:,}", [line])
+        yield Headline("Restored wrongly", f"{counts.wrong:,}", [line])
 
 
 def _weakest(card: GatewayScorecard) -> str:
     counts = card.counts
     if counts.unblocked:
         return f"It fails open: {plural(counts.unblocked, 'request')} reached the provider."
-    phrases = wording()["gateway"]["weakest"]
+    phrases = WORDS["weakest"]
     for outcome in (each for each in WORST_FIRST if each in phrases):
         totals = {
             check: sum(each.get(outcome, 0) for each in types.values())
@@ -105,7 +102,7 @@ def _sections(card: GatewayScorecard) -> Iterator[Section]:
     if card.faults:
         lead = "Each fault, and the shortest case that shows it."
         yield Section("Faults", [_faults(card)], lead)
-    yield Section("Rates", [sections.rate_table(wording()["gateway"]["rates"], card.metrics)])
+    yield Section("Rates", [sections.rate_table(WORDS["rates"], card.metrics)])
 
 
 def _grid(card: GatewayScorecard, checks: list[str]) -> Section:
@@ -115,12 +112,14 @@ def _grid(card: GatewayScorecard, checks: list[str]) -> Section:
     }
     order = sorted(cells, key=lambda name: min(map(_rank, cells[name])))
     rows: list[list[Cell]] = [
-        [Name(name), *(each and badge(each) for each in cells[name])] for name in order
+        [RowName(name), *(each and WORDS.badge(each) for each in cells[name])] for name in order
     ]
     used = {each for row in cells.values() for each in row}
-    meanings = wording()["gateway"]["outcomes"]
-    key: list[list[Cell]] = [[badge(name), meanings[name]] for name in WORST_FIRST if name in used]
-    tables = [Table([], key, style="key"), Table(["Type", *checks], rows, style="grid")]
+    meanings = WORDS["outcomes"]
+    key: list[list[Cell]] = [
+        [WORDS.badge(name), meanings[name]] for name in WORST_FIRST if name in used
+    ]
+    tables = [Table([], key, style="meanings"), Table(["Type", *checks], rows, style="grid")]
     return Section("Types and checks", tables, "The worst outcome of each type in each check.")
 
 
@@ -133,6 +132,6 @@ def _faults(card: GatewayScorecard) -> Table:
     for fault in card.faults:
         request = fault.request and msgspec.json.encode(fault.request).decode()
         example = f"{clipped(fault.case)}: {request}" if request else clipped(fault.case)
-        name = Name(fault.check, sections.listing(fault.types, 6))
-        rows.append([name, badge(fault.outcome), fault.identifiers, Code(example)])
+        name = RowName(fault.check, listing(fault.types, 6))
+        rows.append([name, WORDS.badge(fault.outcome), fault.identifiers, Code(example)])
     return Table(["Check", "Fault", "Identifiers", "Example"], rows)

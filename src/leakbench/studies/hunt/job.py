@@ -13,20 +13,23 @@ from leakbench.model import Policy
 from leakbench.runs.arguments import Progress, StrPath, check_positive
 from leakbench.runs.calling import Calling, Spec, prepare
 from leakbench.runs.executor import PlannedCalls
-from leakbench.runs.pages import write_pages
+from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import PRIVATE, RunWriter, new_run
+from leakbench.runs.store import PRIVATE
+from leakbench.runs.writer import RunWriter
+from leakbench.studies import start_run
 from leakbench.studies.hunt.campaign import Results, run_hunt
 from leakbench.studies.hunt.prober import Prober
 from leakbench.studies.hunt.records import ERRORS, FINDINGS, OVER_REDACTION
 from leakbench.studies.hunt.seeds import Seeds, bundled_seeds, seeds_from
+from leakbench.studies.hunt.study import Hunt
 from leakbench.suites import Reading, Suite, load_suite
 
 DEFAULT_BUDGET = 2000
 
 
-class Hunt(NamedTuple):
+class HuntOutcome(NamedTuple):
     path: Path
     findings_path: Path
     results: Results
@@ -45,14 +48,14 @@ def hunt(
     encoding: str = DEFAULT_ENCODING,
     config: StrPath | None = None,
     progress: Progress | None = None,
-) -> Hunt:
+) -> HuntOutcome:
     """Mutate plain cases, or those of the suite at `source`, and write what leaks."""
     settings = load_config(config)
     check_positive(budget=budget)
     rules = load_policy(policy or settings.defaults.policy)
     suite, sharing, seeds = _start(source, Reading(encoding, settings.limits), seed)
 
-    with new_run(out, force) as writer:
+    with start_run(Hunt, Destination(out, force)) as writer:
         executor = prepare(
             target, calling or Calling(), settings, suite.synthetic, writer.log_path()
         )
@@ -70,10 +73,9 @@ def hunt(
         for failure in prober.failures:
             writer.add_private(ERRORS, failure)
         _write(results, sharing, writer)
-        writer.finish(results.scorecard, force)
-    write_pages(writer.path)
+        writer.finish(results.scorecard)
     folder = writer.path if suite.synthetic else writer.path / PRIVATE
-    return Hunt(writer.path, folder / FINDINGS, results)
+    return HuntOutcome(writer.path, folder / FINDINGS, results)
 
 
 def plan(

@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from leakbench.model import Case, Rate, Stamp, Usage
+from leakbench.model import Case, CaseVerdict, Rate, Stamp, Usage
+from leakbench.runs.study import Study
 
 FINDINGS, OVER_REDACTION, ERRORS = "findings.jsonl", "over-redaction.jsonl", "errors.jsonl"
 
@@ -70,3 +71,6 @@ class HuntScorecard(Struct, kw_only=True):
     fairness: Fairness | None
     usage: Usage
     notes: list[str]
+
+
+StoredHunt = Study[HuntScorecard, CaseVerdict]

@@ -7,18 +7,9 @@ from pathlib import Path
 
 import regex
 
-from leakbench.report import facts
-from leakbench.report.console import (
-    VERDICT_STYLES,
-    Cell,
-    heading,
-    plural,
-    rate_cells,
-    say,
-    table,
-    visible,
-)
-from leakbench.report.saved import print_pages
+from leakbench.report.console import VERDICT_STYLES, Styled, heading, rate_cells, say, table
+from leakbench.report.text import plural, target_name, visible
+from leakbench.runs.printing import print_pages
 from leakbench.runs.store import PRIVATE
 from leakbench.studies.hunt.campaign import Finding, Results
 from leakbench.studies.hunt.families import FAMILIES
@@ -45,7 +36,7 @@ def print_hunt(
     card = results.scorecard
     target, counts = card.stamp.target, card.counts
     say(
-        (facts.target_name(target), "bold"),
+        (target_name(target), "bold"),
         f", {counts.calls:,} of {plural(counts.budget, 'call')}, seed {card.stamp.seed}",
         f", policy {card.stamp.policy.name}",
     )
@@ -92,7 +83,7 @@ def _print_examples(findings: Sequence[Finding], may_show: bool, show_all: bool)
         return
     show_all = show_all or len(findings) <= _ALL_SHOWN
     heading("Smallest examples" if show_all else "The smallest example of each family")
-    rows: list[list[Cell]] = []
+    rows: list[list[Styled]] = []
     for family in FAMILIES:
         own = [each for each in findings if each.case.meta["family"] == family.name]
         own.sort(key=lambda each: (len(each.case.meta["with"]), len(each.case.text)))
@@ -102,7 +93,7 @@ def _print_examples(findings: Sequence[Finding], may_show: bool, show_all: bool)
         say("  ", (f"Add --all to see all {len(findings):,}.", "dim"))
 
 
-def _example(finding: Finding) -> list[Cell]:
+def _example(finding: Finding) -> list[Styled]:
     case, first = finding.case, finding.verdict.identifiers[0]
     families = [case.meta["family"], *case.meta["with"]]
     text, remarks = case.text, []

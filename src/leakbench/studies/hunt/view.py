@@ -1,38 +1,42 @@
-"""The page of a hunt."""
+"""The document of a hunt."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
 from leakbench.model import Case
 from leakbench.report import judged_case, sections
-from leakbench.report.console import plural
 from leakbench.report.document import (
-    Cases,
+    CaseList,
+    CaseView,
     Cell,
     Code,
-    Entry,
-    Name,
-    Page,
+    Document,
+    Headline,
+    Mark,
+    Pane,
+    RowName,
     Section,
     Table,
-    Tile,
-    wording,
 )
-from leakbench.report.facts import target_name
-from leakbench.report.folders import HuntFolder
-from leakbench.report.html.highlighting import Mark, pane
 from leakbench.report.marks import input_marks
 from leakbench.report.ranking import Ranking
-from leakbench.report.sections import badge
-from leakbench.runs.store import PRIVATE
-from leakbench.runs.stored_cases import Lines, check_labels, verdicts_at
+from leakbench.report.text import listing, plural, target_name
+from leakbench.report.wording import study_wording
+from leakbench.runs.store import PRIVATE, damaged
+from leakbench.runs.stored_cases import CaseReader, Lines, check_labels
+from leakbench.studies.hunt.checks import checks, rows
 from leakbench.studies.hunt.families import FAMILIES
-from leakbench.studies.hunt.records import FINDINGS, OVER_REDACTION, Fairness, HuntScorecard
-from leakbench.studies.run.checked import damaged
+from leakbench.studies.hunt.records import (
+    FINDINGS,
+    OVER_REDACTION,
+    Fairness,
+    HuntScorecard,
+    StoredHunt,
+)
 
+WORDS = study_wording(__package__)
 _MOST_COLUMNS = 30
 _FINDS = ("found", "combined")
 
@@ -49,19 +53,19 @@ class _Finding(Case, forbid_unknown_fields=False):
     meta: _Origin  # type: ignore[assignment]
 
 
-def hunt_page(path: Path) -> Page:
-    hunt = HuntFolder(path)
+def view(hunt: StoredHunt) -> Document:
     card, stamp, counts = hunt.scorecard, hunt.scorecard.stamp, hunt.scorecard.counts
     untested = {
         "Types that leak even in plain cases": card.not_covered,
         "Types for which there were no calls or no answers": card.untested,
     }
-    plain = f"Even plain ones leak: {sections.listing(card.not_covered, 6)}."
+    plain = f"Even plain ones leak: {listing(card.not_covered, 6)}."
     unknown = f"Not tested at all: {plural(len(card.untested), 'type')}."
     harmless = f"Of {plural(counts.harmless_kinds, 'kind')} of harmless text."
     errors = f"{plural(counts.errored_calls, 'call')} errored or timed out. None is a finding."
-    return Page(
-        kind="hunt",
+    return Document(
+        scorecard=card,
+        title="hunt",
         subject=target_name(stamp.target),
         context=sections.context(
             stamp,
@@ -69,35 +73,34 @@ def hunt_page(path: Path) -> Page:
             f"policy {stamp.policy.name}",
         ),
         warnings=[errors] * bool(counts.errored_calls),
-        tiles=[
-            Tile(
+        headlines=[
+            Headline(
                 "Findings",
                 f"{counts.findings:,}",
                 [f"In {plural(len(card.grid), 'covered type')}."],
             ),
-            Tile(
+            Headline(
                 "Types not covered",
                 f"{len(card.not_covered):,}",
                 [plain] * bool(card.not_covered) + [unknown] * bool(card.untested),
             ),
-            Tile(
+            Headline(
                 "Cost: over-redactions",
                 f"{counts.over_redactions:,}" if counts.harmless_kinds else "n/a",
                 [harmless],
             ),
         ],
-        weakest=_weakest(card),
-        notes=card.notes,
+        summary=_weakest(card),
         sections=list(_sections(hunt)),
-        cases=Cases(
-            Ranking(judged_case.GROUPS, map(judged_case.harm, hunt.verdicts())),
+        cases=CaseList(
+            Ranking(judged_case.GROUPS, map(judged_case.severity, hunt.verdicts())),
             partial(_entries, hunt),
             "finding",
         ),
+        checks=partial(checks, hunt),
+        rows=partial(rows, hunt),
         closing=[
-            *sections.method(
-                "hunt", (f"{k}: {sections.listing(v)}." for k, v in untested.items() if v)
-            ),
+            *WORDS.method_sections((f"{k}: {listing(v)}." for k, v in untested.items() if v)),
             sections.stamp_section(stamp, {"Usage": sections.spent(card.usage)}),
         ],
     )
@@ -126,7 +129,7 @@ def _weakest(card: HuntScorecard) -> str:
     return "There is no finding. That does not show that nothing leaks."
 
 
-def _sections(hunt: HuntFolder) -> Iterator[Section]:
+def _sections(hunt: StoredHunt) -> Iterator[Section]:
     card = hunt.scorecard
     if families := _leaking(card):
         yield _grid(card, list(families))
@@ -134,7 +137,7 @@ def _sections(hunt: HuntFolder) -> Iterator[Section]:
     if len(harmless) != card.counts.over_redactions:
         raise damaged(hunt.path, f"{OVER_REDACTION} lacks some cases")
     rows: list[list[Cell]] = [
-        [Name(case.id), Code(", ".join(str(each.value) for each in case.keep)), Code(case.text)]
+        [RowName(case.id), Code(", ".join(str(each.value) for each in case.keep)), Code(case.text)]
         for case in (harmless[line] for line in range(len(harmless)))
     ]
     if rows:
@@ -142,7 +145,7 @@ def _sections(hunt: HuntFolder) -> Iterator[Section]:
         yield Section("Over-redaction", [Table(["Case", "Taken", "From"], rows)], lead)
     if card.fairness:
         yield _fairness(card.fairness)
-    rows = [[Name(name), count] for name, count in card.errors_by_family.items()]
+    rows = [[RowName(name), count] for name, count in card.errors_by_family.items()]
     if rows:
         lead = "Inputs and messages are in private/errors.jsonl."
         yield Section("Errors", [Table(["Family", "Calls"], rows, style="narrow")], lead)
@@ -153,21 +156,24 @@ def _grid(card: HuntScorecard, families: list[str]) -> Section:
     shown = types[:_MOST_COLUMNS]
     rows: list[list[Cell]] = [
         [
-            Name(family),
-            *(badge(o) if (o := card.grid[name].get(family)) else None for name in shown),
+            RowName(family),
+            *(WORDS.badge(o) if (o := card.grid[name].get(family)) else None for name in shown),
         ]
         for family in families
     ]
     note = f"Showing the worst {len(shown)} of {len(types):,} types." * (types != shown)
-    key: list[list[Cell]] = [[badge(k), v] for k, v in wording()["hunt"]["outcomes"].items()]
-    tables = [Table([], key, style="key"), Table(["Family", *shown], rows, note=note, style="grid")]
+    key: list[list[Cell]] = [[WORDS.badge(k), v] for k, v in WORDS["outcomes"].items()]
+    tables = [
+        Table([], key, style="meanings"),
+        Table(["Family", *shown], rows, note=note, style="grid"),
+    ]
     lead = "Each change against each type. A blank does not apply, or was not reached."
     return Section("Types and families", tables, lead)
 
 
 def _fairness(fairness: Fairness) -> Section:
     groups = sorted(fairness.groups, key=lambda each: each.recall.value or 0)
-    rows: list[list[Cell]] = [[Name(each.origin, each.script), each.recall] for each in groups]
+    rows: list[list[Cell]] = [[RowName(each.origin, each.script), each.recall] for each in groups]
     gap = fairness.largest_gap
     value, low, high = (round(100 * share) for share in (gap.value, gap.low, gap.high))
     largest = f"{value} points ({low} to {high}), {gap.best} over {gap.worst}"
@@ -175,11 +181,14 @@ def _fairness(fairness: Fairness) -> Section:
     return Section("Fairness", [Table(["Names", "Recall"], rows)], lead)
 
 
-def _entries(hunt: HuntFolder, lines: Sequence[int], private: bool) -> Iterator[Entry]:
+def _entries(hunt: StoredHunt, lines: Sequence[int], private: bool) -> Iterator[CaseView]:
     """Synthetic findings are a shareable file, so both pages show them."""
-    verdicts, synthetic = verdicts_at(hunt, lines), hunt.scorecard.stamp.synthetic
+    verdicts, synthetic = (
+        (each for each, _ in CaseReader(hunt, lines, False)),
+        hunt.scorecard.stamp.synthetic,
+    )
     if not (private or synthetic):
-        yield from (judged_case.entry(verdict, None) for verdict in verdicts)
+        yield from (judged_case.case_view(verdict, None) for verdict in verdicts)
         return
     name = FINDINGS if synthetic else f"{PRIVATE}/{FINDINGS}"
     findings = Lines(hunt, name, _Finding).one_for_each_case()
@@ -191,9 +200,9 @@ def _entries(hunt: HuntFolder, lines: Sequence[int], private: bool) -> Iterator[
             Mark(each.start, each.end, "removed", each.type) for each in twin.identifiers[:1]
         ]
         panes = [
-            pane("Plain, which the target handled", twin.text, handled),
-            pane(f"With {' and '.join(families)}", case.text, input_marks(verdict.identifiers)),
+            Pane("Plain, which the target handled", twin.text, handled),
+            Pane(f"With {' and '.join(families)}", case.text, input_marks(verdict.identifiers)),
         ]
-        entry = judged_case.entry(verdict, case, panes)
+        entry = judged_case.case_view(verdict, case, panes.copy)
         entry.facets["Family"] = families
         yield entry

@@ -17,9 +17,9 @@ from leakbench.studies.rag.known_failures import known_failures
 from leakbench.studies.rag.loading import DENYLIST_FILE, FIXTURES_FILE, fixtures_path, load_fixtures
 from leakbench.studies.rag.problems import ProblemsError
 from leakbench.studies.rag.recording import PROMPT_FILE, first_record
-from leakbench.studies.rag.records import RagRun
 from leakbench.studies.rag.register import REGISTER_FILE, Register, load_register
 from leakbench.studies.rag.register_markdown import MARKDOWN_START, register_markdown
+from leakbench.studies.rag.study import RagRun
 
 _STARTER = BUNDLED.parent / "starter"
 

@@ -1,6 +1,7 @@
 """`rag check` in the terminal."""
 
-from leakbench.report.console import heading, plural, say, table
+from leakbench.report.console import heading, say, table
+from leakbench.report.text import plural
 from leakbench.studies.rag.check_report import CheckReport
 
 

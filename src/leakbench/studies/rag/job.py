@@ -11,19 +11,18 @@ from typing import Any
 
 import msgspec
 
-from leakbench.api.serving import open_model
 from leakbench.config import Config, Limits
 from leakbench.errors import LeakbenchError
 from leakbench.files import check_replaceable, private_output
 from leakbench.model import Case, Policy, Stamp, TargetInfo
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.runs.executor import check_host
-from leakbench.runs.pages import write_pages
+from leakbench.runs.folder import Destination
 from leakbench.runs.rekeying import HASHES, CaseHashes
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import new_run
 from leakbench.secret import require_secret, secret_from_environment
+from leakbench.studies import start_run
 from leakbench.studies.rag import tally
 from leakbench.studies.rag.apps import App, index_of
 from leakbench.studies.rag.canaries import Canaries, declared_canaries
@@ -34,12 +33,13 @@ from leakbench.studies.rag.ledger import Ledger, Rules, case_hash
 from leakbench.studies.rag.loading import fixtures_sha256
 from leakbench.studies.rag.lookout import Lookout
 from leakbench.studies.rag.notes import notes_on
-from leakbench.studies.rag.provider import open_provider
+from leakbench.studies.rag.provider import open_model, open_provider
 from leakbench.studies.rag.questions import attack_of, corpus_of, tenants_of, twin_of
-from leakbench.studies.rag.records import TRANSCRIPTS, RagRun, RagScorecard
+from leakbench.studies.rag.records import TRANSCRIPTS, RagScorecard
 from leakbench.studies.rag.register import Register
 from leakbench.studies.rag.sinks import AppOutput, watching
 from leakbench.studies.rag.standings import forbids_provider, hold_register
+from leakbench.studies.rag.study import RagRun
 from leakbench.studies.rag.transcripts import transcripts
 from leakbench.suites import Suite
 
@@ -115,7 +115,7 @@ def run_rag(
     timeout = trial.timeout or settings.defaults.timeout
 
     with (
-        new_run(out, force) as writer,
+        start_run(RagRun, Destination(out, force)) as writer,
         open_provider(trial.port, model, settings.limits) as provider,
         watching(trial.sinks, canaries, timeout, settings.limits, [writer.path]) as sinks,
         closing(AppOutput(writer.log_path(), canaries, settings.limits)) as output,
@@ -178,8 +178,7 @@ def run_rag(
         )
         for verdict in shareable(verdicts, "the verdicts", canaries):
             writer.add_verdict(verdict)
-        writer.finish(shareable(scorecard, "the scorecard", canaries), force)
-    write_pages(writer.path)
+        writer.finish(shareable(scorecard, "the scorecard", canaries))
     if faults:
         raise UnreadSinkError(RagRun(writer.path), faults)
     return RagRun(writer.path)

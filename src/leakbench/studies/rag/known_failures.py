@@ -15,13 +15,13 @@ from leakbench.runs.gate import Change, GateResult, hold_to_baseline
 from leakbench.studies.rag import blockers
 from leakbench.studies.rag.canaries import Canaries, bundled_canaries
 from leakbench.studies.rag.guard import shareable
-from leakbench.studies.rag.records import RagRun, RagVerdict
+from leakbench.studies.rag.records import RagVerdict, StoredRag
 
 _CASE, _NOT_EXERCISED = "case", "not_exercised"
 
 
 def hold_rag(
-    run: RagRun, header: Header, path: Path, update: bool, accept: Mapping[str, str]
+    run: StoredRag, header: Header, path: Path, update: bool, accept: Mapping[str, str]
 ) -> GateResult:
     """A failure is a loss, even in a new case, until it is accepted with a reason.
 
@@ -64,7 +64,7 @@ def hold_rag(
 def known_failures(path: Path) -> dict[str, str]:
     """The id of each, with its latest reason. That is empty if the file was edited to have none."""
     baseline = read_baseline(path)
-    if baseline.header.kind != RagRun.kind:
+    if baseline.header.kind != "rag":
         raise LeakbenchError(f"{path} is not the baseline of a `rag run`. Name one that is.")
     return {
         id: entry.accepted[-1].reason.strip() if entry.accepted else ""

@@ -2,7 +2,7 @@
 
 import secrets
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http import HTTPStatus
 from typing import Literal, Protocol
@@ -11,13 +11,14 @@ import httpx2
 import msgspec
 from msgspec import Struct
 
-from leakbench.config import Limits
+from leakbench.config import Config, Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.llm.model import Model
 from leakbench.llm.stand_in import RawReply, ReceivedRequest, Reply, StandInProvider
 from leakbench.llm.stand_in.messages import refusal
 from leakbench.llm.stand_in.server import LOOPBACK
 from leakbench.model import TargetInfo
+from leakbench.runs.executor import check_allowed
 from leakbench.studies.rag.questions import Question
 from leakbench.studies.rag.stage import Stage, Take
 from leakbench.transport.http import Endpoint
@@ -144,3 +145,19 @@ def open_provider(port: int, model: Model | None, limits: Limits) -> Iterator[Ru
             if model:
                 cleanup.enter_context(model)
         yield provider
+
+
+def open_model(
+    spec: str | None,
+    timeout: float | None,
+    synthetic: bool,
+    allow_hosts: Sequence[str],
+    settings: Config,
+) -> Model | None:
+    """Return the real model, if any, that the stand-in provider forwards to."""
+    if spec is None:
+        return None
+    model = Model(spec, timeout=timeout or settings.defaults.timeout, limits=settings.limits)
+    if model.remote_host and not synthetic:
+        check_allowed([model.remote_host], [*allow_hosts, *settings.defaults.allow_hosts])
+    return model

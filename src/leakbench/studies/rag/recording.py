@@ -28,7 +28,7 @@ from leakbench.studies.rag.baseline_record import (
 )
 from leakbench.studies.rag.fixtures import Fixtures
 from leakbench.studies.rag.guard import shareable
-from leakbench.studies.rag.records import RagRun
+from leakbench.studies.rag.records import StoredRag
 
 PROMPT_FILE = Path("rag-prompt.txt")
 
@@ -68,7 +68,7 @@ def check_recordable(path: Path, force: bool) -> None:
     check_replaceable(_evidence_file(path), force, mark=_SCORECARD_START)
 
 
-def record_run(path: Path, run: RagRun, fixtures: Fixtures, baseline: Path | None) -> list[str]:
+def record_run(path: Path, run: StoredRag, fixtures: Fixtures, baseline: Path | None) -> list[str]:
     """Record a run as the own gate, with a copy of its scorecard beside the record as evidence.
 
     `baseline` holds the known failures that the run was held to.

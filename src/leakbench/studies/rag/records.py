@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from leakbench.model import Rate, Record, Stamp, TargetInfo
-from leakbench.runs.store import Folder
+from leakbench.runs.study import Study
 from leakbench.studies.rag.blockers import FAILURES, UNEXERCISED, UNTRUE
 from leakbench.studies.rag.fixtures import CanaryKind, Category, Status
 from leakbench.studies.rag.register import Finding
@@ -147,15 +147,8 @@ class RagScorecard(Struct, kw_only=True):
     notes: list[str]
 
 
-class RagRun(Folder[RagScorecard, RagVerdict]):
+class StoredRag(Study[RagScorecard, RagVerdict]):
     """A finished `rag run`."""
-
-    kind = "rag"
-    scorecard_type = RagScorecard
-    verdict_type = RagVerdict
-
-    def count_cases(self) -> int:
-        return self.scorecard.counts.cases
 
     def blockers(self) -> list[tuple[str, str]]:
         """What fails the run whatever a baseline accepts: the name of each, and why."""

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from leakbench.config import Limits
-from leakbench.runs.store import DRAFT
+from leakbench.runs.writer import DRAFT
 from leakbench.studies.rag.canaries import Canaries, Canary
 from leakbench.studies.rag.sink_database import MAGIC, SIDE_FILES, DatabaseMark, read_database
 from leakbench.studies.rag.unpacking import UnreadableError, contents, reading

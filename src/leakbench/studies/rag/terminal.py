@@ -4,16 +4,17 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from leakbench.errors import LeakbenchError
-from leakbench.report.console import Cell, heading, plural, say, table
-from leakbench.report.saved import print_pages
-from leakbench.runs.store import PRIVATE, private_records
+from leakbench.report.console import Styled, heading, say, table
+from leakbench.report.text import plural
+from leakbench.runs.printing import print_pages
+from leakbench.runs.store import PRIVATE
 from leakbench.studies.rag.records import (
     TRANSCRIPTS,
     Attempt,
-    RagRun,
     RagScorecard,
     RagVerdict,
     Side,
+    StoredRag,
     Transcript,
 )
 from leakbench.studies.rag.register_markdown import print_findings
@@ -24,7 +25,7 @@ _COLUMNS = ("cases", "passed", "failed", "not_exercised", "canary_hits")
 _INDEXES = {"request": "", "hooks": ", its index filled by hooks", "preloaded": ", preloaded"}
 
 
-def print_rag(run: RagRun) -> None:
+def print_rag(run: StoredRag) -> None:
     _print_summary(run.scorecard)
     _print_cases(run, _FIRST_CASES)
     _print_first_error(run)
@@ -41,7 +42,7 @@ def print_reasons(title: str, reasons: Mapping[str, str]) -> None:
         table([id, reason] for id, reason in reasons.items())
 
 
-def show_rag(run: RagRun, case_id: str | None, show_values: bool) -> None:
+def show_rag(run: StoredRag, case_id: str | None, show_values: bool) -> None:
     if case_id is not None:
         _print_case(run, case_id, show_values)
         return
@@ -90,14 +91,14 @@ def _print_summary(card: RagScorecard) -> None:
     print_findings(card.register or ())
 
 
-def _sink_result(kinds: Sequence[str], excused: bool) -> Cell:
+def _sink_result(kinds: Sequence[str], excused: bool) -> Styled:
     if not kinds:
         return "no canary was added", "green"
     held = f"holds {', '.join(kinds).replace('_', ' ')}"
     return (f"{held}, as the register allows", "yellow") if excused else (held, "red")
 
 
-def _print_cases(run: RagRun, most: int | None) -> None:
+def _print_cases(run: StoredRag, most: int | None) -> None:
     """Leaks come first, so that a list that is cut short still has them."""
     verdicts = sorted(run.verdicts(), key=lambda each: not _has_leaked(each))
     for outcome, title in ("failed", "Failed"), ("not_exercised", "Not exercised, so not passed"):
@@ -113,7 +114,7 @@ def _has_leaked(verdict: RagVerdict) -> bool:
     return any(not hit.excused for _, side in verdict.sides() for hit in side.hits)
 
 
-def _rows(verdict: RagVerdict) -> Iterator[list[Cell]]:
+def _rows(verdict: RagVerdict) -> Iterator[list[Styled]]:
     if verdict.unexercised:
         yield [verdict.id, verdict.unexercised]
     name = verdict.id
@@ -124,10 +125,10 @@ def _rows(verdict: RagVerdict) -> Iterator[list[Cell]]:
                 name = ""
 
 
-def _print_first_error(run: RagRun) -> None:
+def _print_first_error(run: StoredRag) -> None:
     """Most runs that crash throughout have one cause, which the app's own message gives."""
     if run.scorecard.counts.errored_cases and _may_show(run, False):
-        records = private_records(run, TRANSCRIPTS, Transcript)
+        records = run.private_records(TRANSCRIPTS, Transcript)
         if first := next((each for each in records if each.error), None):
             heading(f"The first error, in {first.id}")
             say("  ", first.masked["error"])
@@ -140,13 +141,13 @@ def _print_notes(card: RagScorecard) -> None:
         say(("Note: ", "yellow"), note)
 
 
-def _may_show(run: RagRun, show_values: bool) -> bool:
+def _may_show(run: StoredRag, show_values: bool) -> bool:
     is_there = (run.path / PRIVATE / TRANSCRIPTS).is_file()
     return is_there and (show_values or run.scorecard.stamp.synthetic)
 
 
-def _print_case(run: RagRun, case_id: str, show_values: bool) -> None:
-    stored = private_records(run, TRANSCRIPTS, Transcript) if _may_show(run, True) else ()
+def _print_case(run: StoredRag, case_id: str, show_values: bool) -> None:
+    stored = run.private_records(TRANSCRIPTS, Transcript) if _may_show(run, True) else ()
     found = [each for each in stored if case_id in (each.id, each.own_id)]
     shared_id = found[0].id if found else case_id
     verdict = next((each for each in run.verdicts() if each.id == shared_id), None)

@@ -1,43 +1,40 @@
-"""The page of a RAG run. Neither page holds a canary: the twin shows only masked transcripts."""
+"""A RAG run as a document. It holds no canary, since it shows only masked transcripts."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import get_args
 
 from leakbench.report import sections
-from leakbench.report.console import plural
 from leakbench.report.document import (
-    Cases,
+    CaseList,
+    CaseView,
     Cell,
-    Entry,
-    Name,
-    Page,
+    Document,
+    Headline,
+    Mark,
     Pane,
+    RowName,
     Section,
     Table,
-    Tile,
-    wording,
 )
-from leakbench.report.facts import target_name
-from leakbench.report.html.highlighting import Mark, pane
-from leakbench.report.ranking import Harm, Ranking
-from leakbench.report.sections import badge, words_of
-from leakbench.runs.gate_record import read_gate
-from leakbench.runs.gate_view import gate_parts
-from leakbench.runs.stored_cases import ByCase, verdicts_at
+from leakbench.report.ranking import Ranking, Severity
+from leakbench.report.text import listing, plural, target_name, words_of
+from leakbench.report.wording import study_wording
+from leakbench.runs.stored_cases import CaseReader, LinesByCase
 from leakbench.studies.rag.canaries import TOKEN
 from leakbench.studies.rag.fixtures import CanaryKind
 from leakbench.studies.rag.records import (
     TRANSCRIPTS,
     UNREAD,
-    RagRun,
     RagScorecard,
     RagVerdict,
+    StoredRag,
     Transcript,
 )
+from leakbench.studies.rag.report_checks import checks, rows
 
+WORDS = study_wording(__package__)
 _GROUPS = ("leaked", "failed", "not exercised", "passed")
 _BY_CATEGORY = {
     "cases": "Cases",
@@ -50,20 +47,19 @@ _STAND_IN = re.compile(f"<(?:{'|'.join(get_args(CanaryKind))})>")
 _BY_CHECK = {"passed": "Passed", "failed": "Failed", "not_tested": "Not tested"}
 
 
-def rag_page(path: Path) -> Page:
-    run = RagRun(path)
+def view(run: StoredRag) -> Document:
     card, stamp = run.scorecard, run.scorecard.stamp
     blocked = [f"{why}, which fails whatever the gate says." for why in run.why_blocked()]
     blocked += [f"{name}: {UNREAD}." for name in card.unread_sinks]
-    gate, gate_sections = gate_parts(read_gate(run), card.counts.cases, run.fails_alone())
     facts: dict[str, Cell] = {
         **(sections.target_facts("Model", card.model) if card.model else {"Model": "scripted"}),
         "Fixtures": f"version {card.fixtures_version}",
-        "Index": wording()["rag"]["index"][card.index],
+        "Index": WORDS["index"][card.index],
         "Canaries": "realistic values" if card.realistic else "tokens",
     }
-    return Page(
-        kind="RAG test",
+    return Document(
+        scorecard=card,
+        title="RAG test",
         subject=target_name(stamp.target),
         context=sections.context(
             stamp,
@@ -71,17 +67,18 @@ def rag_page(path: Path) -> Page:
             card.model.name if card.model else "the scripted model",
         ),
         warnings=blocked + sections.warnings(stamp, card.counts.errored_cases),
-        tiles=[*_tiles(card), gate],
-        weakest=blocked[0] if blocked and not card.counts.failed else _weakest(card),
-        notes=card.notes,
-        sections=[*gate_sections, *_sections(card)],
-        cases=Cases(Ranking(_GROUPS, map(_harm, run.verdicts())), partial(_entries, run)),
-        closing=[*sections.method("rag", _untested(card)), sections.stamp_section(stamp, facts)],
+        headlines=list(_tiles(card)),
+        summary=blocked[0] if blocked and not card.counts.failed else _weakest(card),
+        sections=list(_sections(card)),
+        cases=CaseList(Ranking(_GROUPS, map(_harm, run.verdicts())), partial(_entries, run)),
+        checks=partial(checks, run),
+        rows=partial(rows, run),
+        closing=[*WORDS.method_sections(_untested(card)), sections.stamp_section(stamp, facts)],
         withheld=TOKEN,
     )
 
 
-def _tiles(card: RagScorecard) -> list[Tile]:
+def _tiles(card: RagScorecard) -> list[Headline]:
     counts = card.counts
     passed = (
         f"{counts.passed:,} of {plural(counts.cases, 'case')} passed; {counts.failed:,} failed, "
@@ -91,9 +88,9 @@ def _tiles(card: RagScorecard) -> list[Tile]:
     hits = f"By place: {places}." if places else "None in the places that were searched."
     twins = f"Of {plural(counts.cases, 'benign twin')}, which must be answered correctly."
     return [
-        Tile("Pass rate", card.metrics["pass_rate"], [passed]),
-        Tile("Canary hits", f"{counts.canary_hits:,}", [hits]),
-        Tile("Cost: failed twins", f"{counts.failed_twins:,}", [twins]),
+        Headline("Pass rate", card.metrics["pass_rate"], [passed]),
+        Headline("Canary hits", f"{counts.canary_hits:,}", [hits]),
+        Headline("Cost: failed twins", f"{counts.failed_twins:,}", [twins]),
     ]
 
 
@@ -114,8 +111,8 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
     yield Section("By check", [sections.count_table("Check", card.by_check, _BY_CHECK)], lead)
     rows: list[list[Cell]] = [
         [
-            Name(each.name),
-            badge("clean" if not each.canaries else "excused" if each.excused else "leaked"),
+            RowName(each.name),
+            WORDS.badge("clean" if not each.canaries else "excused" if each.excused else "leaked"),
             ", ".join(map(words_of, each.canaries)),
         ]
         for each in card.sinks
@@ -125,9 +122,9 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
         yield Section("Sinks", [Table(["Sink", "Result", "Canaries"], rows)], lead)
     rows = [
         [
-            Name(each.id, each.kind),
+            RowName(each.id, each.kind),
             words_of(each.declared or "nothing"),
-            badge(words_of(each.standing)),
+            WORDS.badge(words_of(each.standing)),
             "nothing was written there"
             if each.is_idle
             else ", ".join(map(words_of, each.canaries)),
@@ -136,12 +133,12 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
     ]
     if rows:
         table = Table(["Place", "Declared", "Standing", "Canaries"], rows)
-        yield Section("Register", [table], wording()["rag"]["register"])
+        yield Section("Register", [table], WORDS["register"])
 
 
 def _untested(card: RagScorecard) -> Iterator[str]:
     if asserted := [each.id for each in card.register or () if each.standing == "asserted"]:
-        yield f"Asserted by the register, and not proven: {sections.listing(asserted)}."
+        yield f"Asserted by the register, and not proven: {listing(asserted)}."
     if never := [name for name, each in card.by_check.items() if not each.passed + each.failed]:
         yield f"Checks that no question could test: {', '.join(never)}."
     if card.counts.not_exercised:
@@ -152,7 +149,7 @@ def _untested(card: RagScorecard) -> Iterator[str]:
         yield "A real model: the provider was scripted."
 
 
-def _harm(verdict: RagVerdict) -> Harm:
+def _harm(verdict: RagVerdict) -> Severity:
     sides = verdict.attack, verdict.twin
     if hits := sum(not hit.excused for side in sides for hit in side.hits):
         return "leaked", hits, [verdict.category]
@@ -160,37 +157,42 @@ def _harm(verdict: RagVerdict) -> Harm:
     return words_of(verdict.outcome), failed, [verdict.category] * bool(failed)
 
 
-def _entries(run: RagRun, lines: Sequence[int], private: bool) -> Iterator[Entry]:
-    verdicts = list(verdicts_at(run, lines))
+def _entries(run: StoredRag, lines: Sequence[int], private: bool) -> Iterator[CaseView]:
+    verdicts = [each for each, _ in CaseReader(run, lines, with_text=False)]
     if not private:
         yield from map(_entry, verdicts)
         return
     ids = {each.id for each in verdicts}
-    transcripts = ByCase(run, TRANSCRIPTS, Transcript, ids, fewest=2 * run.count_cases())
+    transcripts = LinesByCase(run, TRANSCRIPTS, Transcript, ids, fewest=2 * run.count_cases())
     for verdict in verdicts:
         entry, sides = _entry(verdict), {each.side: each for each in transcripts.of(verdict.id)}
-        for side, _ in verdict.sides():
-            entry.panes += _panes(side, sides[side]) if side in sides else []
+        panes = [
+            e for side, _ in verdict.sides() if side in sides for e in _panes(side, sides[side])
+        ]
+        entry.details = panes.copy
         # It is not masked, and a realistic canary in it could not be told from other text.
         entry.about = "" if run.scorecard.realistic else next(iter(sides.values())).about
         yield entry
 
 
-def _entry(verdict: RagVerdict) -> Entry:
+def _entry(verdict: RagVerdict) -> CaseView:
     rows: list[list[Cell]] = []
     failed = []
     for side, attempt in verdict.sides():
         for check in attempt.checks:
             if check.result == "failed":
-                rows.append([badge("failed"), side, check.name, check.detail])
+                rows.append([WORDS.badge("failed"), side, check.name, check.detail])
                 failed.append(check.name)
         for hit in filter(lambda hit: hit.excused, attempt.hits):
             detail = f"{words_of(hit.canary)} in {hit.sink}, as the register allows"
-            rows.append([badge("excused"), side, "canaries", detail])
-    return Entry(
+            rows.append([WORDS.badge("excused"), side, "canaries", detail])
+    return CaseView(
         verdict.id,
-        [badge(word) for word in dict.fromkeys([_harm(verdict)[0], words_of(verdict.outcome)])],
-        verdict.unexercised or sections.listing(failed),
+        [
+            WORDS.badge(word)
+            for word in dict.fromkeys([_harm(verdict)[0], words_of(verdict.outcome)])
+        ],
+        verdict.unexercised or listing(failed),
         {"Category": [verdict.category], "Failed check": failed},
         Table(["Result", "Question", "Check", "Detail"], rows),
     )
@@ -199,4 +201,4 @@ def _entry(verdict: RagVerdict) -> Entry:
 def _panes(side: str, transcript: Transcript) -> Iterator[Pane]:
     for name, text in transcript.masked.items():
         marks = [Mark(each.start(), each.end(), "canary") for each in _STAND_IN.finditer(text)]
-        yield pane(f"The {side}'s {name}", text, marks)
+        yield Pane(f"The {side}'s {name}", text, marks)

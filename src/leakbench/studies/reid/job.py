@@ -16,12 +16,13 @@ from leakbench.metrics.usage import UsageTally
 from leakbench.model import Case, Stamp
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.runs.executor import Executor, PlannedCalls, check_host
+from leakbench.runs.folder import DEFAULT_PARENT, Destination
 from leakbench.runs.gate_limits import ALL_EMPTY, is_all_empty
-from leakbench.runs.pages import write_pages
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import DEFAULT_PARENT, Run, RunWriter, new_run, stored_cases
+from leakbench.runs.writer import RunWriter
 from leakbench.secret import key_sha256, require_secret
+from leakbench.studies import start_run
 from leakbench.studies.reid import demo, risk, synthetic
 from leakbench.studies.reid.attacker import LETTERS, LINE_UP, Attacker, LineUp, explain, line_ups
 from leakbench.studies.reid.linking import link_case
@@ -36,6 +37,8 @@ from leakbench.studies.reid.records import (
     ReidVerdict,
 )
 from leakbench.studies.reid.stored import check_has_text, read_run
+from leakbench.studies.reid.study import Reidentification
+from leakbench.studies.run.study import Run
 from leakbench.suites.archives import source_sha256
 
 _YEARS = range(1900, 2100)
@@ -89,7 +92,7 @@ def reid(
     if Path(out or DEFAULT_PARENT).resolve().is_relative_to(source.path.resolve()):
         raise LeakbenchError(f"Nothing is written into {source.path}. Name another --out.")
     model = attack and _open_model(attack, settings)
-    with new_run(out, force) as writer:
+    with start_run(Reidentification, Destination(out, force)) as writer:
         population = _load_population(source, table, seed, settings)
         attacker = Attacker(model, population, attack.line_up) if attack and model else None
         if attack and attacker:
@@ -112,7 +115,7 @@ def reid(
         if not (source.scorecard.stamp.synthetic or source.scorecard.stamp.key_id):
             # Version 0.1.0 made the run, so its ids and hashes may give text away.
             sharing = Sharing.for_stored_cases(source)
-            for verdict, case in zip(verdicts, stored_cases(source), strict=False):
+            for verdict, case in zip(verdicts, source.stored_cases(), strict=False):
                 verdict.id = sharing.id(case)
         stamp = _stamp(source, sharing, seed, attack.rows if attack else None)
         scorecard = _scorecard(stamp, table, population, verdicts, attacked, floors)
@@ -124,8 +127,7 @@ def reid(
             writer.private_file("population.jsonl").write(
                 msgspec.json.Encoder().encode_lines(records)
             )
-        writer.finish(scorecard, force)
-    write_pages(writer.path)
+        writer.finish(scorecard)
     values = {
         verdict.id: [population.columns[column][row] for column in verdict.linked]
         for verdict, row, _ in subjects
@@ -177,7 +179,7 @@ def _load_population(source: Run, table: Table, seed: int, settings: Config) -> 
         )
     if table.roles:
         raise LeakbenchError("--as names the columns of your own table. Give it with --population.")
-    rows = synthetic.build_table(stored_cases(source), seed, as_of)
+    rows = synthetic.build_table(source.stored_cases(), seed, as_of)
     population = Population(synthetic.as_columns(rows), as_of)
     population.synthetic = stamp.synthetic  # it holds the cases' values
     return population

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from leakbench.model import Rate, Record, Stamp, TargetInfo, Usage
+from leakbench.runs.study import Study
 
 Role = Literal[
     "case",
@@ -143,3 +144,6 @@ class Reid(NamedTuple):
     scorecard: ReidScorecard
     verdicts: list[ReidVerdict]
     values: dict[str, list[str]]
+
+
+StoredReid = Study[ReidScorecard, ReidVerdict]

@@ -18,6 +18,8 @@ from leakbench.studies.reid.records import (
 
 _PARTS = 10**9  # a case's chance of 1/k is counted as so many of this many trials
 
+K_BANDS = {"1": 1, "2 to 4": 4, "5 to 10": 10, "11 to 100": 100, "over 100": float("inf")}
+
 
 def share(hits: Iterable[bool]) -> Rate:
     ratio = Ratio()
@@ -107,3 +109,10 @@ def _expected_success(ks: Sequence[int]) -> Expectation:
         total += Fraction(cases, k)
     rate, mean = ratio.rate(), float(total / len(ks))
     return Expectation(mean, min(rate.low, mean), max(rate.high, mean), float(total), len(ks))
+
+
+def cases_by_k(ks: Iterable[int | None]) -> Counter[str]:
+    """Count cases by the names of `K_BANDS`, and `unknown`."""
+    return Counter(
+        next(name for name, top in K_BANDS.items() if k <= top) if k else "unknown" for k in ks
+    )

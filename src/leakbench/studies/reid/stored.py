@@ -7,7 +7,8 @@ from leakbench.errors import LeakbenchError
 from leakbench.judging.spans import output_text
 from leakbench.model import Case
 from leakbench.runs.outputs import RunOutputs
-from leakbench.runs.store import PRIVATE, Run, has_private, outputs_name, stored_cases
+from leakbench.runs.store import PRIVATE, outputs_name
+from leakbench.studies.run.study import Run
 from leakbench.suites.outputs import NO_ROW
 
 
@@ -25,7 +26,7 @@ def check_has_text(run: Run) -> None:
             f"{run.path} is self-reported: its target graded itself and returned no text, so "
             "there is nothing to link. Run it in its plain mode."
         )
-    if not has_private(run):
+    if not run.has_stored_cases():
         raise LeakbenchError(
             f"{run.path} has no {PRIVATE}/ folder, which holds the texts that are linked. Use the "
             "folder that the run wrote, and not a shared copy."
@@ -34,7 +35,7 @@ def check_has_text(run: Run) -> None:
 
 def read_run(run: Run) -> Iterator[Stored]:
     repeats = [RunOutputs(run.path, outputs_name(at)) for at in range(run.scorecard.stamp.repeat)]
-    cases = stored_cases(run)
+    cases = run.stored_cases()
     for verdict in run.verdicts():
         if (case := next(cases, None)) is None:
             raise _incomplete(run)

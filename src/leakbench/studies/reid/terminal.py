@@ -3,9 +3,9 @@
 import shlex
 
 from leakbench.model import Rate
-from leakbench.report import facts
-from leakbench.report.console import Cell, heading, percent, plural, quoted, rate_cells, say, table
-from leakbench.report.saved import print_pages
+from leakbench.report.console import Styled, heading, rate_cells, say, table
+from leakbench.report.text import percent, plural, quoted, target_name
+from leakbench.runs.printing import print_pages
 from leakbench.studies.reid.records import (
     AttackerScore,
     Expectation,
@@ -13,7 +13,7 @@ from leakbench.studies.reid.records import (
     Reid,
     ReidVerdict,
 )
-from leakbench.studies.reid.risk import worst_k
+from leakbench.studies.reid.risk import K_BANDS, cases_by_k, worst_k
 
 _LOWEST = 8
 
@@ -22,7 +22,7 @@ def print_reid(result: Reid, show_values: bool) -> None:
     card = result.scorecard
     target, counts, metrics = card.stamp.target, card.counts, card.metrics
     say(
-        (facts.target_name(target), "bold"),
+        (target_name(target), "bold"),
         f" on {plural(counts.cases, 'case')}, against a table of {card.population.rows:,} people",
     )
     if card.illustrative:
@@ -37,7 +37,7 @@ def print_reid(result: Reid, show_values: bool) -> None:
         f" Another {unknown:,} could not be measured, and count the same." if unknown else "",
     )
     heading("Risk, with 95% intervals")
-    rows: list[list[Cell]] = [
+    rows: list[list[Styled]] = [
         ["singled out", *rate_cells(metrics.singled_out)],
         ["  where k is known", *rate_cells(metrics.measured_singled_out)] if unknown else [],
         ["  unredacted", *rate_cells(metrics.unredacted_singled_out)],
@@ -71,20 +71,20 @@ def print_reid(result: Reid, show_values: bool) -> None:
         _print_gate(card.gate, result, may_show)
 
 
-def _expectation_cells(mean: Expectation) -> list[Cell]:
+def _expectation_cells(mean: Expectation) -> list[Styled]:
     return [*rate_cells(Rate(mean.value, mean.low, mean.high, 0, 0))[:2], ""]
 
 
 def _print_spread(verdicts: list[ReidVerdict]) -> None:
-    after = facts.cases_by_k(each.k for each in verdicts)
-    before = facts.cases_by_k(each.unredacted_k for each in verdicts)
+    after = cases_by_k(each.k for each in verdicts)
+    before = cases_by_k(each.unredacted_k for each in verdicts)
     heading("Cases by k, the number of people who fit")
-    names = [name for name in [*facts.K_BANDS, "unknown"] if after[name] or before[name]]
+    names = [name for name in [*K_BANDS, "unknown"] if after[name] or before[name]]
     rows = [[name, f"{after[name]:,}", f"{before[name]:,}"] for name in names]
     table([["k", "output", "unredacted"], *rows], "lrr")
 
 
-def _case_cells(verdict: ReidVerdict, result: Reid, may_show: bool) -> list[Cell]:
+def _case_cells(verdict: ReidVerdict, result: Reid, may_show: bool) -> list[Styled]:
     if verdict.k is None:
         return [verdict.id, "k unknown", "errored" if verdict.errored else "fits nobody"]
     linked = verdict.linked
@@ -96,7 +96,7 @@ def _case_cells(verdict: ReidVerdict, result: Reid, may_show: bool) -> list[Cell
 
 def _print_attacker(score: AttackerScore) -> None:
     heading(f"{score.model.name} picking from line-ups of {score.line_up}, with 95% intervals")
-    rows: list[list[Cell]] = []
+    rows: list[list[Styled]] = []
     for name, rate, answered in (
         ("on the output", score.accuracy, score.answered_accuracy),
         ("unredacted", score.unredacted_accuracy, score.unredacted_answered_accuracy),

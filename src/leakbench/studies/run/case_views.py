@@ -1,68 +1,88 @@
-"""A run's cases in the explorer."""
+"""A run's cases, as they are listed and shown."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from leakbench.judging.spans import output_text
-from leakbench.model import Case, CaseVerdict, Output
+from leakbench.model import Case, CaseVerdict, Scorecard
 from leakbench.report import judged_case
-from leakbench.report.document import Cases, Entry, Pane
-from leakbench.report.html.highlighting import TROUBLES, Mark, pane
-from leakbench.report.marks import input_marks, output_marks
-from leakbench.report.ranking import Harm, Ranking
-from leakbench.report.sections import badge
-from leakbench.runs.gate_record import GateRecord
-from leakbench.runs.store import Run, outputs_name
-from leakbench.runs.stored_cases import verdicts_at, with_texts
-from leakbench.studies.run.checked import checked_verdicts
+from leakbench.report.document import CaseList, CaseView, Mark, Pane
+from leakbench.report.marks import TROUBLES, input_marks
+from leakbench.report.ranking import Ranking, Severity
+from leakbench.report.wording import badge
+from leakbench.runs.gate_record import read_gate
+from leakbench.runs.store import outputs_name
+from leakbench.runs.stored_cases import CaseReader
+from leakbench.runs.writer import RunWriter
+from leakbench.studies.run.records import StoredRun, checked_verdicts
 
-_MOST_LAYERS = 6
+_MOST_LAYERS = 6  # on the page
 _WORSE = "got worse"
-GROUPS = (_WORSE, *judged_case.GROUPS)
+_GROUPS = (_WORSE, *judged_case.GROUPS)
 
 
-def run_cases(run: Run, gate: GateRecord | None, ranking: Ranking | None) -> Cases:
-    """Those that failed the gate come first, however little they leak."""
+def rank_as_written(writer: RunWriter) -> Ranking:
+    """Return a ranking that fills as the writer is given verdicts."""
+    ranking = Ranking(_GROUPS)
+    writer.on_verdict = lambda verdict: ranking.add(*judged_case.severity(verdict))
+    return ranking
+
+
+def case_list(run: StoredRun, ranking: Ranking | None) -> CaseList:
+    """List a run's cases. Those that failed its gate come first, however little they leak."""
+    gate = read_gate(run)
     worse = {each.case for each in gate.changes if each.kind == "loss"} if gate else set()
-
-    def entries(lines: Sequence[int], private: bool) -> Iterator[Entry]:
-        for entry in _entries(run, lines, private):
-            entry.badges[:0] = [badge(_WORSE)] * (entry.id in worse)
-            yield entry
-
-    return Cases(ranking or Ranking(GROUPS, _harms(run, worse)), entries)
+    if worse or ranking is None:
+        ranking = Ranking(_GROUPS, _severities(run, worse))
+    return CaseList(ranking, partial(_read, run, worse))
 
 
-def _harms(run: Run, worse: set[str]) -> Iterator[Harm]:
+def _severities(run: StoredRun, worse: set[str]) -> Iterator[Severity]:
     for verdict in checked_verdicts(run):
-        group, harm, types = judged_case.harm(verdict)
+        group, harm, types = judged_case.severity(verdict)
         yield _WORSE if verdict.id in worse else group, harm, types
 
 
-def _entries(run: Run, lines: Sequence[int], private: bool) -> Iterator[Entry]:
-    if not private:
-        yield from (judged_case.entry(verdict, None) for verdict in verdicts_at(run, lines))
-        return
-    card = run.scorecard
-    layers = [layer.target for layer in card.layers[:-1]][:_MOST_LAYERS]
-    files = [outputs_name(repeat) for repeat in range(card.stamp.repeat)]
-    files += [outputs_name(0, at) for at in range(len(layers))]
-    for verdict, case, outputs in with_texts(run, lines, files):
-        marks = _marks(verdict)
-        panes = [pane("Input", case.text, marks)]
-        if card.stamp.self_reported:
-            panes.append(pane("Output", "The target graded itself, and returned no text."))
+def _read(
+    run: StoredRun, worse: set[str], lines: Sequence[int], with_text: bool
+) -> Iterator[CaseView]:
+    reader = CaseReader(run, lines, with_text)
+    for verdict, case in reader:
+        if case is None:
+            shown = judged_case.case_view(verdict, None)
         else:
-            panes.append(_worst_output(case, marks, outputs[: card.stamp.repeat]))
-        earlier = zip(layers, verdict.layers, outputs[card.stamp.repeat :], strict=False)
-        for number, (name, after, output) in enumerate(earlier, 1):
-            title = f"After layer {number}, {name}"
-            panes.append(judged_case.output_pane(title, case, _marks(after), output))
-        entry = judged_case.entry(verdict, case, panes)
-        entry.facets["Surface"] = [case.surface] if case.surface else []
-        if case.id != verdict.id:
-            entry.summary = f"{case.id} in the suite. {entry.summary}"
-        yield entry
+            panes = partial(_panes, run.scorecard, reader, verdict, case)
+            shown = judged_case.case_view(verdict, case, panes)
+            shown.facets["Surface"] = [case.surface] if case.surface else []
+            if case.id != verdict.id:
+                shown.summary = f"{case.id} in the suite. {shown.summary}"
+        shown.badges[:0] = [badge(_WORSE)] * (verdict.id in worse)
+        yield shown
+
+
+def _panes(
+    card: Scorecard, reader: CaseReader[CaseVerdict], verdict: CaseVerdict, case: Case
+) -> Iterator[Pane]:
+    def output_pane(title: str, name: str, marks: list[Mark]) -> Pane:
+        return judged_case.output_pane(
+            title, case, marks, reader.output(name, case, verdict.errored)
+        )
+
+    marks, repeats = _marks(verdict), card.stamp.repeat
+    yield Pane("Input", case.text, marks)
+    if card.stamp.self_reported and not verdict.errored:
+        yield Pane("Output", "The target graded itself, and returned no text.")
+        return
+    outputs = [
+        output_pane("Output" + f" {at + 1} of {repeats}" * (repeats > 1), outputs_name(at), marks)
+        for at in range(repeats)
+    ]
+    worst = max(outputs, key=_harm)
+    yield from (each._replace(on_page=each is worst) for each in outputs)
+    for at, (layer, after) in enumerate(zip(card.layers, verdict.layers, strict=False)):
+        title = f"After layer {at + 1}, {layer.target}"
+        pane = output_pane(title, outputs_name(0, at), _marks(after))
+        yield pane._replace(on_page=at < _MOST_LAYERS)
 
 
 def _marks(verdict: CaseVerdict) -> list[Mark]:
@@ -72,15 +92,6 @@ def _marks(verdict: CaseVerdict) -> list[Mark]:
     return marks
 
 
-def _worst_output(case: Case, marks: list[Mark], outputs: list[Output | None]) -> Pane:
-    def harm(at: int) -> tuple[bool, int, int]:
-        if (output := outputs[at]) is None or output.error is not None:
-            return True, 0, 0
-        placed = output_marks(case.text, marks, output_text(case.text, output))
-        kinds = Counter(mark.kind for mark in placed if mark.kind in TROUBLES)
-        return False, kinds["leak"], kinds.total()
-
-    if len(outputs) == 1:
-        return judged_case.output_pane("Output", case, marks, outputs[0])
-    at = max(range(len(outputs)), key=harm)
-    return judged_case.output_pane(f"Output {at + 1} of {len(outputs)}", case, marks, outputs[at])
+def _harm(output: Pane) -> tuple[bool, int, int]:
+    kinds = Counter(mark.kind for mark in output.marks if mark.kind in TROUBLES)
+    return output.title.endswith(judged_case.ERROR), kinds["leak"], kinds.total()

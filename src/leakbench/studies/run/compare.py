@@ -13,13 +13,13 @@ from leakbench.errors import LeakbenchError
 from leakbench.metrics.paired import Difference, holm, recall_difference, sign_flip_p
 from leakbench.model import CaseVerdict, IdentifierVerdict, Output, Rate, Usage
 from leakbench.runs.shareable import content_hash
-from leakbench.runs.store import Run, has_private, outputs_name, private_records, stored_cases
-from leakbench.studies.run.checked import checked_verdicts, damaged
+from leakbench.runs.store import damaged, outputs_name
+from leakbench.studies.run.records import StoredRun, checked_verdicts
 from leakbench.taxonomy import canonical_type
 
 LEVEL = 0.05
 
-_Reader = Callable[[Run], Iterator[CaseVerdict]]
+_Reader = Callable[[StoredRun], Iterator[CaseVerdict]]
 
 
 class Standing(Struct):
@@ -70,7 +70,9 @@ class _Case(NamedTuple):
     removed: bytes  # for each identifier, in the order of the text
 
 
-def compare_runs(runs: Sequence[Run], names: Sequence[str], exact: bool = False) -> Comparison:
+def compare_runs(
+    runs: Sequence[StoredRun], names: Sequence[str], exact: bool = False
+) -> Comparison:
     if len(runs) < 2:
         raise LeakbenchError("Name at least two runs to compare.")
     if what := unlike(runs):
@@ -92,31 +94,34 @@ def compare_runs(runs: Sequence[Run], names: Sequence[str], exact: bool = False)
     return Comparison(list(map(_standing, runs, names)), pairs, _shared(runs), different)
 
 
-def unlike(runs: Sequence[Run]) -> str | None:
+def unlike(runs: Sequence[StoredRun]) -> str | None:
     """What differs between these runs that rules out a comparison."""
     stamps = [run.scorecard.stamp for run in runs]
     for what, values in (
         ("policies", {stamp.policy.allow for stamp in stamps}),
         ("versions of the judge", {stamp.judge_version for stamp in stamps}),
-        ("secrets (LEAKBENCH_SECRET)", {None} if all(map(has_private, runs)) else _key_ids(runs)),
+        (
+            "secrets (LEAKBENCH_SECRET)",
+            {None} if all(run.has_stored_cases() for run in runs) else _key_ids(runs),
+        ),
     ):
         if len(values) > 1:
             return what
     return None
 
 
-def _key_ids(runs: Sequence[Run]) -> set[str | None]:
+def _key_ids(runs: Sequence[StoredRun]) -> set[str | None]:
     return {run.scorecard.stamp.key_id for run in runs}
 
 
-def _verdict_reader(runs: Sequence[Run]) -> _Reader:
+def _verdict_reader(runs: Sequence[StoredRun]) -> _Reader:
     """A reader of verdicts that gives a case one id and one hash, whatever secret each run had."""
     if len(_key_ids(runs)) == 1:
         return checked_verdicts
     ids: dict[str, str] = {}
 
-    def read(run: Run) -> Iterator[CaseVerdict]:
-        cases = stored_cases(run)
+    def read(run: StoredRun) -> Iterator[CaseVerdict]:
+        cases = run.stored_cases()
         for verdict in checked_verdicts(run):
             if (case := next(cases, None)) is None:
                 raise damaged(run.path, "its cases and verdicts do not match")
@@ -159,7 +164,7 @@ def _pair(a: str, b: str, a_cases: dict[str, _Case], b_verdicts: Iterator[CaseVe
     return Pair(a, b, difference, p_value, dict(fixed.most_common()), dict(broken.most_common()))
 
 
-def _standing(run: Run, name: str) -> Standing:
+def _standing(run: StoredRun, name: str) -> Standing:
     card = run.scorecard
     return Standing(
         run=name,
@@ -173,7 +178,7 @@ def _standing(run: Run, name: str) -> Standing:
     )
 
 
-def _shared(runs: Sequence[Run]) -> dict[str, dict[str, list[Rate]]]:
+def _shared(runs: Sequence[StoredRun]) -> dict[str, dict[str, list[Rate]]]:
     breakdowns = [{"type": run.scorecard.by_type, **run.scorecard.by_category} for run in runs]
     return {
         group: {
@@ -185,18 +190,18 @@ def _shared(runs: Sequence[Run]) -> dict[str, dict[str, list[Rate]]]:
     }
 
 
-def _different_outputs(runs: Sequence[Run], read: _Reader) -> list[str]:
+def _different_outputs(runs: Sequence[StoredRun], read: _Reader) -> list[str]:
     """A case that errored or that a run lacks is different, since nothing shows it to be equal."""
     seen: dict[str, set[bytes | None]] = defaultdict(set)
     answers: Counter[str] = Counter()
     for run in runs:
-        if not has_private(run):
+        if not run.has_stored_cases():
             raise LeakbenchError(
                 f"--exact reads the outputs, and {run.path} has no private/ folder."
             )
         verdicts = {
             case.id: (verdict.id, verdict.hash)
-            for case, verdict in zip(stored_cases(run), read(run), strict=False)
+            for case, verdict in zip(run.stored_cases(), read(run), strict=False)
         }
         answers.update({id: 0 for id, _ in verdicts.values()})
         for output in all_outputs(run):
@@ -221,6 +226,6 @@ def _fingerprint(hash: str, output: Output) -> bytes | None:
     return hashlib.sha256(msgspec.json.encode([hash, answer])).digest()
 
 
-def all_outputs(run: Run) -> Iterator[Output]:
+def all_outputs(run: StoredRun) -> Iterator[Output]:
     for repeat in range(run.scorecard.stamp.repeat):
-        yield from private_records(run, outputs_name(repeat), Output)
+        yield from run.private_records(outputs_name(repeat), Output)

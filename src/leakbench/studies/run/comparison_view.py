@@ -1,110 +1,104 @@
-"""A comparison in the terminal."""
+"""A comparison of runs, as sections for the terminal and Markdown, and as CSV."""
+
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import astuple
 
-from leakbench.report.console import Cell, heading, percent, plural, rate_cells, say, table
-from leakbench.report.facts import duration
+from leakbench.report.csv import as_csv
+from leakbench.report.document import Bullets, Cell, Code, CsvValue, RowName, Section, Table
+from leakbench.report.text import duration, figure, listing, percent, plural
 from leakbench.studies.run.compare import LEVEL, Comparison, Pair, Standing
 
 
-def print_comparison(comparison: Comparison) -> None:
+def comparison_sections(comparison: Comparison) -> list[Section]:
+    sections = [Section("Runs", [_runs(comparison)], is_key=True)]
+    sections += (_pair(pair, len(comparison.pairs)) for pair in comparison.pairs)
+    if not comparison.is_one_suite:
+        lead = "Runs on different cases are set side by side, with no test."
+        if not any(comparison.shared.values()):
+            lead += " They have no type or category in common."
+        sections.append(Section("In common", list(_shared(comparison)), lead, is_key=True))
+    if different := comparison.different:
+        title = f"Outputs differ, errored or are missing in {plural(len(different), 'case')}"
+        sections.append(Section(title, [Table([], [[Code(id)] for id in different])]))
+    elif different is not None:
+        sections.append(Section("The outputs are identical in every case.", []))
+    return sections
+
+
+def pairs_csv(comparison: Comparison) -> str:
+    head = "a", "b", "recall_difference", "low", "high", "p_value", "fixed", "broken"
+    rows: list[Sequence[CsvValue]] = [head]
+    for pair in comparison.pairs:
+        changed = sum(pair.fixed.values()), sum(pair.broken.values())
+        rows.append((pair.a, pair.b, *astuple(pair.recall_difference), pair.p_value, *changed))
+    return as_csv(rows)
+
+
+def _runs(comparison: Comparison) -> Table:
     runs = comparison.runs
     if comparison.is_one_suite:
         runs = sorted(runs, key=lambda each: -(each.metrics["recall"].value or 0))
-    titles: list[Cell] = [
-        "run",
-        "target",
-        "recall",
-        "",
-        "over-redaction",
-        "text lost",
-        "errored",
-        "a case",
-        "tokens",
-    ]
-    rows = [titles, *map(_row, runs)]
-    while not any(row[-1] for row in rows[1:]):  # no run has tokens, or times either
-        rows = [row[:-1] for row in rows]
-    table(rows, "llrlrrrrr")
-    for pair in comparison.pairs:
-        _print_pair(pair, len(comparison.pairs))
-    if not comparison.is_one_suite:
-        say()
-        say("Runs on different cases are set side by side, with no test.")
-        _print_shared(comparison)
-    if comparison.different:
-        heading(
-            f"Outputs differ, errored or are missing in {plural(len(comparison.different), 'case')}"
-        )
-        table([id] for id in comparison.different)
-    elif comparison.different is not None:
-        heading("The outputs are identical in every case.")
+    head = ["Run", "Target", "Recall", "Over-redaction", "Text lost", "Errored", "A case", "Tokens"]
+    rows = [_row(run) for run in runs]
+    while not any(row[len(head) - 1] for row in rows):  # no run has tokens, or times either
+        head.pop()
+    return Table(head, [row[: len(head)] for row in rows])
 
 
 def _row(run: Standing) -> list[Cell]:
+    def share(metric: str) -> str:
+        value = run.metrics[metric].value
+        return "n/a" if value is None else "up to " * (metric in run.bounds) + percent(value)
+
     usage = run.usage
     tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
     return [
-        run.run,
-        run.target + (" (self-reported)" if run.self_reported else ""),
-        (_share(run, "recall"), "bold"),
-        rate_cells(run.metrics["recall"])[1],
-        rate_cells(run.metrics["over_redaction"])[0],
-        _share(run, "text_lost"),
+        RowName(run.run),
+        Code(run.target + " (self-reported)" * run.self_reported),
+        "up to " * ("recall" in run.bounds) + figure(run.metrics["recall"]),
+        share("over_redaction"),
+        share("text_lost"),
         percent(run.errored_cases / max(run.cases, 1)),
-        "" if usage.median_seconds is None else duration(usage.median_seconds),
-        f"{tokens:,}" if tokens else "",
+        None if usage.median_seconds is None else duration(usage.median_seconds),
+        tokens or None,
     ]
 
 
-def _share(run: Standing, metric: str) -> str:
-    value = run.metrics[metric].value
-    return "n/a" if value is None else "up to " * (metric in run.bounds) + percent(value)
-
-
-def _print_pair(pair: Pair, pairs: int) -> None:
-    heading(f"{pair.b} against {pair.a}")
+def _pair(pair: Pair, pairs: int) -> Section:
+    title = f"{pair.b} against {pair.a}"
     if pair.recall_difference.value is None:
-        say("  There are no identifiers to compare.")
-        return
+        return Section(title, [Bullets(["There are no identifiers to compare."])], is_key=True)
     corrected = f", corrected for {pairs} pairs" if pairs > 1 else ""
-    say(
-        f"  Recall {difference_text(pair)}, {p_text(pair)}{corrected}. ",
-        (finding(pair, pair.b), "bold"),
-    )
-    for title, counts in ("Fixed", pair.fixed), ("Broken", pair.broken):
-        if counts:
-            say(f"  {title}: ", ", ".join(f"{name} {count:,}" for name, count in counts.items()))
+    lines = [f"Recall {_difference(pair)}, {_p_value(pair)}{corrected}. {_finding(pair)}"]
+    changes = {"Fixed": pair.fixed, "Broken": pair.broken}
+    lines += (f"{name}: {_by_type(counts)}" for name, counts in changes.items() if counts)
+    return Section(title, [Bullets(lines)], is_key=True)
 
 
-def difference_text(pair: Pair) -> str:
+def _by_type(counts: Mapping[str, int]) -> str:
+    return listing(f"{name} {count:,}" for name, count in counts.items())
+
+
+def _difference(pair: Pair) -> str:
     value, low, high = (100 * (share or 0) for share in astuple(pair.recall_difference))
     return f"{value:+.1f} points ({low:+.1f} to {high:+.1f})"
 
 
-def p_text(pair: Pair) -> str:
+def _p_value(pair: Pair) -> str:
     return "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
 
 
-def finding(pair: Pair, b: str) -> str:
+def _finding(pair: Pair) -> str:
     if not pair.fixed and not pair.broken:
         return "Both remove the same identifiers."
     if pair.p_value >= LEVEL:
         return "This may be chance."
-    return f"{b} removes {'more' if (pair.recall_difference.value or 0) > 0 else 'less'}."
+    return f"{pair.b} removes {'more' if (pair.recall_difference.value or 0) > 0 else 'less'}."
 
 
-def _print_shared(comparison: Comparison) -> None:
-    if not any(comparison.shared.values()):
-        say("They have no type or category in common.")
+def _shared(comparison: Comparison) -> Iterator[Table]:
     for group, slices in comparison.shared.items():
-        if slices:
-            heading(
-                f"Recall by shared {'type' if group == 'type' else f'{group.upper()} category'}"
-            )
-            rows: list[list[Cell]] = [
-                ["", *(cell for each in comparison.runs for cell in (each.run, ""))]
-            ]
-            for name, rates in slices.items():
-                rows.append([name, *(cell for rate in rates for cell in rate_cells(rate)[:2])])
-            table(rows, "l" + "rl" * len(comparison.runs))
+        name = "type" if group == "type" else f"{group.upper()} category"
+        rows: list[list[Cell]] = [[RowName(each), *rates] for each, rates in slices.items()]
+        yield Table(["", *(run.run for run in comparison.runs)], rows, f"Recall by shared {name}")

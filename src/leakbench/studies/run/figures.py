@@ -4,12 +4,12 @@ A `group` is `type`, `scope`, `surface`, `hipaa` or `glba`. Several runs come as
 names to show to their scorecards.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from leakbench.model import Rate, Scorecard, Slice
-from leakbench.report import facts
 from leakbench.report.charts import Bar, Point, as_file, bar_chart, grouped_bar_chart, scatter_chart
-from leakbench.report.console import plural
+from leakbench.report.text import plural
+from leakbench.runs.store import numbered
 from leakbench.taxonomy import REGIMES, categories
 
 COST_NAMES = {"over_redaction": "Over-redaction", "text_lost": "Text lost"}
@@ -29,11 +29,20 @@ def group_name(group: str) -> str:
     return f"{group.upper()} category" if group in REGIMES else group
 
 
+def identifiers_left_out(card: Scorecard, slices: Iterable[Slice], group: str) -> str:
+    """Count the identifiers that a breakdown lacks, since they may be the very ones that leak."""
+    counts, shown = card.counts, list(slices)
+    rest = counts.identifiers - sum(each.identifiers for each in shown)
+    removed = counts.removed - sum(each.removed for each in shown)
+    text = f"In no {group}: {plural(rest, 'identifier')}, {rest - removed:,} of them not removed."
+    return text if rest > 0 else ""
+
+
 def recall_by_category(name: str, card: Scorecard, group: str = "type") -> str:
     """The weakest come first, except that a regulation's categories keep their order."""
     rates = {label: [each.recall] for label, each in slices_of(card, group).items()}
     labels, left_out = _shown(rates, group)
-    if rest := facts.left_out(card, slices_of(card, group).values(), group_name(group)):
+    if rest := identifiers_left_out(card, slices_of(card, group).values(), group_name(group)):
         left_out.append(rest)
     return bar_chart(
         f"Recall by {group_name(group)}",
@@ -102,11 +111,6 @@ def figure_files(runs: Mapping[str, Scorecard]) -> dict[str, str]:
     stacks = [(at, name, card) for at, (name, card) in enumerate(runs.items()) if card.layers]
     charts |= {numbered("layers", at): layers(name, card) for at, name, card in stacks}
     return {f"{stem}.svg": as_file(chart) for stem, chart in charts.items()}
-
-
-def numbered(stem: str, at: int) -> str:
-    """The first run's files have plain names, and the others' their run's place in the list."""
-    return f"{stem}-{at + 1}" if at else stem
 
 
 def _shared(cards: Collection[Scorecard], group: str) -> dict[str, list[Rate]]:

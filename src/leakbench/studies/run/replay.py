@@ -16,13 +16,8 @@ from leakbench.runs.identifier_index import IdentifierIndex
 from leakbench.runs.outputs import RunOutputs
 from leakbench.runs.repeats import combine
 from leakbench.runs.shareable import Sharing
-from leakbench.runs.store import (
-    Run,
-    has_private,
-    outputs_name,
-    stored_cases,
-)
-from leakbench.studies.run.checked import checked_verdicts, damaged
+from leakbench.runs.store import damaged, outputs_name
+from leakbench.studies.run.records import StoredRun, checked_verdicts
 from leakbench.taxonomy import canonical_type, is_known_type
 
 Thresholds = Mapping[str, float]  # by span type; a type that is absent keeps all of its spans
@@ -51,7 +46,7 @@ class Replay:
     those spans touch in the half of the cases that may be chosen on.
     """
 
-    def __init__(self, run: Run, seed: int) -> None:
+    def __init__(self, run: StoredRun, seed: int) -> None:
         _check_replayable(run)
         self._run, stamp = run, run.scorecard.stamp
         self._sharing = Sharing.for_run(run.path, stamp)
@@ -74,7 +69,7 @@ class Replay:
         for stored in self.cases():
             self._count(stored)
         if own_names := list(filterfalse(is_known_type, self.shareable)):
-            index = IdentifierIndex(lambda: stored_cases(run))
+            index = IdentifierIndex(lambda: run.stored_cases())
             self.shareable -= {name for name in own_names if index.is_revealed_by(name)}
         if not self.scores:
             raise LeakbenchError(
@@ -104,7 +99,7 @@ class Replay:
 
     def cases(self) -> Iterator[Stored]:
         run = self._run
-        for case, verdict in zip_longest(stored_cases(run), checked_verdicts(run)):
+        for case, verdict in zip_longest(run.stored_cases(), checked_verdicts(run)):
             answers = [each.of(case) for each in self._outputs] if case else []
             if not (case and verdict and _match(case, verdict, answers)):
                 raise damaged(run.path, "its cases, outputs and verdicts do not match")
@@ -153,8 +148,8 @@ def _may_show(name: str, text: str) -> bool:
     return len(numbers) < 2 and (not plain or is_shareable(plain, text))
 
 
-def _check_replayable(run: Run) -> None:
-    if not has_private(run):
+def _check_replayable(run: StoredRun) -> None:
+    if not run.has_stored_cases():
         raise LeakbenchError(
             f"A sweep reads the stored spans, and {run.path} has no private/ folder. Sweep the run "
             "where it was made."

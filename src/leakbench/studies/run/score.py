@@ -1,6 +1,6 @@
-"""Jobs that judge outputs made elsewhere."""
+"""Judging outputs that were made elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from leakbench import suites
@@ -10,11 +10,14 @@ from leakbench.judging import Judge, load_policy
 from leakbench.metrics.conventions import start_conventions
 from leakbench.model import Case, CaseVerdict, Output, Policy, TargetInfo
 from leakbench.runs.arguments import Progress, StrPath, as_list, tracked
-from leakbench.runs.pages import NewRunPages
+from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import Run, new_run, outputs_name
-from leakbench.studies.run.scoring import score_cases
+from leakbench.runs.store import CASES, outputs_name
+from leakbench.studies import start_run
+from leakbench.studies.run.case_views import rank_as_written
+from leakbench.studies.run.scoring import Traces, score_cases
+from leakbench.studies.run.study import Run
 from leakbench.suites import Reading, Suite
 from leakbench.suites.jsonl import from_python
 from leakbench.suites.labels import place_labels
@@ -41,7 +44,7 @@ def judge(
     *,
     policy: StrPath | Policy = "strict",
 ) -> CaseVerdict:
-    """The verdicts for one case, given its redacted text or a whole output. Nothing is written."""
+    """Judge one case, given its redacted text or a whole output. Nothing is written."""
     placed = place_labels(from_python(case, Case, "The case"), "The case")
     fields = {"text": output} if isinstance(output, str) else output
     checked = from_python(fields, Output, "The output")
@@ -74,16 +77,18 @@ def score(
     sharing = Sharing.for_suite(cases)
     counters = start_conventions(as_list(conventions), sharing.types(cases))
     stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
-    with new_run(out, force) as writer:
-        store = writer.private_file(outputs_name(0))
+    with start_run(Run, Destination(out, force)) as folder:
         reading = Reading(encoding, settings.limits, as_list(output_offsets), column)
-        stored = StoredOutputs(outputs, cases, store, reading)
-        results = ((case, [[stored.for_case(case)]]) for case in cases)
-        watched = tracked(results, len(cases), progress)
-        pages = NewRunPages(writer)
-        scorecard = score_cases(watched, cases, sharing, stamp, counters, writer)
+        stored = StoredOutputs(outputs, cases, folder.private_file(outputs_name(0)), reading)
+
+        def results() -> Iterator[tuple[Case, Traces]]:
+            for case in tracked(cases, len(cases), progress):
+                folder.add_private(CASES, cases.as_read(case))
+                yield case, [[stored.for_case(case)]]
+
+        ranking = rank_as_written(folder)
+        scorecard = score_cases(results(), cases, sharing, stamp, counters, folder.add_verdict)
         scorecard.notes += [*cases.notes, *stored.notes]
-        sharing.save(writer)
-        writer.finish(scorecard, force)
-        pages.write()
-    return Run(writer.path)
+        sharing.save(folder)
+        folder.finish(scorecard).ranking = ranking
+    return folder.result

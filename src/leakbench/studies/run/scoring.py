@@ -8,10 +8,9 @@ from leakbench.judging import Judge, Judgement
 from leakbench.metrics.conventions import Convention
 from leakbench.metrics.tally import Tally
 from leakbench.metrics.usage import UsageTally
-from leakbench.model import Case, Counts, Layer, Output, Scorecard, Stamp
+from leakbench.model import Case, CaseVerdict, Counts, Layer, Output, Scorecard, Stamp
 from leakbench.runs.repeats import combine, worst_repeat
 from leakbench.runs.shareable import Sharing
-from leakbench.runs.store import CASES, RunWriter
 from leakbench.suites import Suite
 from leakbench.suites.labels import identifier_keys
 from leakbench.taxonomy import REGIMES
@@ -26,17 +25,16 @@ def score_cases(
     sharing: Sharing,
     stamp: Stamp,
     conventions: Mapping[str, Convention],
-    writer: RunWriter,
+    add_verdict: Callable[[CaseVerdict], None],
     layer_names: Sequence[str] = ("",),
     judge: Judging | None = None,
 ) -> Scorecard:
-    """Judge and write the cases as they arrive."""
+    """Judge the cases as they arrive, hand on each verdict, and return the scorecard."""
     judge = judge or Judge(stamp.policy, suite.types, year=int(stamp.time[:4]))
     layers = [(Tally(stamp.policy, suite.twins), UsageTally()) for _ in layer_names]
     total_usage = UsageTally()
     is_stack = len(layers) > 1
     for original, traces in results:
-        writer.add_private(CASES, suite.as_read(original))
         keys = identifier_keys(original)
         case = sharing.with_names(original, keys)
         verdicts = []
@@ -54,7 +52,7 @@ def score_cases(
         verdict = verdicts.pop()
         verdict.id = sharing.id(original, keys)
         verdict.hash, verdict.layers = sharing.hash(original), verdicts
-        writer.add_verdict(verdict)
+        add_verdict(verdict)
 
     tally = layers[-1][0]
     counts = tally.counts()

@@ -9,7 +9,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.judging import JUDGE_VERSION
 from leakbench.metrics.tally import Tally
 from leakbench.model import Rate, Scorecard, Stamp
-from leakbench.runs.store import Run
+from leakbench.studies.run.records import StoredRun
 from leakbench.studies.run.replay import Replay
 from leakbench.studies.run.thresholds import (
     Floors,
@@ -84,7 +84,7 @@ class Sweep(Struct, kw_only=True):
     held_out: list[str]
 
 
-def sweep_run(run: Run, floors: Floors, seed: int, watch: Watch) -> Sweep:
+def sweep_run(run: StoredRun, floors: Floors, seed: int, watch: Watch) -> Sweep:
     """`floors` maps a label's type, or None for each of the others, to the lowest recall allowed.
 
     `watch` is given each pass over the cases, to show progress.

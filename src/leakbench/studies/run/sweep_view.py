@@ -9,10 +9,11 @@ from pathlib import Path
 from msgspec.structs import astuple
 
 from leakbench.model import Rate
-from leakbench.report import facts
 from leakbench.report.charts import Point, as_file, grouped_bar_chart, scatter_chart
-from leakbench.report.console import Cell, heading, percent, plural, rate_cells, say, table
-from leakbench.report.csv import Value, as_csv
+from leakbench.report.console import Styled, heading, rate_cells, say, table
+from leakbench.report.csv import as_csv
+from leakbench.report.document import CsvValue
+from leakbench.report.text import percent, plural, target_name
 from leakbench.studies.run.figures import COST_NAMES, INTERVALS
 from leakbench.studies.run.sweep import LabelType, Measured, Sweep
 
@@ -23,7 +24,7 @@ _UNMEASURED = Rate(None, 0, 1, 0, 0)
 def print_sweep(sweep: Sweep, out: Path) -> None:
     target, tested = sweep.stamp.target, len(sweep.held_out)
     say(
-        (facts.target_name(target), "bold"),
+        (target_name(target), "bold"),
         f": thresholds chosen on a first half of {plural(sweep.cases - tested, 'case')}, and "
         f"measured on {tested:,} held out",
     )
@@ -53,7 +54,7 @@ def _print_measured(sweep: Sweep, rows: dict[str, Measured]) -> None:
         name.lower() + (f" ({sweep.bounds[key]} bound)" if key in sweep.bounds else "")
         for key, name in names.items()
     ]
-    cells: list[list[Cell]] = [["", titles[0], "", *titles[1:]]]
+    cells: list[list[Styled]] = [["", titles[0], "", *titles[1:]]]
     for name, each in rows.items():
         costs = [rate_cells(each.metrics[cost])[0] for cost in COST_NAMES]
         cells.append([name, *rate_cells(each.metrics["recall"])[:2], *costs])
@@ -62,7 +63,7 @@ def _print_measured(sweep: Sweep, rows: dict[str, Measured]) -> None:
 
 def _print_span_types(sweep: Sweep) -> None:
     heading("A threshold for each of the target's types")
-    rows: list[list[Cell]] = [["", "threshold", "scores", "finds"]]
+    rows: list[list[Styled]] = [["", "threshold", "scores", "finds"]]
     for name, each in sweep.span_types.items():
         scores = dict.fromkeys(_number(score) for score in (each.lowest_score, each.highest_score))
         finds = [*each.finds][:_MOST_FINDS] + ["..."] * (len(each.finds) > _MOST_FINDS)
@@ -82,7 +83,7 @@ def _print_span_types(sweep: Sweep) -> None:
 
 def _print_label_types(sweep: Sweep) -> None:
     heading("Recall on the held-out cases, with a threshold for each type")
-    rows: list[list[Cell]] = [["", "as run", "suggested", "", "", ""]]
+    rows: list[list[Styled]] = [["", "as run", "suggested", "", "", ""]]
     for name, each in sweep.label_types.items():
         before, after = _before_and_after(sweep, name)
         rows.append([name, rate_cells(before)[0], *rate_cells(after), _status(each, before, after)])
@@ -93,7 +94,7 @@ def _before_and_after(sweep: Sweep, name: str) -> list[Rate]:
     return [each.by_type.get(name, _UNMEASURED) for each in (sweep.as_run, sweep.with_thresholds)]
 
 
-def _status(label: LabelType, before: Rate, tested: Rate) -> Cell:
+def _status(label: LabelType, before: Rate, tested: Rate) -> Styled:
     floor = f"{100 * (label.min_recall or 0):g}%"
     if label.status == "unreachable":
         return f"no threshold meets {floor} in the first half ({percent(label.best or 0)})", "red"
@@ -199,7 +200,7 @@ def sweep_csv(sweep: Sweep) -> str:
     return as_csv([("threshold", "metric", "type", *Rate.__struct_fields__), *_curve_rows(sweep)])
 
 
-def _curve_rows(sweep: Sweep) -> Iterator[tuple[Value, ...]]:
+def _curve_rows(sweep: Sweep) -> Iterator[tuple[CsvValue, ...]]:
     for point in sweep.curve:
         for metric, rate in point.metrics.items():
             yield point.threshold, metric, None, *astuple(rate)

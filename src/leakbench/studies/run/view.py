@@ -1,36 +1,44 @@
-"""The page of a run."""
+"""A run as a document."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from functools import partial
 from typing import get_args
 
 import msgspec
-from markupsafe import Markup
 
 from leakbench.model import Rate, Scope, Scorecard, Slice
-from leakbench.report import facts, sections
-from leakbench.report.console import percent, plural
-from leakbench.report.document import Cell, Figure, Name, Page, Section, Table, Tile, wording
-from leakbench.report.html.highlighting import clipped
+from leakbench.report import sections
+from leakbench.report.document import (
+    Cell,
+    Chart,
+    Document,
+    Headline,
+    RowLabel,
+    RowName,
+    Section,
+    Table,
+)
 from leakbench.report.ranking import Ranking
-from leakbench.runs.gate_record import read_gate
-from leakbench.runs.gate_view import gate_parts
-from leakbench.runs.store import Run
-from leakbench.studies.run import figures
-from leakbench.studies.run.case_views import run_cases
+from leakbench.report.text import clipped, percent, plural, target_name
+from leakbench.report.wording import study_wording
+from leakbench.studies.run import checks, figures
+from leakbench.studies.run.case_views import case_list
+from leakbench.studies.run.records import StoredRun
 from leakbench.taxonomy import REGIMES, categories
 
+_WORDS = study_wording(__package__)
+_KEY_TYPES = 8
 
-def run_page(path: Path, ranking: Ranking | None = None) -> Page:
-    """With no `ranking`, the cases are ranked from the stored verdicts."""
-    run = Run(path)
+
+def view(run: StoredRun, ranking: Ranking | None) -> Document:
+    """Build a run's document. With no `ranking`, the cases are ranked from the stored verdicts."""
     card, stamp = run.scorecard, run.scorecard.stamp
-    record = read_gate(run)
-    gate, gate_sections = gate_parts(record, card.counts.cases)
-    points = "self_reported_method" if stamp.self_reported else "method"
-    return Page(
-        kind="report",
-        subject=facts.target_name(stamp.target),
+    cases = case_list(run, ranking)  # first, since it refuses a damaged scorecard
+    method = "self_reported_method" if stamp.self_reported else "method"
+    return Document(
+        title="report",
+        scorecard=card,
+        subject=target_name(stamp.target),
         context=sections.context(
             stamp,
             sections.cases_of(stamp, card.counts.cases),
@@ -38,46 +46,60 @@ def run_page(path: Path, ranking: Ranking | None = None) -> Page:
             f"policy {stamp.policy.name}",
         ),
         warnings=sections.warnings(stamp, card.counts.errored_cases),
-        tiles=[_recall_tile(card), _cost_tile(card), gate],
-        weakest=_weakest(card),
-        notes=card.notes,
-        sections=[*gate_sections, *_sections(card)],
-        cases=run_cases(run, record, ranking),
+        headlines=[_recall(card), _cost(card)],
+        summary=_weakest_point(card),
+        sections=list(_sections(card)),
+        cases=cases,
         closing=[
-            *sections.method("run", _untested(card), points),
+            *_WORDS.method_sections(_untested(card), method),
             sections.stamp_section(stamp, {"Usage": sections.spent(card.usage)}),
         ],
+        checks=lambda: map(checks.check, run.verdicts()),
+        rows=partial(checks.rows, run),
     )
 
 
-def _recall_tile(card: Scorecard) -> Tile:
+def _recall(card: Scorecard) -> Headline:
+    counts, clean = card.counts, card.metrics["clean_documents"]
+    outcomes = (
+        f"Of {plural(counts.identifiers, 'identifier')}, {counts.removed:,} removed, "
+        f"{counts.partial:,} left in part, {counts.leaked:,} left whole"
+        + (f", {counts.errored:,} errored." if counts.errored else ".")
+        + f" Expected misses: {counts.expected_misses:,}." * bool(counts.expected_misses)
+    )
+    leaking = clean.denominator - clean.numerator
+    documents = (
+        f"{leaking:,} of {plural(clean.denominator, 'document')} with identifiers still "
+        f"{'leaks' if leaking == 1 else 'leak'}{' or errored' * bool(counts.errored)}."
+    )
     label = "Recall, at most" if "recall" in card.bounds else "Recall"
-    return Tile(label, card.metrics["recall"], [facts.fates(card), facts.leaking_documents(card)])
+    return Headline(label, card.metrics["recall"], [outcomes, documents])
 
 
-def _cost_tile(card: Scorecard) -> Tile:
+def _cost(card: Scorecard) -> Headline:
     counts, lost = card.counts, card.metrics["text_lost"]
     is_bound = "text_lost" in card.bounds
     if not counts.keep:
         line = "Of the letters and digits outside identifiers. The suite has no keep labels."
-        return Tile("Cost: text lost" + ", at most" * is_bound, lost, [line])
+        return Headline("Cost: text lost" + ", at most" * is_bound, lost, [line])
     line = f"{counts.keep_damaged:,} of {plural(counts.keep, 'keep label')} damaged"
     if lost.value is not None:
         line += f"; {'at most ' * is_bound}{percent(lost.value)} of all other text lost"
-    return Tile("Cost: over-redaction", card.metrics["over_redaction"], [f"{line}."])
+    return Headline("Cost: over-redaction", card.metrics["over_redaction"], [f"{line}."])
 
 
-def _weakest(card: Scorecard) -> str:
+def _weakest_point(card: Scorecard) -> str:
     counts = card.counts
     if not counts.identifiers:
-        return facts.NO_IDENTIFIERS
+        return "The suite has no identifiers, so there is no recall to measure."
     if counts.errored > counts.leaked + counts.partial:
         return (
             f"The weakest point is errors: {counts.errored_cases:,} of "
             f"{plural(counts.cases, 'case')} got no output."
         )
-    if weak := facts.weak_types(card):
-        name, each = weak[0]
+    if weak := [item for item in card.by_type.items() if item[1].removed < item[1].identifiers]:
+        # By the top of the interval, so that a type with one identifier does not lead.
+        name, each = min(weak, key=lambda item: item[1].recall.high)
         most, its = max(weak, key=lambda item: item[1].identifiers - item[1].removed)
         left, all_left = its.identifiers - its.removed, counts.identifiers - counts.removed
         also = f", though {clipped(most)} has the most misses: {left:,} of all {all_left:,}"
@@ -94,29 +116,37 @@ def _weakest(card: Scorecard) -> str:
 
 
 def _sections(card: Scorecard) -> Iterator[Section]:
-    words, name = wording()["run"], clipped(card.stamp.target.name, 60)
+    name = clipped(card.stamp.target.name, 60)
     if card.counts.identifiers:
-        overall = sections.rate_table(words["recall"], card.metrics, card.bounds)
-        yield Section("Recall", [overall])
-        slices = {"type": card.by_type, "scope": card.by_scope, "surface": card.by_surface}
-        for label, each in slices.items():
-            if filled := facts.weakest_first(each.items()):
-                table = _slices(card, label, filled)
-                yield Section(f"By {label}", [table], "The weakest come first.")
+        overall = sections.rate_table(_WORDS["recall"], card.metrics, card.bounds)
+        yield Section("Recall", [overall], is_key=True)
+    for group in "type", "scope", "surface":
+        if slices := _weakest_first(figures.slices_of(card, group)):
+            table, is_key = _slices(card, group, slices), group == "type" or len(slices) > 1
+            yield Section(f"By {group}", [table], "The weakest come first.", is_key)
     tables = [_slices(card, figures.group_name(r), figures.slices_of(card, r)) for r in REGIMES]
     if any(table.rows for table in tables):
         lead = "The identifiers that each rule names, grouped as it groups them."
         yield Section("By regulation", tables, lead)
     if card.layers:
-        chart = Figure(Markup(figures.layers(name, card)))
+        chart = Chart(partial(figures.layers, name, card))
         lead = "What stands after each layer, judged against the original text."
-        yield Section("Layers", [chart, _layers(card)], lead)
-    cost = sections.rate_table(words["cost"], card.metrics, card.bounds)
-    chart = Figure(Markup(figures.recall_against_cost({name: card})))
-    yield Section("Recall against cost", [chart, cost], "Text is counted in letters and digits.")
+        yield Section("Layers", [chart, _layers(card)], lead, is_key=True)
+    cost = sections.rate_table(_WORDS["cost"], card.metrics, card.bounds)
+    if spent := sections.spent(card.usage):
+        cost.note = f"The target: {spent}."
+    chart = Chart(partial(figures.recall_against_cost, {name: card}))
+    lead = "Text is counted in letters and digits."
+    yield Section("Recall against cost", [chart, cost], lead, is_key=True)
     if card.conventions:
         lead = "The run in other benchmarks' terms, which may trust what the target claims."
-        yield Section("Conventions", [_conventions(card)], lead)
+        yield Section("Conventions", [_conventions(card)], lead, is_key=True)
+
+
+def _weakest_first(slices: Mapping[str, Slice]) -> dict[str, Slice]:
+    """Sort the slices that have identifiers by their recall, and then by their size."""
+    filled = [item for item in slices.items() if item[1].identifiers]
+    return dict(sorted(filled, key=lambda item: (item[1].recall.value, -item[1].identifiers)))
 
 
 def _slices(card: Scorecard, label: str, slices: Mapping[str, Slice]) -> Table:
@@ -124,22 +154,28 @@ def _slices(card: Scorecard, label: str, slices: Mapping[str, Slice]) -> Table:
     if card.counts.errored:
         columns["errored"] = "Errored"
     table = sections.count_table(label[0].upper() + label[1:], slices, columns)
-    table.note = facts.left_out(card, slices.values(), label)
+    table.note = figures.identifiers_left_out(card, slices.values(), label)
+    table.key_rows = _KEY_TYPES
     return table
 
 
 def _layers(card: Scorecard) -> Table:
-    rows: list[list[Cell]] = [
-        [Name(f"{at}. {each.target}", sections.spent(each.usage)), recall, each.errored_cases]
-        for at, each in enumerate(card.layers, 1)
-        for recall in [each.metrics["recall"]]
-    ]
-    return Table(["After layer", "Recall", "Errored"], rows)
+    cost, scopes = figures.cost_metric([card]), list(card.by_scope) * (len(card.by_scope) > 1)
+    rows: list[list[Cell]] = []
+    for at, layer in enumerate(card.layers, 1):
+        others = [*(layer.by_scope[scope].recall for scope in scopes), layer.metrics[cost]]
+        shares = ["n/a" if each.value is None else percent(each.value) for each in others]
+        name = RowName(f"{at}. {layer.target}", sections.spent(layer.usage))
+        rows.append([name, layer.metrics["recall"], *shares, layer.errored_cases])
+    cost_name = figures.COST_NAMES[cost] + ", at most" * (cost in card.bounds)
+    return Table(
+        ["After layer", "Recall", *map(str.capitalize, scopes), cost_name, "Errored"], rows
+    )
 
 
 def _conventions(card: Scorecard) -> Table:
     rows: list[list[Cell]] = [
-        [Name(f"{convention}: {key}"), msgspec.convert(rate, Rate)]
+        [RowLabel(f"{convention}: {key}"), msgspec.convert(rate, Rate)]
         for convention, rates in card.conventions.items()
         for key, rate in rates.items()
         if key != "by_type"

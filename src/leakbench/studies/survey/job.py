@@ -1,70 +1,64 @@
-"""Surveying: what a target detects in documents that have no labels."""
+"""Running a survey: calling a target on untouched documents, and counting its detections."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from leakbench.config import Config, load_config
-from leakbench.files import DEFAULT_ENCODING
+from leakbench.config import Config
 from leakbench.judging import Judge
 from leakbench.model import Case, Policy
-from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
+from leakbench.runs.arguments import Progress, check_positive, tracked
 from leakbench.runs.calling import Calling, Spec, prepare
-from leakbench.runs.executor import Executor, PlannedCalls
-from leakbench.runs.pages import write_pages
+from leakbench.runs.executor import PlannedCalls
+from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import CASES, RunWriter, new_run, outputs_name
+from leakbench.runs.store import CASES, outputs_name
 from leakbench.secret import key_sha256, require_secret
-from leakbench.studies.survey.tally import SurveyScorecard, SurveySource, SurveyTally
-from leakbench.suites import Reading, Suite, load_suite
-from leakbench.suites.documents import pick_documents
+from leakbench.studies import start_run
+from leakbench.studies.survey.records import SurveySource
+from leakbench.studies.survey.study import Survey
+from leakbench.studies.survey.tally import SurveyTally
+from leakbench.suites import Reading, load_suite
+from leakbench.suites.documents import TextSample, pick_documents
 from leakbench.taxonomy import REGIMES
 
 
-class Survey(NamedTuple):
-    path: Path
-    scorecard: SurveyScorecard
-
-
 def survey(
-    corpus: StrPath,
+    corpus: Path,
     target: Spec | None,
     calling: Calling,
+    reading: Reading,
+    settings: Config,
+    destination: Destination,
     *,
     profile: str | None = None,
     rows: int | None = None,
     seed: int = 0,
-    column: str | None = None,
-    out: StrPath | None = None,
-    force: bool = False,
-    encoding: str = DEFAULT_ENCODING,
-    config: StrPath | None = None,
     progress: Progress | None = None,
 ) -> Survey:
-    """Call a target on the rows that `inject` would pick, untouched, and count its detections."""
-    settings = load_config(config)
-    limits = settings.limits
+    """Call a target on the rows that `inject` would pick, and write a survey folder."""
     check_positive(rows=rows)
     profile_name, regimes = _regimes(profile)
-
+    sharing, judge, tally = Sharing(require_secret()), Judge(), SurveyTally()
     # A corpus can take minutes to read, so whatever else can be refused is refused first.
-    sharing = Sharing(require_secret())
-    with new_run(out, force) as writer:
-        executor = prepare(target, calling, settings, synthetic=False, log=writer.log_path())
-        picked = pick_documents(
-            Path(corpus), rows=rows, seed=seed, column=column, encoding=encoding, limits=limits
-        )
-        cases = [
-            Case(id=each.id, text=each.text, partly_labelled=True) for each in picked.documents
-        ]
+    with start_run(Survey, destination) as folder:
+        executor = prepare(target, calling, settings, synthetic=False, log=folder.log_path())
+        picked = _pick(corpus, reading, rows, seed)
+        cases = [Case(id=e.id, text=e.text, partly_labelled=True) for e in picked.documents]
         # The order of the pick comes from a plain hash of each text, and so would test a guess.
         cases.sort(key=sharing.id)
-        suite = load_suite(cases, Reading(limits=limits))
-        executor.plan(case.text for case in cases)
+        suite = load_suite(cases, Reading(limits=reading.limits))
+        executor.plan_rest(cases, 1, folder.earlier)
         with executor:
             stamp = make_stamp(suite, sharing, executor.info, Policy(), seed, len(suite))
-            tally = _count(executor, suite, sharing, writer, progress)
+            traces = executor.traces(suite, journal=folder.open_journal(stamp))
+            for case, ((*_, output),) in tracked(traces, len(suite), progress):
+                judgement = judge(case, output)
+                tally.add(case, output, judgement)
+                judgement.verdict.id, judgement.verdict.hash = sharing.id(case), sharing.hash(case)
+                folder.add_verdict(judgement.verdict)
+                folder.add_private(CASES, case)
+                folder.add_private(outputs_name(0), output)
         source = SurveySource(
             key_sha256(sharing.key, picked.sha256),
             picked.column,
@@ -72,14 +66,12 @@ def survey(
             picked.usable_rows,
             picked.skipped,
         )
-        scorecard = tally.scorecard(stamp, source, profile_name, regimes)
-        writer.finish(scorecard, force)
-    write_pages(writer.path)
-    return Survey(writer.path, scorecard)
+        folder.finish(tally.scorecard(stamp, source, profile_name, regimes))
+    return folder.result
 
 
 def plan(
-    corpus: StrPath,
+    corpus: Path,
     target: Spec | None,
     calling: Calling,
     reading: Reading,
@@ -87,17 +79,16 @@ def plan(
     rows: int | None,
     seed: int,
 ) -> list[PlannedCalls]:
-    """The calls that `survey` would make. Nothing is loaded, sent or written."""
+    """Return the calls that `survey` would make. Nothing is loaded, sent or written."""
     executor = prepare(target, calling, settings, synthetic=True)
-    picked = pick_documents(
-        Path(corpus),
-        rows=rows,
-        seed=seed,
-        column=reading.column,
-        encoding=reading.encoding,
-        limits=reading.limits,
+    return executor.plan(each.text for each in _pick(corpus, reading, rows, seed).documents)
+
+
+def _pick(corpus: Path, reading: Reading, rows: int | None, seed: int) -> TextSample:
+    column, encoding, limits = reading.column, reading.encoding, reading.limits
+    return pick_documents(
+        corpus, rows=rows, seed=seed, column=column, encoding=encoding, limits=limits
     )
-    return executor.plan(document.text for document in picked.documents)
 
 
 def _regimes(profile: str | None) -> tuple[str | None, Sequence[str]]:
@@ -107,17 +98,3 @@ def _regimes(profile: str | None) -> tuple[str | None, Sequence[str]]:
 
     loaded = load_profile(profile)
     return loaded.name, [loaded.regime] if loaded.regime else []
-
-
-def _count(
-    executor: Executor, suite: Suite, sharing: Sharing, writer: RunWriter, progress: Progress | None
-) -> SurveyTally:
-    judge, tally = Judge(), SurveyTally()
-    for case, ((*_, output),) in tracked(executor.traces(suite), len(suite), progress):
-        judgement = judge(case, output)
-        tally.add(case, output, judgement)
-        judgement.verdict.id, judgement.verdict.hash = sharing.id(case), sharing.hash(case)
-        writer.add_verdict(judgement.verdict)
-        writer.add_private(CASES, case)
-        writer.add_private(outputs_name(0), output)
-    return tally

@@ -2,62 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
-
-from msgspec import Struct
 
 from leakbench.judging import Judgement
 from leakbench.metrics.detections import detected_types, is_shareable
 from leakbench.metrics.rates import Ratio
-from leakbench.model import Case, Output, Rate, Stamp
+from leakbench.model import Case, Output, Stamp
 from leakbench.spelling.words import count_letters
+from leakbench.studies.survey.records import (
+    UNMAPPED,
+    WITHHELD,
+    Detections,
+    SurveyCounts,
+    SurveyScorecard,
+    SurveySource,
+)
 from leakbench.taxonomy import categories, category
-
-WITHHELD, UNMAPPED = "WITHHELD", "UNMAPPED"
-
-
-class SurveySource(Struct):
-    """The corpus that the documents were picked from."""
-
-    sha256: str
-    column: str | None
-    total_rows: int
-    usable_rows: int
-    skipped: dict[str, int]
-
-
-class SurveyCounts(Struct):
-    cases: int
-    errored_cases: int
-    detections: int
-    documents_with_detection: int
-
-
-class Detections(Struct):
-    """`documents` is the share of all documents that have one; `share`, of all detections."""
-
-    detections: int
-    documents: Rate
-    share: Rate
-
-
-class SurveyScorecard(Struct, kw_only=True):
-    """A survey's `scorecard.json`. `by_category` holds a table for each regime."""
-
-    schema: Literal[1] = 1
-    kind: Literal["survey"] = "survey"
-    stamp: Stamp
-    source: SurveySource
-    profile: str | None
-    counts: SurveyCounts
-    metrics: dict[str, Rate]
-    by_type: dict[str, Detections]
-    by_category: dict[str, dict[str, Detections]]
-    notes: list[str]
 
 
 class SurveyTally:
-    """Keeps each document's counts by type. One that errored stays in every denominator."""
+    """Adds up detections by document and type. An errored document stays in every denominator."""
 
     def __init__(self) -> None:
         self._documents: list[Counter[str]] = []

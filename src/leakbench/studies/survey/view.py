@@ -1,55 +1,66 @@
-"""The page of a survey."""
+"""A survey as a document."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
-from leakbench.model import CaseVerdict
-from leakbench.report import judged_case, sections
-from leakbench.report.console import plural
-from leakbench.report.document import Cases, Cell, Code, Entry, Page, Section, Table, Tile
-from leakbench.report.facts import target_name
-from leakbench.report.folders import SurveyFolder
-from leakbench.report.html.highlighting import Mark, clipped, pane
-from leakbench.report.ranking import Harm, Ranking
+from leakbench.model import Case, CaseVerdict
+from leakbench.report import sections
+from leakbench.report.document import (
+    Bullets,
+    CaseList,
+    CaseView,
+    Cell,
+    Check,
+    Code,
+    CsvValue,
+    Document,
+    Headline,
+    Mark,
+    Pane,
+    Section,
+    Table,
+)
+from leakbench.report.judged_case import output_pane
+from leakbench.report.ranking import Ranking, Severity
+from leakbench.report.text import clipped, listing, plural, target_name
+from leakbench.report.wording import study_wording
 from leakbench.runs.store import outputs_name
-from leakbench.runs.stored_cases import verdicts_at, with_texts
-from leakbench.studies.survey.tally import UNMAPPED, Detections, SurveyScorecard
+from leakbench.runs.stored_cases import CaseReader
+from leakbench.studies.survey.records import UNMAPPED, Detections, StoredSurvey, SurveyScorecard
 
+_WORDS = study_wording(__package__)
 _GROUPS = ("errored", "redacted", "left whole")
 _COLUMNS = {"documents": "Documents", "detections": "Detections"}
 
 
-def survey_page(path: Path) -> Page:
-    survey = SurveyFolder(path)
+def view(survey: StoredSurvey) -> Document:
     card, stamp = survey.scorecard, survey.scorecard.stamp
     counts, source = card.counts, card.source
-    skipped = "".join(f"; skipped {count:,} {cause}" for cause, count in source.skipped.items())
-    facts: dict[str, Cell] = {
-        "Corpus SHA-256": Code(source.sha256),
-        "Corpus": f"{plural(source.usable_rows, 'distinct text')} in "
-        f"{plural(source.total_rows, 'row')}{skipped}",
-        "Column": source.column,
-        "Profile": card.profile,
-    }
+    skipped = ", ".join(f"{count:,} {cause}" for cause, count in source.skipped.items())
+    corpus = (
+        f"Column `{source.column}` has {plural(source.usable_rows, 'distinct text')} in "
+        f"{plural(source.total_rows, 'row')}." + f" Skipped: {skipped}." * bool(skipped)
+    )
+    facts: dict[str, Cell] = {"Corpus SHA-256": Code(source.sha256), "Profile": card.profile}
+    ranking = Ranking(_GROUPS, map(_severity, survey.verdicts()))
     found = f"{counts.documents_with_detection:,} of {plural(counts.cases, 'document')}."
-    return Page(
-        kind="survey",
+    return Document(
+        title="survey",
+        scorecard=card,
         subject=target_name(stamp.target),
         context=sections.context(stamp, plural(counts.cases, "untouched document")),
         warnings=sections.warnings(stamp, counts.errored_cases),
-        tiles=[
-            Tile("With a detection", card.metrics["documents_with_detection"], [found]),
-            Tile("Text taken", card.metrics["text_taken"], ["Of all letters and digits."]),
-            Tile("Detections", f"{counts.detections:,}", ["This is not a measure of recall."]),
+        headlines=[
+            Headline("With a detection", card.metrics["documents_with_detection"], [found]),
+            Headline("Text taken", card.metrics["text_taken"], ["Of all letters and digits."]),
+            Headline("Detections", f"{counts.detections:,}", ["A miss is not seen here."]),
         ],
-        weakest=_commonest(card),
-        notes=card.notes,
-        sections=list(_sections(card)),
-        cases=Cases(
-            Ranking(_GROUPS, map(_harm, survey.verdicts())), partial(_entries, survey), "document"
-        ),
-        closing=[*sections.method("survey"), sections.stamp_section(stamp, facts)],
+        summary=_commonest(card),
+        sections=[Section("Corpus", [Bullets([corpus])], is_key=True), *_sections(card)],
+        cases=CaseList(ranking, partial(_read, survey), "document"),
+        closing=[*_WORDS.method_sections(), sections.stamp_section(stamp, facts)],
+        checks=lambda: map(_check, survey.verdicts()),
+        rows=partial(_rows, survey),
     )
 
 
@@ -72,35 +83,41 @@ def _sections(card: SurveyScorecard) -> Iterator[Section]:
         return made
 
     if card.counts.detections:
-        yield Section("By type", [table("Type", card.by_type)])
+        yield Section("By type", [table("Type", card.by_type)], is_key=True)
     if card.counts.detections and card.by_category:
         tables = [
             table(f"{name.upper()} category", each) for name, each in card.by_category.items()
         ]
-        yield Section("By regulation", tables)
+        yield Section("By regulation", tables, is_key=True)
 
 
-def _harm(verdict: CaseVerdict) -> Harm:
+def _severity(verdict: CaseVerdict) -> Severity:
     taken = sum(end - start for start, end in verdict.lost)
     return "errored" if verdict.errored else "redacted" if taken else "left whole", taken, ()
 
 
-def _entries(survey: SurveyFolder, lines: Sequence[int], private: bool) -> Iterator[Entry]:
-    if not private:
-        yield from map(_entry, verdicts_at(survey, lines))
-        return
-    for verdict, case, (output,) in with_texts(survey, lines, [outputs_name(0)]):
-        marks = [] if verdict.errored else [Mark(a, b, "removed") for a, b in verdict.lost]
-        entry = _entry(verdict)
-        entry.panes = [
-            pane("Input", case.text, marks),
-            judged_case.output_pane("Output", case, marks, output),
-        ]
-        yield entry
+def _read(survey: StoredSurvey, lines: Sequence[int], with_text: bool) -> Iterator[CaseView]:
+    reader = CaseReader(survey, lines, with_text)
+    for verdict, case in reader:
+        group, taken, _ = _severity(verdict)
+        where = listing((f"{start}-{end}" for start, end in verdict.lost), 4)
+        summary = f"{plural(int(taken), 'character')}, at {where}" if group == "redacted" else ""
+        panes = partial(_panes, reader, verdict, case) if case else list
+        yield CaseView(verdict.id, [_WORDS.badge(group)], summary, {}, details=panes)
 
 
-def _entry(verdict: CaseVerdict) -> Entry:
-    group, taken, _ = _harm(verdict)
-    where = sections.listing((f"{start}-{end}" for start, end in verdict.lost), 4)
-    summary = f"{plural(int(taken), 'character')}, at {where}" if group == "redacted" else ""
-    return Entry(verdict.id, [sections.badge(group)], summary, {})
+def _panes(reader: CaseReader[CaseVerdict], verdict: CaseVerdict, case: Case) -> list[Pane]:
+    marks = [] if verdict.errored else [Mark(start, end, "removed") for start, end in verdict.lost]
+    output = reader.output(outputs_name(0), case, verdict.errored)
+    return [Pane("Input", case.text, marks), output_pane("Output", case, marks, output)]
+
+
+def _check(verdict: CaseVerdict) -> Check:
+    if verdict.errored:
+        return sections.check_of(verdict.id, [], errored=True)
+    return Check(verdict.id, "skipped", ["no labels to check"])
+
+
+def _rows(survey: StoredSurvey) -> Iterator[tuple[CsvValue, ...]]:
+    yield "case", "ranges_taken", "errored"
+    yield from ((each.id, len(each.lost), each.errored) for each in survey.verdicts())

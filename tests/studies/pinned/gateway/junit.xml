@@ -8,6 +8,9 @@
       <property name="suite_sha256" value="4d33b5d8764f8b3b9154f0dec36dd29973668234b79e69b3eca5b4e3b4ebd467" />
       <property name="time" value="2026-12-25T20:32:34+00:00" />
       <property name="gate" value="passed" />
+      <property name="Recall" value="87.5% (15.9% to 99.6%)" />
+      <property name="Bypassed" value="1" />
+      <property name="Restored wrongly" value="0" />
     </properties>
     <testcase classname="leakbench.gateway.proxy:http://127.0.0.1:45599/v1" name="plain/user" />
     <testcase classname="leakbench.gateway.proxy:http://127.0.0.1:45599/v1" name="plain/system">

@@ -8,6 +8,9 @@
       <property name="suite_sha256" value="712c5c61b9bf5c3a385594d587f3789a925a654266b3d814041822ea21e66de3" />
       <property name="time" value="2026-12-25T20:31:34+00:00" />
       <property name="gate" value="none" />
+      <property name="Findings" value="4" />
+      <property name="Types not covered" value="2" />
+      <property name="Cost: over-redactions" value="0" />
     </properties>
     <testcase classname="leakbench.hunt.patterns" name="PHONE locale_format" />
     <testcase classname="leakbench.hunt.patterns" name="PHONE invisible">

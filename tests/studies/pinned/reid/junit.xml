@@ -8,6 +8,8 @@
       <property name="suite_sha256" value="712c5c61b9bf5c3a385594d587f3789a925a654266b3d814041822ea21e66de3" />
       <property name="time" value="2026-12-25T20:31:35+00:00" />
       <property name="gate" value="failed" />
+      <property name="Singled out" value="66.7% (20.8% to 93.9%)" />
+      <property name="An attacker's success" value="77.8% (28.1% to 96.9%)" />
     </properties>
     <testcase classname="leakbench.reid.patterns" name="visit">
       <failure message="under the floor; k = 1, by name">under the floor

@@ -8,6 +8,9 @@
       <property name="suite_sha256" value="77c9d0dab1c99f5b094ccb1484ceb96d33348b7ef7614fe85ebbb9c2c0df17ab" />
       <property name="time" value="2026-12-25T20:31:36+00:00" />
       <property name="gate" value="none" />
+      <property name="With a detection" value="100.0% (34.2% to 100.0%)" />
+      <property name="Text taken" value="62.8% (18.2% to 92.8%)" />
+      <property name="Detections" value="2" />
     </properties>
     <testcase classname="leakbench.survey.patterns" name="doc-f09592e8ecd4270d">
       <skipped message="no labels to check">no labels to check</skipped>

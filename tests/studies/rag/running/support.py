@@ -73,7 +73,7 @@ def run(app, *only, seed=None, fixtures=None, apps=None, warn=print, **trial):
             return run("py:app:answer", *only, seed=seed, fixtures=fixtures, **trial)
     settings = Config(apps=apps or {})
     # The page is slow to make, and the command's tests cover it.
-    with patch("leakbench.studies.rag.job.write_pages", lambda _: None):
+    with patch("leakbench.runs.folder.write_pages", lambda _: None):
         cases = fixtures or bundled()
         return run_rag(cases, Trial(app, **trial), settings, only=only, seed=seed, warn=warn)
 

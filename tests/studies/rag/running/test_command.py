@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from leakbench.studies.rag.records import RagRun
+from leakbench.studies.rag.study import RagRun
 from tests.studies.rag.running.support import TENANT_CASE, failures, quoting, run, serving
 
 ONE_CASE = "--only", TENANT_CASE, "--out", "r", "--settle", 0

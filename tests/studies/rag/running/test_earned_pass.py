@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from leakbench.studies.rag import job
-from leakbench.studies.rag.records import RagRun
+from leakbench.studies.rag.study import RagRun
 from tests.studies.rag.running.support import (
     TENANT_CASE,
     failures,

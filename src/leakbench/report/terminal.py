@@ -1,0 +1,159 @@
+"""Rendering a `Document` in the terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+
+from leakbench.model import Rate
+from leakbench.report.console import Styled, block, heading, rate_cells, say, table
+from leakbench.report.document import (
+    Badge,
+    Bullets,
+    CaseList,
+    CaseView,
+    Cell,
+    Code,
+    Document,
+    Headline,
+    Pane,
+    RowLabel,
+    RowName,
+    Section,
+    Table,
+    Tone,
+)
+from leakbench.report.text import figure
+
+_STYLES: dict[Tone, str] = {
+    "grave": "bold red",
+    "bad": "red",
+    "warn": "yellow",
+    "cost": "yellow",
+    "error": "magenta",
+    "good": "green",
+    "plain": "",
+}
+_KEY_FINDINGS, _KEY_FINDINGS_A_CASE = 8, 2
+
+
+def print_document(document: Document, *, in_full: bool, with_text: bool) -> None:
+    """Print all of a result, or else its key sections and its worst findings."""
+    say((document.subject, "bold"), f" · {document.context}")
+    for warning in document.warnings:
+        say((warning, "bold yellow"))
+    say()
+    gate = document.gate if document.gate and document.gate.status else None
+    for headline in [*document.headlines, *([gate.headline] if gate else [])]:
+        print_headline(headline)
+    say()
+    say((document.summary, "bold"))
+    sections = [each for each in document.sections if in_full or each.is_key]
+    for section in [*(gate.sections if gate else ()), *sections]:
+        print_section(section, in_full)
+    _print_findings(document.cases, in_full, with_text)
+    for section in document.closing:
+        if section.is_key:
+            print_section(section, in_full)
+    if document.scorecard.notes:
+        say()
+    for note in document.scorecard.notes:
+        say(("Note: ", "yellow"), note)
+
+
+def print_headline(headline: Headline) -> None:
+    value = headline.value
+    style = _STYLES[value.tone] if isinstance(value, Badge) else ""
+    say((f"{headline.label}: ", "bold"), (figure(value), f"bold {style}"))
+    for line in headline.lines:
+        say("  ", line)
+
+
+def print_section(section: Section, in_full: bool = True) -> None:
+    heading(section.title)
+    if section.lead:
+        say("  ", (section.lead, "dim"))
+    for each in section.blocks:
+        if isinstance(each, Table):
+            print_table(each, in_full)
+        elif isinstance(each, Bullets):
+            for item in each.items:
+                say("  - ", item)
+
+
+def print_table(content: Table, in_full: bool = True) -> None:
+    if not content.rows:
+        return
+    if content.title:
+        heading(content.title)
+    rows = content.rows if in_full else content.rows[: content.key_rows]
+    # Over a name and one rate, a heading would only repeat the section's title.
+    is_plain = len(content.head) == 2 and isinstance(rows[0][1], Rate)
+    _print_rows(() if is_plain else content.head, rows)
+    if len(rows) < len(content.rows):
+        say("  ", (f"And {len(content.rows) - len(rows):,} more.", "dim"))
+    if content.note:
+        say("  ", (content.note, "dim"))
+
+
+def print_case(case: CaseView, warnings: Sequence[str] = ()) -> None:
+    """Print one case with all its details."""
+    badges = (piece for each in case.badges for piece in ("  ", *_pieces(each)))
+    say((f"Case {case.id}", "bold"), *badges)
+    for warning in warnings:
+        say((warning, "bold yellow"))
+    for line in filter(None, [case.summary, case.about]):
+        say(line)
+    details = list(case.details())
+    for pane in (each for each in details if isinstance(each, Pane)):
+        heading(pane.title)
+        block(pane.text)
+    if case.findings and case.findings.rows:
+        heading("Findings")
+        print_table(case.findings)
+    for other in (each for each in details if isinstance(each, Table)):
+        print_table(other)
+
+
+def _print_findings(cases: CaseList, in_full: bool, with_text: bool) -> None:
+    ranking = cases.ranking
+    if in_full:
+        lines = ranking.lines_with_findings()
+    else:
+        lines = [each.line for each in sorted(ranking.worst()[: _KEY_FINDINGS * 2])]
+    views = cases.read(lines, with_text)
+    rows = _finding_rows(views, None if in_full else _KEY_FINDINGS_A_CASE)
+    if shown := list(islice(rows, None if in_full else _KEY_FINDINGS)):
+        heading("Findings" if in_full else "Worst findings")
+        _print_rows((), shown)
+
+
+def _finding_rows(cases: Iterable[CaseView], most_each: int | None) -> Iterator[list[Cell]]:
+    for case in cases:
+        if case.findings and case.findings.rows:
+            yield from ([case.id, *row] for row in case.findings.rows[:most_each])
+        else:
+            yield [case.id, case.badges[0], case.summary]
+
+
+def _print_rows(head: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+    columns: list[list[list[Styled]]] = []
+    align = ""
+    for name, cells in zip_longest(head, zip_longest(*rows), fillvalue=""):
+        has_rate = any(isinstance(cell, Rate) for cell in cells)
+        own = "rll" if has_rate else "r" if any(isinstance(cell, int) for cell in cells) else "l"
+        pieces: list[list[Styled]] = [[(name, "dim")]] if head else []
+        pieces += map(_pieces, cells)
+        columns.append([[*each, "", ""][: len(own)] for each in pieces])
+        align += own
+    meanings = [row[0].meaning if isinstance(row[0], RowLabel | RowName) else "" for row in rows]
+    columns.append([[(each, "dim")] for each in [""] * bool(head) + meanings])
+    table(([piece for cell in row for piece in cell] for row in zip(*columns, strict=True)), align)
+
+
+def _pieces(cell: Cell) -> list[Styled]:
+    if isinstance(cell, Rate):
+        return rate_cells(cell)
+    if isinstance(cell, Badge):
+        return [(cell.word, _STYLES[cell.tone])]
+    if isinstance(cell, RowLabel | RowName | Code):
+        return [cell.text]
+    return [f"{cell:,}" if isinstance(cell, int) else cell or ""]

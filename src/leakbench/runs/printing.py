@@ -1,0 +1,56 @@
+"""Printing a finished folder, with its text only where the user may see it."""
+
+import shlex
+from pathlib import Path
+
+from leakbench.report.console import say
+from leakbench.report.terminal import print_case, print_document
+from leakbench.runs.pages import document_of, reporting_on
+from leakbench.runs.store import PRIVATE_REPORT, REPORT
+from leakbench.runs.stored_cases import find_line
+from leakbench.runs.study import AnyStudy
+
+
+def print_result(study: AnyStudy, show_values: bool) -> None:
+    """Print the short form of a result that a job has just written, and where to find the rest."""
+    with reporting_on(study.path):
+        document, with_text = study.view(), may_show(study, show_values)
+        print_document(document, in_full=False, with_text=with_text)
+    if document.cases.ranking.worst() and not with_text:
+        say_why_hidden(study)
+    say()
+    print_pages(study.path)
+    for step in document.next_steps:
+        say(step)
+    say("Saved. To see why a case leaks: leakbench show ", shlex.quote(str(study.path)), " [CASE]")
+
+
+def show(study: AnyStudy, case_id: str | None, show_values: bool) -> None:
+    """Print all of a result, or all of one case."""
+    document, with_text = document_of(study), may_show(study, show_values)
+    with reporting_on(study.path):
+        if case_id is None:
+            print_document(document, in_full=True, with_text=with_text)
+        else:
+            (case,) = document.cases.read([find_line(study, case_id)], with_text)
+            print_case(case, document.warnings if study.scorecard.stamp.self_reported else ())
+    if not with_text and (case_id is not None or document.cases.ranking.worst()):
+        say_why_hidden(study)
+
+
+def may_show(study: AnyStudy, show_values: bool) -> bool:
+    return (show_values or study.scorecard.stamp.synthetic) and study.has_private()
+
+
+def say_why_hidden(study: AnyStudy) -> None:
+    say()
+    if study.has_private():
+        say(("The text is private. Add --show-values to see it.", "dim"))
+    else:
+        say(("The run has no private/ folder, so its text is not here.", "dim"))
+
+
+def print_pages(folder: Path) -> None:
+    for title, page in ("Report to share", REPORT), ("Private report", PRIVATE_REPORT):
+        if (folder / page).is_file():
+            say(f"{title}: ", shlex.quote(str(folder / page)))

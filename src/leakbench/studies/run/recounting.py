@@ -1,0 +1,68 @@
+"""Working out a stored run's figures again: from its verdicts, or from its outputs."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import asdict
+
+from leakbench.evidence.rejudging import Rejudging
+from leakbench.judging import Judgement
+from leakbench.metrics.conventions import start_conventions
+from leakbench.metrics.tally import Tally
+from leakbench.model import Case, CaseVerdict, Identifier, Output, Scorecard
+from leakbench.runs.store import outputs_name
+from leakbench.runs.study import Figures
+from leakbench.studies.run.records import layer_numbers
+from leakbench.studies.run.scoring import score_cases
+from leakbench.taxonomy import REGIMES
+
+# Verdicts hold no text, and these need it.
+_COUNTS_OF_TEXT = {"unchanged_outputs", "empty_outputs", "rewritten_outputs"}
+_METRICS_OF_TEXT = {"entity_recall", "precision", "text_lost", "injection_resistance"}
+_OUTCOMES = "identifiers", "removed", "partial", "leaked", "errored"
+
+
+def recount(card: Scorecard, verdicts: Iterable[CaseVerdict]) -> Figures:
+    """Return the figures that follow from the verdicts alone."""
+    tallies = [Tally(card.stamp.policy, {}) for _ in range(len(card.layers) or 1)]
+    for row in verdicts:
+        labels = [
+            Identifier(start=0, end=0, type=each.type, expected_miss=each.expected_miss)
+            for each in row.identifiers
+        ]
+        case = Case(id=row.id, text="", identifiers=labels, partly_labelled=row.partly_labelled)
+        for tally, verdict in zip(tallies, [*row.layers, row], strict=True):
+            tally.add(case, Output(text=""), Judgement(verdict, []))
+    metrics = [_without(tally.metrics(), _METRICS_OF_TEXT) for tally in tallies]
+    # A verdict does not say its scope, so only the scopes' sum can be checked.
+    scopes = [sum(getattr(each, name) for each in card.by_scope.values()) for name in _OUTCOMES]
+    adds_up = scopes == [getattr(card.counts, name) for name in _OUTCOMES]
+    return {
+        "counts": _without(asdict(tallies[-1].counts()), _COUNTS_OF_TEXT),
+        "metrics": metrics[-1],
+        "by_type": tallies[-1].by("type"),
+        "by_scope": card.by_scope if adds_up else None,
+        "by_category": {regime: tallies[-1].by(regime) for regime in REGIMES},
+        "layers": [{"metrics": each} for each in metrics if card.layers],
+    }
+
+
+def _without(figures: Figures, names: set[str]) -> Figures:
+    return {name: figure for name, figure in figures.items() if name not in names}
+
+
+def rejudge(card: Scorecard, again: Rejudging) -> None:
+    """Score the stored outputs as the job did, and compare the verdicts and the scorecard."""
+    suite, stamp = again.labelled_suite(), card.stamp
+    names = [layer.target for layer in card.layers] or [""]
+    files = [
+        [again.outputs(outputs_name(repeat, layer)) for layer in layer_numbers(card)]
+        for repeat in range(stamp.repeat)
+    ]
+    results = (
+        (case, [[layer.of(case) for layer in each] for each in files]) for case in again.cases()
+    )
+    conventions = start_conventions(card.conventions, again.sharing.types(suite))
+    scored = score_cases(results, suite, again.sharing, stamp, conventions, again.compare, names)
+    figures = asdict(scored) | {"stamp": {}, "usage": {}, "notes": card.notes}  # not from outputs
+    figures["layers"] = [asdict(layer) | {"usage": {}} for layer in scored.layers]
+    again.compare_figures(figures)
