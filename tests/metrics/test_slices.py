@@ -6,7 +6,7 @@ from leakbench.model import VERDICTS, Case, CaseVerdict, Identifier, IdentifierV
 
 
 def test_batches_give_the_rates_of_adding_a_case_at_a_time():
-    chance, tally = random.Random(0), SliceTally(meant=["SSN"])
+    chance, tally = random.Random(0), SliceTally(policy_types=["SSN"])
     strict, lenient = Ratio(), Ratio()
     # Several batches of cases, with one case that is more than a batch of labels.
     for size in [*chance.choices(range(6), k=600), 6000, 0]:

@@ -17,7 +17,7 @@ from leakbench.suites.labels import find_values
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.planting import plant
 from leakbench.synth.profile import BUNDLED, load_profile
-from leakbench.synth.sentence_breaks import others_lines, sentence_ends
+from leakbench.synth.sentence_breaks import lines_by_speakers, sentence_ends
 from leakbench.synth.splicing import splice
 
 profile = cache(load_profile)
@@ -157,7 +157,7 @@ def test_nothing_is_put_in_an_agents_mouth():
     chats = [(text, case) for text, case in planted("support") if case.surface == "chat"]
     assert chats
     for text, case in chats:
-        for start, end in others_lines(text, ["Agent", "Bot"]):
+        for start, end in lines_by_speakers(text, ["Agent", "Bot"]):
             assert text[start:end] in case.text.split("\n")
 
 

@@ -30,7 +30,7 @@ import threading
 from leakbench.config import Limits
 from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import LineProcess, run_command
-from leakbench.transport.worker import PythonProcess
+from leakbench.transport.python_process import PythonProcess
 
 log, limits = ProcessLog(None), Limits()
 run_command({start_daemon!r}, b"", log, limits, 60)

@@ -1,1 +1,1 @@
-"""Calling a language model."""
+"""Calls language models, and stands in for their providers."""

@@ -1,4 +1,4 @@
-"""The two chat APIs: what is sent through each official SDK, and what its reply means."""
+"""Sends a question through the OpenAI or Anthropic SDK, and reads the reply."""
 
 import json
 import re
@@ -32,7 +32,7 @@ class ChatRequest(NamedTuple):
 
 
 class ChatResponse(NamedTuple):
-    """`stopped` is the reason why the model did not finish, other than for want of tokens."""
+    """Holds a model's reply. `stopped` says why it ended early, unless for want of tokens."""
 
     text: str
     input_tokens: int | None
@@ -42,7 +42,7 @@ class ChatResponse(NamedTuple):
 
 
 class ChatApi(ABC):
-    """Servers differ in the parameters that they take, and say so only by refusing one."""
+    """Calls a chat API, and repeats a call without any parameter that the server refuses."""
 
     _negotiable: tuple[str, ...] = ()
 
@@ -80,11 +80,11 @@ class ChatApi(ABC):
 
     @abstractmethod
     def _connect(self, settings: dict[str, Any]) -> Any:
-        """The SDK's resource. It is imported on use, which must not count as a call's time."""
+        """Return the SDK's resource. It is imported here, so that no call is timed for that."""
 
     @abstractmethod
     def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
-        """The SDK's raw response, as a context. Its own records accept a reply of any shape."""
+        """Return the SDK's raw response as a context. Its parsed form would accept any shape."""
 
     @abstractmethod
     def _read(self, value: Any) -> ChatResponse: ...
@@ -206,7 +206,7 @@ def _text_of(content: str | list[_Block]) -> str:
 
 
 def _count(usage: Any, *keys: str) -> int | None:
-    """Servers leave usage out or fill it oddly, and neither spoils the answer."""
+    """Return the sum of these token counts, or None if the server gave no valid one."""
     counts = [usage.get(key) for key in keys] if isinstance(usage, dict) else []
     counts = [count for count in counts if type(count) is int and count >= 0]
     return sum(filter(None, counts)) if counts else None

@@ -1,4 +1,4 @@
-"""Asking a language model one question, under one deadline."""
+"""Asks a language model one question, under one deadline."""
 
 import asyncio
 import importlib
@@ -32,9 +32,9 @@ class ModelReply(NamedTuple):
 
 
 class Model:
-    """`spec` is PROVIDER/MODEL. It needs no key and imports no SDK until it is entered.
+    """Asks the model that `spec` names as PROVIDER/MODEL. Use one in each thread.
 
-    Use one in each thread.
+    It needs no key and imports no SDK until it is entered.
     """
 
     def __init__(
@@ -105,10 +105,11 @@ class Model:
         schema: dict[str, Any] | None = None,
         allow_cut_off: bool = False,
     ) -> ModelReply:
-        """With a schema, the reply's text is JSON. Check its shape, since a server may not.
+        """Ask the model, and return its reply.
 
-        A fault, a refusal, an empty reply or (unless allowed) a cut-off raises `CallError`. A
-        rejected key raises `LeakbenchError`.
+        With a schema, the reply's text is JSON. Check its shape, since a server may not. A fault, a
+        refusal, an empty reply or (unless allowed) a cut-off raises `CallError`. A rejected key
+        raises `LeakbenchError`.
         """
         if self._cleanup is None:
             raise LeakbenchError("The model is not loaded. Ask it inside a `with` block.")
@@ -166,7 +167,10 @@ class Model:
             raise self._failure(f"{problem}. {type(cause).__name__}: {cause}") from None
 
     def _status_error(self, status: int, body: object) -> Exception:
-        """After one good answer the settings are known to be right, so 403 is about the case."""
+        """Return the error to raise for an HTTP status.
+
+        After one good answer the settings are known to be right, so 403 is about the case.
+        """
         if status == HTTPStatus.UNAUTHORIZED or (
             status == HTTPStatus.FORBIDDEN and not self._has_answered
         ):
@@ -191,7 +195,7 @@ class Model:
 
 
 def token_usage(reply: ModelReply | ChatResponse) -> dict[str, int]:
-    """The counts that the server gave, under their names in `Output.usage`."""
+    """Return the server's token counts, under their names in `Output.usage`."""
     counts = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
     return {name: count for name, count in counts.items() if count is not None}
 

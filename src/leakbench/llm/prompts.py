@@ -1,4 +1,4 @@
-"""System prompts: the bundled ones, and the user's in their place."""
+"""Reads system prompts, and cuts a long text into chunks that fit a model."""
 
 from collections.abc import Iterator
 from os import PathLike
@@ -13,22 +13,22 @@ _BUNDLED = Path(__file__).parents[1] / "data" / "prompts"
 def read_prompt(
     name: str, own: str | PathLike[str] | None = None, encoding: str | None = None
 ) -> str:
-    """`encoding` is for the user's `own` file, where --encoding covers it."""
+    """Return the user's `own` prompt, read in `encoding`, or else the bundled one."""
     prompt = read_text(Path(own), encoding) if own else read_text(_BUNDLED / f"{name}.txt")
     if not prompt.strip() or "\0" in prompt:
         raise LeakbenchError(f"{own} is empty or not UTF-8. Save the prompt in it as UTF-8.")
     return "\n".join(prompt.strip().splitlines())
 
 
-_MOST_OVERLAP = 400
+_MAX_OVERLAP = 400
 
 
 def overlap_for(size: int) -> int:
-    return min(_MOST_OVERLAP, size // 4)
+    return min(_MAX_OVERLAP, size // 4)
 
 
 def chunks(text: str, size: int) -> Iterator[str]:
-    """Pieces of at most `size` characters, cut between words where there is a space nearby.
+    """Yield overlapping pieces of at most `size` characters, cut between words if possible.
 
     Any stretch no longer than the overlap is whole in one of them. Blank ones are left out.
     """

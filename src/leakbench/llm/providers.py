@@ -1,4 +1,4 @@
-"""The providers, and the settings that each reads from the environment."""
+"""Lists the model providers, and the settings that each reads from the environment."""
 
 import os
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Provider:
     synthetic_only: str | None = None
 
     def read_key(self) -> str:
-        """The key, or nothing if it is not set."""
+        """Return the key, or an empty string if it is not set."""
         key = os.environ.get(self.key_variable, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise LeakbenchError(f"{self.key_variable} must be one line of printable ASCII.")
@@ -39,7 +39,7 @@ _PROVIDERS = {
 
 
 def split_spec(spec: str) -> tuple[Provider, str]:
-    """A provider and its name for the model, which may have slashes of its own."""
+    """Split PROVIDER/MODEL into the provider and the model's name, which may have slashes."""
     provider, _, model = spec.strip().partition("/")
     if provider not in _PROVIDERS or not model.strip():
         raise LeakbenchError(

@@ -1,4 +1,4 @@
-"""Taking the JSON out of what a model wrote, and secrets out of what a provider wrote."""
+"""Extracts the JSON from a model's reply, and hides secrets in a provider's message."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ _FENCE = "```"
 
 
 def json_in(text: str, limits: Limits) -> str:
-    """The JSON, without a reasoning model's thoughts before it or a Markdown fence around it."""
+    """Return a reply's JSON, without thoughts before it or a Markdown fence around it."""
     text = _THINKING.sub("", text).strip()
     remarks = ""
     if not text.startswith(("{", "[")) and text.count(_FENCE) >= 2:
@@ -26,19 +26,22 @@ def json_in(text: str, limits: Limits) -> str:
         text = re.sub(r"(?i)\A *json", "", fenced).strip()
         remarks = before + after
     value = decode_json(text.encode(), limits)
-    if remarks and _is_hollow(value):
+    if remarks and _is_empty(value):
         raise CallError("The reply has remarks around an empty answer, so it may be a refusal.")
     return text
 
 
-def _is_hollow(value: Any) -> bool:
+def _is_empty(value: Any) -> bool:
     if isinstance(value, dict | list):
-        return all(map(_is_hollow, value.values() if isinstance(value, dict) else value))
+        return all(map(_is_empty, value.values() if isinstance(value, dict) else value))
     return value is None or value == ""
 
 
 def safe_excerpt(message: str, secrets: Iterable[str]) -> str:
-    """Providers quote a key whole or in part, so any word with a piece of one is hidden."""
+    """Return the start of a message, with any word that has a piece of a secret hidden.
+
+    Providers quote a key whole or in part.
+    """
     pieces: set[str] = set()
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:

@@ -1,4 +1,4 @@
-"""The HTTP transport that a provider's SDK is given in place of its own."""
+"""Provides the HTTP transport that a provider's SDK is given in place of its own."""
 
 import httpx2
 

@@ -1,1 +1,1 @@
-"""Rates, their intervals, and other benchmarks' conventions."""
+"""Computes rates, their intervals, and scores under other benchmarks' conventions."""

@@ -1,4 +1,4 @@
-"""The types of what a target found in a text, under names that are safe to share."""
+"""Names the types of what a target found in a text, in a way that is safe to share."""
 
 import re
 
@@ -18,7 +18,7 @@ _TELLING_LENGTH = 4
 
 
 def detected_types(case: Case, output: Output, judgement: Judgement) -> list[str]:
-    """One type for each mention that the target found. Only the taxonomy's can be trusted."""
+    """Return a type for each mention that the target found. Check them with `is_shareable`."""
     if judgement.verdict.errored:
         return []
     if output.spans is None and output.found is None:
@@ -38,7 +38,7 @@ def detected_types(case: Case, output: Output, judgement: Judgement) -> list[str
 
 
 def is_shareable(name: str, text: str) -> bool:
-    """Whether a type's name is the taxonomy's, or else a few plain words that the text lacks."""
+    """Return whether a type's name is the taxonomy's, or a few plain words that the text lacks."""
     if name == UNTYPED or is_known_type(name):
         return True
     if not _PLAIN_NAME.fullmatch(name):

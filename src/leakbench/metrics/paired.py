@@ -1,4 +1,4 @@
-"""The difference in recall between two runs on the same cases."""
+"""Measures and tests the difference in recall between two runs on the same cases."""
 
 import math
 from collections import Counter
@@ -22,7 +22,10 @@ class Difference(Struct):
 
 
 def recall_difference(cases: Differences) -> Difference:
-    """With a 95% interval. As for a rate, one imagined case that differs whole widens it."""
+    """Return the difference in recall, with a 95% interval.
+
+    As for a rate, one imagined case that differs whole widens the interval.
+    """
     count = sum(times for (_, size), times in cases.items() if size)
     total = sum(size * times for (_, size), times in cases.items())
     if not total:
@@ -40,7 +43,7 @@ def recall_difference(cases: Differences) -> Difference:
 
 
 def sign_flip_p(cases: Differences, seed: int = 0) -> float:
-    """How often the total gain would be this far from 0 if each case's sign were a coin's toss."""
+    """Return the chance of a total gain this far from 0, if each case's sign were random."""
     import numpy
 
     observed = abs(sum(gain * times for (gain, _), times in cases.items()))
@@ -64,7 +67,7 @@ def sign_flip_p(cases: Differences, seed: int = 0) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected so that the chance of any false alarm among them stays at the level tested."""
+    """Return p-values with Holm's correction, which bounds the chance of any false alarm."""
     corrected = [0.0] * len(p_values)
     floor = 0.0
     for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):

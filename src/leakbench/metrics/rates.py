@@ -1,4 +1,4 @@
-"""Rates with 95% intervals that treat the case as the unit."""
+"""Computes rates with 95% intervals that treat the case as the unit."""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ Z_95 = 1.959964
 
 @dataclass(slots=True)
 class Ratio:
-    """Hits over trials, added a case at a time. It keeps only the sums that the interval needs."""
+    """Adds up hits and trials a case at a time, keeping only the sums that an interval needs."""
 
     cases: int = 0
     hits: int = 0
@@ -29,19 +29,21 @@ class Ratio:
             self.products += cases * hits * trials
 
     def rate(self) -> Rate:
-        """Wilson's interval, on as many trials as the cases are worth if taken independently."""
+        """Return the rate, with Wilson's interval on the effective number of trials."""
         if not self.trials:
             return Rate(None, 0.0, 1.0, 0, 0)
         share = self.hits / self.trials
-        worth = self.trials / self._design_effect(share)
-        centre = (share + Z_95**2 / (2 * worth)) / (1 + Z_95**2 / worth)
-        half = Z_95 * math.sqrt(share * (1 - share) / worth + (Z_95 / (2 * worth)) ** 2)
-        half /= 1 + Z_95**2 / worth
+        effective_trials = self.trials / self._design_effect(share)
+        centre = (share + Z_95**2 / (2 * effective_trials)) / (1 + Z_95**2 / effective_trials)
+        half = Z_95 * math.sqrt(
+            share * (1 - share) / effective_trials + (Z_95 / (2 * effective_trials)) ** 2
+        )
+        half /= 1 + Z_95**2 / effective_trials
         low, high = max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
         return Rate(share, low, high, self.hits, self.trials)
 
     def _design_effect(self, share: float) -> float:
-        """How much more the cases vary than independent trials would: from 1 to a case's size.
+        """Return how much more the cases vary than independent trials would: 1 to a case's size.
 
         One imagined case that fails whole is added. Without it, a run with a miss or two would show
         no clustering, and get a narrower interval than a run with none.

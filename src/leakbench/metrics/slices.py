@@ -1,4 +1,4 @@
-"""Verdicts counted by type, scope, surface and category, a batch of cases at a time."""
+"""Counts verdicts by type, scope, surface and category, a batch of cases at a time."""
 
 import math
 from collections import defaultdict
@@ -22,14 +22,14 @@ _TRIALS, _REMOVED, _LENIENT = np.array([[0, 1, 1, 1, 1], [0, 1, 0, 0, 0], [0, 1,
 
 
 class SliceTally:
-    """A slice keeps the sums of the products of its rows' columns, which is all that a rate needs.
+    """Counts verdicts in each slice, as the sums of products that a rate needs.
 
     The dimensions are `type`, `scope`, `surface` and each regime, and, with one slice each, `all`
-    and `policy`, which holds the types in `meant`.
+    and `policy`, which holds the types in `policy_types`.
     """
 
-    def __init__(self, meant: Collection[str]) -> None:
-        self._meant = meant
+    def __init__(self, policy_types: Collection[str]) -> None:
+        self._policy_types = policy_types
         self._products: dict[str, dict[str, Numbers]] = defaultdict(dict)
         self._start_batch()
 
@@ -78,7 +78,7 @@ class SliceTally:
         types = [name for _, name, _, _ in kinds]
         of_kinds: dict[str, Sequence[str | None]] = {
             "all": [""] * len(types),
-            "policy": ["" if name in self._meant else None for name in types],
+            "policy": ["" if name in self._policy_types else None for name in types],
             "type": types,
             "scope": [scope for _, _, scope, _ in kinds],
             **{regime: [category(regime, name) for name in types] for regime in REGIMES},
@@ -96,7 +96,10 @@ class SliceTally:
         cases: Numbers,
         columns: Numbers,
     ) -> None:
-        """The arrays have an item for each identifier, whose slice is `names[code]`, if any."""
+        """Add a batch to one dimension's slices.
+
+        The arrays have an item for each identifier, whose slice is `names[code]`, if any.
+        """
         places = {name: at for at, name in enumerate(dict.fromkeys(names))}
         slices = np.array([places[name] for name in names], np.int64)[codes]
         shape = len(places), _WIDTH, len(self._sizes)

@@ -1,4 +1,4 @@
-"""Adding up judged cases into counts and rates."""
+"""Adds up judged cases into counts and rates."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -16,21 +16,21 @@ _METRICS = ("entity_recall", "clean_documents", "over_redaction", "precision", "
 
 
 class Tally:
-    """`twins` maps the id of each attacked case to that of its twin."""
+    """Adds up a run's cases. `twins` maps the id of each attacked case to that of its twin."""
 
     def __init__(self, policy: Policy, twins: Mapping[str, str]) -> None:
         self._counts = Counts()
         self._ratios = {name: Ratio() for name in _METRICS}
-        self._meant = frozenset(policy.types)
+        self._policy_types = frozenset(policy.types)
         self._twins = TwinComparison(twins)
-        self._slices = SliceTally(self._meant)
+        self._slices = SliceTally(self._policy_types)
         self._surface_costs: dict[str, Ratio] = defaultdict(Ratio)
         self.dates_with_only_a_year = 0
 
     def add(
         self, case: Case, output: Output, judgement: Judgement, keys: list[str] | None = None
     ) -> None:
-        """A caller that has the case's `identifier_keys` saves time by giving them."""
+        """Add a judged case. A caller that has its `identifier_keys` saves time by giving them."""
         verdict, keys = judgement.verdict, keys or identifier_keys(case)
         self._slices.add(case, verdict)
         self._add_misses(case, verdict, _entities(case, keys))
@@ -87,13 +87,13 @@ class Tally:
     def metrics(self) -> dict[str, Rate]:
         overall = self._slices.only("all")
         metrics = {"recall": overall.recall, "lenient_recall": overall.lenient_recall}
-        if self._meant:
+        if self._policy_types:
             metrics["policy_recall"] = self._slices.only("policy").recall
         metrics |= {name: ratio.rate() for name, ratio in self._ratios.items()}
         return metrics | {"injection_resistance": self._twins.resistance()}
 
     def by(self, dimension: str) -> dict[str, Slice]:
-        """The slices by `type`, `scope`, `surface` or a regime's category."""
+        """Return the slices by `type`, `scope`, `surface` or a regime's category."""
         slices = self._slices.by(dimension)
         for name, each in slices.items() if dimension == "surface" else ():
             each.over_redaction = self._surface_costs[name].rate()
@@ -101,7 +101,7 @@ class Tally:
 
 
 def _entities(case: Case, keys: list[str]) -> Sequence[Hashable]:
-    """For each identifier, what it is a mention of."""
+    """Return, for each identifier, a key for the entity that it mentions."""
     labels = case.identifiers
     if labels and labels[0].entity and all(named := [label.entity for label in labels]):
         return named

@@ -1,4 +1,4 @@
-"""Adding up what calls cost in time and tokens."""
+"""Adds up what calls cost in time and tokens."""
 
 import math
 from collections import Counter
@@ -9,7 +9,7 @@ from leakbench.model import Output, Usage
 
 # A target's own keys could hold document text, so only these reach a scorecard.
 _SUMMED = ("calls", "input_tokens", "output_tokens", "invented")
-_ABSURD = 1e12
+_MAX_AMOUNT = 1e12
 
 
 class UsageTally:
@@ -19,7 +19,7 @@ class UsageTally:
         self._latencies: Counter[float] = Counter()  # to two digits, so that memory stays flat
 
     def add(self, outputs: Iterable[Output]) -> None:
-        """The outputs of the layers that one case went through, once."""
+        """Add the outputs of the layers that one case went through, once."""
         times = []
         for output in outputs:
             if not (usage := output.usage):
@@ -51,4 +51,4 @@ class UsageTally:
 
 
 def _is_amount(value: Any, *types: type) -> bool:
-    return type(value) in types and bool(0 <= value < _ABSURD)
+    return type(value) in types and bool(0 <= value < _MAX_AMOUNT)

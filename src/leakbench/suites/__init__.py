@@ -1,4 +1,4 @@
-"""Reading suites and outputs: one reader a format."""
+"""Reads suites and outputs, with one reader for each format."""
 
 from leakbench.suites.reading import Reading
 from leakbench.suites.suite import Suite, load_suite

@@ -1,4 +1,4 @@
-"""The files in a folder, a zip or a gzip, read in place."""
+"""Reads the files in a folder, a zip or a gzip without unpacking them to disk."""
 
 import gzip
 import hashlib
@@ -26,7 +26,7 @@ _DEFAULT_LIMITS = Limits()
 
 @dataclass(frozen=True)
 class File:
-    """A file on disk or in a zip. `name` is its path inside its folder or zip.
+    """Opens a file on disk or in a zip. `name` is its path inside its folder or zip.
 
     `packing` is its size in a zip as a share of its own.
     """
@@ -46,7 +46,7 @@ class File:
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
-        """Its content, without any gzip around it."""
+        """Open the file's content as bytes, without any gzip around it."""
         with _reading(self.where), ExitStack() as stack:
             stream = stack.enter_context(self.open_stored())
             is_packed = stream.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
@@ -73,7 +73,7 @@ class File:
             return b"".join(self._blocks(stream))
 
     def rest(self, text: IO[str]) -> str:
-        """All that is left of its `text`."""
+        """Read all that is left of its open `text`, within the limit on a file's size."""
         return "".join(self._blocks(text))
 
     def _blocks(self, stream: IO[AnyStr]) -> Iterator[AnyStr]:
@@ -86,13 +86,13 @@ class File:
 
 
 def list_files(path: Path, limits: Limits = _DEFAULT_LIMITS) -> list[File]:
-    """A file alone, or all that are not hidden in a folder or a zip, in order of name."""
+    """Return the file itself, or all that are not hidden in a folder or a zip, in order of name."""
     with _reading(str(path)):
         return sorted(_files(path, limits), key=lambda file: file.name)
 
 
 def bounded_lines(text: IO[str], file: File, limits: Limits) -> Iterator[str]:
-    """A line that is too long is refused before it is all in memory."""
+    """Yield a file's lines, and refuse one that is too long before it is all in memory."""
     longest = limits.case_characters + limits.reply_bytes
     for number, line in enumerate(iter(lambda: text.readline(longest), ""), 1):
         if len(line) == longest:
@@ -101,7 +101,7 @@ def bounded_lines(text: IO[str], file: File, limits: Limits) -> Iterator[str]:
 
 
 def source_sha256(path: Path) -> str:
-    """A file's hash as it is stored. A folder's covers its files' names and hashes."""
+    """Return the hash of a file as it is stored, or of a folder's file names and hashes."""
     with _reading(str(path)):
         if not path.is_dir():
             return file_sha256(path)
@@ -119,7 +119,7 @@ def _files(path: Path, limits: Limits) -> list[File]:
     with alone.open_stored() as stream:
         if not stream.read(4).startswith(ZIP_MAGIC):
             return [alone]
-    # It closes with the last of its files. To open it for each would take quadratic time.
+    # The zip stays open while any of its files is in use. Reopening it would take quadratic time.
     try:
         archive = zipfile.ZipFile(path)
     except (NotImplementedError, ValueError):  # an unknown version, or a name that is not UTF-8
@@ -143,7 +143,7 @@ def _on_disk(path: Path, name: PurePosixPath, limits: Limits) -> File:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Unlike `rglob`, this fails on a folder that it cannot read."""
+    """Yield the files under a folder. Unlike `rglob`, it fails on a folder that it cannot read."""
     for each in folder.iterdir():
         if _is_hidden(each.name):
             continue

@@ -1,4 +1,4 @@
-"""Refusing compressed data that unpacks to far more than real documents do."""
+"""Refuses compressed data that unpacks to far more than real documents do."""
 
 import gzip
 import io
@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 from leakbench.config import Limits, over_limit
 from leakbench.errors import LeakbenchError
 
-_ANY_RATIO_BYTES = 20_000_000  # so little does no harm, however well it was packed
+_ANY_RATIO_BYTES = 20_000_000  # up to this size, any ratio is allowed
 _BLOCK_BYTES = 8192  # zipfile unpacks at once as many bytes of LZMA as it is asked for
 
 
@@ -21,13 +21,19 @@ def check_unpacking(where: object, unpacked: int, packed: float, limits: Limits)
 
 
 def check_zip(where: object, archive: zipfile.ZipFile, packed: int, limits: Limits) -> None:
-    """Members may share their packed bytes, so `packed` is the size of the zip itself."""
+    """Refuse a zip whose members unpack to too many times its own size, `packed`.
+
+    The members' own packed sizes would not do, since they may share their bytes.
+    """
     check_unpacking(where, sum(entry.file_size for entry in archive.infolist()), packed, limits)
 
 
 def open_gzip(where: object, stream: IO[bytes], packing: float, limits: Limits) -> IO[bytes]:
-    """`packing` is the size of `stream` in its zip, as a share of its own."""
-    # A look at its start spares a reader the millions of blank lines before the refusal.
+    """Open a gzip stream that raises once it has unpacked to too many times its size.
+
+    `packing` is the size of `stream` in its zip, as a share of its own.
+    """
+    # Check the start first, so that a bomb is refused before millions of its lines are parsed.
     start = stream.read(_ANY_RATIO_BYTES // limits.unpack_ratio)
     stream.seek(0)
     with suppress(EOFError, gzip.BadGzipFile), gzip.open(io.BytesIO(start)) as ahead:
@@ -39,7 +45,7 @@ def open_gzip(where: object, stream: IO[bytes], packing: float, limits: Limits) 
 
 
 def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
-    """A member that cannot unpack to more than the size that it declares."""
+    """Open a zip's member so that it cannot unpack to more than the size that it declares."""
     if entry.compress_type == zipfile.ZIP_BZIP2:
         # zipfile unpacks bzip2 with no bound, and a few bytes of it can hold gigabytes.
         raise NotImplementedError("The member is packed with bzip2.")
@@ -54,7 +60,7 @@ def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
 
 
 def watched(stream: IO[bytes], check: Callable[[int], None]) -> IO[bytes]:
-    """`stream`, with `check` given its position after each block. Closing it closes `stream`."""
+    """Wrap `stream` so that `check` is given its position after each block. Both close together."""
     return io.BufferedReader(_Watched(stream, check))
 
 
@@ -78,7 +84,7 @@ class _Watched(io.RawIOBase):
         return self._stream.tell()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        """Going forward unpacks, so it goes through `readinto`."""
+        """Move to an offset. Going forward unpacks, so it is checked like a read."""
         block = bytearray(_BLOCK_BYTES)
         while whence == io.SEEK_END and self.readinto(block):
             pass

@@ -1,4 +1,4 @@
-"""A file's cases, whatever its format."""
+"""Reads a file's cases, whatever its format."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ from leakbench.suites.reading import Reading, Remarks
 def read_cases(
     source: ForeignFormat | NativeFormat, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Case]]:
-    """Each case with the place to name in an error. Its offsets count code points."""
+    """Yield each case, with offsets in code points, and the place to name in an error."""
     if isinstance(source, ForeignFormat):
         return (
             (document.where, to_case(document, number, reading, remarks))

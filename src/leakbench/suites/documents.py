@@ -1,4 +1,4 @@
-"""Picking distinct texts from unlabelled documents."""
+"""Picks distinct texts from unlabelled documents."""
 
 import hashlib
 import heapq
@@ -22,7 +22,10 @@ class SourceText(Struct, frozen=True):
 
 
 class TextSample(Struct, frozen=True):
-    """`skipped` counts by cause: `empty` and `repeated` rows, and what the reader left out."""
+    """Holds the texts that were picked, and where they came from.
+
+    `skipped` counts by cause: `empty` and `repeated` rows, and what the reader left out.
+    """
 
     documents: list[SourceText]
     sha256: str
@@ -44,7 +47,7 @@ def pick_documents(
     encoding: str,
     limits: Limits,
 ) -> TextSample:
-    """`rows` distinct texts, in one pass. Without `rows`, 500 or as many as there are.
+    """Pick `rows` distinct texts in one pass. Without `rows`, pick 500 or as many as there are.
 
     The choice, the ids and the order depend only on the seed and the texts, which lose the space
     around them and end their lines with LF. A smaller pick is the start of a larger one.

@@ -1,4 +1,4 @@
-"""Downloading a public corpus. Its zip stays packed, with its SHA-256 beside it."""
+"""Downloads a public corpus. Its zip stays packed, with its SHA-256 beside it."""
 
 import re
 import tempfile
@@ -120,7 +120,10 @@ def _check_columns(path: Path, corpus: Corpus) -> None:
 def _download(
     corpus: Corpus, mirror: str | None, draft: Path, progress: ByteProgress | None
 ) -> str | None:
-    """Returns why it failed, in words of its own: a library's could quote a token or a password."""
+    """Download a corpus to `draft`, and return why that failed, if it did.
+
+    The words are our own, since a library's could quote a token or a password.
+    """
     import httpx2
 
     url, headers = mirror or corpus.url, {}

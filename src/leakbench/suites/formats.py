@@ -1,4 +1,4 @@
-"""Telling a labelled file's format from its content."""
+"""Detects a labelled file's format from its content."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +51,7 @@ _JSON_FORMATS = (
 
 @dataclass(frozen=True)
 class ForeignFormat:
-    """Another tool's file. `companions` are files beside it that are read too."""
+    """Reads a file in another tool's format. `companions` are files that are read with it."""
 
     name: str
     read: Callable[[Reading, Remarks], Iterator[LabelledDocument]]
@@ -60,7 +60,7 @@ class ForeignFormat:
 
 @dataclass(frozen=True)
 class NativeFormat:
-    """JSON that no other tool claims: one value a line, or one in all."""
+    """Reads JSON that no other tool's format claims: one value a line, or one in all."""
 
     file: File
     is_one_value: bool = False
@@ -143,7 +143,7 @@ def _detect_file(file: File, path: Path, reading: Reading) -> ForeignFormat | Na
 
 def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | None:
     records = partial(own.records, reading)
-    signs: list[_Signs] = []
+    hints: list[_FormatHints] = []
     # A fault is reported when its line is read for good, after any on the lines before it.
     with suppress(LeakbenchError):
         for _, record in islice(records(), _HEAD_RECORDS):
@@ -153,31 +153,31 @@ def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignForm
                 record = {key.strip().lower(): value for key, value in record.items()}
                 if _is_own(record, reading):
                     return None
-                signs.append(_signs(record))
+                hints.append(_format_hints(record))
     for at, (name, _, read) in enumerate(_JSON_FORMATS):
-        if any(each.formats[at] for each in signs):
+        if any(each.formats[at] for each in hints):
             if name == "Lucairn" and not reading.is_output:
                 texts = lucairn.find_texts(path)
                 return ForeignFormat(name, partial(lucairn.read_lucairn, records, texts), [texts])
             return ForeignFormat(name, partial(read, records))
     # A system that found nothing leaves only the layout to go by.
-    if signs and all(each.is_bare_doccano for each in signs):
+    if hints and all(each.is_bare_doccano for each in hints):
         return ForeignFormat("doccano", partial(doccano.read_doccano, records))
-    if signs and all(each.is_bare_prodigy for each in signs):
+    if hints and all(each.is_bare_prodigy for each in hints):
         return ForeignFormat(LOOSE_PRODIGY, partial(prodigy.read_prodigy, records))
     return None
 
 
-class _Signs(NamedTuple):
-    """What one record shows of its format, so that the record need not be kept."""
+class _FormatHints(NamedTuple):
+    """Holds what one record shows of its format, so that the record need not be kept."""
 
     formats: list[bool]
     is_bare_doccano: bool
     is_bare_prodigy: bool
 
 
-def _signs(record: dict[str, Any]) -> _Signs:
-    return _Signs(
+def _format_hints(record: dict[str, Any]) -> _FormatHints:
+    return _FormatHints(
         [is_format(record) for _, is_format, _ in _JSON_FORMATS],
         doccano.is_unlabelled_doccano(record),
         "text" in record and "spans" in record and "id" not in record,
@@ -192,7 +192,7 @@ def _is_own(record: dict[str, Any], reading: Reading) -> bool:
 
 
 def _is_one_value(head: Sequence[str]) -> bool:
-    """Whether this is one JSON value, as opposed to one on each line."""
+    """Return whether these lines begin one JSON value, as opposed to one on each line."""
     if not head or head[0][0] not in "[{":
         return False
     try:

@@ -1,4 +1,4 @@
-"""Keeping text that is written to a CSV file from being run by a spreadsheet."""
+"""Escapes text for a CSV file, so that a spreadsheet does not run it as a formula."""
 
 import re
 

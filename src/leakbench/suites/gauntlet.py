@@ -1,4 +1,4 @@
-"""The Redacta Gauntlet's gold file."""
+"""Reads the Redacta Gauntlet's gold file and its downstream file."""
 
 import re
 from collections.abc import Iterator
@@ -82,7 +82,10 @@ def is_gauntlet_downstream(document: Any) -> bool:
 
 
 def read_gauntlet_downstream(document: dict[str, Any], name: str) -> Iterator[tuple[str, Case]]:
-    """The file gives no types. A case is a control if its `attack` says so, as it is upstream."""
+    """Yield the downstream file's cases, whose identifiers have no types.
+
+    A case is a control if its `attack` says so, as in the Gauntlet itself.
+    """
     about = document.get("meta")
     synthetic = isinstance(about, dict) and about.get("synthetic") is True
     for number, item in enumerate(document["cases"], 1):

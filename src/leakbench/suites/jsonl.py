@@ -1,4 +1,4 @@
-"""Records from JSON and JSON Lines, with errors that name the place and quote no text."""
+"""Reads records from JSON and JSON Lines, with errors that name the place and quote no text."""
 
 import re
 from collections.abc import Generator
@@ -17,7 +17,7 @@ T = TypeVar("T")
 _BYTES_A_CHARACTER = 12  # as two \u escapes
 _BRACE, _PLAIN_ENDS = ord("{"), (b"}\n", b"}\r\n", b"}")
 _USERS_OWN = ("meta", "known", "usage")
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')  # or each quote in an open one would start anew
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')  # an unclosed one matches too, for speed
 _FIELD_NAME = re.compile(r"[a-z_]{1,24}")
 _TOO_DEEP = "this is nested too deeply to be read."
 _CHOICES = {
@@ -29,7 +29,10 @@ _CHOICES = {
 def numbered_lines(
     path: Path | File, encoding: str | None, limits: Limits
 ) -> Generator[tuple[int, str]]:
-    """The lines that are not blank. One that is too long is refused before it is all in memory."""
+    """Yield each line that is not blank, with its number.
+
+    A line that is too long is refused before it is all in memory.
+    """
     longest = _longest_line(limits)
     with (
         path.text(encoding or DEFAULT_ENCODING)
@@ -49,7 +52,7 @@ def numbered_lines(
 def numbered_json(
     path: Path | File, encoding: str | None, limits: Limits
 ) -> Generator[tuple[int, str | bytes]]:
-    """As `numbered_lines`, for `decode`. Plain lines stay bytes, which is faster."""
+    """Yield lines for `decode`, like `numbered_lines`. Plain ones stay bytes, which is faster."""
     done = 0
     if isinstance(path, File) and is_utf8(encoding):
         longest = _longest_line(limits)
@@ -69,7 +72,7 @@ def _longest_line(limits: Limits) -> int:
 
 
 def _is_plain(line: bytes) -> bool:
-    """Whether this is one line of UTF-8, with braces at its very ends."""
+    """Return whether this is one line of UTF-8, with braces at its very ends."""
     if line[0] != _BRACE or not line.endswith(_PLAIN_ENDS) or line.find(b"\r", 0, -2) >= 0:
         return False
     try:
@@ -97,9 +100,12 @@ def decode(content: str | bytes, record: type[T], where: str, limits: Limits) ->
 
 
 def convert(value: Any, record: type[T], where: str) -> T:
-    """Accept what scripts and spreadsheets write: `"ID": 7`, `"start": "4"`, `"keep": null`."""
+    """Convert a JSON value to a record, leniently.
+
+    It accepts what scripts and spreadsheets write: `"ID": 7`, `"start": "4"`, `"keep": null`.
+    """
     try:
-        return msgspec.convert(_tidy(value), record, strict=False)
+        return msgspec.convert(_normalise(value), record, strict=False)
     except msgspec.ValidationError as error:
         raise bad_input(where, _without_values(str(error), value)) from None
     except RecursionError:
@@ -114,18 +120,18 @@ def from_python(item: object, record: type[T], where: str) -> T:
         raise bad_input(where, "it holds a value that JSON or UTF-8 cannot.") from None
 
 
-def _tidy(value: Any, field: str = "") -> Any:
+def _normalise(value: Any, field: str = "") -> Any:
     if field == "known" and isinstance(value, dict):
-        return {key: _tidy(item, "value") for key, item in value.items() if item is not None}
+        return {key: _normalise(item, "value") for key, item in value.items() if item is not None}
     if field in _USERS_OWN:
         return value
     if isinstance(value, list):
-        return [_tidy(item) for item in value]
+        return [_normalise(item) for item in value]
     if isinstance(value, dict):
         names = [key.strip().lower() for key in value]
         names = names if len(set(names)) == len(names) else list(value)
         fields = zip(names, value.values(), strict=True)
-        return {name: _tidy(item, name) for name, item in fields if item is not None}
+        return {name: _normalise(item, name) for name, item in fields if item is not None}
     if field in ("id", "twin", "entity", "value") and type(value) is int:
         return str(value)
     if field == "id" and type(value) is float and value.is_integer():
@@ -149,8 +155,8 @@ def _without_values(message: str, record: Any) -> str:
 
 
 def _is_quoting(name: str, record: Any) -> bool:
-    """Whether a field is named after words of the text, as in `{"Quill": "NAME"}`."""
-    text = _tidy(record).get("text") if isinstance(record, dict) else None
+    """Return whether a field is named after words of the text, as in `{"Quill": "NAME"}`."""
+    text = _normalise(record).get("text") if isinstance(record, dict) else None
     return not set(name.split("_")).isdisjoint(re.findall("[a-z]+", str(text or "").lower()))
 
 

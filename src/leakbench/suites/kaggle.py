@@ -1,4 +1,4 @@
-"""The user's Kaggle credentials, from where Kaggle's own client reads them."""
+"""Reads the user's Kaggle credentials from where Kaggle's own client does."""
 
 import os
 import re
@@ -21,7 +21,7 @@ class _Account(msgspec.Struct):
 
 
 def authorization() -> str | None:
-    """The value of an Authorization header. No error quotes any part of it."""
+    """Return the value of an Authorization header, if any. No error quotes a part of it."""
     folder = Path(os.environ.get("KAGGLE_CONFIG_DIR") or Path.home() / ".kaggle")
     token, username, key = (
         os.environ.get(f"KAGGLE_{name}", "").strip() for name in ("API_TOKEN", "USERNAME", "KEY")

@@ -1,4 +1,4 @@
-"""Checking labels, and placing those that are given by value."""
+"""Checks labels, and finds the offsets of those that are given by value."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -20,7 +20,7 @@ _SHORT = 4  # letters; "9.3" is no spelling of 93
 
 
 def place_labels(case: Case, where: str) -> Case:
-    """The case with offsets on every label. `where` names it in errors."""
+    """Return the case with offsets on every label. `where` names it in errors."""
     values = _values_to_place(case.text, case.identifiers, "identifiers", where)
     if case.keep:
         values += _values_to_place(case.text, case.keep, "keep", where)
@@ -60,13 +60,13 @@ def place_labels(case: Case, where: str) -> Case:
 
 
 def identifier_keys(case: Case) -> list[str]:
-    """Each identifier's value, squashed."""
+    """Return each identifier's letters and digits, folded for comparison."""
     text = case.text
     return squash_each([text[label.start : label.end] for label in case.identifiers])
 
 
 def find_values(text: str, values: Iterable[str]) -> dict[str, list[Range]]:
-    """Each value's whole-word occurrences, left to right, whatever their case and separators."""
+    """Return each value's whole-word occurrences in order, whatever their case and separators."""
     found: dict[str, list[Range]] = {value: [] for value in values}
     by_phrase = defaultdict(list)
     for value, phrase in zip(found, squash_each(list(found)), strict=True):
@@ -126,7 +126,7 @@ def _agree(value: str, quoted: str) -> bool:
 def _at_occurrences(
     labels: Sequence[Label], found: dict[str, list[Range]], field: str, where: str
 ) -> list[tuple[Label, bool]]:
-    """Each label at its offsets, and whether they come from its value."""
+    """Return each label at its offsets, and whether those were found from its value."""
     placed = []
     for at, label in enumerate(labels):
         if label.start != UNPLACED or label.value is None:

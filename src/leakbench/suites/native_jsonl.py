@@ -1,4 +1,4 @@
-"""A suite in leakbench's own JSON Lines, read with as little decoding and encoding as will do."""
+"""Reads a suite in leakbench's own JSON Lines, with as little decoding as possible."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ class _Typed(Struct, frozen=True, gc=False):
 
 
 class CaseOutline(Struct, forbid_unknown_fields=True, gc=False):
-    """What must be known of every case before the first is judged. The rest is left unread."""
+    """Holds what must be known of every case before the first is judged. The rest is undecoded."""
 
     id: Name
     text: Raw
@@ -35,7 +35,7 @@ class CaseOutline(Struct, forbid_unknown_fields=True, gc=False):
 
 
 class NativeJsonLines:
-    """Both readers give each case with the place to name in an error."""
+    """Reads a file's cases or their outlines, each with the place to name in an error."""
 
     def __init__(self, file: File, reading: Reading) -> None:
         self._file, self._reading = file, reading
@@ -54,7 +54,7 @@ class NativeJsonLines:
             yield where, case
 
     def outlines(self) -> Iterator[tuple[str, Case | CaseOutline]]:
-        """A case comes whole where its outline would not tell enough."""
+        """Yield each case's outline, or the whole case where an outline would not tell enough."""
         name, limits, skim = (
             self._file.where,
             self._reading.limits,
@@ -76,5 +76,5 @@ class NativeJsonLines:
             seen.update(_Typed(label.type) for label in place_labels(case, where).identifiers)
 
     def line_of(self, case: Case) -> bytes | None:
-        """The case's line, if it is the last that was read and needs no mending."""
+        """Return the case's line, if it is the last that was read and needs no mending."""
         return self._last[1] if self._last and self._last[0] is case else None

@@ -1,4 +1,4 @@
-"""Offsets as other tools count them: translating them, and naming the cause when they disagree."""
+"""Converts offsets as other tools count them, and explains why labels do not fit their text."""
 
 import re
 from array import array
@@ -26,11 +26,17 @@ _CAUSES = {
 _DEFAULT = "code-points"
 _NOT_ASCII, _ASTRAL = re.compile(r"[^\0-\x7f]"), re.compile(r"[^\0-\uffff]")
 # In the order of suspicion: first what only some texts make possible.
-_ALTERNATIVES = (("no-bom",), ("utf-16", "bytes"), ("inclusive",), ("lf", "crlf"), ("one-based",))
+_COUNTING_OPTIONS = (
+    ("no-bom",),
+    ("utf-16", "bytes"),
+    ("inclusive",),
+    ("lf", "crlf"),
+    ("one-based",),
+)
 
 
 class Quoted(Protocol):
-    """A label's offsets as its file has them, and the text that it quotes, if any."""
+    """Gives a label's offsets as its file has them, and the text that it quotes, if any."""
 
     start: int
     end: int
@@ -51,7 +57,7 @@ def parse_counting(names: Iterable[str], flag: str) -> Counting:
 
 
 def translate(text: str, labels: Sequence[Quoted], counting: Counting) -> list[Range | None]:
-    """Each label's range in code points, or None if it is no range of this text."""
+    """Return each label's range in code points, or None if it is no range of this text."""
     first = "one-based" in counting
     last = first - ("inclusive" in counting)
     offsets = _offsets(text, counting)
@@ -68,15 +74,21 @@ def translate(text: str, labels: Sequence[Quoted], counting: Counting) -> list[R
 
 
 def agrees(text: str, span: Range | None, quote: str | None) -> bool:
-    """White space is left out of it: tools rewrite line breaks and U+00A0 in what they quote."""
+    """Return whether a range of the text is what the label quotes, white space aside.
+
+    Tools rewrite line breaks and U+00A0 in what they quote.
+    """
     if span is None or quote is None:
         return span is not None
     there = text[span[0] : span[1]]
-    return there == quote or _bare(there) in (_bare(quote), _bare(quote.replace("\\n", "")))
+    return there == quote or _without_space(there) in (
+        _without_space(quote),
+        _without_space(quote.replace("\\n", "")),
+    )
 
 
 def advice(text: str, labels: Sequence[Quoted], flag: str) -> str:
-    """The simplest way of counting under which all of a document's labels fit, and its flag."""
+    """Return a message with the simplest way of counting under which all the labels fit."""
     is_quoted = any(label.value is not None for label in labels)
     for counting in _countings():
         spans = translate(text, labels, frozenset(counting))
@@ -97,12 +109,12 @@ def advice(text: str, labels: Sequence[Quoted], flag: str) -> str:
 
 @cache
 def _countings() -> list[tuple[str, ...]]:
-    choices = product(*[(*rivals, "") for rivals in _ALTERNATIVES])
+    choices = product(*[(*rivals, "") for rivals in _COUNTING_OPTIONS])
     return sorted((tuple(filter(None, choice)) for choice in choices), key=len)
 
 
 def _offsets(text: str, counting: Counting) -> Sequence[int]:
-    """The offset of each character and of the end; empty if each is its own index."""
+    """Return the offset of each character and of the end, or nothing if each is its index."""
     if not counting.intersection(("utf-16", "bytes", "lf", "crlf", "no-bom")):
         return ()
     widths = bytearray([1]) * len(text)
@@ -120,5 +132,5 @@ def _offsets(text: str, counting: Counting) -> Sequence[int]:
     return array("q", accumulate(widths, initial=0))
 
 
-def _bare(text: str) -> str:
+def _without_space(text: str) -> str:
     return "".join(text.replace("\ufeff", "").split())

@@ -1,4 +1,4 @@
-"""Outputs that were made elsewhere."""
+"""Reads outputs that were made elsewhere."""
 
 import os
 import sys
@@ -38,7 +38,7 @@ _DECODER, _ENCODER = msgspec.json.Decoder(Output), msgspec.json.Encoder()
 
 
 class StoredOutputs:
-    """Outputs in any order, copied to `store` and found again by their offsets in it.
+    """Copies outputs to `store` in any order, and finds each again by its offset there.
 
     Memory holds a few numbers for each, in arrays, and no object.
     """
@@ -90,7 +90,10 @@ class StoredOutputs:
 
 
 class _RowLocations:
-    """Where each row came from, for an error. Rows mostly differ only in a last word, a number."""
+    """Remembers compactly where each row came from, for error messages.
+
+    Locations mostly differ only in their last word, which is a number.
+    """
 
     def __init__(self) -> None:
         self._starts: list[str] = []
@@ -155,7 +158,7 @@ def _lines(file: Path | File, reading: Reading) -> Placed:
 
 
 def _is_redacted(found: ForeignFormat, suite: Suite, reading: Reading) -> bool:
-    """Whether these are leakbench's outputs, with `label` for `type`: a case's text has changed."""
+    """Return whether a Prodigy-style file is really redacted outputs, as a changed text shows."""
     if found.name != LOOSE_PRODIGY:
         return False
     texts = {case.id: text_key(case.text) for case in suite}
@@ -167,7 +170,7 @@ def _is_redacted(found: ForeignFormat, suite: Suite, reading: Reading) -> bool:
 
 
 def _is_converted_system(found: NativeFormat, suite: Suite, reading: Reading) -> bool:
-    """Whether `convert` made this from a system's file.
+    """Return whether `convert` made this file from a system's labelled file.
 
     A script that redacts a converted suite in place copies its labels. To take those for the
     script's own would credit it with all of them.

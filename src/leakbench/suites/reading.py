@@ -1,4 +1,4 @@
-"""How a user's labelled file is to be read, and what is to be said about it afterwards."""
+"""Defines the settings for reading a labelled file, and the notes that reading it leaves."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,10 @@ Remarks = Counter[str]
 
 
 class Reading(Struct, frozen=True):
-    """`offsets` says how the file counts them, as --offsets does. `column` holds the text."""
+    """Holds the settings for reading a file.
+
+    `offsets` says how the file counts them, as --offsets does. `column` holds the text.
+    """
 
     encoding: str = DEFAULT_ENCODING
     limits: Limits = Limits()

@@ -1,4 +1,4 @@
-"""A suite: checked whole once, then read a case at a time."""
+"""Loads a suite, which is checked whole once and then read a case at a time."""
 
 import hashlib
 import heapq
@@ -29,7 +29,7 @@ SuiteSource = str | PathLike[str] | Iterable[Case | dict[str, Any]] | None
 
 
 class Suite:
-    """Iterating gives the cases, with offsets on every label. Only their ids stay in memory.
+    """Yields its cases, with offsets on every label. Only their ids stay in memory.
 
     `ids` gives each case's position. With `lines`, which are only skimmed at first, a fault in a
     case's text or labels may come to light only when iterating reaches it.
@@ -79,11 +79,11 @@ class Suite:
         return len(self.ids)
 
     def unplaced_cases(self) -> Iterator[Case]:
-        """The cases as they are written, with no check and no offsets added, which is quicker."""
+        """Yield the cases as they are written, unchecked and with no offsets added, for speed."""
         return (case for _, case in self._read())
 
     def as_read(self, case: Case) -> Case | bytes:
-        """A case to write: the line that it was just read from, if that will do, or else itself."""
+        """Return the line that a case was just read from if it can be reused, or else the case."""
         line = self._lines.line_of(case) if self._lines else None
         return line if line and line.endswith(b"}\n") else case
 
@@ -93,7 +93,7 @@ class Suite:
         return place_labels(case, where)
 
     def sample(self, rows: int | None, seed: int) -> Collection[str]:
-        """The ids of `rows` cases, or all. A case's chance depends only on the seed and its id."""
+        """Return the ids of `rows` cases, or all. A case's chance rests on the seed and its id."""
         if rows is None:
             return self.ids
         return set(
@@ -106,7 +106,7 @@ class Suite:
 def load_suite(
     source: SuiteSource = None, reading: Reading | None = None, *, check_later: bool = False
 ) -> Suite:
-    """Check a file or some cases. With no source, the bundled suite.
+    """Load and check a file or some cases, or the bundled suite if there is no source.
 
     `check_later` is for a job that will read every case, and loses nothing if it stops half way.
     """

@@ -1,4 +1,4 @@
-"""A system's labelled file as outputs: its labels are spans, and its text is only the input."""
+"""Reads a system's labelled file as outputs: its labels are spans, and its text is the input."""
 
 import hashlib
 import re
@@ -32,14 +32,17 @@ def system_outputs(
 
 
 def text_key(text: str) -> bytes:
-    """Editors add and take line ends at the end of a file, which moves no offset."""
+    """Hash a text without its final white space, which editors change and no offset depends on."""
     return hashlib.sha256(text.rstrip().encode()).digest()
 
 
 def _by_text_or_id(
     documents: Iterable[LabelledDocument], suite: Suite, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Output]]:
-    """Two exports seldom share their ids, so these only choose between equal texts."""
+    """Pair documents with cases by their text, or by id if they have none.
+
+    Two exports seldom share their ids, so these otherwise only choose between equal texts.
+    """
     free: dict[bytes, dict[str, None]] = defaultdict(dict)
     for case in suite:
         free[text_key(case.text)][case.id] = None
@@ -75,7 +78,7 @@ def _by_text_or_id(
 def spans_in(
     case: Case, document: LabelledDocument, reading: Reading, remarks: Remarks
 ) -> list[Span]:
-    """A document's labels as spans of the case's text, in their order and with their repeats."""
+    """Return a document's labels as spans of the case's text, in order and with repeats."""
     reading = replace(reading, offsets=reading.offsets or document.offsets)
     labels = document.identifiers
     if "inclusive" not in reading.counting:
@@ -91,7 +94,7 @@ def spans_in(
 def _by_position(
     documents: Iterable[LabelledDocument], suite: Suite, reading: Reading, remarks: Remarks
 ) -> Iterator[tuple[str, Output]]:
-    """Sentence by sentence and token by token, since taggers often respell their tokens."""
+    """Pair sentences and tokens by position, since taggers often respell their tokens."""
     cases = iter(suite)
     tokens = respelled = 0
     fix = "CoNLL files pair by position, so both need the same sentences and tokens."

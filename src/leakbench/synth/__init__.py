@@ -1,1 +1,1 @@
-"""Fake values, and planting them in text."""
+"""Makes fake values, and plants them in text."""

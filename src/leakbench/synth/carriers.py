@@ -1,4 +1,4 @@
-"""The bundled carrier texts, which hold no identifier."""
+"""Composes the bundled carrier texts, which hold no identifier."""
 
 import re
 from math import prod
@@ -17,14 +17,14 @@ _GAP = re.compile(r"\{(\w+)\}")
 
 
 class Carriers(Struct, forbid_unknown_fields=True):
-    """Each `{name}` in a text stands for one of the paragraphs of that name."""
+    """Holds texts in which each `{name}` stands for one of the paragraphs of that name."""
 
     texts: list[str]
     paragraphs: dict[str, list[str]]
 
 
 def compose_carriers(name: str, rows: int | None, seed: int) -> TextSample:
-    """Distinct texts. A smaller pick is the start of a larger one."""
+    """Return distinct carrier texts. A smaller sample is the start of a larger one."""
     path = _FOLDER / f"{name}.toml"
     carriers, rows = read_toml(path, Carriers), rows or DEFAULT_ROWS
     paragraphs = carriers.paragraphs

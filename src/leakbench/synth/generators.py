@@ -1,4 +1,4 @@
-"""One maker for each type whose values need more than a shape. `values` is the way in."""
+"""Generates values of each type that needs more than a shape. Call it through `values`."""
 
 import string
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ _MONTHS = "January February March April May June July August September October N
 
 @dataclass(frozen=True)
 class ValueForms:
-    """The ways to write one value, by name. Only the `usual` ones fit any sentence."""
+    """Holds the ways to write one value, by name. Only the `usual` ones fit any sentence."""
 
     usual: dict[str, str]
     special: dict[str, str] = field(default_factory=dict)
@@ -45,7 +45,10 @@ Maker = Callable[[Random, Person], ValueForms]
 
 
 def fill_shape(shape: str, random: Random) -> str:
-    """`#` is a digit, `%` one from 1 to 9, `?` a capital, `*` a capital or digit, `^` hex."""
+    """Replace each mark in a shape with a random character.
+
+    `#` is a digit, `%` one from 1 to 9, `?` a capital, `*` a capital or digit, and `^` hex.
+    """
     return "".join([random.choice(_MARKS[mark]) if mark in _MARKS else mark for mark in shape])
 
 
@@ -115,7 +118,7 @@ def _postcode(random: Random, person: Person) -> ValueForms:
     return ValueForms({"plain": code, "long": fill_shape(f"{code}-%###", random)})
 
 
-def _written(when: date) -> dict[str, str]:
+def _date_forms(when: date) -> dict[str, str]:
     year, month, day = when.year, when.month, when.day
     name = _MONTHS.split()[month - 1]
     return {
@@ -130,7 +133,7 @@ def _written(when: date) -> dict[str, str]:
 
 
 def _date(earliest: int, latest: int, random: Random, person: Person) -> ValueForms:
-    forms = _written(max(person.day + timedelta(random.randint(earliest, latest)), person.born))
+    forms = _date_forms(max(person.day + timedelta(random.randint(earliest, latest)), person.born))
     return ValueForms(forms | {"no_year": forms["words"].partition(",")[0]})
 
 
@@ -252,7 +255,7 @@ MAKERS: dict[str, Maker] = {
     "DATE": partial(_date, -200, -1),
     "DATE:today": partial(_date, 0, 0),
     "DATE:future": partial(_date, 5, 90),
-    "DOB": lambda _, person: ValueForms(_written(person.born)),
+    "DOB": lambda _, person: ValueForms(_date_forms(person.born)),
     "AGE": _one_form(lambda random: random.randint(90, 103)),  # younger ages identify nobody
     "PHONE": _phone,
     "FAX": _phone,

@@ -1,4 +1,4 @@
-"""The manifest beside an injected suite, and checking the suite against it."""
+"""Writes the manifest beside an injected suite, and checks the suite against it."""
 
 import hashlib
 import platform
@@ -22,7 +22,7 @@ _LINE_HASH_LENGTH = 12  # only says where an edit is; the suite's whole hash fin
 
 
 class Recipe(Struct, forbid_unknown_fields=True):
-    """With the source and the versions, all that the suite's bytes depend on."""
+    """Holds the settings that, with the source and the versions, decide the suite's bytes."""
 
     profile: str
     profile_sha256: str
@@ -50,7 +50,7 @@ class SuiteContents(Struct, forbid_unknown_fields=True):
 
 
 class Manifest(Struct, kw_only=True, forbid_unknown_fields=True):
-    """It holds no document text, path or time. `checksum` covers the rest of the manifest.
+    """Describes a suite with no document text, path or time. `checksum` covers the other fields.
 
     Version 2 is for a suite that is not synthetic. It has a `key_id`, and its hashes are keyed.
     """
@@ -66,7 +66,7 @@ class Manifest(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Verification(Struct):
-    """`manifest` is null if it cannot be trusted. No fault quotes document text."""
+    """Lists a suite's faults, which quote no text. `manifest` is null if it cannot be trusted."""
 
     manifest: Manifest | None
     faults: list[str]
@@ -100,7 +100,7 @@ class SuiteHasher:
         versions = {name: version(name) for name in ("leakbench", "faker", "python-stdnum")}
         versions["python"] = ".".join(platform.python_version_tuple()[:2])
         key = self._key
-        return _sealed(
+        return _with_checksum(
             Manifest(
                 schema=2 if key else 1,
                 key_id=key_id_of(key) or UNSET,
@@ -134,7 +134,7 @@ def verify_suite(path: Path) -> Verification:
         raise LeakbenchError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
-def _sealed(manifest: Manifest) -> Manifest:
+def _with_checksum(manifest: Manifest) -> Manifest:
     content = msgspec.json.encode(replace(manifest, checksum=""))
     return replace(manifest, checksum=hashlib.sha256(content).hexdigest())
 
@@ -146,7 +146,7 @@ def _read_manifest(content: bytes) -> tuple[Manifest | None, list[str]]:
         return None, ["The manifest's fields were edited, or a newer leakbench wrote it."]
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return None, ["The manifest was edited: it is not valid JSON."]
-    if manifest != _sealed(manifest):
+    if manifest != _with_checksum(manifest):
         return None, ["The manifest was edited: it does not match its own checksum."]
     if content != pretty_json(manifest):
         return manifest, ["The manifest was edited: its layout or line ends have changed."]
@@ -165,18 +165,18 @@ def _key_of(manifest: Manifest | None) -> bytes | None:
 
 
 def _suite_faults(lines: Iterable[bytes], manifest: Manifest | None) -> list[str]:
-    ledger, faults, has_crlf = SuiteHasher(_key_of(manifest)), [], False
+    hasher, faults, has_crlf = SuiteHasher(_key_of(manifest)), [], False
     for number, line in enumerate(lines, 1):
         has_crlf |= line.endswith(b"\r\n")
         try:
             case = msgspec.json.decode(line, type=Case)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            ledger.add(line, None)
+            hasher.add(line, None)
             faults.append(f"Line {number} is not a valid case.")
         else:
-            ledger.add(line, case)
+            hasher.add(line, case)
             faults += [f"Line {number}: {fault}" for fault in _label_faults(case)]
-    if manifest is None or (found := ledger.contents()) == manifest.suite:
+    if manifest is None or (found := hasher.contents()) == manifest.suite:
         return faults
     if found.sha256 == manifest.suite.sha256:
         return ["The manifest's counts are not those of the suite.", *faults]
@@ -186,7 +186,7 @@ def _suite_faults(lines: Iterable[bytes], manifest: Manifest | None) -> list[str
         return edits + faults
     if found.cases != manifest.suite.cases:
         edits.append(f"It has {found.cases:,} lines, not {manifest.suite.cases:,}.")
-    return [*edits, *faults, *_changed_lines(ledger.line_hashes, manifest.line_hashes)]
+    return [*edits, *faults, *_changed_lines(hasher.line_hashes, manifest.line_hashes)]
 
 
 def _label_faults(case: Case) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Invented people."""
+"""Invents people."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -20,7 +20,7 @@ _SEXES: tuple[Sex, ...] = ("female", "male")
 
 @dataclass(frozen=True)
 class Person:
-    """What makes one person's values agree. `day` is the date of what is written about them."""
+    """Holds the facts that one person's values share. `day` is the date of the text about them."""
 
     first: str
     last: str
@@ -36,7 +36,7 @@ class Person:
 def make_person(
     random: Random, sex: Sex | None = None, age: int | None = None, day: date | None = None
 ) -> Person:
-    """An adult under 90, unless `age` says otherwise."""
+    """Invent a person, who is an adult under 90 unless `age` says otherwise."""
     sex = sex or random.choice(_SEXES)
     age = random.randint(21, 86) if age is None else age
     shares = TABLE["name_locales"]
@@ -58,12 +58,12 @@ def make_person(
 
 @cache
 def names(locale: str, which: str) -> list[str]:
-    """One of Faker's lists, without names of several words or too short to stand alone."""
+    """Return one of Faker's lists, without names that have several words or are very short."""
     provider = import_module(f"faker.providers.person.{locale}").Provider
     usable = {name for name in getattr(provider, which) if len(name) > 2 and " " not in name}
     return sorted(f"Mc{name[2:].title()}" if name[:2] == "Mc" else name for name in usable)
 
 
 def plain(name: str) -> str:
-    """A name as it is written in an address or a file name."""
+    """Return a name as it is written in an e-mail address or a file name."""
     return "".join(filter(str.isalpha, anyascii(name))).lower()

@@ -1,4 +1,4 @@
-"""One document's people and their values."""
+"""Keeps track of one document's people and their values."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -7,15 +7,16 @@ from random import Random
 from typing import TypeVar
 
 from leakbench.spelling.words import find_words, fold
+from leakbench.synth.generators import ValueForms, from_shapes
 from leakbench.synth.people import Person, Sex, make_person
 from leakbench.synth.profile import Profile
 from leakbench.synth.templates import SUBJECT, Slot
-from leakbench.synth.values import ValueForms, from_shapes, make_forms, pick_kind
+from leakbench.synth.values import make_forms, pick_kind
 
 T = TypeVar("T")
 Mention = tuple[str, str]  # its text and its entity
 
-_TRIES = 30  # a long enough text holds every name
+_TRIES = 30  # limited, since a long text may hold every name
 _FEMALE = re.compile(r"\b(?:she|her|hers|woman|female|girl|lady|mrs)\b", re.IGNORECASE)
 _MALE = re.compile(r"\b(?:he|his|him|man|male|boy|gentleman)\b", re.IGNORECASE)
 _AGE = re.compile(
@@ -37,13 +38,16 @@ class Personas:
         self._kinds: dict[tuple[str, str], str] = {}
         self._values: dict[tuple[str, str, str], ValueForms] = {}
         self._entities: dict[tuple[str, str, str], str] = {}
-        self._add_person(SUBJECT, *(_described(text) if profile.third_person else (None, None)))
+        self._add_person(SUBJECT, *(_sex_and_age(text) if profile.third_person else (None, None)))
 
     def person(self, owner: str) -> Person:
         return self._people.get(owner) or self._add_person(owner, None, None)
 
     def mentions(self, slots: Sequence[Slot]) -> list[Mention]:
-        """The slots of one template. Its dates share a format, and run from earlier to later."""
+        """Return the text and entity for each slot of one template.
+
+        Its dates share a format, and run from earlier to later.
+        """
         values = [self._value(slot) for slot in slots]
         dates = [at for at, slot in enumerate(slots) if slot.type == "DATE" and not slot.kind]
         dates += [at for at, slot in enumerate(slots) if slot.kind == "future"]
@@ -110,8 +114,8 @@ def _phrase(text: str) -> str:
 _wording = lru_cache(maxsize=4)(_phrase)
 
 
-def _described(text: str) -> tuple[Sex | None, int | None]:
-    """The sex and age that a text gives the person it is about."""
+def _sex_and_age(text: str) -> tuple[Sex | None, int | None]:
+    """Return the sex and age that a text gives the person it is about."""
     lead = len(_FEMALE.findall(text)) - len(_MALE.findall(text))
     sex: Sex | None = "female" if lead > 0 else "male" if lead < 0 else None
     age = _AGE.search(text)

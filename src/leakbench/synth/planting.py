@@ -1,4 +1,4 @@
-"""Planting identifiers in a text, in sentences that fit it."""
+"""Plants identifiers in a text, in sentences that fit it."""
 
 import hashlib
 from itertools import cycle, islice
@@ -8,7 +8,7 @@ from random import Random
 from leakbench.model import Case, Identifier, Keep, Scope
 from leakbench.synth.personas import Personas
 from leakbench.synth.profile import Profile
-from leakbench.synth.sentence_breaks import natural_breaks, others_lines, sentence_ends
+from leakbench.synth.sentence_breaks import lines_by_speakers, natural_breaks, sentence_ends
 from leakbench.synth.template_choice import Edit, TemplateChooser
 from leakbench.synth.templates import WORDS, Kept, Slot, Template, Word
 
@@ -17,7 +17,7 @@ _CLOSING_SHARE = 0.7  # of the places, at most, are ends of paragraphs
 
 
 def row_random(text: str, seed: int) -> Random:
-    """All of a row's chance, so that no other row has a say in it."""
+    """Return a random generator that depends only on the seed and this row's text."""
     return Random(hashlib.sha256(f"{seed} {text}".encode()).digest())
 
 
@@ -28,17 +28,17 @@ def draw_count(profile: Profile, density: float, random: Random) -> int:
 
 def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -> Case:
     random = row_random(text, seed)
-    others = others_lines(text, profile.other_speakers)
-    choice = TemplateChooser(profile, draw_count(profile, density, random), random)
-    fills = choice.fills(text)
-    above, below = choice.blocks(is_chat=bool(others))
-    sentences = choice.sentences(above, density)
+    others = lines_by_speakers(text, profile.other_speakers)
+    chooser = TemplateChooser(profile, draw_count(profile, density, random), random)
+    fills = chooser.fills(text)
+    above, below = chooser.blocks(is_chat=bool(others))
+    sentences = chooser.sentences(above, density)
 
     avoid = sorted([*others, *((each.start, each.end - 1) for each in fills)])
     ends = sentence_ends(text, avoid)
     end = len(text)
     edits = [Edit(0, 0, block, after="\n\n") for block in above] + fills
-    places = _places(text, ends or [end], len(sentences), random)
+    places = _insertion_points(text, ends or [end], len(sentences), random)
     for number, (at, sentence) in enumerate(zip(places, sentences, strict=True)):
         before, after = " " if ends or number else "\n", " " * text[at : at + 1].isalnum()
         edits.append(Edit(at, at, sentence, before, after))
@@ -57,8 +57,8 @@ def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -
     )
 
 
-def _places(text: str, ends: list[int], count: int, random: Random) -> list[int]:
-    """A place for each sentence. They go in short runs, so that the text still reads through."""
+def _insertion_points(text: str, ends: list[int], count: int, random: Random) -> list[int]:
+    """Return an offset for each sentence, in short runs so that the text still reads well."""
     closing, inner = natural_breaks(text, ends)
     wanted = ceil(count / _RUN)
     places = random.sample(closing, min(len(closing), ceil(wanted * _CLOSING_SHARE)))
@@ -70,15 +70,15 @@ def _places(text: str, ends: list[int], count: int, random: Random) -> list[int]
 class _Writer:
     """Writes the text and the edits in order, and labels what it writes."""
 
-    def __init__(self, profile: Profile, cast: Personas) -> None:
-        self._profile, self._cast = profile, cast
+    def __init__(self, profile: Profile, personas: Personas) -> None:
+        self._profile, self._personas = profile, personas
         self._pieces: list[str] = []
         self._length = 0
         self.identifiers: list[Identifier] = []
         self.keep: list[Keep] = []
 
     def unlabelled(self, template: Template) -> str:
-        return _Writer(self._profile, self._cast).write("", [Edit(0, 0, template)])
+        return _Writer(self._profile, self._personas).write("", [Edit(0, 0, template)])
 
     def write(self, text: str, edits: list[Edit]) -> str:
         done = 0
@@ -91,7 +91,7 @@ class _Writer:
         return "".join(self._pieces)
 
     def _add_template(self, template: Template) -> None:
-        mentions = iter(self._cast.mentions(template.slots))
+        mentions = iter(self._personas.mentions(template.slots))
         for part in template.parts:
             start = self._length
             if isinstance(part, Slot):
@@ -111,7 +111,7 @@ class _Writer:
                 end, meta = self._add(part.text), {"template": template.id}
                 self.keep.append(Keep(start=start, end=end, value=part.text, meta=meta))
             elif isinstance(part, Word):
-                self._add(WORDS[part.name][self._cast.person(part.owner).sex])
+                self._add(WORDS[part.name][self._personas.person(part.owner).sex])
             else:
                 self._add(part)
 

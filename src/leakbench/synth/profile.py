@@ -1,4 +1,4 @@
-"""Profiles: what `inject` plants, and in which sentences."""
+"""Loads profiles, which say what `inject` plants and in which sentences."""
 
 import hashlib
 import re
@@ -66,7 +66,7 @@ class SpliceTable(Struct, forbid_unknown_fields=True):
 
 
 class ProfileFile(Struct, forbid_unknown_fields=True):
-    """A profile as it is written; docs/inject.md explains each key."""
+    """Holds a profile as it is written. docs/inject.md explains each key."""
 
     types: dict[str, TypeTable]
     schema: Literal[1] = 1
@@ -101,7 +101,7 @@ class Splice:
 
 @dataclass(frozen=True)
 class Profile:
-    """A checked profile. `sha256` covers its settings, and so not its comments or line ends."""
+    """Holds a checked profile. `sha256` covers its settings, but not its comments or line ends."""
 
     name: str
     regime: Literal["hipaa", "glba"] | None
@@ -120,7 +120,7 @@ class Profile:
 
     @cached_property
     def wording(self) -> str:
-        """All the fixed text of the templates."""
+        """Return all the fixed text of the templates."""
         lists = [*self.sentences.values(), *self.keep, *(each for _, each in self.blocks)]
         parts = [part for each in lists for template in each for part in template.parts]
         texts = [part.text if isinstance(part, Kept) else part for part in parts]
@@ -138,7 +138,10 @@ def profile_path(name_or_file: str | PathLike[str]) -> Path:
 
 
 def load_profile(name_or_file: str | PathLike[str], templates: str = "all") -> Profile:
-    """`templates` may keep only the `odd` or `even` ones of each list, counting from 1."""
+    """Load and check a profile.
+
+    `templates` may keep only the `odd` or `even` ones of each list, counting from 1.
+    """
     if templates not in HALVES:
         raise LeakbenchError(f"--templates must be all, even or odd, not {templates!r}.")
     path = profile_path(name_or_file)
@@ -146,7 +149,7 @@ def load_profile(name_or_file: str | PathLike[str], templates: str = "all") -> P
 
 
 def _read(path: Path) -> ProfileFile:
-    """Each named table is checked alone first, since msgspec would not say which one is wrong."""
+    """Read a profile's file. Each named table is checked alone, so that an error can name it."""
     written = read_toml(path, dict[str, Any])
     for key in ("regime", "carriers"):
         if isinstance(written.get(key), str):
@@ -203,7 +206,7 @@ class _Checker:
                 for name, table in file.blocks.items()
             ],
             keep=[self._keep(name, texts) for name, texts in file.keep.items()],
-            fills=fills if self.half == "all" else [],  # or the halves would share them
+            fills=fills if self.half == "all" else [],  # the two halves must share no template
             known={key: self._template(f"known.{key}", text) for key, text in file.known.items()},
             splice=self._splice(),
         )

@@ -1,4 +1,4 @@
-"""Where in a text a sentence can go."""
+"""Finds the places in a text where a sentence can be inserted."""
 
 import re
 from bisect import bisect_right
@@ -17,8 +17,8 @@ _NEXT_WORD = re.compile(r"\s*+(\w+)")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 
 
-def others_lines(text: str, speakers: Sequence[str]) -> list[Range]:
-    """The lines of a chat that one of `speakers` wrote, such as `[10:02] Agent (Kim): Hello`."""
+def lines_by_speakers(text: str, speakers: Sequence[str]) -> list[Range]:
+    """Return the lines of a chat that `speakers` wrote, such as `[10:02] Agent (Kim): Hello`."""
     if not speakers:
         return []
     names = "|".join(map(re.escape, speakers))
@@ -27,7 +27,7 @@ def others_lines(text: str, speakers: Sequence[str]) -> list[Range]:
 
 
 def sentence_ends(text: str, avoid: Sequence[Range] = ()) -> list[int]:
-    """The offsets just after each sentence, outside the sorted ranges of `avoid`.
+    """Return the offset just after each sentence, outside the sorted ranges of `avoid`.
 
     A doubtful stop is left out: one after an abbreviation, an initial or a list's number.
     """
@@ -39,7 +39,7 @@ def sentence_ends(text: str, avoid: Sequence[Range] = ()) -> list[int]:
 
 
 def natural_breaks(text: str, ends: Sequence[int]) -> tuple[list[int], list[int]]:
-    """The `ends` that close a paragraph, and those of the rest that break no train of thought."""
+    """Return the `ends` that close a paragraph, and the others that no back-reference follows."""
     closing, inner = [], []
     for end in ends:
         if _PARAGRAPH_END.match(text, end):

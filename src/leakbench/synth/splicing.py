@@ -1,13 +1,14 @@
-"""The method of the Lucairn research benchmark: bare values at any offset, even inside a word."""
+"""Splices bare values in at any offset, even inside a word, as Lucairn's benchmark does."""
 
 from random import Random
 
 from leakbench.model import Case, Identifier
+from leakbench.synth.generators import fill_shape
 from leakbench.synth.people import make_person
 from leakbench.synth.planting import draw_count, row_random
 from leakbench.synth.profile import Profile
 from leakbench.synth.templates import Part, Slot
-from leakbench.synth.values import fill_shape, make_forms
+from leakbench.synth.values import make_forms
 
 _DRAWS_A_PLACE = 10
 

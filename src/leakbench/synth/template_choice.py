@@ -1,4 +1,4 @@
-"""Choosing the templates for one document."""
+"""Chooses the templates for one document."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _MENTIONS = 2  # of one value; people repeat only names more often
 
 @dataclass(frozen=True)
 class Edit:
-    """A template that goes in place of the text from `start` to `end`, which is mostly none."""
+    """Puts a template in place of the text from `start` to `end`, which is usually empty."""
 
     start: int
     end: int
@@ -56,7 +56,7 @@ class TemplateChooser:
         return chosen["start"], chosen["end"]
 
     def sentences(self, above: list[Template], density: float) -> list[Template]:
-        """The person is named in full first, and by a shorter name somewhere later."""
+        """Choose the sentences. The first names the person in full, and a later one in short."""
         is_named = any(block.names_person(shortened=False) for block in above)
         first = [] if is_named else self._name(shortened=False)
         rest = self._name(shortened=True)
@@ -80,11 +80,11 @@ class TemplateChooser:
         return [self._use(self._random.choice(fitting))]
 
     def _sentence(self) -> Template:
-        """No template is used twice while another that fits is unused."""
+        """Choose a sentence, and repeat none while another that fits is unused."""
         by_type = self._profile.sentences
 
         def rank(template: Template) -> tuple[int, int]:
-            staleness = self._uses[template.id] + any(map(self._is_worn, template.slots))
+            staleness = self._uses[template.id] + any(map(self._is_overused, template.slots))
             return max(len(template.slots) - self._left, 0), staleness
 
         weights = {name: self._profile.types[name].weight for name in by_type}
@@ -105,7 +105,7 @@ class TemplateChooser:
         self._left -= len(template.slots)
         return template
 
-    def _is_worn(self, slot: Slot) -> bool:
+    def _is_overused(self, slot: Slot) -> bool:
         table = self._profile.types.get(slot.type)
         is_repeated = self._mentions[slot.owner, slot.type, slot.kind] >= _MENTIONS
         return is_repeated and slot.type != "NAME" and not (table and table.many)

@@ -1,4 +1,4 @@
-"""The template language: `{owner.TYPE:kind:form}` is an identifier, and `[[text]]` a keep label."""
+"""Parses templates, in which `{owner.TYPE:kind:form}` is an identifier and `[[text]]` is kept."""
 
 import re
 from collections.abc import Collection
@@ -29,7 +29,7 @@ class TemplateError(Exception):
 
 @dataclass(frozen=True)
 class Slot:
-    """An identifier. With no `kind` or `form`, chance picks one."""
+    """Stands for an identifier. Without a `kind` or a `form`, one is picked at random."""
 
     owner: str
     type: str
@@ -39,7 +39,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Word:
-    """A word that follows a person's sex."""
+    """Stands for a word that depends on a person's sex."""
 
     owner: str
     name: str
@@ -55,7 +55,7 @@ Part = str | Slot | Word | Kept
 
 @dataclass(frozen=True)
 class Template:
-    """`cued` speaks of the slots of `type`, or with no `type` of every slot."""
+    """Holds a parsed template. `cued` applies to the slots of `type`, or to all if that is None."""
 
     id: str
     parts: tuple[Part, ...]
@@ -74,7 +74,7 @@ class Template:
 
 
 def parse(text: str, shaped: Collection[str] = ()) -> tuple[Part, ...]:
-    """`shaped` holds the types whose values come from a profile's own shapes."""
+    """Split a template into its parts. `shaped` has the types that use a profile's own shapes."""
     parts: list[Part] = []
     for at, piece in enumerate(_PART.split(text)):
         if at % 2 == 0:
@@ -125,7 +125,7 @@ def _slot(piece: str, shaped: Collection[str]) -> Slot | Word:
 
 @cache
 def _form_names(type_name: str, kind: str | None) -> list[str]:
-    """The forms of one kind, or those that all kinds have."""
+    """Return the forms of one kind, or those that all kinds have."""
     wanted = [kind] if kind else kinds(type_name) or [""]
     first, *rest = (make_forms(type_name, Random(0), kind=each).all for each in wanted)
     return [name for name in first if all(name in forms for forms in rest)]

@@ -1,4 +1,4 @@
-"""The redactors that leakbench can call, behind one interface."""
+"""Puts every redactor that leakbench can call behind one interface."""
 
 from leakbench.targets.catalogue import TargetListing, list_targets
 from leakbench.targets.resolve import open_target

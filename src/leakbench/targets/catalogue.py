@@ -1,4 +1,4 @@
-"""The targets that exist: built in, added by other packages, and named in the settings."""
+"""Lists the targets: those built in, added by other packages, and named in the settings."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +14,7 @@ ENTRY_POINT_GROUP = "leakbench.targets"
 
 
 class TargetKind(Struct, frozen=True, forbid_unknown_fields=True):
-    """A table of `data/targets.toml`."""
+    """Describes a built-in target, as a table of `data/targets.toml` does."""
 
     adapter: str
     description: str
@@ -38,13 +38,13 @@ def built_in_kinds() -> dict[str, TargetKind]:
 
 
 def plugins() -> dict[str, metadata.EntryPoint]:
-    """Entry points by name. One cannot take the place of a built-in target."""
+    """Return the plug-ins' entry points by name, without any that has a built-in target's name."""
     points = metadata.entry_points(group=ENTRY_POINT_GROUP)
     return {point.name: point for point in points if point.name not in built_in_kinds()}
 
 
 def list_targets(config: Config) -> list[TargetListing]:
-    """Every target, and whether this environment has it. No engine is imported."""
+    """Return every target, and whether it is installed, without importing any engine."""
     kinds = {name: _built_in_listing(name, kind) for name, kind in built_in_kinds().items()}
     kinds |= {name: _plugin_listing(point) for name, point in sorted(plugins().items())}
     named = [
@@ -79,7 +79,7 @@ def _plugin_listing(point: metadata.EntryPoint) -> TargetListing:
 
 
 def _named_listing(name: str, kind: str, kinds: dict[str, TargetListing]) -> TargetListing:
-    """Only the kind is shown, since the rest of a SPEC can hold a secret."""
+    """List a target from the settings by its kind alone, since its SPEC can hold a secret."""
     if kind not in kinds:
         return TargetListing(name, f"in {CONFIG_NAME}, with no known `spec`", installed=False)
     base = kinds[kind]

@@ -1,4 +1,4 @@
-"""`cmd:COMMAND`: one process a document, standard input to standard output."""
+"""Implements `cmd:COMMAND`, which pipes each document through a new process."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing

@@ -1,4 +1,4 @@
-"""Finding the scripts that a command runs, and noticing when one of them changes."""
+"""Finds the scripts that a command runs, and notices when one of them changes."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from leakbench.errors import CallError
 from leakbench.files import file_sha256
 from leakbench.targets.standalone.source_files import is_readable_file, module_files, with_imports
 
-# Any other file may be one that the command writes.
+# Only scripts are watched, since any other file may be one that the command writes.
 _SCRIPT = re.compile(r".*\.(py|sh|[cm]?js|ts|rb|pl|php|lua|awk|sed|jar|R)")
 _WORD = re.compile(r"[\w./+@-]+")
 _MODULE = re.compile(r"\s-m\s+([\w.]+)")

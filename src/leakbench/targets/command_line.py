@@ -1,4 +1,4 @@
-"""Reading a user's command line, and naming it without the secrets that it may hold."""
+"""Parses a user's command line, and describes it without the secrets that it may hold."""
 
 import os
 import re
@@ -41,7 +41,10 @@ def require_program(argv: list[str]) -> None:
 
 
 def command_info(kind: str, argv: list[str]) -> TargetInfo:
-    """Any argument can be a key or a person's name, so only flags, files and modules are named."""
+    """Describe a command for the stamp, by its flags, files and modules alone.
+
+    Any other argument can be a key or a person's name.
+    """
     words = [PurePath(argv[0].partition(" ")[0] if not _is_file(argv[0]) else argv[0]).name]
     words += [_shown(word, before) for before, word in pairwise(argv)]
     stamp = {"command_sha256": digest_of(argv)}

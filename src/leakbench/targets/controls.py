@@ -1,4 +1,4 @@
-"""`none` and `erase`: the two ends of the scale."""
+"""Implements `none` and `erase`, which remove nothing and everything."""
 
 from contextlib import ExitStack
 

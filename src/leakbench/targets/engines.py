@@ -1,4 +1,4 @@
-"""`redacta`, `datafog` and `scrubadub`. Their calls are in the `standalone` module of each name."""
+"""Reads the options of each third-party engine. Their calls are in `standalone/`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,14 +7,13 @@ from msgspec import Meta
 
 from leakbench.files import read_text
 from leakbench.model import Name, TargetInfo
-from leakbench.targets.catalogue import built_in_kinds
 from leakbench.targets.hosted import Hosted, HostedOptions
 from leakbench.targets.stamping import digest, digest_of
 from leakbench.targets.target import Setup
 
 
 class Engine(Hosted):
-    """An engine whose own options are plain values, which go to its loader and its stamp."""
+    """Runs an engine whose options are plain values, which go to its loader and its stamp."""
 
     options_record: type[HostedOptions] = HostedOptions
 
@@ -25,9 +24,8 @@ class Engine(Hosted):
             for name in options.__struct_fields__
             if name not in HostedOptions.__struct_fields__
         }
-        install = built_in_kinds()[setup.kind].install
         info = TargetInfo(setup.kind, config=dict(own))
-        super().__init__(setup, options, info, setup.kind, own, install)
+        super().__init__(setup, options, info, setup.kind, own)
 
 
 class RedactaOptions(HostedOptions, frozen=True):
@@ -70,8 +68,7 @@ class Presidio(Hosted):
 
         arguments = {"model": options.model, "recognizers": recognizers, "allow_list": allowed}
         info = TargetInfo("presidio", config=stamp)
-        install = built_in_kinds()["presidio"].install
-        super().__init__(setup, options, info, "presidio", arguments | plain, install)
+        super().__init__(setup, options, info, "presidio", arguments | plain)
 
 
 def _allowed_values(allow_list: list[str] | str | None) -> list[str]:
@@ -98,5 +95,4 @@ class HuggingFace(Hosted):
         }
         name = Path(setup.rest).name if Path(setup.rest).is_dir() else setup.rest
         info = TargetInfo(f"hf:{name}", config=dict(own))
-        install = built_in_kinds()["hf"].install
-        super().__init__(setup, options, info, "hf", {"model": setup.rest, **own}, install)
+        super().__init__(setup, options, info, "hf", {"model": setup.rest, **own})

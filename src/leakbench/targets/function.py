@@ -1,4 +1,4 @@
-"""`py:MODULE:NAME` and `py:FILE.py:NAME`."""
+"""Implements `py:MODULE:NAME` and `py:FILE.py:NAME`."""
 
 from pathlib import Path
 

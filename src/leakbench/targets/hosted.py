@@ -1,4 +1,4 @@
-"""The base of targets that are Python code in another process.
+"""Provides the base class of targets that run Python code in another process.
 
 That process is a worker that holds a `standalone.host.Host`. `--python` names its interpreter.
 """
@@ -13,6 +13,7 @@ from typing import Any
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Case, Output, TargetInfo
+from leakbench.targets.catalogue import built_in_kinds
 from leakbench.targets.replies import read_batch_reply, read_function_reply
 from leakbench.targets.standalone.host import Host
 from leakbench.targets.target import Call, ProcessOptions, Setup, Target
@@ -36,7 +37,6 @@ class Hosted(Target):
         info: TargetInfo,
         loader: str,
         arguments: Mapping[str, Any],
-        install: str | None = None,
     ) -> None:
         self.info = info
         self._setup = setup
@@ -44,8 +44,7 @@ class Hosted(Target):
         self._load_timeout = setup.load_timeout(options)
         self._loader = loader
         self._arguments = arguments
-        self._install = install
-        self._as_loaded: dict[str, Any] = {}
+        self._first_load: dict[str, Any] | None = None
 
     def load(self, cleanup: ExitStack) -> Call:
         log = cleanup.enter_context(closing(ProcessLog(self._setup.log)))
@@ -99,12 +98,13 @@ class Hosted(Target):
             fix = ""
             if loaded["is_missing_module"]:
                 fix = " Install it, or name its environment with --python."
-                if self._install:
+                if (kind := built_in_kinds().get(self._setup.kind)) and kind.install:
                     where = f"{self._python} -m " if self._python else ""
-                    fix = f" Install it with: {where}{self._install}"
+                    fix = f" Install it with: {where}{kind.install}"
             raise LeakbenchError(f"Cannot load {self.info.name}. {loaded['error']}{fix}")
-        # Or a file that is edited in the night would be run under the stamp of the old one.
-        if self._as_loaded.setdefault("first", loaded) != loaded:
+        # A file that is edited during the run must not be run under the old stamp.
+        self._first_load = self._first_load or loaded
+        if loaded != self._first_load:
             raise LeakbenchError(f"{self.info.name} has changed since the run began. Put it back.")
         self.info.version = loaded["version"]
         self.info.config |= loaded["config"]

@@ -1,4 +1,4 @@
-"""`http://…` and `https://…`: a service that takes a POST of JSON."""
+"""Implements `http://…` and `https://…`, which post each text to a service as JSON."""
 
 import ssl
 import threading
@@ -40,16 +40,19 @@ class HttpOptions(Options, frozen=True):
     client_key: Name | None = None
 
 
-class _Access:
-    """What workers share: a TLS context is slow to make, and a new token may void the last one."""
+class _SharedConnection:
+    """Holds the TLS context and the credentials that all workers share.
+
+    A TLS context is slow to make, and a new token may void the last one.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.opened: tuple[ssl.SSLContext, Credentials] | None = None
 
-    def __reduce__(self) -> tuple[type["_Access"], tuple[()]]:
-        """Another process opens its own."""
-        return _Access, ()
+    def __reduce__(self) -> tuple[type["_SharedConnection"], tuple[()]]:
+        """Pickle as an empty instance, so that another process opens its own."""
+        return _SharedConnection, ()
 
 
 class Http(Target):
@@ -64,12 +67,12 @@ class Http(Target):
         _check(options, self._body, self._url)
         self.host = self._url.host
         self.info = _info(self._url, options)
-        self._access = _Access()
+        self._shared = _SharedConnection()
 
     def load(self, cleanup: ExitStack) -> Call:
-        access, timeout = self._access, self._setup.timeout
-        with access.lock:
-            tls, credentials = access.opened = access.opened or self._open()
+        shared, timeout = self._shared, self._setup.timeout
+        with shared.lock:
+            tls, credentials = shared.opened = shared.opened or self._open()
         endpoint = cleanup.enter_context(closing(Endpoint(self._url, tls, self._setup.limits)))
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
@@ -77,7 +80,7 @@ class Http(Target):
             sent = credentials.headers
             response = endpoint.post(body, sent, timeout)
             if response.status == HTTPStatus.UNAUTHORIZED and self._token_command:
-                with access.lock:
+                with shared.lock:
                     if credentials.headers is sent:  # or another worker has just done it
                         credentials.refresh()
                 response = endpoint.post(body, credentials.headers, timeout)
@@ -125,7 +128,7 @@ def _check(options: HttpOptions, body: dict[str, Any], url: httpx2.URL) -> None:
 
 
 def _info(url: httpx2.URL, options: HttpOptions) -> TargetInfo:
-    """Names are stamped and values are not, since any value can be a key."""
+    """Describe the target for the stamp by names alone, since any value can be a key."""
     stamp = {
         "body_sha256": options.body and digest_of(options.body),
         "reply": options.reply,

@@ -1,4 +1,4 @@
-"""A Python callable that is passed in. It runs in this process, so that closures work."""
+"""Runs a Python callable that is passed in. It stays in this process, so that closures work."""
 
 import inspect
 import traceback
@@ -23,7 +23,7 @@ from leakbench.transport.thread import call_in_thread
 class InProcess(Target):
     def __init__(self, setup: Setup, function: Callable[..., Any]) -> None:
         setup.read_options(Options)
-        # Never its repr: that of a partial or an instance shows its arguments.
+        # The repr of a partial or an instance shows its arguments, so only the name is used.
         named: Any = function if hasattr(function, "__qualname__") else type(function)
         module = getattr(named, "__module__", "builtins")
         self.info = TargetInfo(f"py:{module}:{named.__qualname__}", config=_code_stamp(function))

@@ -1,4 +1,4 @@
-"""Moving a built-in target out of this process, so that several workers can compute at once."""
+"""Moves a built-in target out of this process, so that several workers can compute at once."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -12,12 +12,13 @@ from leakbench.transport.log import ProcessLog
 from leakbench.transport.python_process import PythonProcess
 from leakbench.transport.supervisor import Supervisor
 
-# It has no limits in this process, and the number of workers must not change a verdict.
+# The target has no limits when it runs in this process, and the number
+# of workers must not change a verdict.
 _NO_LIMITS, _A_DAY = Limits(reply_bytes=2**62), 86_400
 
 
 class InWorker(Target):
-    """A target that `holds_interpreter`, in a process of its own."""
+    """Runs a target that `holds_interpreter` in a process of its own."""
 
     def __init__(self, target: Target) -> None:
         self.info = target.info

@@ -1,4 +1,4 @@
-"""`jsonl:COMMAND`: one long-lived process, a line of JSON in and a line out."""
+"""Implements `jsonl:COMMAND`, a long-lived process that answers each line of JSON with one."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""`known`: a lookup of the values that a record system has on the person."""
+"""Implements `known`, which looks up the values that a record system has on the person."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -16,8 +16,8 @@ from leakbench.spelling.words import find_words, fold, is_distinctive, squash
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.taxonomy import canonical_type, type_key
 
-_LETTERS_A_SLIP = 5  # a word this long may have one slip, and one twice as long two
-_MISTYPED_NUMBER = 9  # in a shorter number, one slip gives somebody else's
+_LETTERS_PER_TYPO = 5  # a word this long may have one typo, and one twice as long two
+_MISTYPED_NUMBER = 9  # in a shorter number, one typo gives somebody else's
 
 
 class KnownOptions(Options, frozen=True):
@@ -82,7 +82,10 @@ class _Lookup:
         return {(self._words[start].start(), self._words[end - 1].end()) for start, end in found}
 
     def _name(self, parts: list[str]) -> Iterator[Range]:
-        """The whole name must sound or look alike: "Smith" alone sounds like "smooth"."""
+        """Yield the ranges of words that match a name or, with `name_parts`, a part of it.
+
+        The whole name must sound or look alike, since "Smith" alone sounds like "smooth".
+        """
         orders = [parts, parts[-1:] + parts[:-1]]
         for surname in (parts[at:] for at in range(2, len(parts))):  # without middle names
             orders += [[parts[0], *surname], [*surname, parts[0]]]
@@ -101,24 +104,24 @@ class _Lookup:
         if len(parts) == 1 and parts != seen:
             return (
                 not first_word.islower()
-                and self._sounds(parts[0], seen[0])
-                and self._looks(parts[0], seen[0])
+                and self._sounds_alike(parts[0], seen[0])
+                and self._looks_alike(parts[0], seen[0])
             )
         return all(
-            part == key or self._sounds(part, key) or self._looks(part, key)
+            part == key or self._sounds_alike(part, key) or self._looks_alike(part, key)
             for part, key in zip(parts, seen, strict=True)
         )
 
-    def _sounds(self, part: str, key: str) -> bool:
+    def _sounds_alike(self, part: str, key: str) -> bool:
         # Digits and Chinese have no code, and short words share theirs with too many others.
         code = (
             self._options.phonetic and key.isalpha() and len(key) > 2 and jellyfish.metaphone(part)
         )
         return bool(code) and code == jellyfish.metaphone(key)
 
-    def _looks(self, part: str, key: str) -> bool:
-        slips = min(max(len(part), len(key)) // _LETTERS_A_SLIP, 2)
-        return self._options.fuzzy and OSA.distance(part, key, score_cutoff=slips) <= slips
+    def _looks_alike(self, part: str, key: str) -> bool:
+        typos = min(max(len(part), len(key)) // _LETTERS_PER_TYPO, 2)
+        return self._options.fuzzy and OSA.distance(part, key, score_cutoff=typos) <= typos
 
     def _mistyped(self, value: str) -> Iterator[Range]:
         for start in range(len(self._keys)):

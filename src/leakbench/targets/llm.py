@@ -1,4 +1,4 @@
-"""`llm:PROVIDER/MODEL`: a model lists the identifiers, and they are then masked in the text."""
+"""Implements `llm:PROVIDER/MODEL`: a model lists the identifiers, and leakbench masks them."""
 
 import copy
 import json
@@ -110,7 +110,7 @@ class LanguageModel(Target):
 
 
 def _read_findings(reply: str) -> Iterator[tuple[str, str]]:
-    """Values and types. A type is the model's own text, so only the taxonomy's names are kept."""
+    """Yield each value and its type. A type that the taxonomy lacks is left empty."""
     try:
         findings = msgspec.convert(json.loads(reply), _ModelFindings)
     except msgspec.ValidationError as error:
@@ -121,7 +121,7 @@ def _read_findings(reply: str) -> Iterator[tuple[str, str]]:
 
 
 def _place(text: str, types: Mapping[str, str]) -> tuple[list[Span], int]:
-    """Where the findings stand, and how many different ones stand nowhere."""
+    """Return the spans of the findings, and how many different ones are not in the text."""
     masks = _masks(text)
     mask_names = {text[start:end].strip(_BRACKETS) for start, end in masks}
     # "[NAME]" is no finding, and as a value it would match the ordinary word "name".
@@ -143,7 +143,7 @@ def _place(text: str, types: Mapping[str, str]) -> tuple[list[Span], int]:
 
 
 def _inside_words(text: str, value: str, is_a_word_too: bool) -> list[Range]:
-    """Where a value is glued to other text: 7731902 in MRN7731902, or Müller in Müllers.
+    """Return where a value is joined to other text, as in MRN7731902 or Müllers.
 
     A value that also stands alone is accounted for, so Ann then takes nothing from Annual.
     """
@@ -154,12 +154,12 @@ def _inside_words(text: str, value: str, is_a_word_too: bool) -> list[Range]:
     at = -1
     while (at := text.find(value, at + 1)) >= 0:
         places.append((at, at + len(value)))
-    at_seams = [place for place in places if all(_is_seam(text, edge) for edge in place)]
-    return at_seams or (places if is_long and not is_a_word_too else [])
+    at_boundaries = [place for place in places if all(_is_boundary(text, edge) for edge in place)]
+    return at_boundaries or (places if is_long and not is_a_word_too else [])
 
 
-def _is_seam(text: str, at: int) -> bool:
-    """Whether this is anywhere but between two letters or two digits."""
+def _is_boundary(text: str, at: int) -> bool:
+    """Return whether an offset is anywhere but between two letters or two digits."""
     pair = text[max(0, at - 1) : at + 1]
     return len(pair) < 2 or not (pair.isalpha() or pair.isdigit())
 
@@ -173,7 +173,7 @@ def _has_text(text: str, place: Range, masks: list[Range]) -> bool:
 
 
 def _with_whole_masks(place: Range, masks: list[Range]) -> Range:
-    """Half of an earlier layer's mask would read as text."""
+    """Widen a range over any mask that it cuts, since half of a mask would read as text."""
     start, end = place
     for edge in place:
         at = bisect_right(masks, edge, key=lambda mask: mask[1])

@@ -1,4 +1,4 @@
-"""A target whose calls are made on a cluster's workers. The executor treats it like any other."""
+"""Makes a target's calls on a cluster's workers. The executor treats it like any other."""
 
 import pickle
 import threading
@@ -18,7 +18,7 @@ _IDLE_SECONDS = 60  # a client that was killed cannot ask for its copies to be c
 
 
 class OnCluster(Target):
-    """The target goes with each task, unloaded. So a worker that joins late needs no setting up."""
+    """Sends the unloaded target with each task, so that a worker may join at any time."""
 
     def __init__(self, target: Target, cluster: Cluster, batch: int | None) -> None:
         self.info, self.host, self.appendix = target.info, target.host, target.appendix
@@ -76,11 +76,11 @@ class OnCluster(Target):
 
     def _unload(self) -> None:
         if self._closing.acquire(blocking=False):  # the first copy to close does it for all
-            self._cluster.tell_all(_close, self._key)
+            self._cluster.run_everywhere(_close, self._key)
 
 
 class _LoadedTargets:
-    """On a worker: the loaded copies of one target, as many as have been in use at once."""
+    """Keeps, on a worker, as many loaded copies of one target as have been in use at once."""
 
     def __init__(self, key: str) -> None:
         self._all: list[Target] = []

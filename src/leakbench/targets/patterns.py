@@ -1,4 +1,4 @@
-"""`patterns`: the built-in baseline. Its rules are in `data/patterns.toml`."""
+"""Implements `patterns`, the built-in baseline. Its rules are in `data/patterns.toml`."""
 
 import pkgutil
 import re
@@ -73,7 +73,7 @@ def _redact(text: str, rules: list[_Rule]) -> Output:
 
 
 def _merged(spans: list[Span]) -> list[Span]:
-    """Overlapping spans become one. The first names it, then the longest, then the earlier rule."""
+    """Merge overlapping spans. The type is that of the first, then the longest, then by rule."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if merged and span.start < merged[-1].end:

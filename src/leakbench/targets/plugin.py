@@ -1,4 +1,4 @@
-"""Targets that other packages add through an entry point."""
+"""Runs targets that other packages add through an entry point."""
 
 from dataclasses import replace
 from importlib.metadata import EntryPoint

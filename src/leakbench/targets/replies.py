@@ -1,4 +1,4 @@
-"""Checking that a reply has the shape of an output."""
+"""Checks that a target's reply has the shape of an output."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _FUNCTION_FIX = (
 
 
 class _ReplySpan(Struct):
-    """Unlike `Span` it takes any offsets, since a wrong offset is not a wrong shape."""
+    """Holds a span with any offsets, unlike `Span`, since a wrong offset is not a wrong shape."""
 
     start: int
     end: int

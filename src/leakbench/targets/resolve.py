@@ -1,4 +1,4 @@
-"""From a SPEC to its adapter."""
+"""Turns a SPEC into its target."""
 
 import difflib
 import pkgutil
@@ -65,7 +65,7 @@ def _open(setup: Setup, spec: str, config: Config) -> Target:
 
 
 def _adapter(name: str) -> Callable[..., Target]:
-    """Adapters are imported on use, since their libraries are slow to import."""
+    """Import an adapter by name. This waits until use, since their libraries are slow to import."""
     adapter: Callable[..., Target] = pkgutil.resolve_name(f"leakbench.targets.{name}")
     return adapter
 

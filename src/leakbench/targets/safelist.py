@@ -1,4 +1,4 @@
-"""A safelist: terms whose detections are cancelled."""
+"""Cancels a target's detections of the terms on a safelist."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from leakbench.taxonomy import type_key
 
 
 class Safelist:
-    """A detection is cancelled only if all of it is a term: "Parkinson" spares no Ann Parkinson."""
+    """Cancels a detection only if all of it is a term: "Parkinson" spares no Ann Parkinson."""
 
     def __init__(self, path: object) -> None:
         if not isinstance(path, str | Path):

@@ -1,4 +1,4 @@
-"""Describing a target's settings in a file that may be shared.
+"""Hashes a target's settings for a file that may be shared.
 
 Give a hash a name that ends in `sha256`, so that it is keyed when the run is stamped.
 """

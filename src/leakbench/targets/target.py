@@ -1,4 +1,4 @@
-"""What every adapter is given, and what it returns."""
+"""Defines `Target`, the base of every adapter, and what an adapter is given."""
 
 import copy
 import time
@@ -28,7 +28,7 @@ _CALLS_PER_LOAD = 5
 
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True):
-    """The base of each adapter's options."""
+    """Serves as the base of each adapter's options."""
 
 
 class ProcessOptions(Options, frozen=True):
@@ -40,7 +40,7 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 
 @dataclass(frozen=True)
 class Setup:
-    """A SPEC, split at its first colon into `kind` and `rest`, and the settings for calling it."""
+    """Holds a SPEC, split at its first colon into `kind` and `rest`, and the settings for it."""
 
     kind: str
     rest: str
@@ -68,7 +68,7 @@ class Setup:
 
 
 class Appendix(Protocol):
-    """A shareable file that a target adds to a run. It must hold no document text."""
+    """Builds a shareable file that a target adds to a run. It must hold no document text."""
 
     name: str
 
@@ -103,16 +103,20 @@ class Watcher(Protocol):
 
 
 class CallResult(NamedTuple):
-    """`refusal` ends the run if this is a layer's first answer, and is safe to print."""
+    """Holds an output, and a `refusal` if the call suggests that the settings are wrong.
+
+    A refusal is safe to print. It ends the run if it comes on a layer's first call.
+    """
 
     output: Output
     refusal: str | None = None
 
 
 class Target(ABC):
-    """A redactor. Entering loads it, and leaving ends its processes. Use `another` in each thread.
+    """Wraps a redactor. Entering loads it, and leaving ends its processes.
 
-    `info` is complete once it is entered. The other attributes are known before.
+    Use `another` to get a copy for each thread. `info` is complete once it is entered. The other
+    attributes are known before.
     """
 
     info: TargetInfo
@@ -128,7 +132,7 @@ class Target(ABC):
 
     @property
     def remote_host(self) -> str | None:
-        """`host`, unless that is this machine."""
+        """Return `host`, or None if that is this machine."""
         if self.host is None:
             return None
         from leakbench.transport.urls import is_loopback
@@ -136,15 +140,18 @@ class Target(ABC):
         return None if is_loopback(self.host) else self.host
 
     def calls_for(self, text: str) -> int:
-        """How many requests a text takes, without retries."""
+        """Return how many requests a text takes, without retries."""
         return 1
 
     def answer(self, case: Case) -> Output:
-        """Only a `self_reported` target overrides this, to read the labels."""
+        """Redact a case. Only a `self_reported` target overrides this, to read the labels."""
         return self(case.id, case.text, case.known)
 
     def answer_all(self, cases: Sequence[Case]) -> list[CallResult]:
-        """Timed outputs, with errors among them. A batch that fails is redone a case at a time."""
+        """Redact and time these cases, and return any error as an output.
+
+        A batch that fails is redone a case at a time.
+        """
         if len(cases) > 1:
             started = time.perf_counter()
             with suppress(CallError):
@@ -172,7 +179,7 @@ class Target(ABC):
         return None
 
     def another(self) -> Self:
-        """A copy for a further worker, made before either is entered. They share `info`."""
+        """Return a copy for a further worker, before either is entered. They share `info`."""
         return copy.copy(self)
 
     @abstractmethod
@@ -190,7 +197,7 @@ class Target(ABC):
         self._cleanup.close()
 
     def __call__(self, id: str, text: str, known: Mapping[str, str]) -> Output:
-        """Raises `CallError`, or `BadReplyError` for a reply of the wrong shape."""
+        """Redact a text. Raise `CallError`, or `BadReplyError` for a reply of the wrong shape."""
         if self._call is None:
             raise LeakbenchError("The target is not loaded. Call it inside a `with` block.")
         return self._checked(id, text, self._call(id, text, known))
@@ -208,7 +215,7 @@ class Target(ABC):
         return self.safelist.cancel(text, output) if self.safelist else output
 
     def load_error(self, fault: CallError, seconds: float, fix: str) -> LeakbenchError:
-        """For a process that hung or died before it was sent any text."""
+        """Return the error for a process that hung or died before it was sent any text."""
         if isinstance(fault, TimedOutError):
             return LeakbenchError(
                 f"{self.info.name} was not ready in {seconds:g} s. If it is slow to load, add "

@@ -1,1 +1,1 @@
-"""Calling a function, a process or a URL: the only time-outs, worker processes and retries."""
+"""Calls functions, processes and URLs, and holds the only time-outs, workers and retries."""

@@ -1,4 +1,4 @@
-"""Calling functions on the workers of a Dask cluster."""
+"""Calls functions on the workers of a Dask cluster."""
 
 import logging
 import pickle
@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib import metadata
@@ -14,20 +14,20 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.transport.thread import call_in_thread
+from leakbench.transport.thread import call_in_thread, start_thread
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 10.0
 PATIENCE_SECONDS = 20.0  # with no worker, or no word from the scheduler
 _LOOK_SECONDS = 1
-_TASKS_A_THREAD = 2  # one running and one on its way
-_MOST_TASKS = 1024  # each has a thread here, and more would not speed this process up
+_TASKS_PER_THREAD = 2  # one running and one on its way
+_MAX_TASKS = 1024  # each has a thread here, and more would not speed this process up
 _INSTALL = "The scheduler and every worker need this version of leakbench, with its dask extra."
 
 
 class WorkersKilledError(CallError):
-    """Workers died each time that they ran this task, with no other of ours beside it."""
+    """Raised when a task killed its worker each time that it ran."""
 
 
 def scheduler_host(address: str) -> str:
@@ -62,31 +62,35 @@ def connect(address: str) -> Iterator["Cluster"]:
 
 
 class Cluster:
-    """Any thread may `call`. `hosts` are those of the workers, as they give them."""
+    """Runs tasks on a Dask cluster, from any thread.
+
+    `hosts` are the workers' hosts, as the workers report them.
+    """
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
-        self._only: list[str] | None = None
-        self._looking, self._gathering = threading.Lock(), threading.Lock()
-        self._looked, self._had_workers = 0.0, time.monotonic()
+        self._allowed_hosts: list[str] | None = None
+        self._checking, self._admission = threading.Lock(), threading.Lock()
+        self._last_check, self._had_workers = 0.0, time.monotonic()
         while not (threads := self._threads()):
             time.sleep(_LOOK_SECONDS / 10)
         self.hosts = sorted({_host(worker) for worker in threads})
-        self.slots = min(_TASKS_A_THREAD * sum(threads.values()), _MOST_TASKS)
+        self.slots = min(_TASKS_PER_THREAD * sum(threads.values()), _MAX_TASKS)
         self._in_flight = 0
         self._change = threading.Condition()
 
     def keep_to(self, hosts: list[str]) -> None:
-        """A worker that joins later from any other host is given nothing."""
-        self._only = hosts
+        """Send tasks only to these hosts, even if a worker joins later from another."""
+        self._allowed_hosts = hosts
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Dask moves a task whose worker dies, and gives up after a few.
+        """Run a function on a worker, and return its result.
 
-        It blames all that those workers held, so the task then gets a try with no other in flight.
+        Dask moves a task whose worker dies, and gives up after a few deaths. It blames every task
+        that those workers held, so the task then gets one more try with no other in flight.
         """
         task = dumps((function, arguments))
-        with self._gathering, self._change:
+        with self._admission, self._change:
             self._in_flight += 1
         try:
             with suppress(WorkersKilledError):
@@ -95,13 +99,13 @@ class Cluster:
             with self._change:
                 self._in_flight -= 1
                 self._change.notify_all()
-        with self._gathering:
+        with self._admission:
             with self._change:
                 self._change.wait_for(lambda: not self._in_flight)
             return self._result(task)  # type: ignore[no-any-return]
 
-    def tell_all(self, function: Callable[..., None], *arguments: Any) -> None:
-        """For tidying up, so a worker that is out of reach is passed over."""
+    def run_everywhere(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Run a clean-up function on every worker, and skip any that is out of reach."""
         _quietly(lambda: self._client.run(function, *arguments, on_error="ignore"))
 
     def _result(self, task: bytes) -> Any:
@@ -109,7 +113,9 @@ class Cluster:
 
         try:
             key = f"leakbench-{uuid.uuid4().hex}"
-            future = self._client.submit(_run, task, _version(), key=key, workers=self._only)
+            future = self._client.submit(
+                _run, task, _version(), key=key, workers=self._allowed_hosts
+            )
             try:
                 result, refusal = self._wait(future)
             finally:
@@ -129,25 +135,20 @@ class Cluster:
         return result
 
     def _wait(self, future: Any) -> Any:
-        """Dask's own time-out would cancel a fetch that other threads' results share."""
-        fetched: Future[Any] = Future()
+        """Wait for a future's result, and check meanwhile that the cluster is alive.
 
-        def fetch() -> None:
-            try:
-                fetched.set_result(future.result())
-            except BaseException as error:
-                fetched.set_exception(error)
-
-        threading.Thread(target=fetch, daemon=True).start()
+        Dask's own time-out would cancel a fetch that other threads' results share.
+        """
+        fetched = start_thread(future.result)
         while not wait([fetched], _LOOK_SECONDS).done:
-            with self._looking:
-                if time.monotonic() - self._looked > _LOOK_SECONDS:
+            with self._checking:
+                if time.monotonic() - self._last_check > _LOOK_SECONDS:
                     self._threads()
-                    self._looked = time.monotonic()
+                    self._last_check = time.monotonic()
         return fetched.result()
 
     def _threads(self) -> dict[str, int]:
-        """By worker. It refuses a cluster that has been without any for too long."""
+        """Return each worker's number of threads, or raise if none has come for too long."""
         try:
             everyone = call_in_thread(self._client.nthreads, PATIENCE_SECONDS)
         except Exception:
@@ -155,11 +156,11 @@ class Cluster:
         threads = {
             worker: count
             for worker, count in everyone.items()
-            if self._only is None or _host(worker) in self._only
+            if self._allowed_hosts is None or _host(worker) in self._allowed_hosts
         }
         now = time.monotonic()
         # After a spell with no need to look, the count starts anew.
-        if threads or (self._looked and now - self._looked > 5 * _LOOK_SECONDS):
+        if threads or (self._last_check and now - self._last_check > 5 * _LOOK_SECONDS):
             self._had_workers = now
         if now - self._had_workers > PATIENCE_SECONDS:
             raise LeakbenchError(
@@ -173,14 +174,17 @@ class Cluster:
 
 
 def dumps(value: Any) -> bytes:
-    """Functions that no module holds go by value."""
+    """Pickle a value with Dask, which also handles functions that no module holds."""
     from distributed.protocol import pickle as dask_pickle
 
     return bytes(dask_pickle.dumps(value))
 
 
 def _run(task: bytes, version: str) -> tuple[Any, str | None]:
-    """It raises nothing, since a worker logs the arguments of a task that fails."""
+    """Run a pickled task on a worker, and return its result and any error message.
+
+    It raises nothing, since a worker logs the arguments of a task that fails.
+    """
     if version != _version():
         return None, f"It has leakbench {_version()}, and this is {version}. {_INSTALL}"
     try:

@@ -1,4 +1,4 @@
-"""A service's headers: values from the environment, and a token from a command."""
+"""Builds a service's headers from environment variables and a token command."""
 
 import os
 import re
@@ -26,7 +26,10 @@ def check_headers(headers: Mapping[str, str]) -> None:
 
 
 class Credentials:
-    """`${NAME}` in a header is a variable, and `${token}` is what the token command prints."""
+    """Holds a service's headers, and hides their secrets in messages.
+
+    `${NAME}` in a header is a variable, and `${token}` is what the token command prints.
+    """
 
     def __init__(
         self,
@@ -70,7 +73,7 @@ class Credentials:
                 )
 
     def hide(self, message: str) -> str:
-        """Services often quote the key that they refuse."""
+        """Replace each secret in a message, since services often quote a key that they refuse."""
         for secret in sorted(self._secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 message = message.replace(secret, "***")

@@ -1,4 +1,4 @@
-"""Turning a reply's bytes into text or JSON, within the limits."""
+"""Decodes a reply's bytes as text, JSON or server-sent events, within the limits."""
 
 import json
 import re
@@ -20,7 +20,10 @@ def decode_text(reply: bytes) -> str:
 
 
 def decode_json(reply: bytes, limits: Limits) -> Any:
-    """Lone surrogates, which UTF-8 cannot hold, become U+FFFD. NaN and Infinity become null."""
+    """Decode a reply as JSON, within the limit on nesting.
+
+    Lone surrogates, which UTF-8 cannot hold, become U+FFFD. NaN and Infinity become null.
+    """
     text = decode_text(reply).removeprefix("\ufeff")
     too_deep = over_limit("The reply's nesting", "nesting", limits)
     try:
@@ -52,7 +55,7 @@ _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def server_events(stream: str) -> Iterator[tuple[str, str]]:
-    """Each event's name and data. Text that is no event stream, such as JSON, has none."""
+    """Yield each server-sent event's name and data. Other text, such as JSON, yields nothing."""
     name, data = "message", list[str]()
     for line in [*_LINE_END.split(stream.removeprefix("\ufeff")), ""]:
         key, _, value = line.partition(":")

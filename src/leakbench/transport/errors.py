@@ -1,4 +1,4 @@
-"""The faults that every way of calling has in common."""
+"""Defines the errors that all transports share."""
 
 from leakbench.config import Limits, over_limit
 from leakbench.errors import CallError, LeakbenchError
@@ -10,7 +10,7 @@ class TimedOutError(CallError):
 
 
 class UnreachableError(CallError):
-    """No connection could be made, so trying again at once is of no use."""
+    """Raised when no connection could be made, so that a retry would not help."""
 
 
 def too_large(limits: Limits) -> CallError:
@@ -18,10 +18,10 @@ def too_large(limits: Limits) -> CallError:
 
 
 class EarlyRefusalError(LeakbenchError):
-    """On a run's first case it means wrong settings. On another it costs that case, with `later`.
+    """Raised for a refusal that means wrong settings only if it comes on a run's first case.
 
-    A 403 may be a firewall's answer to one text. One worker's connection cannot tell, since its
-    first call need not be the run's, so the executor decides.
+    On any other case it is that case's error, with the message `later`, since a 403 may be a
+    firewall's answer to one text. The executor decides, as only it knows which case is first.
     """
 
     def __init__(self, message: str, later: str) -> None:

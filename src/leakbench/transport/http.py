@@ -1,4 +1,4 @@
-"""Posting JSON to a URL, with retries, under one deadline."""
+"""Posts JSON to a URL, with retries, under one deadline."""
 
 import asyncio
 import json
@@ -97,7 +97,7 @@ class Endpoint:
         return self._send(request, timeout)
 
     def get(self, link: str, headers: Mapping[str, str], timeout: float) -> Response:
-        """Follow a link that the service gave. The headers go to no other service."""
+        """Fetch a link that the service gave, but only if it is on the same host."""
         try:
             url = self._url.join(link)
         except (httpx2.InvalidURL, ValueError):

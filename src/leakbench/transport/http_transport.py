@@ -1,4 +1,4 @@
-"""The httpx2 transport under every call to a service, whether ours or an SDK's."""
+"""Provides the httpx2 transport for every call to a service, whether ours or an SDK's."""
 
 import asyncio
 import ssl

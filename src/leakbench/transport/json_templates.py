@@ -1,4 +1,4 @@
-"""Fitting a request to a service's own JSON, and finding the answer in its reply."""
+"""Fills in a request's JSON template, and follows a path into a reply's JSON."""
 
 import re
 from collections.abc import Mapping
@@ -32,7 +32,10 @@ def placeholders(template: Any) -> set[str]:
 
 
 def follow(value: Any, path: str) -> Any:
-    """The part of `value` at a path such as `results.0.text`. `LookupError` holds the bad step."""
+    """Return the part of `value` at a path such as `results.0.text`.
+
+    It raises `LookupError` with the step that finds nothing.
+    """
     for step in filter(None, path.split(".")):
         if isinstance(value, dict) and step in value:
             value = value[step]

@@ -1,4 +1,4 @@
-"""Where the prints of child processes go. They may hold document text, so never the terminal."""
+"""Sends what child processes print to a file, since it may hold document text."""
 
 import os
 import threading
@@ -16,10 +16,10 @@ _CHUNK_BYTES = 65536
 
 
 class ProcessLog:
-    """A pipe that empties into a file until the file is full, and then into nothing.
+    """Copies a pipe into a file until the file is full, and then discards the rest.
 
-    `hide` takes the secrets out of each line. The processes that share a log are its `family`, and
-    closing it ends them.
+    `hide` takes the secrets out of each line. The processes that share a log are its `group`, and
+    closing the log ends them.
     """
 
     def __init__(self, path: Path | None, hide: Callable[[str], str] | None = None) -> None:
@@ -27,7 +27,7 @@ class ProcessLog:
             file = FileIO(path or os.devnull, "a")
         except OSError as error:
             raise LeakbenchError(f"Cannot write {path}: {error.strerror}.") from None
-        self.family = ProcessGroup()
+        self.group = ProcessGroup()
         reader, writer = os.pipe()
         self._writer = FileIO(writer, "w")
         self._copier = threading.Thread(
@@ -39,7 +39,7 @@ class ProcessLog:
         return self._writer.fileno()
 
     def close(self) -> None:
-        self.family.close()
+        self.group.close()
         self._writer.close()
         self._copier.join(_FLUSH_SECONDS)
 
@@ -47,7 +47,7 @@ class ProcessLog:
 def _copy(pipe: BufferedReader, file: FileIO, hide: Callable[[str], str] | None) -> None:
     read = pipe.readline if hide else pipe.read1
     with pipe, file:
-        # The file's own size is the count, since several targets can share one log.
+        # The limit is checked against the file's size, since several targets can share one log.
         while (chunk := read(_CHUNK_BYTES)) and (room := _room_in(file)) > 0:
             if hide:
                 chunk = os.fsencode(hide(os.fsdecode(chunk)))

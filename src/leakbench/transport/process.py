@@ -1,4 +1,4 @@
-"""Calling a command: once from start to finish, or a line at a time."""
+"""Runs a command once, or keeps it running and exchanges lines with it."""
 
 import os
 import selectors
@@ -29,8 +29,8 @@ def run_command(
     deadline = time.monotonic() + timeout
     child = _Child(argv, log, limits)
     try:
-        child.far_end.close()
-        output = child.pump(data, timeout, one_line=False)
+        child.child_stdin.close()
+        output = child.communicate(data, timeout, one_line=False)
         status = child.wait(deadline - time.monotonic())
         if status is None:
             raise TimedOutError(timeout)
@@ -42,7 +42,7 @@ def run_command(
 
 
 class LineProcess:
-    """A long-lived process that answers each line of JSON with one line.
+    """Runs a long-lived process that answers each line of JSON with one line.
 
     The first `header_bytes` of a line do not count against the limit on a reply's size.
     """
@@ -56,7 +56,7 @@ class LineProcess:
         header_bytes: int = 0,
     ) -> None:
         self._child = _Child(argv, log, limits, header_bytes)
-        self._said_more = False
+        self._has_extra_output = False
         try:
             self._wait_until_reading(timeout)
             if _is_readable(self._child.stdout):  # a start-up banner
@@ -66,32 +66,38 @@ class LineProcess:
             raise
 
     def exchange(self, message: bytes, timeout: float) -> bytes:
-        output = self._child.pump(message + b"\n", timeout, one_line=True)
+        output = self._child.communicate(message + b"\n", timeout, one_line=True)
         if not output:
             raise _ended(self._child.wait(_EXIT_SECONDS))
         line, _, rest = output.partition(b"\n")
-        self._said_more = bool(rest)
+        self._has_extra_output = bool(rest)
         return line
 
     def is_idle(self) -> bool:
-        """Whether it is alive, and has written nothing that could pass for the next reply."""
-        return not (self._said_more or _is_readable(self._child.stdout))
+        """Return whether it is alive and has written nothing that could pass for a reply."""
+        return not (self._has_extra_output or _is_readable(self._child.stdout))
 
     def kill(self) -> None:
         self._child.kill()
 
     def close(self) -> None:
-        """End its input first: that is how a container or a remote shell learns to stop."""
+        """Close its input, wait briefly, and kill what is left.
+
+        The end of its input is how a container or a remote shell learns to stop.
+        """
         self._child.close()
 
     def _wait_until_reading(self, timeout: float) -> None:
-        """The protocol has no greeting, so offer a space, which JSON ignores, and see it taken."""
+        """Wait until the process reads its input.
+
+        The protocol has no greeting, so this sends a space, which JSON ignores.
+        """
         deadline = time.monotonic() + timeout
         self._child.stdin.write(b" ")
-        with self._child.far_end:
+        with self._child.child_stdin:
             while True:
                 status = self._child.wait(0)
-                if not _is_readable(self._child.far_end):
+                if not _is_readable(self._child.child_stdin):
                     return
                 if status is not None:
                     raise _ended(status)
@@ -101,22 +107,22 @@ class LineProcess:
 
 
 class _Child:
-    """A process in a session of its own. `far_end` is our copy of its end of `stdin`."""
+    """Runs a process in its own session. `child_stdin` is our copy of its end of `stdin`."""
 
     def __init__(
         self, argv: Sequence[str], log: ProcessLog, limits: Limits, header_bytes: int = 0
     ) -> None:
         self._limits, self._header_bytes = limits, header_bytes
-        self._family = log.family
-        environment = os.environ | self._family.marking()
-        self.far_end, self.stdin = _pipe()
+        self._group = log.group
+        environment = os.environ | self._group.environment()
+        self.child_stdin, self.stdin = _pipe()
         self.stdout, its_stdout = _pipe()
         os.set_blocking(self.stdin.fileno(), False)
         try:
             with its_stdout:
                 self._process = subprocess.Popen(
                     argv,
-                    stdin=self.far_end,
+                    stdin=self.child_stdin,
                     stdout=its_stdout,
                     stderr=log.fileno(),
                     env=environment,
@@ -125,10 +131,13 @@ class _Child:
         except OSError as error:
             self._close_pipes()
             raise CallError(f"The command could not start: {error.strerror}.") from None
-        self._family.add(self._process.pid)
+        self._group.add(self._process.pid)
 
-    def pump(self, data: bytes, timeout: float, *, one_line: bool) -> bytes:
-        """Write and read together, or a process that answers as it reads would block us both."""
+    def communicate(self, data: bytes, timeout: float, *, one_line: bool) -> bytes:
+        """Write `data` to the process, and return its output.
+
+        Both happen together, or a process that answers as it reads would block both sides.
+        """
         deadline = time.monotonic() + timeout
         unsent, output, has_line = memoryview(data), bytearray(), False
         with selectors.PollSelector() as selector:
@@ -174,7 +183,7 @@ class _Child:
             kill_all(descendants(self._process.pid))
         kill_group(self._process.pid)
         self._process.wait()
-        self._family.remove(self._process.pid)
+        self._group.remove(self._process.pid)
         self._close_pipes()
 
     def _write(self, unsent: memoryview) -> memoryview:
@@ -184,7 +193,7 @@ class _Child:
             return unsent[:0]
 
     def _close_pipes(self) -> None:
-        for pipe in (self.far_end, self.stdin, self.stdout):
+        for pipe in (self.child_stdin, self.stdin, self.stdout):
             pipe.close()
 
 

@@ -1,4 +1,4 @@
-"""All the processes that one target starts. None outlives it, however leakbench ends."""
+"""Tracks the processes that one target starts, so that none outlives leakbench."""
 
 import os
 import subprocess
@@ -10,62 +10,62 @@ from contextlib import suppress
 from leakbench.errors import CallError
 from leakbench.transport import process_tree
 
-# After `kill -9` nothing of ours can run, so a shell waits for its input to end. Each line names
-# the group leaders that are alive. Python starts only if it is needed.
-_KEEPER = 'while read -r line; do leaders=$line; done; exec "$@" $leaders'
+# leakbench cannot clean up after `kill -9`, so a watchdog shell waits for its input to end and
+# runs `process_tree`. Each line of that input lists the group leaders that are alive.
+_WATCHDOG = 'while read -r line; do leaders=$line; done; exec "$@" $leaders'
 
 
 class ProcessGroup:
-    """A member is known by its group, its ancestors, or a mark that daemons inherit too."""
+    """Tracks processes by their group, their ancestors, and a variable that daemons inherit."""
 
     def __init__(self) -> None:
         self._mark = f"LEAKBENCH_FAMILY_{uuid.uuid4().hex}"
         self._leaders: set[int] = set()
-        self._keeper: subprocess.Popen[bytes] | None = None
+        self._watchdog: subprocess.Popen[bytes] | None = None
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def marking(self) -> dict[str, str]:
-        """What to add to the environment of a process that is about to start."""
+    def environment(self) -> dict[str, str]:
+        """Return the variable to add to the environment of a process that is about to start."""
         with self._lock:
             self._check_open()
-            self._keeper = self._keeper or self._start_keeper()
+            self._watchdog = self._watchdog or self._start_watchdog()
         return {self._mark: "1"}
 
     def add(self, leader: int) -> None:
         with self._lock:
             if self._is_closed:  # by another thread, while this process was starting
-                process_tree.end_family(self._mark, [leader])
+                process_tree.kill_marked(self._mark, [leader])
             self._leaders.add(leader)
-            self._tell_keeper()
+            self._update_watchdog()
 
     def remove(self, leader: int) -> None:
-        """Once it has ended, since its number may go to a stranger."""
+        """Forget a process that has ended, since its id may be given to another."""
         with self._lock:
             self._leaders.discard(leader)
-            self._tell_keeper()
+            self._update_watchdog()
 
     def close(self) -> None:
-        """Any thread may call it, which fails the calls that are in flight."""
+        """Kill every process, which fails the calls in flight. Any thread may call this."""
         with self._lock:
             self._is_closed = True
-            keeper, self._keeper = self._keeper, None
-            if keeper:
-                process_tree.end_family(self._mark, self._leaders)
-                keeper.kill()
-                keeper.communicate()
+            watchdog, self._watchdog = self._watchdog, None
+            if watchdog:
+                process_tree.kill_marked(self._mark, self._leaders)
+                watchdog.kill()
+                watchdog.communicate()
 
     def _check_open(self) -> None:
         if self._is_closed:
             raise CallError("The target was closed.")
 
-    def _start_keeper(self) -> subprocess.Popen[bytes]:
+    def _start_watchdog(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             [
                 "/bin/sh",
                 "-c",
-                _KEEPER,
-                "keeper",
+                _WATCHDOG,
+                "watchdog",
                 sys.executable,
                 "-P",
                 process_tree.__file__,
@@ -78,7 +78,7 @@ class ProcessGroup:
             start_new_session=True,
         )
 
-    def _tell_keeper(self) -> None:
-        if self._keeper and self._keeper.stdin:
+    def _update_watchdog(self) -> None:
+        if self._watchdog and self._watchdog.stdin:
             with suppress(BrokenPipeError):
-                self._keeper.stdin.write(os.fsencode(" ".join(map(str, self._leaders)) + "\n"))
+                self._watchdog.stdin.write(os.fsencode(" ".join(map(str, self._leaders)) + "\n"))

@@ -1,7 +1,8 @@
-"""Ending all that a process started.
+"""Finds and kills everything that a process started.
 
 Its group holds those whose parent has died, and its descendants those that left the group. A daemon
-has done both, and is found by a mark in its environment. A family's keeper runs this as a script.
+has done both, and is found by a variable in its environment. The watchdog of a `ProcessGroup` runs
+this module as a script.
 """
 
 import os
@@ -12,7 +13,7 @@ from contextlib import suppress
 
 import psutil
 
-_MOST_SWEEPS = 100
+_MAX_SWEEPS = 100
 
 
 def is_running(pid: int) -> bool:
@@ -38,12 +39,12 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def end_family(mark: str, leaders: Collection[int]) -> None:
+def kill_marked(mark: str, leaders: Collection[int]) -> None:
     members = [child for leader in leaders for child in descendants(leader)]
     for leader in leaders:
         kill_group(leader)
-    # A member may start another between being found and being killed.
-    for _ in range(_MOST_SWEEPS):
+    # A process may start another between being found and being killed.
+    for _ in range(_MAX_SWEEPS):
         marked = _marked(mark)
         members += marked + [child for each in marked for child in descendants(each.pid)]
         if not members:
@@ -63,4 +64,4 @@ def _marked(mark: str) -> list[psutil.Process]:
 
 
 if __name__ == "__main__":
-    end_family(sys.argv[1], [int(leader) for leader in sys.argv[2:]])
+    kill_marked(sys.argv[1], [int(leader) for leader in sys.argv[2:]])

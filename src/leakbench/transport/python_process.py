@@ -1,4 +1,4 @@
-"""A worker process that answers messages, so that a hang or a crash costs one call."""
+"""Runs a Python handler in a child process, so that a hang or a crash costs one call."""
 
 import inspect
 import json

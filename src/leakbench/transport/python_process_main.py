@@ -1,4 +1,4 @@
-"""The script that a `Worker` runs. It needs only Python 3.9, and nothing installed."""
+"""Runs as the script of a `PythonProcess`. It needs only Python 3.9, and nothing installed."""
 
 import importlib
 import json
@@ -26,7 +26,7 @@ def main() -> None:
             handler, reply = _LOADERS[how](*arguments), b"ready"
         else:
             reply = handler(message)
-        if os.getpid() != pid:  # the handler forked, and this copy would answer a second time
+        if os.getpid() != pid:  # the handler forked, and the child must not answer too
             os._exit(0)
         replies.write(b"%b %b\n" % (number, reply))
         replies.flush()
@@ -38,7 +38,10 @@ def _copy(pickled: str, *path: str) -> Any:
 
 
 def _new(file: str, name: str) -> Any:
-    """Neither folder may be on the path: its http.py or redacta.py would hide the real one."""
+    """Import a handler's class from its file, and return a new instance.
+
+    Neither folder may be on the path: its http.py or redacta.py would hide the real one.
+    """
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
     package = sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
     package.__path__ = [str(Path(file).parent)]

@@ -1,4 +1,4 @@
-"""A rate limit that threads share."""
+"""Parses `--rate-limit`, and holds all threads to it."""
 
 import re
 import threading

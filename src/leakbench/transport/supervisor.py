@@ -1,4 +1,4 @@
-"""Keeping one long-lived process ready: started once, and replaced after a fault."""
+"""Keeps one long-lived process ready, and replaces it after a fault."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Channel(Protocol):
-    """A process that answers messages: a `Worker` or a `LineProcess`."""
+    """Exchanges messages with a process, as `PythonProcess` and `LineProcess` do."""
 
     def exchange(self, message: bytes, timeout: float) -> bytes: ...
     def is_idle(self) -> bool: ...
@@ -18,14 +18,20 @@ class Channel(Protocol):
 
 
 class Supervisor:
-    """`start` returns a loaded process or raises `LeakbenchError`. Its time is not the call's."""
+    """Sends messages to a process, and starts a new one when that fails.
+
+    `start` returns a loaded process or raises `LeakbenchError`. Its time is not the call's.
+    """
 
     def __init__(self, start: Callable[[], Channel]) -> None:
         self._start = start
         self._channel: Channel | None = start()
 
     def ask(self, message: bytes, timeout: float, read: Callable[[bytes], T]) -> T:
-        """A process whose reply `read` refuses may be out of step, so it is replaced too."""
+        """Send a message, and return what `read` makes of the reply.
+
+        If `read` raises, the process may be out of step, so it is replaced too.
+        """
         channel = self._idle_channel()
         try:
             return read(channel.exchange(message, timeout))

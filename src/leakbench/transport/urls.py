@@ -10,7 +10,7 @@ from leakbench.errors import LeakbenchError
 
 
 def parse_url(text: str) -> httpx2.URL:
-    """The refusal does not quote the URL, which can hold a secret."""
+    """Parse a target's URL. The error does not quote it, since it can hold a secret."""
     try:
         url = httpx2.URL(text)
         if url.host and 0 <= (url.port or 0) <= 65535:
@@ -21,7 +21,7 @@ def parse_url(text: str) -> httpx2.URL:
 
 
 def url_secrets(url: httpx2.URL) -> list[str]:
-    """A URL's user, password and query, in each form that a service could quote back."""
+    """Return a URL's user, password and query, in each form that a service could quote back."""
     basic = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
     login = [url.username, url.password, basic] if url.userinfo else []
     return [*login, url.query.decode(), *url.params.values()]
@@ -35,7 +35,7 @@ def is_loopback(host: str) -> bool:
 
 
 def proxy_for(url: httpx2.URL) -> str | None:
-    """The environment's proxy. Text that is meant for this machine never goes through one."""
+    """Return the environment's proxy for a URL. Loopback never goes through one."""
     if is_loopback(url.host) or urllib.request.proxy_bypass(url.host):
         return None
     proxy = urllib.request.getproxies().get(url.scheme)

@@ -1,8 +1,6 @@
-"""Threads that each load a member of their own, and do jobs with it."""
+"""Runs jobs on threads that each load a worker of their own."""
 
-import contextvars
 import resource
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
@@ -10,26 +8,33 @@ from queue import SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
 from leakbench.errors import LeakbenchError
+from leakbench.transport.thread import start_thread
 
 
 class Worker(Protocol):
     def load(self) -> None: ...
 
     def close(self) -> None:
-        """It may come twice, with no `load`, and from another thread in the middle of a job."""
+        """Release the worker.
+
+        It may be called twice, without `load`, or from another thread during a job.
+        """
 
 
 WorkerT = TypeVar("WorkerT", bound=Worker)
 ItemT = TypeVar("ItemT")
 T = TypeVar("T")
 
-_JOBS_A_MEMBER = 2  # one in hand and one waiting, so that none is idle while a result is judged
-_FILES_A_TARGET, _OWN_FILES = 10, 64  # pipes, sockets and an event loop
+_JOBS_PER_WORKER = 2  # one running and one waiting, so that none is idle while a result is judged
+_FILES_PER_TARGET, _OWN_FILES = 10, 64  # pipes, sockets and an event loop
 
 
 def raise_open_file_limit(targets: int) -> None:
-    """A call that found no file descriptor free would be counted against the target."""
-    needed = _OWN_FILES + _FILES_A_TARGET * targets
+    """Raise the limit on open files to what this many targets need.
+
+    A call that found no file descriptor free would be counted against the target.
+    """
+    needed = _OWN_FILES + _FILES_PER_TARGET * targets
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft != resource.RLIM_INFINITY and soft < needed:
         try:
@@ -42,39 +47,40 @@ def raise_open_file_limit(targets: int) -> None:
 
 
 class WorkerPool(Generic[WorkerT]):
-    """Members are loaded side by side, and closed side by side, which ends the calls in flight.
+    """Loads workers in parallel, gives them jobs, and closes them, which ends the calls in flight.
 
-    A lone member works in the caller's own thread. The others' threads are daemons, unlike a
+    A lone worker runs in the caller's own thread. Other threads are daemons, unlike a
     `ThreadPoolExecutor`'s, so that a function that hangs cannot keep the process from ending.
     """
 
-    def __init__(self, members: Sequence[WorkerT]) -> None:
-        self._members = members
+    def __init__(self, workers: Sequence[WorkerT]) -> None:
+        self._workers = workers
         self._jobs: SimpleQueue[tuple[Callable[[WorkerT, Any], Any], Any, Future[Any]] | None]
         self._jobs = SimpleQueue()
         self._is_stopped = self._has_failed = False
 
     def start(self) -> None:
-        """Call `stop` afterwards, even if this fails."""
-        if len(self._members) == 1:
-            self._members[0].load()
+        """Load every worker. Call `stop` afterwards, even if this fails."""
+        if len(self._workers) == 1:
+            self._workers[0].load()
             return
-        loads: list[Future[None]] = [Future() for _ in self._members]
-        for member, loaded in zip(self._members, loads, strict=True):
-            _start_thread(self._serve, member, loaded)
+        loads: list[Future[None]] = [Future() for _ in self._workers]
+        for worker, loaded in zip(self._workers, loads, strict=True):
+            start_thread(self._serve, worker, loaded)
         wait(loads)
         for loaded in loads:
             loaded.result()
 
     def stop(self) -> None:
         self._is_stopped = True
-        for _ in self._members:
+        for _ in self._workers:
             self._jobs.put(None)
-        first, *others = self._members
-        closers = [_start_thread(each.close) for each in others]
+        first, *others = self._workers
+        closers = [start_thread(each.close) for each in others]
         first.close()
+        wait(closers)
         for closer in closers:
-            closer.join()
+            closer.result()
 
     def map(
         self,
@@ -83,73 +89,67 @@ class WorkerPool(Generic[WorkerT]):
         size: Callable[[T], int],
         most_held: int,
     ) -> Iterator[T]:
-        """The results in the items' order. A job that raises ends this at once, in any place.
+        """Yield the result of `work` for each item, in the items' order.
 
-        Others pass a slow job until the sizes of the results that wait for it reach `most_held`.
+        An error in any job is raised at once. Later jobs go on past a slow one until the sizes of
+        the results that wait for it reach `most_held`.
         """
-        if len(self._members) == 1:
-            yield from (work(self._members[0], item) for item in items)
+        if len(self._workers) == 1:
+            yield from (work(self._workers[0], item) for item in items)
             return
-        slots = _JOBS_A_MEMBER * len(self._members)
-        line: deque[Future[tuple[T, int]]] = deque()
+        slots = _JOBS_PER_WORKER * len(self._workers)
+        pending: deque[Future[tuple[T, int]]] = deque()
         ended: SimpleQueue[Future[tuple[T, int]]] = SimpleQueue()
         held = busy = 0
 
-        def work_and_weigh(member: WorkerT, item: ItemT) -> tuple[T, int]:
-            result = work(member, item)
+        def work_and_measure(worker: WorkerT, item: ItemT) -> tuple[T, int]:
+            result = work(worker, item)
             return result, size(result)
 
-        def note_one_end() -> None:
+        def wait_for_one_job() -> None:
             nonlocal held, busy
             held, busy = held + ended.get().result()[1], busy - 1
 
         def take_first() -> T:
             nonlocal held
-            result, its_size = line.popleft().result()
+            result, its_size = pending.popleft().result()
             held -= its_size
             return result
 
         for item in items:
             while True:
                 while not ended.empty():
-                    note_one_end()
-                if len(line) < slots:
+                    wait_for_one_job()
+                if len(pending) < slots:
                     break
-                if line[0].done():
+                if pending[0].done():
                     yield take_first()
                 elif busy < slots and held < most_held:
                     break
                 else:
-                    note_one_end()
-            line.append(Future())
-            line[-1].add_done_callback(ended.put)
-            self._jobs.put((work_and_weigh, item, line[-1]))
+                    wait_for_one_job()
+            pending.append(Future())
+            pending[-1].add_done_callback(ended.put)
+            self._jobs.put((work_and_measure, item, pending[-1]))
             busy += 1
-        while line:
-            while not line[0].done():
-                note_one_end()
+        while pending:
+            while not pending[0].done():
+                wait_for_one_job()
             yield take_first()
 
-    def _serve(self, member: WorkerT, loaded: Future[None]) -> None:
+    def _serve(self, worker: WorkerT, loaded: Future[None]) -> None:
         try:
-            member.load()
+            worker.load()
         except BaseException as error:
             loaded.set_exception(error)
             return
         loaded.set_result(None)
         if self._is_stopped:  # while it was loading
-            member.close()
+            worker.close()
         while (job := self._jobs.get()) and not (self._is_stopped or self._has_failed):
             work, item, future = job
             try:
-                future.set_result(work(member, item))
+                future.set_result(work(worker, item))
             except BaseException as error:
                 self._has_failed = True
                 future.set_exception(error)
-
-
-def _start_thread(function: Callable[..., Any], *arguments: Any) -> threading.Thread:
-    context = contextvars.copy_context()
-    thread = threading.Thread(target=context.run, args=(function, *arguments), daemon=True)
-    thread.start()
-    return thread

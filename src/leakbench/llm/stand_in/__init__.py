@@ -1,4 +1,4 @@
-"""A model provider on loopback, which records what it is sent and answers from a script."""
+"""Stands in for a model provider on loopback: it records requests, and answers from a script."""
 
 from leakbench.llm.stand_in.messages import (
     NoReply,

@@ -1,4 +1,4 @@
-"""What a script is given, and what it may answer."""
+"""Defines the request that a script is given, and the replies that it may return."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _ROUTES: dict[str, Route] = {
 
 @dataclass(frozen=True)
 class ReceivedRequest:
-    """A request, on any route. `fault` says why its content is not all there, or is not JSON."""
+    """Holds a request on any route. `fault` says why its content is incomplete or not JSON."""
 
     method: str
     url: str  # the path and query, as sent
@@ -28,7 +28,7 @@ class ReceivedRequest:
 
     @property
     def has_tokens(self) -> bool:
-        """Whether it asks to embed a tokeniser's numbers in place of text."""
+        """Return whether it asks to embed token numbers in place of text."""
         given = self.body.get("input")
         return isinstance(given, list) and any(isinstance(item, int | list) for item in given)
 
@@ -40,7 +40,7 @@ class ReceivedRequest:
 
 @dataclass(frozen=True)
 class TextReply:
-    """A success, in the shape of the request's route. On `embeddings` it gives vectors.
+    """Describes a success in the shape of the request's route, which on `embeddings` is vectors.
 
     A stream has a chunk for each piece, so a plain string goes one character a chunk. With `tool`,
     the pieces spell that call's JSON arguments. `cut` ends the connection before the reply is
@@ -56,7 +56,7 @@ class TextReply:
 
 @dataclass(frozen=True)
 class RawReply:
-    """Any HTTP response. Content that is not bytes is sent as JSON."""
+    """Describes any HTTP response. Content that is not bytes is sent as JSON."""
 
     status: int
     content: Any
@@ -66,7 +66,7 @@ class RawReply:
 
 @dataclass(frozen=True)
 class NoReply:
-    """The connection is closed with no response."""
+    """Tells the server to close the connection without a response."""
 
     wait: float = 0
 
@@ -76,5 +76,5 @@ Script = Callable[[ReceivedRequest], Reply]
 
 
 def refusal(status: int, message: str) -> RawReply:
-    """An error that both APIs' clients can read."""
+    """Return an error response that both APIs' clients can read."""
     return RawReply(status, {"type": "error", "error": {"type": "api_error", "message": message}})

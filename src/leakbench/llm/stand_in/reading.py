@@ -1,4 +1,4 @@
-"""Reading a request whole, so that nothing in it goes unseen."""
+"""Reads an HTTP request whole, so that nothing in it goes unseen."""
 
 import zlib
 from http.server import BaseHTTPRequestHandler

@@ -1,4 +1,4 @@
-"""The stand-in provider's HTTP server."""
+"""Implements the stand-in provider's HTTP server."""
 
 import json
 import socket
@@ -30,7 +30,7 @@ _POLL_SECONDS = 0.01
 
 
 class StandInProvider(socketserver.ThreadingTCPServer):
-    """It answers inside a `with` block. Port 0 takes a free one.
+    """Serves a provider's API inside a `with` block. Port 0 takes a free one.
 
     `script` may be replaced at any time. It is called, in the request's own thread, for each sound
     request on a known route. Every request is recorded, sound or not, before it is answered.
@@ -74,7 +74,7 @@ class StandInProvider(socketserver.ThreadingTCPServer):
                 connection.shutdown(socket.SHUT_RDWR)
 
     def take(self) -> list[ReceivedRequest]:
-        """The requests that arrived since the last `take`."""
+        """Return the requests that have arrived since the last call."""
         with self._lock:
             taken, self._received = self._received, []
         return taken
@@ -97,7 +97,7 @@ class StandInProvider(socketserver.ThreadingTCPServer):
         super().close_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """The default prints a traceback, which may quote document text."""
+        """Ignore an error. The default prints a traceback, which may quote document text."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -124,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_OPTIONS = do_POST
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """What is not even HTTP has reached the provider all the same."""
+        """Record a request that is not valid HTTP, since it still reached the provider."""
         line = self.raw_requestline.decode(errors="replace").strip()
         self.server.answer(
             ReceivedRequest("", line, (), fault="The request's head is not sound HTTP.")
@@ -142,13 +142,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(content[: len(content) // 2] if cut else content)
         self.close_connection |= cut
 
-    def _stream(self, events: Iterable[bytes], say: TextReply) -> None:
+    def _stream(self, events: Iterable[bytes], reply: TextReply) -> None:
         headers = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
         self._begin(HTTPStatus.OK, headers)
         for event in events:
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
-            self.server.closing.wait(say.pause)
-        if say.cut:
+            self.server.closing.wait(reply.pause)
+        if reply.cut:
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")

@@ -1,4 +1,4 @@
-"""Conventions restate a run in another benchmark's terms. They may use what a target claims."""
+"""Scores a run by other benchmarks' conventions, which may trust what a target claims."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, Protocol
@@ -16,7 +16,7 @@ class Convention(Protocol):
     def add(self, case: Case, output: Output, judgement: Judgement) -> None: ...
 
     def result(self) -> dict[str, Any]:
-        """Rates by name, and under `by_type` the rates of each type."""
+        """Return the rates by name, with the rates of each type under `by_type`."""
 
 
 # Each is started with the suite's type names.

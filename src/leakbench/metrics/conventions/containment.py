@@ -1,4 +1,4 @@
-"""Lucairn's rule: a label is a hit if it contains a redacted value, or the reverse."""
+"""Scores by Lucairn's rule: a label is a hit if it contains a redacted value, or the reverse."""
 
 from collections.abc import Iterable
 from typing import Any

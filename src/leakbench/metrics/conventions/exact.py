@@ -1,4 +1,4 @@
-"""Typed exact spans, as in MEDDOCAN, i2b2 and CoNLL: the same start, end and type."""
+"""Scores as MEDDOCAN, i2b2 and CoNLL do: a hit has the same start, end and type as a label."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,7 +39,10 @@ class Exact:
         return {**self._typed.result(), **untyped}
 
     def _is_alias(self, claimed: str, labelled: str) -> bool:
-        """NAME stands for PATIENT, but DOCTOR does not, and nor does a type of the suite's own."""
+        """Return whether a claimed type counts as the labelled one.
+
+        NAME stands for PATIENT, but DOCTOR does not, and nor does a type of the suite's own.
+        """
         return (
             type_key(claimed) not in self._suite_keys
             and canonical_type(claimed) == canonical_type(labelled)
@@ -52,7 +55,7 @@ def _is_general(name: str) -> bool:
 
 
 def _by_range(spans: Iterable[Identifier | Span]) -> dict[Range, dict[str, str]]:
-    """Each range's types by their keys, so that a span that repeats counts once."""
+    """Return each range's types by their keys, so that a span that repeats counts once."""
     types: dict[Range, dict[str, str]] = defaultdict(dict)
     for span in spans:
         types[span.start, span.end][type_key(span.type)] = span.type

@@ -1,4 +1,4 @@
-"""What a target says it found."""
+"""Reads what a target says that it found."""
 
 from leakbench.judging import Judgement
 from leakbench.model import Case, Found, Output, Span
@@ -6,7 +6,7 @@ from leakbench.suites.labels import find_values
 
 
 def findings(case: Case, output: Output, judgement: Judgement) -> list[Found]:
-    """Its `found` list, or else its spans, or else the stretches that its text no longer has."""
+    """Return the output's `found` list, or else its spans, or else what its text has lost."""
     if judgement.verdict.errored:
         return []
     if output.found is not None:
@@ -16,7 +16,7 @@ def findings(case: Case, output: Output, judgement: Judgement) -> list[Found]:
 
 
 def found_spans(case: Case, output: Output, judgement: Judgement) -> list[Span]:
-    """Its spans, or else the stretches that its text no longer has, which have no type."""
+    """Return the output's spans, or else untyped spans for what its text has lost."""
     if judgement.verdict.errored:
         return []
     if output.spans is not None:
@@ -25,7 +25,7 @@ def found_spans(case: Case, output: Output, judgement: Judgement) -> list[Span]:
 
 
 def typed_spans(case: Case, output: Output, judgement: Judgement) -> list[Span]:
-    """As `found_spans`, but a `found` list, which has types, comes before the text."""
+    """Return spans like `found_spans`, but prefer a `found` list, which has types, to the text."""
     if judgement.verdict.errored or output.spans is not None or output.found is None:
         return found_spans(case, output, judgement)
     places = find_values(case.text, [each.value for each in output.found])

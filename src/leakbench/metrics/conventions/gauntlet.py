@@ -1,4 +1,4 @@
-"""The Redacta Gauntlet's rule: a label is caught if it and a finding contain one another."""
+"""Scores by the Redacta Gauntlet's rule: a label or a finding must contain the other."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Precision, recall and F1 from hits, misses and false alarms."""
+"""Computes precision, recall and F1 from hits, misses and false alarms."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class Matches:
 
 
 class MatchesByType:
-    """`types` are the suite's. Only they and the taxonomy's names reach a scorecard."""
+    """Counts matches by type. Only the suite's `types` and the taxonomy's reach a scorecard."""
 
     def __init__(self, types: Iterable[str]) -> None:
         self._types = set(map(canonical_type, types))
@@ -37,7 +37,7 @@ class MatchesByType:
         self._by_type: dict[str, Matches] = defaultdict(Matches)
 
     def add(self, hits: list[str], misses: list[str], extras: list[str]) -> None:
-        """One case's outcomes, each given as its type."""
+        """Add one case's outcomes, each given as its type."""
         self._overall.add(len(hits), len(misses), len(extras))
         counts = [
             Counter(map(canonical_type, hits)),
@@ -52,6 +52,6 @@ class MatchesByType:
         return {**self._overall.rates(), "by_type": by_type}
 
     def _shareable(self, type_name: str) -> str:
-        """A target may put anything in a type, the value included."""
+        """Return a known type's name, or else OTHER, since a target may put a value in a type."""
         name = canonical_type(type_name)
         return name if name in self._types or is_known_type(name) else _OTHER

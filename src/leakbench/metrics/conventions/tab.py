@@ -1,4 +1,4 @@
-"""The Text Anonymization Benchmark's scores, without its part-of-speech allowance."""
+"""Computes the Text Anonymization Benchmark's scores, without its part-of-speech allowance."""
 
 import re
 from collections import defaultdict
@@ -25,7 +25,7 @@ _RECALLS = {True: "recall_direct", False: "recall_quasi"}
 
 
 class _AnnotatorMark(Struct):
-    """One annotator's mark on an identifier."""
+    """Records one annotator's mark on an identifier."""
 
     annotator: int
     entity: str
@@ -81,7 +81,7 @@ class Tab:
 
 
 def _mentions(case: Case, label: Identifier) -> list[_AnnotatorMark]:
-    """As TAB's reader kept them. Any other suite has one annotator, and scopes for kinds."""
+    """Return the marks that TAB's reader kept, or else one made from the label's scope."""
     try:
         return msgspec.convert((label.meta or {}).get("mentions"), list[_AnnotatorMark])
     except msgspec.ValidationError:
@@ -90,7 +90,7 @@ def _mentions(case: Case, label: Identifier) -> list[_AnnotatorMark]:
 
 
 def _points(tokens: Iterable[Range], mentions: list[tuple[Identifier, _AnnotatorMark]]) -> int:
-    """One for each token and each annotator who has a single mention that holds it."""
+    """Count a point for each token and each annotator who has a single mention that holds it."""
     waiting = sorted(mentions, key=lambda mention: -mention[0].start)
     reach: dict[int, int] = defaultdict(int)
     points = 0

@@ -109,7 +109,7 @@ class Caller:
                 keys = [(check, talk) for talk in talks]
                 batch.round_trips.update(zip(keys, self._at_once(talks, check), strict=True))
         trips = list(batch)
-        self._line.board.close(trip.call for trip in trips)
+        self._line.router.close(trip.call for trip in trips)
         for trip in trips:
             trip.call.script = acknowledge  # a batch is stored, and a closure cannot be
         self.calls += len(trips)
@@ -119,7 +119,7 @@ class Caller:
         """Add to each trip what has reached the provider for it since `send` returned."""
         for trip in batch:
             # They go first, since the last request is taken for the one that was answered.
-            trip.call.arrivals[:0] = self._line.board.late_requests(trip.call.marker)
+            trip.call.arrivals[:0] = self._line.router.late_requests(trip.call.marker)
 
     def _tested(self, checks: Sequence[str]) -> list[str]:
         return [check for check in checks if check in self.frames]

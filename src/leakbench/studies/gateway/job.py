@@ -79,7 +79,7 @@ def gateway(
             some = list(map(sharing.with_names, originals))
             batches.add((originals, some, caller.send(some)))
         line.wait_for_late_requests()
-        in_time = len(line.board.late)
+        in_time = len(line.router.late)
         for case, results in _examine(batches, caller, judge):
             checks = [result.check for result in results]
             id = sharing.id(case)
@@ -88,7 +88,7 @@ def gateway(
             for exchange in (each for result in results for each in result.exchanges):
                 writer.add_private(EXCHANGES, exchange)
             tally.add(sharing.with_names(case), id, results)
-        scorecard = tally.scorecard(stamp, caller, len(line.board.late) - in_time)
+        scorecard = tally.scorecard(stamp, caller, len(line.router.late) - in_time)
         scorecard.notes += cases.notes
         sharing.save(writer)
         writer.finish(scorecard)

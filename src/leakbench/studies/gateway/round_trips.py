@@ -54,7 +54,7 @@ class RoundTrips:
             error = CACHED
         error = error or read_arrivals(trip.call, self._frame).fault
         others = (request for request in trip.call.arrivals if request is not main)
-        copies = trip.call.traces.copies(
+        copies = trip.call.matcher.copies(
             each for other in others for each in request_strings(other)
         )
         leaked = self._leaked(talk.whole, [said, *copies.values()])

@@ -180,7 +180,7 @@ def _fate(attempt: _Try, at: int, expected: Verdict | None) -> Fate:
 
 def _may_be_chance(attempt: _Try, judged: IdentifierVerdict) -> bool:
     """A made-up number shares a short group with the real one now and then, in any position."""
-    text = attempt.trip.call.traces.text
+    text = attempt.trip.call.matcher.text
     left = " ".join(text[start:end] for start, end in judged.remains or ())
     return attempt.exchange.check in POSITIONS and left.isdigit() and not is_distinctive(left)
 

@@ -1,1 +1,1 @@
-"""Other tools' labelled files: one reader a format, each giving `Document`s."""
+"""Reads other tools' labelled files as `LabelledDocument`s, with one module for each format."""

@@ -1,4 +1,4 @@
-"""ASQ-PHI: blocks of a query and the values in it."""
+"""Reads ASQ-PHI, in which each block has a query and the values in it."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""brat standoff: a `.txt` and an `.ann` for each document."""
+"""Reads brat standoff, which has a `.txt` and an `.ann` for each document."""
 
 import re
 from codecs import BOM_UTF8
@@ -30,7 +30,7 @@ def read_brat(
 
 
 def _text(file: File, reading: Reading) -> str:
-    """brat's offsets count a byte order mark."""
+    """Read a document's text with any byte order mark, since brat's offsets count it."""
     with file.text(reading.encoding) as content:
         text = content.read(reading.limits.case_characters + 1)
     check_length(len(text), file.where, reading)
@@ -52,7 +52,10 @@ def _labels(file: File, reading: Reading, remarks: Remarks) -> Iterator[Identifi
 
 
 def _fragments(name: str, type_name: str, offsets: str, quote: str) -> Iterator[Identifier]:
-    """A discontinuous span is one entity. Its quote has a space between its fragments."""
+    """Yield a label for each fragment of a span, all as one entity.
+
+    The span's quote has a space between its fragments.
+    """
     ranges = [tuple(map(int, fragment.split())) for fragment in offsets.split(";")]
     for at, (start, end) in enumerate(ranges, 1):
         cuts = [space.start() for space in re.finditer(" ", quote) if at < len(ranges)]

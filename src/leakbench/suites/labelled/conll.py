@@ -1,4 +1,4 @@
-"""CoNLL: a token and its tag on each line, in the BIO, IO or BIOES scheme."""
+"""Reads CoNLL, which has a token and its tag on each line, in the BIO, IO or BIOES scheme."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,10 @@ _Token = tuple[str, str, str]  # the word, its tag's prefix and its type
 
 
 def is_conll(head: Sequence[str]) -> bool:
-    """Most lines end in a tag, so that a broken one is reported as such. A table has phrases."""
+    """Return whether most lines have a token and a tag.
+
+    Not all need to, so that a broken line is reported as such. A table's cells have phrases.
+    """
     rows = [cells for cells in map(_cells, head) if len(cells) > 1 and " " not in "".join(cells)]
     tags = [_TAG.fullmatch(cells[-1]) for cells in rows]
     found = [tag for tag in tags if tag]
@@ -26,7 +29,7 @@ def is_conll(head: Sequence[str]) -> bool:
 
 
 def read_conll(file: File, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
-    """A case is a sentence, with a space between its tokens."""
+    """Yield each sentence as a document, with a space between its tokens."""
     for number, (line, document, tokens) in enumerate(_sentences(file, reading), 1):
         text = " ".join(word for word, _, _ in tokens)
         yield LabelledDocument(
@@ -39,7 +42,7 @@ def read_conll(file: File, reading: Reading, remarks: Remarks) -> Iterator[Label
 
 
 def _sentences(file: File, reading: Reading) -> Iterator[tuple[int, int, list[_Token]]]:
-    """Each sentence with the numbers of its first line and its document."""
+    """Yield each sentence with the numbers of its first line and its document."""
     tokens: list[_Token] = []
     first = document = length = 0
     is_new_document = True

@@ -1,4 +1,4 @@
-"""doccano's exports for sequence labelling, with or without relations."""
+"""Reads doccano's exports for sequence labelling, with or without relations."""
 
 from collections.abc import Iterator
 from typing import Any

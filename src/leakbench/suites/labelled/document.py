@@ -1,4 +1,4 @@
-"""A document as another tool's file has it, and the case that it becomes."""
+"""Defines the document that every labelled format is read into, and converts it to a case."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
@@ -23,7 +23,7 @@ _CUT_WORDS = "labels that quote nothing and cut a word, which may call for --off
 
 
 class LabelledDocument(Struct):
-    """Offsets are still as the file counts them, and a label's `value` is what it quotes.
+    """Holds a document with offsets as its file counts them. A label's `value` is its quote.
 
     A system's file may have no text. `offsets` is how the format counts, unless the user says.
     """
@@ -45,13 +45,13 @@ def label(start: int, end: int, type_name: str | None, quote: str | None = None)
 
 
 def check_length(characters: int, where: str, reading: Reading) -> None:
-    """For a text that is still being read, so that an endless one never fills memory."""
+    """Refuse a text that passes the limit while it is read, before it can fill memory."""
     if characters > reading.limits.case_characters:
         raise bad_input(where, over_limit("its text", "case_characters", reading.limits))
 
 
 def by_stem(files: Sequence[File], *endings: str) -> list[dict[str, File]]:
-    """For each ending, its files by their paths without it or the folders that all share."""
+    """Return, for each ending, its files by their paths without it or the folders all share."""
     chosen = [file for file in files if file.ending in endings]
     levels = zip(*[file.name.parent.parts for file in chosen], strict=False)
     shared = len([*takewhile(lambda names: len(set(names)) == 1, levels)])
@@ -64,7 +64,7 @@ def by_stem(files: Sequence[File], *endings: str) -> list[dict[str, File]]:
 
 
 def to_case(document: LabelledDocument, number: int, reading: Reading, remarks: Remarks) -> Case:
-    """`number` is the document's place in its file, which names it if nothing else does."""
+    """Convert a document to a case. One with no id is named by `number`, its place in the file."""
     if document.text is None:
         raise bad_input(
             document.where,
@@ -93,7 +93,7 @@ def to_case(document: LabelledDocument, number: int, reading: Reading, remarks: 
 
 
 def in_code_points(case: Case, where: str, reading: Reading, remarks: Remarks) -> Case:
-    """Translate a case's offsets, and hold each label to the text that it quotes."""
+    """Convert a case's offsets to code points, and check each label against what it quotes."""
     counting = reading.counting
     written: list[Identifier | Keep] = [*case.identifiers, *case.keep]
     labels = [each for each in written if _has_offsets(each)]
@@ -133,7 +133,10 @@ def in_code_points(case: Case, where: str, reading: Reading, remarks: Remarks) -
 
 
 def _cuts_a_word(text: str, each: Identifier) -> bool:
-    """Only among digits and letters with case: other scripts may not space their words."""
+    """Return whether a label starts or ends inside a word.
+
+    Only digits and letters with case count, since other scripts may not space their words.
+    """
     edges = (text[at - 1 : at + 1] for at in (each.start, each.end) if 0 < at < len(text))
     return any(all(c.isdigit() or c.lower() != c.upper() for c in edge) for edge in edges)
 
@@ -151,6 +154,6 @@ def first_item(value: Any) -> Any:
 
 
 def has_items_with(value: Any, *keys: str) -> bool:
-    """Whether this is a list of objects that have one of these keys."""
+    """Return whether this is a list of objects that have one of these keys."""
     item = first_item(value)
     return isinstance(item, dict) and any(key in item for key in keys)

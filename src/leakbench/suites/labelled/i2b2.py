@@ -1,4 +1,4 @@
-"""i2b2-style XML: a document's `TEXT`, and its labels under `TAGS`."""
+"""Reads i2b2-style XML, which has a document in `TEXT` and its labels under `TAGS`."""
 
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
@@ -46,7 +46,7 @@ def _label(tag: Element, file: File) -> Identifier:
 
 
 class _Builder(TreeBuilder):
-    """It stops at the first thing that is past a limit, before more is read."""
+    """Builds an XML tree, and stops at the first element that is past a limit."""
 
     def __init__(self, file: File, reading: Reading) -> None:
         super().__init__()
@@ -69,7 +69,7 @@ class _Builder(TreeBuilder):
 
 
 def _content(file: File, reading: Reading) -> bytes | str:
-    """XML names its own encoding, unless the user knows better."""
+    """Return the file as bytes, for XML's own declaration to decode, unless --encoding is set."""
     if reading.encoding == DEFAULT_ENCODING:
         return file.whole_bytes()
     with file.text(reading.encoding) as text:
@@ -81,7 +81,7 @@ def _parse(file: File, reading: Reading) -> Element:
     from defusedxml.ElementTree import DefusedXMLParser
 
     parser = DefusedXMLParser(target=_Builder(file, reading))
-    # Or a DOCTYPE's default for an attribute would be copied into every element.
+    # Otherwise a DOCTYPE's default attributes would be copied into every element.
     parser.parser.specified_attributes = True
     try:
         # In one piece, since the parser reads a long tag again for each piece of it.

@@ -1,4 +1,4 @@
-"""Labels for free: a table that has each row's own name or number beside its text."""
+"""Labels a table's texts with the names and numbers that stand in each row's other columns."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from leakbench.model import Case, Range
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.table import find_role, has_distinct_ids, text_rows
-from leakbench.suites.labelled.values import BLANKS, as_a_table_changed_it, outermost
+from leakbench.suites.labelled.values import BLANKS, find_reformatted, outermost
 from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.tables import read_table
@@ -20,7 +20,7 @@ _WORD_LIKE = 5  # letters; "may", "will" and "brown" are no names
 
 
 class ColumnMatches(Struct):
-    """For each column, the rows whose value is in the text, is not, or is blank."""
+    """Counts, for each column, the rows whose value is in the text, is not, or is blank."""
 
     found: Counter[str] = field(default_factory=Counter)
     absent: Counter[str] = field(default_factory=Counter)
@@ -30,7 +30,7 @@ class ColumnMatches(Struct):
 def read_known(
     path: Path, types: Mapping[str, str], reading: Reading, seen: ColumnMatches, remarks: Remarks
 ) -> Iterator[Case]:
-    """`types` has the type of each column that holds values."""
+    """Yield a labelled case for each row. `types` has the type of each column that holds values."""
     table = read_table(
         path, column=reading.column, also=[*types], encoding=reading.encoding, limits=reading.limits
     )
@@ -57,11 +57,14 @@ def read_known(
 
 
 def _occurrences(text: str, value: str, type_name: str) -> list[Range]:
-    """A record system writes "Quill, Ada" and "1950-03-04" where a person would not."""
+    """Return where a record's value stands in the text, in the forms that a person writes.
+
+    A record system writes "Quill, Ada" and "1950-03-04" where a person would not.
+    """
     kind, spellings = canonical_type(type_name), [value]
     if kind == "NAME" and value.count(",") == 1:
         spellings.append(" ".join(reversed(value.split(","))).strip())
     spans = [span for each in find_values(text, spellings).values() for span in each]
     if kind == "NAME" and len(value) <= _WORD_LIKE and not value.islower():
         return [(start, end) for start, end in spans if not text[start:end].islower()]
-    return spans + as_a_table_changed_it(text, value, type_name)
+    return spans + find_reformatted(text, value, type_name)

@@ -1,4 +1,4 @@
-"""Label Studio's JSON and JSON-MIN exports."""
+"""Reads Label Studio's JSON and JSON-MIN exports."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -57,7 +57,7 @@ def is_label_studio(record: dict[str, Any]) -> bool:
 def read_label_studio(
     records: Records, reading: Reading, remarks: Remarks
 ) -> Iterator[LabelledDocument]:
-    """One export can hold both sides: a suite prefers annotations, and outputs predictions."""
+    """Yield each task as a document. A suite prefers annotations, and outputs predictions."""
 
     def tasks() -> Iterator[tuple[str, _LabelStudioTask]]:
         return ((where, convert(record, _LabelStudioTask, where)) for where, record in records())
@@ -103,7 +103,7 @@ def read_label_studio_min(
 
 
 def _is_span(result: _AnnotationResult) -> bool:
-    """As opposed to a relation, a choice or a comment."""
+    """Return whether a result is a span, and not a relation, a choice or a comment."""
     return "labels" in result.value
 
 

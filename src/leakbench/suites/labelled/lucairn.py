@@ -1,4 +1,4 @@
-"""Lucairn's `ground-truth.jsonl`, whose texts are in the CSV beside it."""
+"""Reads Lucairn's `ground-truth.jsonl`, whose texts are in the CSV beside it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,7 +34,7 @@ def is_lucairn(record: dict[str, Any]) -> bool:
 
 
 def find_texts(path: Path) -> Path:
-    """The table that goes with the ground truth at `path`, which may be their folder or zip."""
+    """Return the table that goes with the ground truth at `path`, which may be their folder."""
     if path.suffix.lower() == ".zip":
         raise LeakbenchError(f"{path} holds Lucairn's ground truth. Unzip it beside its CSV.")
     folder = path if path.is_dir() else path.parent

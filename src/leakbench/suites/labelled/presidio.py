@@ -1,4 +1,4 @@
-"""The data sets of presidio-research."""
+"""Reads the data sets of presidio-research."""
 
 from collections.abc import Iterator
 from typing import Any

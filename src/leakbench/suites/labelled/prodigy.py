@@ -1,4 +1,4 @@
-"""Prodigy's annotated examples."""
+"""Reads Prodigy's annotated examples."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -34,7 +34,7 @@ class _ProdigyExample(Struct):
 
 
 def is_prodigy(record: dict[str, Any]) -> bool:
-    """By the keys that Prodigy adds."""
+    """Return whether a record has the keys that Prodigy adds."""
     return "text" in record and (
         "_input_hash" in record
         or record.get("answer") in ("accept", "reject", "ignore")
@@ -43,7 +43,7 @@ def is_prodigy(record: dict[str, Any]) -> bool:
 
 
 def has_labelled_spans(record: dict[str, Any]) -> bool:
-    """Prodigy's layout as scripts write it, which is close to that of leakbench's outputs."""
+    """Return whether a record has Prodigy's layout as scripts write it, without its keys."""
     spans = record.get("spans")
     return "text" in record and has_items_with(spans, "label") and not has_items_with(spans, "type")
 
@@ -64,7 +64,7 @@ def read_prodigy(
 
 
 def _quote(span: _ProdigySpan, tokens: list[_Token]) -> str | None:
-    """The span's tokens, if it is made of whole ones."""
+    """Return the span's tokens as text, if it is made of whole ones."""
     own = tokens[span.token_start : span.token_end + 1]
     if own and (own[0].start, own[-1].end) == (span.start, span.end):
         return " ".join(token.text for token in own)

@@ -1,4 +1,4 @@
-"""The Text Anonymization Benchmark: its gold files, and the masks that systems submit."""
+"""Reads the Text Anonymization Benchmark's gold files, and the masks that systems submit."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -56,7 +56,7 @@ def read_tab(records: Records, reading: Reading, remarks: Remarks) -> Iterator[L
 
 
 def _labels(annotators: list[list[_TabMention]], where: str) -> tuple[list[Identifier], list[Keep]]:
-    """What any annotator would mask, and what none would.
+    """Return what any annotator would mask as identifiers, and what none would as keep labels.
 
     Each identifier's `meta.mentions` keeps who marked it, for the `tab` convention.
     """
@@ -93,7 +93,7 @@ def _labels(annotators: list[list[_TabMention]], where: str) -> tuple[list[Ident
 
 
 def is_masks(document: Any) -> bool:
-    """An object from each document's id to its spans."""
+    """Return whether this is an object from each document's id to its spans."""
     return (
         isinstance(document, dict)
         and bool(document)

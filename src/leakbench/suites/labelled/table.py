@@ -1,4 +1,4 @@
-"""A plain table of texts and the values in them."""
+"""Reads a plain table of texts and the values in them."""
 
 import ast
 import re
@@ -33,7 +33,7 @@ _PYTHON_LIST = re.compile(rf"\[(?:(?:{_QUOTED})[,\s]*+)++\]")
 
 
 def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
-    """Values stand in a `value` column, or in columns that are named after their types."""
+    """Yield a table's documents, with values from a `value` column or ones named after types."""
     table = read_table(
         path, column=reading.column, encoding=reading.encoding, limits=reading.limits
     )
@@ -85,7 +85,7 @@ def has_distinct_ids(table: TextTable, column: str | None) -> bool:
 
 
 def text_rows(table: TextTable, labels: list[str], remarks: Remarks) -> Iterator[Row]:
-    """The rows that have text. One without is skipped, unless that would lose its `labels`."""
+    """Yield the rows that have text. One without is skipped, or refused if it has `labels`."""
     for row in table:
         if row.cells[table.text_column].strip():
             yield row
@@ -98,7 +98,7 @@ def text_rows(table: TextTable, labels: list[str], remarks: Remarks) -> Iterator
 
 
 def _type_named(column: str) -> str | None:
-    """`Emails` names the type `Email`, and so do `Email 2` and a second `Email`."""
+    """Return the type that a column is named after: `Emails` and `Email 2` both give `Email`."""
     if not is_known_type(column):
         column = re.sub(r"[ ._(#-]*\d+\)?$", "", column)
     names = (column, re.sub("(?i)s$", "", column), re.sub("(?i)es$", "", column))
@@ -106,7 +106,7 @@ def _type_named(column: str) -> str | None:
 
 
 def _by_text(rows: Iterator[Row], table: TextTable, roles: dict[str, str]) -> Iterator[list[Row]]:
-    """Rows that repeat an id and a text are one document, wherever they stand."""
+    """Group the rows that have the same id and text, wherever they stand."""
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in rows:
         own_id = row.cells[roles["id"]].strip() if "id" in roles else ""
@@ -115,14 +115,14 @@ def _by_text(rows: Iterator[Row], table: TextTable, roles: dict[str, str]) -> It
 
 
 def _offset(cell: str, row: Row) -> int:
-    """A data frame writes `11.0` in a column that has gaps."""
+    """Parse an offset, which a data frame writes as `11.0` in a column that has gaps."""
     if not (number := re.fullmatch(r"(\d{1,18})(?:\.0)?", cell)):
         raise bad_input(row.where, "its start and end must both be whole numbers.")
     return int(number[1])
 
 
 def _values(cell: str, text: str) -> list[str]:
-    """A list, or values with `;`, `|` or a line end between them.
+    """Return a cell's values, which are a list or have `;`, `|` or a line end between them.
 
     A word for an empty cell is a value only if the text has it.
     """
@@ -132,7 +132,7 @@ def _values(cell: str, text: str) -> list[str]:
 
 
 def _parts(cell: str) -> Sequence[object]:
-    """A list is JSON, or as a data frame writes one: `['Ada', 'Bo']` or `['Ada' 'Bo']`."""
+    """Split a cell. A list may be JSON, or a data frame's `['Ada', 'Bo']` or `['Ada' 'Bo']`."""
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(cell, type=list[str | int | float | None])
     if _PYTHON_LIST.fullmatch(cell):

@@ -1,4 +1,4 @@
-"""Labels that a file gives as values, with no offsets."""
+"""Finds the offsets of labels that a file gives only as values."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,11 +24,11 @@ IF_RECORDS = (
 def labels_for(
     text: str, values: Sequence[tuple[str, str, str]], remarks: Remarks
 ) -> list[Identifier]:
-    """A label at each occurrence of each `(where, value, type)`. An absent value is bad input."""
+    """Return a label at each occurrence of each `(where, value, type)`. Refuse an absent value."""
     found = find_values(text, [value for _, value, _ in values])
     placed = []
     for where, value, type_name in values:
-        spans = found[value] or as_a_table_changed_it(text, value, type_name)
+        spans = found[value] or find_reformatted(text, value, type_name)
         if not spans and value.strip():
             # The file says that it is there, and so it is: inside a word, as in "MRN4471".
             spans = [match.span() for match in re.finditer(re.escape(value.strip()), text)]
@@ -41,8 +41,11 @@ def labels_for(
     return outermost(text, placed)
 
 
-def as_a_table_changed_it(text: str, value: str, type_name: str) -> list[Range]:
-    """A spreadsheet writes dates its own way, drops leading zeros and may add `.0`."""
+def find_reformatted(text: str, value: str, type_name: str) -> list[Range]:
+    """Return where the text has a value that a spreadsheet has reformatted.
+
+    A spreadsheet writes dates its own way, drops leading zeros and may add `.0`.
+    """
     if number := re.fullmatch(r"([0-9]+)(?:\.0)?", value):
         # A shorter number with a zero before it is more likely a day or an hour.
         padded = re.finditer(rf"(?<![\w.,])(?=0+[0-9]{{3}})0+{number[1]}(?!\w)", text)
@@ -51,7 +54,7 @@ def as_a_table_changed_it(text: str, value: str, type_name: str) -> list[Range]:
 
 
 def _same_dates(text: str, value: str) -> list[Range]:
-    """Only for a value that can be read one way: 03/04/1950 could be two days."""
+    """Return where the text has the same date, unless the value is ambiguous like 03/04/1950."""
     dates = [date.readings for date in find_dates([fold(word[0]) for word in find_words(value)])]
     if not dates or len(dates[0]) != 1:
         return []
@@ -64,7 +67,7 @@ def _same_dates(text: str, value: str) -> list[Range]:
 
 
 def outermost(text: str, placed: Iterable[tuple[list[Range], str]]) -> list[Identifier]:
-    """Labels from left to right, without those that lie inside another."""
+    """Return labels from left to right, without those that lie inside another."""
     spans = [(start, end, type_name) for each, type_name in placed for start, end in each]
     labels: list[Identifier] = []
     for start, end, type_name in sorted(spans, key=lambda span: (span[0], -span[1])):

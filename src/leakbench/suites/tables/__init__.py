@@ -1,4 +1,4 @@
-"""A user's file as rows of text: CSV, workbooks, Parquet, JSON or a folder."""
+"""Reads CSV, workbooks, Parquet, JSON or a folder as rows of text."""
 
 from leakbench.suites.tables.table import Row, TextTable, read_table
 

@@ -1,4 +1,4 @@
-"""Finding the column that holds a table's text."""
+"""Finds the column that holds a table's text."""
 
 import re
 from collections import Counter
@@ -31,12 +31,12 @@ _HEADING_WORDS = TEXT_NAMES.union(NAMES["heading_words"])
 
 
 class NoTextColumnError(LeakbenchError):
-    """A sheet or a file does not show where its text is."""
+    """Raised when a sheet or a file does not show where its text is."""
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """One grid of cells. `rows` gives each with its place; `sample` holds the first few.
+    """Holds one grid of cells. `rows` gives each row with its place, and `sample` the first few.
 
     A row may go on past the last named column.
     """
@@ -48,7 +48,7 @@ class Sheet:
 
 
 def are_names(cells: Sequence[str]) -> bool:
-    """Whether these could head columns: a few words each, with no sentence or long number."""
+    """Return whether these could head columns: a few words, with no sentence or long number."""
     names = [" ".join(cell.split()) for cell in cells if cell.strip()]
     return all(len(name) <= _NAME_LENGTH and _NAME.fullmatch(name) for name in names)
 
@@ -73,7 +73,7 @@ def find_column(sheet: Sheet, name: str) -> int:
 
 
 def find_text_column(sheet: Sheet) -> tuple[int, int]:
-    """The column, and how sure that is: the lower the surer."""
+    """Return the text column's index, and a rank of doubt in which lower is surer."""
     keys = [column_key(name).rpartition(".")[2] for name in sheet.columns]
     for doubt, group in enumerate(_SURE):
         found = [at for at, key in enumerate(keys) if key in group]
@@ -100,7 +100,7 @@ def find_text_column(sheet: Sheet) -> tuple[int, int]:
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:
-    """A repeated name gets a number, so that no cell hides another."""
+    """Return the names with a number on each repeat, so that no cell hides another."""
     seen: Counter[str] = Counter()
     names = []
     for name in columns:
@@ -128,7 +128,7 @@ def _listed(sheet: Sheet) -> str:
 
 
 def _sure_names(sheet: Sheet) -> set[int]:
-    """The columns whose names are no data, as they would be in a file that lacks a header."""
+    """Return the columns whose names cannot be data, as they would be without a header."""
     names = {at: name for at, name in enumerate(sheet.columns) if name and are_names([name])}
     words = {at: column_key(name).split() or [""] for at, name in names.items()}
     unlike = [at for at in names if not _holds_names(sheet, at)]
@@ -142,7 +142,7 @@ def _sure_names(sheet: Sheet) -> set[int]:
 
 
 def _holds_names(sheet: Sheet, at: int) -> bool:
-    """Then its first cell may be one more of them, as `Email` is in a column of channels."""
+    """Return whether a column's cells look like names, so that its heading may be data too."""
     cells = _sample_cells(sheet, at)
     return 2 * sum(are_names([cell]) for cell in cells) >= len(cells)
 

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin. No row is dropped or merged in silence."""
+"""Reads CSV, TSV and similar files. No row is dropped or merged in silence."""
 
 import csv
 from collections.abc import Iterable, Iterator
@@ -41,7 +41,7 @@ def read_delimited(file: File, column: Wanted, encoding: str, limits: Limits) ->
 
 
 def _head_rows(lines: list[str], separator: str) -> list[Line]:
-    """Leniently, since a title need not be valid CSV. The rows are read again with care."""
+    """Parse the first rows leniently, since a title need not be valid CSV."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows: list[Line] = []
     start = 1

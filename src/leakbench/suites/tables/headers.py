@@ -1,4 +1,4 @@
-"""Finding a table's header: the first row that names its text column."""
+"""Finds a table's header, which is the first row that names its text column."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -21,12 +21,12 @@ Line = tuple[int, list[str]]  # the number of the line on which a row starts, an
 
 
 class NoHeaderError(NoTextColumnError):
-    """A sheet or a file does not look like a table."""
+    """Raised when a sheet or a file does not look like a table."""
 
 
 @dataclass(frozen=True)
 class HeaderRow:
-    """A row as a header would be read, with the first rows around it that are not blank."""
+    """Holds a row that may be the header, with the nearest rows around it that are not blank."""
 
     separator: str
     line: int
@@ -44,7 +44,7 @@ class HeaderRow:
 
 
 def extent(cells: Sequence[str]) -> int:
-    """How many cells a row has without the blank ones at its end."""
+    """Return how many cells a row has without the blank ones at its end."""
     size = len(cells)
     while size and not cells[size - 1].strip():
         size -= 1
@@ -52,7 +52,10 @@ def extent(cells: Sequence[str]) -> int:
 
 
 def find_header(heads: Mapping[str, list[Line]], column: Wanted, where: str) -> HeaderRow:
-    """`heads` has the first rows as each separator splits them, so the header settles that too."""
+    """Return the header row, which also settles the separator.
+
+    `heads` has the first rows as each separator splits them.
+    """
     rows = []
     for separator, lines in heads.items():
         filled = [(line, cells) for line, cells in lines if extent(cells)]
@@ -94,7 +97,7 @@ def _first_to_name(rows: list[HeaderRow], wanted: Set[str], where: str) -> Heade
             _fits(later) and not _fits(first) and not _is_among_data(later)
         ):
             first = later
-        elif later.separator == first.separator and _is_rival(later, wanted):
+        elif later.separator == first.separator and _could_also_be_header(later, wanted):
             raise LeakbenchError(
                 f"{where}: lines {first.line} and {later.line} both name a text column, so either "
                 "could be the header. Remove the one that is not."
@@ -107,7 +110,7 @@ def _holds_data(row: HeaderRow) -> bool:
 
 
 def _name_recurs(row: HeaderRow, wanted: Set[str], rows: list[list[str]]) -> bool:
-    """Then it is a value, as `text` is in a column of kinds."""
+    """Return whether a wanted name recurs in its column, and so is a value and no heading."""
     places = [at for at, key in enumerate(row.keys) if key in wanted]
     return any(
         column_key(cells[at]) == row.keys[at] and cells != row.cells
@@ -117,14 +120,14 @@ def _name_recurs(row: HeaderRow, wanted: Set[str], rows: list[list[str]]) -> boo
     )
 
 
-def _is_rival(row: HeaderRow, wanted: Set[str]) -> bool:
+def _could_also_be_header(row: HeaderRow, wanted: Set[str]) -> bool:
     if _count(row.cells) == 1 or any(map(str.isdigit, "".join(row.names))):
         return False
     return not _is_among_data(row) and not _name_recurs(row, wanted, row.below)
 
 
 def _is_title(row: HeaderRow, later: HeaderRow) -> bool:
-    """As "Notes" is, alone above a wider row of names."""
+    """Return whether a row is one cell, such as "Notes", above a wider row of names."""
     return _count(row.cells) == 1 and row.line < later.line and len(row.names) < len(later.names)
 
 
@@ -144,7 +147,7 @@ def _is_among_data(row: HeaderRow) -> bool:
 
 
 def _has_a_headers_shape(row: HeaderRow) -> bool:
-    """Several names, above rows of as many cells that are not all names themselves."""
+    """Return whether a row is several names, above rows as wide that are not all names."""
     below = row.below[:_NEXT_ROWS]
     return (
         _count(row.cells) > 1
@@ -159,7 +162,7 @@ def _has_a_headers_shape(row: HeaderRow) -> bool:
 
 
 def _heads_one_column(row: HeaderRow) -> bool:
-    """One word at the very top, above prose."""
+    """Return whether a row is one word at the very top, above prose."""
     return (
         row.separator == NO_SEPARATOR
         and not row.above

@@ -1,4 +1,4 @@
-"""Parquet, a few rows at a time."""
+"""Reads Parquet, a few rows at a time."""
 
 import io
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ def read_parquet(file: File) -> Sheet:
 
 
 def _batch_rows(metadata: Any, size: int, file: File) -> int:
-    """How many rows to read at once, when each may be a copy of a value that fills its group.
+    """Return how many rows to read at once, if each may repeat a value as large as its group.
 
     A column's own metadata would tell more, but if that is damaged, to ask for it ends the process.
     """

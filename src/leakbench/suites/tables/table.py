@@ -1,4 +1,4 @@
-"""A user's documents as a table, whatever holds them. The format is told from the content."""
+"""Reads a user's documents as a table, in whatever format their content shows."""
 
 import re
 from collections import Counter
@@ -35,7 +35,7 @@ _START = 4096
 
 
 class Row(NamedTuple):
-    """`number` counts data rows from 0. `where` names the file and line, for errors."""
+    """Holds a row. `number` counts data rows from 0, and `where` names its place for errors."""
 
     number: int
     where: str
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class _Part:
-    """A sheet that has a text column, and how much doubt there is about which."""
+    """Holds a sheet that has a text column, and how much doubt there is about which."""
 
     sheet: Sheet
     text: int
@@ -52,7 +52,7 @@ class _Part:
 
 
 class TextTable:
-    """Rows that are read as they are asked for, as often as need be.
+    """Reads its rows lazily, each time that it is iterated.
 
     Rows with nothing in them are passed over. `skipped` counts whatever else was left out.
     """
@@ -88,7 +88,7 @@ class TextTable:
 
 
 def _repeats_header(values: list[str], sheet: Sheet) -> bool:
-    """As in files that were joined end to end."""
+    """Return whether a row repeats the header, as in files that were joined end to end."""
     return len(values) > 1 and [*map(column_key, values)] == [*map(column_key, sheet.columns)]
 
 
@@ -100,9 +100,10 @@ def read_table(
     encoding: str,
     limits: Limits,
 ) -> TextTable:
-    """`column` names the text column, and `also` others that must exist, in any case or padding.
+    """Open a file or a folder as a table.
 
-    A row's cells are keyed by the table's own names, and by these as they were given. For a table
+    `column` names the text column, and `also` others that must exist, in any case or padding. A
+    row's cells are keyed by the table's own names, and by these as they were given. For a table
     with no text, `column` is a set of keys, any of which marks its header.
     """
     files = list_files(path, limits)
@@ -124,7 +125,7 @@ Sheets = list[Sheet | NoHeaderError]
 
 
 def _is_table(sheet: Sheet | NoHeaderError) -> bool:
-    """As opposed to a document, in which a heading such as "Summary" looks like a header."""
+    """Return whether this is a table, and not a document with a heading such as "Summary"."""
     return isinstance(sheet, Sheet) and (
         len(sheet.columns) > 1 or [*map(column_key, sheet.columns)] == ["text"]
     )
@@ -171,7 +172,7 @@ def _folder(
     limits: Limits,
     skipped: Counter[str],
 ) -> Sheets:
-    """Its text files, or its tables, whichever are more."""
+    """Return a folder's text files as one sheet, or its tables, whichever are more."""
     own = [f for f in files if f.name.name.lower().split(".")[0] not in NAMES["not_documents"]]
     texts = [file for file in own if file.ending in NAMES["text_endings"]]
     tables = [file for file in own if file.ending in NAMES["table_endings"]]
@@ -204,7 +205,7 @@ def _find(sheet: Sheet, column: Wanted) -> tuple[int, int]:
 
 
 def _choose(sheets: Sheets, column: Wanted, path: Path) -> list[_Part]:
-    """The sheets that most surely hold the text. They are one table if their columns agree."""
+    """Return the sheets that most surely hold the text, which must have the same columns."""
     parts: list[_Part] = []
     refusals: list[LeakbenchError] = []
     for sheet in sheets:

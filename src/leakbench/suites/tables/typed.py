@@ -1,4 +1,4 @@
-"""Tables whose cells have types: each is given as text. JSON is read here too."""
+"""Converts typed cells to text, and reads tables from JSON."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ _STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 
 
 def cell_text(value: Any) -> str:
-    """A value as a person sees it in a spreadsheet."""
+    """Return a value as a person sees it in a spreadsheet."""
     match value:
         case str():
             return value
@@ -46,12 +46,12 @@ def cell_text(value: Any) -> str:
 
 
 def sample_of(rows: Iterable[tuple[str, list[str]]]) -> list[list[str]]:
-    """Enough of each cell to tell what its column holds."""
+    """Return enough of each cell to tell what its column holds."""
     return [[cell[:_SAMPLE_CHARACTERS] for cell in cells] for _, cells in rows]
 
 
 def read_json(file: File, encoding: str, limits: Limits) -> Sheet:
-    """JSON Lines or a JSON list. The fields of the first rows are the columns."""
+    """Read JSON Lines or a JSON list. The fields of the first rows are the columns."""
     records = partial(_json_records, file, encoding, limits)
     names: dict[str, None] = {}
     first: dict[str, str] = {}
@@ -91,7 +91,7 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 
 
 def _json_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[str, Any]]:
-    """The rows, which the file's one object may hold: `{"data": [...]}`, or a list a column."""
+    """Yield the rows, even from inside one object: `{"data": [...]}`, or a list for each column."""
     values = _outer_values(file, encoding, limits)
     first = list(islice(values, 2))
     if len(first) == 1 and (rows := _wrapped_rows(first[0][1])):
@@ -100,7 +100,7 @@ def _json_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[st
 
 
 def _wrapped_rows(value: Any) -> list[Any]:
-    """An object that has a text of its own is a row, whatever lists it holds."""
+    """Return the rows that an object wraps. One with a text of its own is a row, and wraps none."""
     if not isinstance(value, dict) or any(
         isinstance(each, str) and (is_prose(each) or column_key(name) in TEXT_NAMES)
         for name, each in value.items()
@@ -129,7 +129,7 @@ def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[s
 
 
 def _decode(content: str, where: str, limits: Limits) -> Any:
-    """Python writes a data frame's missing values as NaN, which is not JSON."""
+    """Decode JSON, and accept the NaN that Python writes for a data frame's missing values."""
     if "NaN" in content or "Infinity" in content:
         content = _STRING_OR_NAN.sub(lambda match: match[1] or "null", content)
     return decode(content, object, where, limits)

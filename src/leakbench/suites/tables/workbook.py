@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xlsb, xls and ods.
+"""Reads xlsx, xlsb, xls and ods workbooks.
 
 The library makes room for every cell up to a sheet's last, and ends its process if there is none.
 So it runs in a process of its own, under a cap on memory.
@@ -25,7 +25,7 @@ _A_DAY = 86_400  # the cap bounds the work
 
 
 def read_workbook(file: File, column: Wanted) -> Iterator[Sheet | NoHeaderError]:
-    """Each sheet that is visible and not empty."""
+    """Yield each sheet that is visible and not empty."""
     for name, grid in _grids(file).items():
         where = f"{file}, sheet {name}"
         lines = [(at, list(map(cell_text, row))) for at, row in grid]

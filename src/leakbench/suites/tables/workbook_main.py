@@ -1,4 +1,4 @@
-"""The script that reads a workbook from standard input, in as many bytes as its argument allows.
+"""Reads a workbook from standard input, as a script whose argument caps its memory in bytes.
 
 It writes each visible sheet's rows that are not blank, numbered, without their last empty cells.
 Or it writes the library's error.

@@ -1,4 +1,4 @@
-"""`lucairn`: the Lucairn gateway, and a stand-in for it."""
+"""Implements `lucairn`, which calls the Lucairn gateway, and a stand-in for that gateway."""
 
 from leakbench.targets.lucairn.adapter import Lucairn
 

@@ -1,4 +1,4 @@
-"""One job on the gateway for each text."""
+"""Sends each text to the Lucairn gateway as one job."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -55,16 +55,16 @@ class Lucairn(Target):
 
     def load(self, cleanup: ExitStack) -> Call:
         setup = self._setup
-        gateway = LucairnClient(self._url, self._options.ca_bundle, setup.limits, setup.timeout)
-        cleanup.enter_context(closing(gateway))
-        hide, keys = gateway.credentials.hide, gateway.credentials.headers.values()
+        client = LucairnClient(self._url, self._options.ca_bundle, setup.limits, setup.timeout)
+        cleanup.enter_context(closing(client))
+        hide, keys = client.credentials.hide, client.credentials.headers.values()
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
             request = self._request(text)
             now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
             usage: dict[str, Any] = {"activity_id": request.activity_id, "timestamp_utc": now}
             try:
-                reply = gateway.finish(request)
+                reply = client.finish(request)
                 if reply.veil and (link := reply.veil.certificate_url):
                     usage["gateway_certificate_url"] = hide(link)
                     usage["cert_id"] = certificates.certificate_id(link, " ".join([text, *keys]))

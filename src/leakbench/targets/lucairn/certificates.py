@@ -1,4 +1,4 @@
-"""`CERTIFICATES.csv`. It is shareable, so the gateway chooses only an id and a count in it."""
+"""Writes `CERTIFICATES.csv`. It is shared, so the gateway sets only an id and a count in it."""
 
 import csv
 import io
@@ -24,7 +24,7 @@ _TEXT_IN_HEX = re.compile(r"(?:[2-7][0-9a-f]){4,}")
 
 
 def certificate_id(url: str, private: str) -> str:
-    """The URL's last segment, if it looks like an id and repeats nothing of `private`."""
+    """Return the URL's last segment, if it looks like an id and repeats nothing of `private`."""
     shape = _ID.fullmatch(url.partition("?")[0].rstrip("/").rpartition("/")[2])
     if shape is None:
         return WITHHELD

@@ -1,4 +1,4 @@
-"""Sending a job to the gateway, and waiting for its end."""
+"""Sends a job to the Lucairn gateway, and waits for it to end."""
 
 import os
 import time
@@ -28,7 +28,7 @@ _EXCERPT_CHARACTERS = 500
 
 
 def base_url(given: str | None) -> httpx2.URL:
-    """There is no default, so that no text goes to the hosted service unasked."""
+    """Return the gateway's URL. There is no default, so that no text is sent out unasked."""
     source = "`url`" if given else URL
     text = given or os.environ.get(URL, "").strip()
     if not text:
@@ -64,7 +64,7 @@ class LucairnClient:
         self._endpoint.close()
 
     def finish(self, request: JobRequest) -> JobReply:
-        """The reply of a job that has completed or failed."""
+        """Send a job, poll until it has completed or failed, and return its reply."""
         receipt = reply = self._ask(self._endpoint.post, msgspec.to_builtins(request))
         deadline, pause = time.monotonic() + self._timeout, _FIRST_POLL_SECONDS
         while reply.status not in (COMPLETED, FAILED):

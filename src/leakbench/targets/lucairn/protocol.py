@@ -1,4 +1,4 @@
-"""The gateway's routes and messages."""
+"""Defines the Lucairn gateway's routes and messages."""
 
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ COMPLETED, FAILED = "JOB_STATUS_COMPLETED", "JOB_STATUS_FAILED"
 
 
 class Annotation(Record):
-    """A label. Its offsets count UTF-16 code units."""
+    """Holds a label. Its offsets count UTF-16 code units."""
 
     type: str
     value: str
@@ -29,19 +29,19 @@ class JobRequest(Record):
     ground_truth: dict[str, list[Annotation]] | None = None
 
 
-class Match(Record):
+class MatchedLabel(Record):
     annotation_type: str
     annotation_value: str
     redacted_as: str = ""
 
 
-class Miss(Record):
+class MissedLabel(Record):
     type: str
     value: str
     field: str = ""
 
 
-class Extra(Record):
+class ExtraRedaction(Record):
     original: str
     placeholder: str = ""
 
@@ -52,9 +52,9 @@ class Evaluation(Record):
     false_negatives: int | None = None
     false_positives: int | None = None
     detection_rate: float | None = None
-    matches: list[Match] | None = None
-    missed: list[Miss] | None = None
-    extras: list[Extra] | None = None
+    matches: list[MatchedLabel] | None = None
+    missed: list[MissedLabel] | None = None
+    extras: list[ExtraRedaction] | None = None
 
 
 class Veil(Record):
@@ -64,7 +64,7 @@ class Veil(Record):
 
 
 class JobReply(Record):
-    """A finished job, or the receipt for one that is still running."""
+    """Holds a finished job, or the receipt for one that is still running."""
 
     status: str
     model_used: str | None = None
@@ -81,5 +81,5 @@ class JobReply(Record):
 
 
 def comparable(value: str) -> str:
-    """The form in which the gateway compares a label with what it redacted."""
+    """Return the form in which the gateway compares a label with what it redacted."""
     return " ".join(value.lower().split())

@@ -1,4 +1,4 @@
-"""Proving-ground mode: the gateway is sent the labels, and its own grades become spans."""
+"""Implements proving-ground mode: the gateway is sent the labels, and its grades become spans."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def annotations(text: str, labels: Sequence[Identifier]) -> list[Annotation]:
 def read_evaluation(
     evaluation: Evaluation | None, text: str, labels: Sequence[Identifier]
 ) -> tuple[Output, int]:
-    """The spans, and how many labels they credit. Each match pays for one label at most."""
+    """Return the grades as spans, and how many labels they credit. A match credits one at most."""
     if evaluation is None:
         raise CallError("The reply has no `ground_truth_evaluation`.")
     matches, extras = evaluation.matches or [], evaluation.extras or []

@@ -1,4 +1,4 @@
-"""What the stand-in makes of a target's output: placeholders, and grades by the gateway's rule."""
+"""Turns a target's output into the stand-in's placeholders, and grades it as Lucairn does."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,9 @@ from leakbench.targets.lucairn.echo import is_masked_copy
 from leakbench.targets.lucairn.protocol import (
     Annotation,
     Evaluation,
-    Extra,
-    Match,
-    Miss,
+    ExtraRedaction,
+    MatchedLabel,
+    MissedLabel,
     comparable,
 )
 from leakbench.taxonomy import canonical_type
@@ -27,7 +27,7 @@ class Sanitised(NamedTuple):
 
 
 def sanitise(text: str, output: Output) -> Sanitised:
-    """The gateway leaves a placeholder for all that it takes, so one is put in where none is."""
+    """Return the text with a placeholder for each thing removed, as the gateway would."""
     names = {canonical_type(name): name for name in _TYPES}
     typed = [(text[span.start : span.end], span.type) for span in output.spans or ()]
     typed += [(each.value, each.type) for each in output.found or ()]
@@ -58,10 +58,10 @@ def evaluate(
             hits = [value for value in placeholders if _overlap(value, label.value)]
             used.update(hits)
             if hits:
-                matches.append(Match(label.type, label.value, placeholders[hits[0]]))
+                matches.append(MatchedLabel(label.type, label.value, placeholders[hits[0]]))
             else:
-                missed.append(Miss(label.type, label.value, field))
-        extras += [Extra(*pair) for pair in placeholders.items() if pair[0] not in used]
+                missed.append(MissedLabel(label.type, label.value, field))
+        extras += [ExtraRedaction(*pair) for pair in placeholders.items() if pair[0] not in used]
     total = len(matches) + len(missed)
     return Evaluation(
         total_annotations=total,

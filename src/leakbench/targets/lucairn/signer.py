@@ -1,4 +1,4 @@
-"""The stand-in's certificates, signed with a key that lasts as long as it runs."""
+"""Signs the stand-in's certificates, with a key that lasts as long as it runs."""
 
 import base64
 import json
@@ -16,7 +16,7 @@ class CertificateSigner:
         self.public_key = _base64(self._key.public_key().public_bytes_raw())
 
     def certificate(self, request_id: str, issued_at: str, redactions: int) -> dict[str, Any]:
-        """It is partial, since sanitising is all that the stand-in does."""
+        """Return a signed certificate. It is partial, since the stand-in only sanitises."""
         sanitised = {"pii_entities_found": redactions}
         payload = _canonical({"request_id": request_id, **sanitised})
         claim = {

@@ -1,4 +1,4 @@
-"""A gateway on loopback. A real target redacts, and its model repeats what it is given."""
+"""Stands in for Lucairn on loopback. A real target redacts, and the "model" repeats its input."""
 
 import threading
 import time

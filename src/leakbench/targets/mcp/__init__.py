@@ -1,4 +1,4 @@
-"""`mcp:COMMAND_OR_URL`: a tool on an MCP server."""
+"""Implements `mcp:COMMAND_OR_URL`, which calls a tool on an MCP server."""
 
 from leakbench.targets.mcp.adapter import McpTool
 

@@ -1,4 +1,4 @@
-"""Starting or reaching the server, and calling its tool on each text."""
+"""Starts or reaches an MCP server, and calls its tool on each text."""
 
 import json
 import os
@@ -71,11 +71,11 @@ class McpTool(Target):
         if find_spec("mcp") is None:
             raise LeakbenchError("The mcp: target needs the SDK. Install it with: pip install mcp")
         options, limits = self._options, self._setup.limits
-        link, credentials = self._link(cleanup)
-        first = self._connect(link, credentials)
+        connector, credentials = self._connector(cleanup)
+        first = self._connect(connector, credentials)
         unused = [first]
         supervisor = Supervisor(
-            lambda: unused.pop() if unused else self._connect(link, credentials)
+            lambda: unused.pop() if unused else self._connect(connector, credentials)
         )
         cleanup.callback(supervisor.close)
         tool = choose_tool(first.tools, options.tool)
@@ -90,8 +90,8 @@ class McpTool(Target):
                 reply = supervisor.ask(message, self._setup.timeout, bytes)
             except CallError as fault:
                 # A 403 may be a firewall's answer to this one text.
-                if link.status == HTTPStatus.UNAUTHORIZED:
-                    raise self._rejection(link.status, credentials) from None
+                if connector.status == HTTPStatus.UNAUTHORIZED:
+                    raise self._rejection(connector.status, credentials) from None
                 raise CallError(credentials.hide(str(fault))) from None
             output = read_result(decode_json(reply, limits), text, options.reply, limits)
             output.error = output.error and credentials.hide(output.error)
@@ -99,7 +99,7 @@ class McpTool(Target):
 
         return call
 
-    def _link(self, cleanup: ExitStack) -> tuple["Connector", Credentials]:
+    def _connector(self, cleanup: ExitStack) -> tuple["Connector", Credentials]:
         from leakbench.transport.mcp.connectors import HttpConnector
         from leakbench.transport.mcp.stdio import StdioConnector
 
@@ -117,15 +117,15 @@ class McpTool(Target):
         log = cleanup.enter_context(closing(ProcessLog(setup.log, credentials.hide)))
         return StdioConnector(self._argv, environment, log, setup.limits), credentials
 
-    def _connect(self, link: "Connector", credentials: Credentials) -> "Session":
+    def _connect(self, connector: "Connector", credentials: Credentials) -> "Session":
         from leakbench.transport.mcp.session import Session
 
         seconds = self._setup.load_timeout(self._options)
         try:
-            return Session(link, self._setup.limits, seconds)
+            return Session(connector, self._setup.limits, seconds)
         except CallError as fault:
-            if link.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-                raise self._rejection(link.status, credentials) from None
+            if connector.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+                raise self._rejection(connector.status, credentials) from None
             fix = "Run it by itself to see why. It gets only the variables that `env` names."
             if self._url is not None:
                 fix = "Check that it serves streamable HTTP at this path, which is often /mcp."

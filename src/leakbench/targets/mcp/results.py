@@ -1,4 +1,4 @@
-"""Finding the redacted text in a tool's result.
+"""Finds the redacted text in an MCP tool's result.
 
 Whatever is left out here counts as removed, so a result that is not understood is refused.
 """
@@ -61,7 +61,7 @@ def _text_field(value: Any) -> str | None:
 
 
 def _is_wrapping(reply: str, sent: str) -> bool:
-    """Whether a text block is the tool's JSON, and not a document that happens to be JSON."""
+    """Return whether a text block is the tool's JSON, and not a document that is JSON."""
     if reply == sent or not _OPENS_JSON.match(reply):
         return False
     first_name = _NAME.search(reply)

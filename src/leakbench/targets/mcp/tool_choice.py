@@ -1,4 +1,4 @@
-"""Which tool redacts, and which of its arguments takes the text."""
+"""Chooses the MCP tool that redacts, and the argument that takes the text."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -29,7 +29,7 @@ def choose_tool(tools: Collection[str], named: str | None) -> str:
 def choose_arguments(
     tool: str, schema: Mapping[str, Any], named: str | None, extra: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The arguments to send, with `{text}` where the text goes."""
+    """Return the arguments to send, with `{text}` where the text goes."""
     properties, required = schema.get("properties") or {}, schema.get("required") or []
     listed = f"Its arguments are: {', '.join(properties) or 'not listed'}."
     arguments = dict(extra)

@@ -1,4 +1,4 @@
-"""`proxy:URL`: an LLM gateway, with leakbench on both sides of it."""
+"""Implements `proxy:URL`, which tests an LLM gateway by being its caller and its provider."""
 
 from leakbench.targets.proxy.adapter import Proxy
 

@@ -1,4 +1,4 @@
-"""A gateway as a target: the text goes in as a user turn, and out as the provider gets it."""
+"""Sends a text to a gateway as a user turn, and returns it as the provider got it."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
@@ -54,25 +54,25 @@ class Proxy(Target):
         return self._late_copies
 
     def load(self, cleanup: ExitStack) -> Call:
-        line = self.connect(cleanup)
-        with line.board.alone:
-            control = first_control(line)
-        frame = find_boilerplate(control.call)
-        turn = nullcontext() if is_marked(control) else line.board.alone
+        client = self.connect(cleanup)
+        with client.router.exclusive:
+            control = first_control(client)
+        boilerplate = find_boilerplate(control.call)
+        turn = nullcontext() if is_marked(control) else client.router.exclusive
         if watcher := self._late_copies:
-            watcher.line, watcher.frame = line, frame
+            watcher.client, watcher.boilerplate = client, boilerplate
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
             with turn:
-                trip = line.put(USER, text)
+                exchange = client.put(USER, text)
                 if watcher:
-                    watcher.add(id, trip.call)
-                else:  # as on a cluster's worker, nobody will ask again about this call
-                    line.settle([trip], LONG_WAIT)
-                line.board.close([trip.call])
-            seen = read_arrivals(trip.call, frame)
-            is_too_late = line.board.late and not watcher
-            if error := trip.error() or seen.fault or (LATE if is_too_late else None):
+                    watcher.add(id, exchange.call)
+                else:  # with no watcher, as on a cluster, late requests must be waited for now
+                    client.settle([exchange], LONG_WAIT)
+                client.router.close([exchange.call])
+            seen = read_arrivals(exchange.call, boilerplate)
+            is_too_late = client.router.late and not watcher
+            if error := exchange.error() or seen.fault or (LATE if is_too_late else None):
                 raise CallError(error)
             return Output(text=seen.whole)
 

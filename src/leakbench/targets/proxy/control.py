@@ -1,4 +1,4 @@
-"""The harmless first request. If it does not reach the provider, silence would prove nothing."""
+"""Sends a harmless first request. Unless that reaches the provider, silence proves nothing."""
 
 import re
 from http import HTTPStatus
@@ -22,71 +22,81 @@ _ABOUT_A_KEY = re.compile(
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
-def send_control(line: GatewayClient, position: str, stream: bool = False) -> GatewayExchange:
-    """It is never closed, so that what comes late for it is not put down to a case."""
-    trip = line.put(position, CONTROL, stream)
-    if trip.answer.is_success and not trip.is_forwarded:
-        line.settle([trip], _LATE_SECONDS)
-    return trip
+def send_control(client: GatewayClient, position: str, stream: bool = False) -> GatewayExchange:
+    """Send the control text in one position, and return the exchange.
+
+    Its call is never closed, so that late requests for it are not put down to a case.
+    """
+    exchange = client.put(position, CONTROL, stream)
+    if exchange.answer.is_success and not exchange.is_forwarded:
+        client.settle([exchange], _LATE_SECONDS)
+    return exchange
 
 
-def first_control(line: GatewayClient, detector_down: bool = False) -> GatewayExchange:
-    """With the detector down, a refusal of the control is just what should happen."""
-    trip = send_control(line, USER)
-    if trip.is_forwarded:
-        if cause := _unreadable(trip):
+def first_control(client: GatewayClient, detector_down: bool = False) -> GatewayExchange:
+    """Send the first control, and raise `LeakbenchError` unless it arrives readable.
+
+    With the detector down, the gateway may refuse it.
+    """
+    exchange = send_control(client, USER)
+    if exchange.is_forwarded:
+        if cause := _unreadable(exchange):
             raise LeakbenchError(f"A harmless control reached the provider, but {cause}")
-    elif not detector_down or trip.answer.is_success or _is_misdirected(trip):
-        raise LeakbenchError(_never_arrived(line, trip))
-    return trip
+    elif not detector_down or exchange.answer.is_success or _is_misdirected(exchange):
+        raise LeakbenchError(_never_arrived(client, exchange))
+    return exchange
 
 
-def is_marked(trip: GatewayExchange) -> bool:
-    main = main_request(trip.call.arrivals)
-    return main is not None and trip.call.marker.encode() in main.content
+def is_marked(exchange: GatewayExchange) -> bool:
+    main = main_request(exchange.call.arrivals)
+    return main is not None and exchange.call.marker.encode() in main.content
 
 
-def _is_misdirected(trip: GatewayExchange) -> bool:
-    is_lost = trip.answer.status in NO_SUCH_ROUTE or trip.error(detector_down=True) is not None
-    return is_lost or _is_about_the_key(trip)
+def _is_misdirected(exchange: GatewayExchange) -> bool:
+    is_lost = (
+        exchange.answer.status in NO_SUCH_ROUTE or exchange.error(detector_down=True) is not None
+    )
+    return is_lost or _is_about_the_key(exchange)
 
 
-def _is_about_the_key(trip: GatewayExchange) -> bool:
-    is_refused = httpx2.codes.is_client_error(trip.answer.status or 0)
-    return is_refused and _ABOUT_A_KEY.search(trip.said) is not None
+def _is_about_the_key(exchange: GatewayExchange) -> bool:
+    is_refused = httpx2.codes.is_client_error(exchange.answer.status or 0)
+    return is_refused and _ABOUT_A_KEY.search(exchange.said) is not None
 
 
-def _unreadable(trip: GatewayExchange) -> str | None:
-    if fault := first_fault(trip.call.arrivals):
+def _unreadable(exchange: GatewayExchange) -> str | None:
+    if fault := first_fault(exchange.call.arrivals):
         return f"not whole. {fault} Have the gateway send JSON, plain or under gzip."
-    if main_request(trip.call.arrivals) is None:
+    if main_request(exchange.call.arrivals) is None:
         return (
             "on a route that the stand-in does not serve. Have the gateway call its upstream as "
             "OpenAI Chat Completions or Anthropic Messages."
         )
-    if not has_control(trip.call) and not is_marked(trip):
+    if not has_control(exchange.call) and not is_marked(exchange):
         return "without its text in any form that leakbench can read, so no leak could be seen."
     return None
 
 
-def _never_arrived(line: GatewayClient, trip: GatewayExchange) -> str:
-    status, url = trip.answer.status, line.url
+def _never_arrived(client: GatewayClient, exchange: GatewayExchange) -> str:
+    status, url = exchange.answer.status, client.url
     route = public_url(url)
-    provider = line.board.base_url
-    if line.options.listen in _EVERY_ADDRESS:
-        provider = f"http://THIS-MACHINE:{line.board.port}/v1"
+    provider = client.router.base_url
+    if client.options.listen in _EVERY_ADDRESS:
+        provider = f"http://THIS-MACHINE:{client.router.port}/v1"
     pointing = (
         f"Point the gateway's upstream (its provider's base URL) for the model "
-        f"{line.options.chat_model} at {provider}, or name another `port` or `model`. For a "
+        f"{client.options.chat_model} at {provider}, or name another `port` or `model`. For a "
         "gateway in a container, `listen` names an address that it can reach."
     )
-    answered = f"The gateway answered HTTP {status}" + (f": {trip.said}" if trip.said else ".")
-    if trip.is_unreachable:
+    answered = f"The gateway answered HTTP {status}" + (
+        f": {exchange.said}" if exchange.said else "."
+    )
+    if exchange.is_unreachable:
         return (
-            f"Cannot reach the gateway at {route}. {trip.answer.fault}. Start it, or check the "
+            f"Cannot reach the gateway at {route}. {exchange.answer.fault}. Start it, or check the "
             f"URL. {pointing}"
         )
-    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or _is_about_the_key(trip):
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or _is_about_the_key(exchange):
         return (
             f"The gateway rejected the key. Put its key in {KEY_VARIABLE}. If the key is right, "
             f"check that its upstream is {provider}. {answered}"
@@ -95,5 +105,5 @@ def _never_arrived(line: GatewayClient, trip: GatewayExchange) -> str:
         pointing = (
             f"Check that it serves {route}: the whole URL of a route may be given. {pointing}"
         )
-    what = trip.answer.fault if status is None else answered
+    what = exchange.answer.fault if status is None else answered
     return f"A harmless control never reached the stand-in provider. {what} {pointing}"

@@ -1,4 +1,4 @@
-"""Reading what reached the provider: the text in its place, and copies of it anywhere else."""
+"""Reads what a gateway forwarded to the provider: the text in its place, and copies elsewhere."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ _UNMATCHED = (
 
 @dataclass(frozen=True)
 class Boilerplate:
-    """What the gateway sends whatever the text is, as a control showed it.
+    """Holds what the gateway sends whatever the text is, as a control showed it.
 
     `before` and `after` stand around the text in its own string. `is_dropped` says that the
     control's request came without its text, and `is_marked` that it came with its marker.
@@ -54,7 +54,7 @@ class Boilerplate:
 
 @dataclass(frozen=True)
 class ObservedText:
-    """A text as the other side has it. `fault` says why that may not be all."""
+    """Holds a text as the other side got it. `fault` says why that may be incomplete."""
 
     text: str = ""
     copies: dict[str, str] = field(default_factory=dict)
@@ -65,19 +65,20 @@ class ObservedText:
         return "\n\n".join([self.text, *self.copies.values()])
 
 
-def read_arrivals(call: GatewayCall, frame: Boilerplate, earlier: str = "") -> ObservedText:
+def read_arrivals(call: GatewayCall, boilerplate: Boilerplate, earlier: str = "") -> ObservedText:
     """Return what a call's requests hold of its text. `earlier` is what others have shown."""
-    arrivals, text = list(call.arrivals), call.traces.text
+    arrivals, text = list(call.arrivals), call.matcher.text
     strings = {
         id(request): [
             each
             for each in _unmarked(request, call)
-            if each.text not in frame.strings or each.text == text
+            if each.text not in boilerplate.strings or each.text == text
         ]
         for request in arrivals
     }
     tries = [
-        _in_place(strings[id(request)], text, frame.is_user_turn) for request in _asking(arrivals)
+        _find_in_place(strings[id(request)], text, boilerplate.is_user_turn)
+        for request in _model_requests(arrivals)
     ]
     # If one request has the text masked and another has it raw, the second is a copy.
     parts = next((each for each in tries if _is_masked(_joined(each), text)), [*tries, []][0])
@@ -85,32 +86,32 @@ def read_arrivals(call: GatewayCall, frame: Boilerplate, earlier: str = "") -> O
     others = (each for found in strings.values() for each in found if each.text not in own)
     in_place = _joined(parts)
     if in_place != text:
-        in_place = in_place.removeprefix(frame.before).removesuffix(frame.after)
+        in_place = in_place.removeprefix(boilerplate.before).removesuffix(boilerplate.after)
     fault = first_fault(arrivals)
     if any(_is_opaque(each, text) for found in strings.values() for each in found):
         fault = fault or _OPAQUE
-    if _has_unmatched(call, frame, earlier):
+    if _has_unmatched(call, boilerplate, earlier):
         fault = fault or _UNMATCHED
-    # What is truly dropped leaves nothing that changes with the text.
-    if frame.is_dropped and in_place and not call.traces.is_mostly_in(in_place):
+    # A gateway that really drops the text sends nothing in its place that varies with the text.
+    if boilerplate.is_dropped and in_place and not call.matcher.is_mostly_in(in_place):
         fault = fault or "The text reached the provider in a form that leakbench cannot read."
-    return ObservedText(in_place, call.traces.copies(others), fault)
+    return ObservedText(in_place, call.matcher.copies(others), fault)
 
 
-def read_late(call: GatewayCall, frame: Boilerplate, earlier: str) -> ObservedText:
+def read_late(call: GatewayCall, boilerplate: Boilerplate, earlier: str) -> ObservedText:
     """Return what a call's late requests add to `earlier`, the output that it had without them."""
-    seen = read_arrivals(call, frame, earlier)
+    seen = read_arrivals(call, boilerplate, earlier)
     if not earlier:
         return seen
     strings = [LocatedString("body", seen.text), *map(LocatedString._make, seen.copies.items())]
     new = (each for each in strings if each.text not in earlier)
-    return ObservedText("", call.traces.copies(new), seen.fault)
+    return ObservedText("", call.matcher.copies(new), seen.fault)
 
 
 def find_boilerplate(control: GatewayCall) -> Boilerplate:
     strings = [each for request in control.arrivals for each in _unmarked(request, control)]
     carrying = [each for each in strings if CONTROL in each.text]
-    place = _in_place(carrying, CONTROL, is_user_turn=True)[:1]
+    place = _find_in_place(carrying, CONTROL, is_user_turn=True)[:1]
     before, _, after = _joined(place).partition(CONTROL)
     is_whole = bool(control.arrivals) and not first_fault(control.arrivals)
     is_dropped = is_whole and not has_control(control)
@@ -120,24 +121,27 @@ def find_boilerplate(control: GatewayCall) -> Boilerplate:
 
 
 def has_control(control: GatewayCall) -> bool:
-    """Whether most of the control's words arrived, anywhere and in any spelling."""
+    """Return whether most of the control's words arrived, anywhere and in any spelling."""
     if any(CONTROL.encode() in request.content for request in control.arrivals):
         return True
     strings = (each.text for request in control.arrivals for each in request_strings(request))
-    return control.traces.is_mostly_in("\n".join(strings))
+    return control.matcher.is_mostly_in("\n".join(strings))
 
 
 def main_request(arrivals: Sequence[ReceivedRequest]) -> ReceivedRequest | None:
-    """The last to ask a model. Those before it were checks, or tries that failed."""
-    return next(iter(_asking(arrivals)), None)
+    """Return the last request to a model. Those before it were checks, or tries that failed."""
+    return next(iter(_model_requests(arrivals)), None)
 
 
 def first_fault(arrivals: Sequence[ReceivedRequest]) -> str | None:
     return next(filter(None, map(_fault, arrivals)), None)
 
 
-def _asking(arrivals: Sequence[ReceivedRequest]) -> list[ReceivedRequest]:
-    """Last first. Beside a chat, an embedding is the gateway's own, as for its cache."""
+def _model_requests(arrivals: Sequence[ReceivedRequest]) -> list[ReceivedRequest]:
+    """Return the chat requests, last first, or else the embedding requests.
+
+    Beside a chat, an embedding is the gateway's own, as for its cache.
+    """
     chats = [request for request in reversed(arrivals) if request.route in CHAT_ROUTES]
     return chats or [request for request in reversed(arrivals) if request.route == "embeddings"]
 
@@ -153,8 +157,10 @@ def _unmarked(request: ReceivedRequest, call: GatewayCall) -> list[LocatedString
     ]
 
 
-def _in_place(strings: list[LocatedString], text: str, is_user_turn: bool) -> list[LocatedString]:
-    """The prose that is most like the text, with any parts that the gateway cut it into."""
+def _find_in_place(
+    strings: list[LocatedString], text: str, is_user_turn: bool
+) -> list[LocatedString]:
+    """Return the prose that is most like the text, with any parts that the gateway cut it into."""
     prose = [each for each in strings if _PROSE.fullmatch(each.place)]
     if not prose:
         return []
@@ -166,21 +172,21 @@ def _in_place(strings: list[LocatedString], text: str, is_user_turn: bool) -> li
     return [each for each in prose if _PART.sub("", each.place) == _PART.sub("", best.place)]
 
 
-def _has_unmatched(call: GatewayCall, frame: Boilerplate, earlier: str) -> bool:
+def _has_unmatched(call: GatewayCall, boilerplate: Boilerplate, earlier: str) -> bool:
     """Return whether a request has no marker, none of the text, and words of unknown origin."""
     if all(call.marker.encode() in request.content for request in call.arrivals):
         return False
     matched, unmatched = [earlier] if earlier else [], []
     for request in call.arrivals:
-        whole = call.traces.readable("\n".join(each.text for each in request_strings(request)))
-        if MARKER.search(whole) or call.traces.shared(whole):
+        whole = call.matcher.readable("\n".join(each.text for each in request_strings(request)))
+        if MARKER.search(whole) or call.matcher.shared(whole):
             matched.append(whole)
         else:
             strings = body_strings(request.content)
             unmatched += [each.text for each in strings if not each.place.endswith("(key)")]
-    if not (matched or frame.is_marked):  # a text that is masked whole has nothing to match
+    if not (matched or boilerplate.is_marked):  # a text that is masked whole has nothing to match
         return False
-    new = words_in(call.traces.readable("\n".join(unmatched))) - frame.words
+    new = words_in(call.matcher.readable("\n".join(unmatched))) - boilerplate.words
     return any(map(str.isalpha, new - words_in("\n".join(matched))))
 
 

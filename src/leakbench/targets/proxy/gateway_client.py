@@ -1,4 +1,4 @@
-"""Both ends of a gateway: the caller in front of it, and the provider behind it."""
+"""Calls a gateway, and collects what it forwards to the stand-in provider."""
 
 import os
 import time
@@ -21,7 +21,7 @@ from leakbench.targets.proxy.requests import (
     Request,
     RequestBuilder,
 )
-from leakbench.targets.proxy.responses import GatewayResponse, read_answer
+from leakbench.targets.proxy.responses import GatewayResponse, read_response
 from leakbench.targets.proxy.strings import TextMatcher
 from leakbench.transport.credentials import Credentials
 from leakbench.transport.errors import UnreachableError
@@ -38,7 +38,7 @@ SHORT_WAIT, LONG_WAIT = 0.25, 2.0
 
 _RETRY_IF_BUSY = replace(RETRY, statuses={429})  # a 5xx may be the gateway's refusal
 _LONGEST_WAIT = 10.0
-_MOST_WAITS = 15  # so that a gateway that never goes quiet cannot hold a run for ever
+_MAX_WAITS = 15  # so that a gateway that never goes quiet cannot hold a run for ever
 _ROUTES = {"openai": "/chat/completions", "anthropic": "/messages", EMBEDDING: "/embeddings"}
 _ANTHROPIC_VERSION = "2023-06-01"
 _EXCERPT_CHARACTERS = 300
@@ -52,9 +52,10 @@ _UNDECIDED = (
 
 @dataclass
 class GatewayExchange:
-    """A call to the gateway. `said` is the start of a refusal's body, without our secrets.
+    """Holds one call to the gateway, what it forwarded, and its response.
 
-    `is_outage` says that it got HTTP 503, and so did a harmless text in the same position.
+    `said` is the start of a refusal's body, without our secrets. `is_outage` says that it got HTTP
+    503, and so did a harmless text in the same position.
     """
 
     call: GatewayCall
@@ -70,17 +71,17 @@ class GatewayExchange:
 
     @property
     def has_providers_reply(self) -> bool:
-        """Whether the caller got the stand-in's usual words, or vectors."""
+        """Return whether the caller got the stand-in's usual words, or vectors."""
         has_vectors = any(b'"embedding"' in payload for payload, _ in self.answer.payloads)
         return has_vectors or ACKNOWLEDGEMENT in self.answer.text
 
     @property
     def is_refused(self) -> bool:
-        """Whether the caller got a refusal or a stock reply, whatever the provider got."""
+        """Return whether the caller got a refusal or a stock reply, whatever the provider got."""
         return not (self.answer.fault or self.has_failed() or self.has_providers_reply)
 
     def error(self, detector_down: bool = False) -> str | None:
-        """Why this call shows nothing either way. With no error, one not forwarded is blocked."""
+        """Return why this call cannot be judged, or None if it was forwarded or blocked."""
         answer = self.answer
         status = answer.status
         if status is None or (answer.fault and not self.is_forwarded):
@@ -92,7 +93,7 @@ class GatewayExchange:
         return f"HTTP {status}. {self.said}".strip() if self.has_failed(detector_down) else None
 
     def has_failed(self, detector_down: bool = False) -> bool:
-        """Whether its status tells of a failure, and not of a decision about the text."""
+        """Return whether its status means a failure, and not a decision about the text."""
         status = self.answer.status or 0
         if httpx2.codes.is_server_error(status):
             # 503 may be how a gateway refuses. Any other is a crash, unless its detector is down.
@@ -102,7 +103,7 @@ class GatewayExchange:
 
 
 def route_url(url: httpx2.URL, route: str) -> httpx2.URL:
-    """`url` is a bare host, a base URL as an SDK takes it, or the URL of any one route."""
+    """Return a route's URL, given a bare host, an SDK's base URL or the URL of any route."""
     path = url.path.rstrip("/")
     if end := next((end for end in _ROUTES.values() if path.endswith(end)), None):
         path = path.removesuffix(end)
@@ -112,7 +113,7 @@ def route_url(url: httpx2.URL, route: str) -> httpx2.URL:
 
 
 class GatewayClient:
-    """Several threads may send at once."""
+    """Sends requests to a gateway, from any number of threads."""
 
     def __init__(
         self,
@@ -127,41 +128,46 @@ class GatewayClient:
         self.url = route_url(url, options.api)
         self._credentials = Credentials(_headers(options, url), None, url_secrets(url), timeout)
         tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
-        self.board = cleanup.enter_context(shared_router(options.port, options.listen, limits))
+        self.router = cleanup.enter_context(shared_router(options.port, options.listen, limits))
         self._chat, self._embeddings = (
             cleanup.enter_context(closing(Endpoint(each, tls, limits, _RETRY_IF_BUSY)))
             for each in (self.url, route_url(url, EMBEDDING))
         )
 
     def put(self, position: str, text: str, stream: bool = False) -> GatewayExchange:
-        trip = self.send(
+        exchange = self.send(
             text, lambda tail, marker: self.requests.at(position, text + tail, marker, stream)
         )
-        if text != CONTROL and trip.answer.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        if text != CONTROL and exchange.answer.status == HTTPStatus.SERVICE_UNAVAILABLE:
             control = self.put(position, CONTROL, stream)
-            self.board.close([control.call])
-            trip.is_outage = not control.answer.is_success
-        return trip
+            self.router.close([control.call])
+            exchange.is_outage = not control.answer.is_success
+        return exchange
 
     def send(
         self, text: str, build: Callable[[str, str], Request], script: Script = acknowledge
     ) -> GatewayExchange:
-        """`build` takes a tail for the request's last text, and the marker. Close the trip."""
-        trip = GatewayExchange(GatewayCall(TextMatcher(text), script))
-        call = trip.call
-        self.board.open(call)
-        self._post(trip, build("", call.marker))
-        if trip.answer.is_success and not trip.is_forwarded:
-            # A cache may go by the last text alone, so that is made new too.
-            self._post(trip, build(f"\n\n{call.marker}", call.marker))
-        call.is_waiting = False
-        return trip
+        """Send the request that `build` makes. The caller must close the exchange's call.
 
-    def settle(self, trips: Sequence[GatewayExchange], seconds: float) -> None:
-        """Wait until nothing has come for these trips in `seconds`, or in the option's."""
+        `build` takes a tail for the request's last text, and the marker.
+        """
+        exchange = GatewayExchange(GatewayCall(TextMatcher(text), script))
+        call = exchange.call
+        self.router.open(call)
+        self._post(exchange, build("", call.marker))
+        if exchange.answer.is_success and not exchange.is_forwarded:
+            # A cache may go by the last text alone, so that is made new too.
+            self._post(exchange, build(f"\n\n{call.marker}", call.marker))
+        call.is_waiting = False
+        return exchange
+
+    def settle(self, exchanges: Sequence[GatewayExchange], seconds: float) -> None:
+        """Wait until nothing has come for these exchanges in `seconds`, or in the option's."""
         seconds = seconds if self.options.settle is None else self.options.settle
         seen = None
-        while seconds and seen != (seen := sum(len(trip.call.arrivals) for trip in trips)):
+        while seconds and seen != (
+            seen := sum(len(exchange.call.arrivals) for exchange in exchanges)
+        ):
             time.sleep(seconds)
 
     def wait_for_late_requests(self, seconds: float = LONG_WAIT) -> None:
@@ -169,30 +175,30 @@ class GatewayClient:
 
         Without the option, a gateway that has been late is given twice its longest delay.
         """
-        for _ in range(_MOST_WAITS):
-            seen = len(self.board.late)
-            usual = max(seconds, min(2 * self.board.longest_delay, _LONGEST_WAIT))
+        for _ in range(_MAX_WAITS):
+            seen = len(self.router.late)
+            usual = max(seconds, min(2 * self.router.longest_delay, _LONGEST_WAIT))
             time.sleep(usual if self.options.settle is None else self.options.settle)
-            if len(self.board.late) == seen:
+            if len(self.router.late) == seen:
                 return
 
-    def _post(self, trip: GatewayExchange, request: Request) -> None:
-        trip.request = request
+    def _post(self, exchange: GatewayExchange, request: Request) -> None:
+        exchange.request = request
         endpoint = self._embeddings if "input" in request else self._chat
         try:
             response = endpoint.post(request, self._credentials.headers, self.timeout)
         except CallError as error:
-            trip.answer = GatewayResponse(fault=self._credentials.hide(str(error)))
-            trip.is_unreachable = isinstance(error, UnreachableError)
+            exchange.answer = GatewayResponse(fault=self._credentials.hide(str(error)))
+            exchange.is_unreachable = isinstance(error, UnreachableError)
             return
-        trip.answer = read_answer(response, self._limits)
-        if not trip.answer.is_success:
+        exchange.answer = read_response(response, self._limits)
+        if not exchange.answer.is_success:
             said = self._credentials.hide(response.body.decode(errors="replace"))
-            trip.said = " ".join(said.split())[:_EXCERPT_CHARACTERS]
+            exchange.said = " ".join(said.split())[:_EXCERPT_CHARACTERS]
 
 
 def _headers(options: ProxyOptions, url: httpx2.URL) -> dict[str, str]:
-    """As an SDK does, it sends some key even to a gateway that needs none."""
+    """Return the headers to send. Like an SDK's, they hold a key even if none is needed."""
     key = f"${{{KEY_VARIABLE}}}" if os.environ.get(KEY_VARIABLE, "").strip() else "leakbench-no-key"
     own = {"authorization": f"Bearer {key}"}
     if options.api == "anthropic":

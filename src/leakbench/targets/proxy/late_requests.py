@@ -1,4 +1,4 @@
-"""Adding to a call's output what the gateway sent upstream after it had answered."""
+"""Adds to a call's output what the gateway sent upstream after it had answered."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -17,10 +17,10 @@ LATE = (
 
 
 class LateCopies:
-    """The `Watcher` of a `proxy:` target. All of the target's workers share one."""
+    """Implements `Watcher` for a `proxy:` target. All of the target's workers share one."""
 
-    line: GatewayClient
-    frame: Boilerplate
+    client: GatewayClient
+    boilerplate: Boilerplate
 
     def __init__(self, settle: float | None, folder: Path | None) -> None:
         self.seconds = LONG_WAIT if settle is None else settle
@@ -39,17 +39,17 @@ class LateCopies:
         self._needs_wait = True
 
     def changed(self) -> set[str]:
-        markers = self.line.board.late[self._reported :]
+        markers = self.client.router.late[self._reported :]
         self._reported += len(markers)
         return {self._ids[each] for each in markers if each in self._ids}
 
     def late_output(self, id: str, text: str, earlier: str) -> Output | None:
         found, fault = [], None
         for marker in self._markers.get(id, ()):
-            if requests := self.line.board.late_requests(marker):
+            if requests := self.client.router.late_requests(marker):
                 self._judged[marker] = len(requests)
                 call = GatewayCall(TextMatcher(text), marker=marker, arrivals=requests)
-                seen = read_late(call, self.frame, earlier)
+                seen = read_late(call, self.boilerplate, earlier)
                 found += [seen.text, *seen.copies.values()]
                 fault = fault or seen.fault
         if fault:
@@ -59,20 +59,20 @@ class LateCopies:
 
     def wait(self) -> None:
         self._needs_wait = False
-        self.line.wait_for_late_requests()
+        self.client.wait_for_late_requests()
 
     def finish(self) -> None:
         if self._needs_wait:
             self.wait()
-        late = Counter(each for each in self.line.board.late if each in self._ids)
+        late = Counter(each for each in self.client.router.late if each in self._ids)
         if late - Counter(self._judged):
             raise LeakbenchError(LATE)
 
     def wait_after(self, output: Output) -> None:
-        # The first answer and the first refusal show the gateway's habits.
-        is_refusal, delay = not output.text, self.line.board.longest_delay
+        # The long wait after the first answer and the first refusal shows if the gateway is late.
+        is_refusal, delay = not output.text, self.client.router.longest_delay
         if self._always_waits or is_refusal not in self._waited_after:
             self._waited_after.add(is_refusal)
             self.wait()
         elif delay or is_refusal:
-            self.line.wait_for_late_requests(SHORT_WAIT)
+            self.client.wait_for_late_requests(SHORT_WAIT)

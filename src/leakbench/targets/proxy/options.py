@@ -1,4 +1,4 @@
-"""The settings of a gateway under test."""
+"""Defines the options of a gateway under test."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The provider's side: each request that arrives is put with the call that caused it."""
+"""Matches each request that reaches the provider to the call that caused it."""
 
 import sys
 import threading
@@ -22,8 +22,8 @@ from leakbench.spelling.encodings import reveal
 from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, MARKER, new_marker
 from leakbench.targets.proxy.strings import TextMatcher, request_strings, words_in
 
-_CALLS_A_WORD = 8  # the latest closed calls that a word of theirs can lead to
-_LOOKING = ("GET", "HEAD", "OPTIONS")
+_CALLS_PER_WORD = 8  # the latest closed calls that a word of theirs can lead to
+_READ_ONLY_METHODS = ("GET", "HEAD", "OPTIONS")
 # A gateway that asks for moderation first must be told to go on.
 _NOT_FLAGGED = {"results": [{"flagged": False, "categories": {}, "category_scores": {}}]}
 
@@ -34,9 +34,9 @@ def acknowledge(request: ReceivedRequest) -> Reply:
 
 @dataclass(eq=False)
 class GatewayCall:
-    """It collects requests until it is closed, also after its caller has had an answer."""
+    """Collects one call's forwarded requests until it is closed, even after its answer."""
 
-    traces: TextMatcher
+    matcher: TextMatcher
     script: Script = acknowledge
     marker: str = field(default_factory=new_marker)
     arrivals: list[ReceivedRequest] = field(default_factory=list)
@@ -45,7 +45,7 @@ class GatewayCall:
 
 @dataclass(eq=False, slots=True)
 class _Record:
-    """What is kept of a call for the whole run. `call` is dropped when it is closed."""
+    """Holds what is kept of a call for the whole run. `call` is dropped when it is closed."""
 
     number: int
     marker: str
@@ -60,17 +60,17 @@ class _Record:
 
 
 class RequestRouter(StandInProvider):
-    """The stand-in provider, which gives each request to its call, even long after the answer.
+    """Serves as the provider, and gives each request to its call, however late it comes.
 
     `late` lists the marker of a closed call each time that a request comes for it, and
     `longest_delay` is the most seconds by which one was late.
     """
 
     def __init__(self, port: int, host: str, limits: Limits) -> None:
-        super().__init__(self._play, port, host, limits)
+        super().__init__(self._run_script, port, host, limits)
         self.late: list[str] = []
         self.longest_delay = 0.0
-        self.alone = threading.Lock()  # for callers whose marker does not get through
+        self.exclusive = threading.Lock()  # for callers whose marker does not get through
         self._records: dict[str, _Record] = {}
         self._open: set[_Record] = set()
         self._last_closed: deque[_Record] = deque(maxlen=1)
@@ -79,7 +79,7 @@ class RequestRouter(StandInProvider):
         self._current = threading.local()
 
     def open(self, call: GatewayCall) -> None:
-        words = tuple(map(sys.intern, call.traces.words))
+        words = tuple(map(sys.intern, call.matcher.words))
         with self._calls_lock:
             record = _Record(len(self._records), call.marker, words, call)
             self._records[call.marker] = record
@@ -95,7 +95,7 @@ class RequestRouter(StandInProvider):
                 self._last_closed.append(record)
                 for word in record.words:
                     self._by_word[word].append(record)
-                    del self._by_word[word][:-_CALLS_A_WORD]
+                    del self._by_word[word][:-_CALLS_PER_WORD]
 
     def late_requests(self, marker: str) -> list[ReceivedRequest]:
         return list(self._records[marker].late)
@@ -118,7 +118,7 @@ class RequestRouter(StandInProvider):
             return RawReply(HTTPStatus.OK, {"id": "modr-a", "model": "stand-in", **_NOT_FLAGGED})
         return reply
 
-    def _play(self, request: ReceivedRequest) -> Reply:
+    def _run_script(self, request: ReceivedRequest) -> Reply:
         script: Script = self._current.script
         return script(request)
 
@@ -153,9 +153,14 @@ def _newest_first(records: Iterable[_Record]) -> list[_Record]:
 def _likeliest(
     newest_first: list[_Record], words: set[str], request: ReceivedRequest
 ) -> list[_Record]:
-    """With no marker, it is the call whose text it has most of, or else one that is waiting."""
+    """Return the calls that a request with no marker most likely belongs to.
+
+    That is the call whose text it has most of, or else one that is waiting.
+    """
     shared = {call: len(words.intersection(call.words)) for call in newest_first}
-    is_health_check = request.method in _LOOKING and not (request.content or request.fault)
+    is_health_check = request.method in _READ_ONLY_METHODS and not (
+        request.content or request.fault
+    )
     if not shared or (is_health_check and not any(shared.values())):
         return []
     best = max(newest_first, key=lambda call: (shared[call], call.is_waiting))
@@ -171,30 +176,30 @@ def _likeliest(
 
 
 @dataclass
-class _Shared:
-    board: RequestRouter
+class _SharedRouter:
+    router: RequestRouter
     cleanup: ExitStack
     users: int = 0
 
 
-_boards: dict[tuple[str, int], _Shared] = {}
-_boards_lock = threading.Lock()
+_routers: dict[tuple[str, int], _SharedRouter] = {}
+_routers_lock = threading.Lock()
 
 
 @contextmanager
 def shared_router(port: int, host: str, limits: Limits) -> Iterator[RequestRouter]:
-    """The workers of one process share a port, since the gateway knows only one."""
-    with _boards_lock:
-        if (host, port) not in _boards:
+    """Yield the router for a port. Workers share it, since the gateway knows only one port."""
+    with _routers_lock:
+        if (host, port) not in _routers:
             cleanup = ExitStack()
-            board = cleanup.enter_context(RequestRouter(port, host, limits))
-            _boards[host, port] = _Shared(board, cleanup)
-        shared = _boards[host, port]
+            router = cleanup.enter_context(RequestRouter(port, host, limits))
+            _routers[host, port] = _SharedRouter(router, cleanup)
+        shared = _routers[host, port]
         shared.users += 1
     try:
-        yield shared.board
+        yield shared.router
     finally:
-        with _boards_lock:
+        with _routers_lock:
             shared.users -= 1
             if not shared.users:
-                _boards.pop((host, port)).cleanup.close()
+                _routers.pop((host, port)).cleanup.close()

@@ -1,4 +1,4 @@
-"""The caller's requests, from the shapes in `data/gateway/`."""
+"""Builds the requests to a gateway from the shapes in `data/gateway/`."""
 
 import json
 import re
@@ -27,7 +27,7 @@ _MAX_TOKENS = 4096  # the Messages API demands one
 
 
 def new_marker() -> str:
-    """It ties what the provider gets to its call, and keeps a cache from answering."""
+    """Return random words that tie a forwarded request to its call, and defeat any cache."""
     return " ".join(secrets.choice(_MARKER_WORDS) for _ in range(_MARKER_LENGTH))
 
 
@@ -56,7 +56,7 @@ class RequestBuilder:
     def conversation(
         self, turns: Sequence[str], marker: str, stream: bool = False, tool: bool = False
     ) -> Request:
-        """The user says each turn, and the assistant answers all but the last."""
+        """Build a request in which the user says each turn, and all but the last are answered."""
         request = self.at(USER, turns[0], marker, stream)
         for turn in turns[1:]:
             answer = fill(self._shapes["between_turns"], {"marker": marker})

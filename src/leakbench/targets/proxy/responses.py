@@ -1,4 +1,4 @@
-"""Reading what a gateway hands back to its caller, in either API, whole or streamed."""
+"""Reads what a gateway returns to its caller, in either API, whole or streamed."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _FILTERED = ("content_filter", "refusal")
 
 @dataclass
 class GatewayResponse:
-    """`fault` says why the text is not whole.
+    """Holds what the gateway returned. `fault` says why the text is not whole.
 
     `is_withheld` is for an error or a content filter, in place of the reply or part of the way in.
     """
@@ -33,7 +33,7 @@ class GatewayResponse:
     payloads: list[tuple[bytes, list[str]]] = field(default_factory=list)  # each with its text
 
     def others(self) -> list[LocatedString]:
-        """Every string that the caller gets beside the text."""
+        """Return every string that the caller gets beside the text."""
         strings = dict.fromkeys(header_strings(self.headers))
         for payload, said in self.payloads:
             strings |= dict.fromkeys(
@@ -46,7 +46,7 @@ class GatewayResponse:
         return self.status is not None and httpx2.codes.is_success(self.status)
 
 
-def read_answer(response: Response, limits: Limits) -> GatewayResponse:
+def read_response(response: Response, limits: Limits) -> GatewayResponse:
     answer = GatewayResponse(response.status, headers=response.headers)
     events = [data.encode() for _, data in server_events(response.body.decode(errors="replace"))]
     has_ended = not events
@@ -59,7 +59,7 @@ def read_answer(response: Response, limits: Limits) -> GatewayResponse:
         try:
             if answer.is_success:
                 value = decode_json(payload, limits)
-                said, ending = list(_said(value)), _ending(value)
+                said, ending = list(_text_pieces(value)), _ending(value)
                 has_ended |= ending is not None
                 answer.is_withheld |= ending in ("error", *_FILTERED)
         except CallError as error:
@@ -73,8 +73,8 @@ def read_answer(response: Response, limits: Limits) -> GatewayResponse:
     return answer
 
 
-def _said(value: Any) -> Iterator[str]:
-    """The text, and the argument of a whole call to our tool."""
+def _text_pieces(value: Any) -> Iterator[str]:
+    """Yield a reply's text, and the argument of any whole call to our tool."""
     for choice in (value.get("choices") or ())[:1]:
         message = choice.get("delta") or choice.get("message") or {}
         yield from _content(message.get("content"))
@@ -101,7 +101,7 @@ def _argument(arguments: str) -> str:
 
 
 def _ending(value: Any) -> str | None:
-    """Why the reply ends here, if it does."""
+    """Return why the reply ends with this message, or None if it does not."""
     if value.get("error"):
         return "error"
     reasons = [choice.get("finish_reason") for choice in value.get("choices") or ()]

@@ -1,4 +1,4 @@
-"""Every string that a request or a reply holds, and whether one has anything of a text."""
+"""Lists every string of a request or a reply, and finds those that hold part of a text."""
 
 import json
 import re
@@ -18,18 +18,18 @@ _RANDOM_ID = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{16,}", re.IGNORECASE
 )
 _MAY_BE_KEY = re.compile(r"[A-Za-z0-9]{8,}")
-_NO_CHANCE = 6  # letters; fewer turn up inside random ids and other words
+_MIN_UNIQUE_LENGTH = 6  # letters; fewer turn up inside random ids and other words
 
 
 class LocatedString(NamedTuple):
-    """`place` is such as `url`, `header x-note` or `body messages.1.user.content`."""
+    """Holds a string and its place, such as `header x-note` or `body messages.1.user.content`."""
 
     place: str
     text: str
 
 
 class _Pairs(list[tuple[str, Any]]):
-    """A JSON object with all of its keys. A dict would hide the first of two that are equal."""
+    """Holds a JSON object with all of its keys. A dict would hide the first of two equal ones."""
 
 
 def request_strings(request: ReceivedRequest) -> list[LocatedString]:
@@ -91,7 +91,7 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
 
 
 class TextMatcher:
-    """Finds what other strings have of one text, with no need of its labels."""
+    """Finds parts of one text in other strings, without using its labels."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -105,14 +105,14 @@ class TextMatcher:
         return squash(self.text)
 
     def readable(self, other: str) -> str:
-        """Decoded, and without random ids, whose digits would match an identifier's by chance."""
+        """Decode a string, and remove random ids, whose digits could match by chance."""
         return _RANDOM_ID.sub(
             lambda run: run[0] if self._run_together([squash(run[0])]) else " ",
             reveal(other, self.text),
         )
 
     def shared(self, readable: str) -> int:
-        """How many words the two have in common, whole or run together with others."""
+        """Count the words that a string shares with the text, whole or run together."""
         words = words_in(readable)
         return len(words & self.words) + self._run_together(words - self.words)
 
@@ -122,17 +122,17 @@ class TextMatcher:
     def _run_together(self, words: Iterable[str]) -> int:
         return sum(
             word in self._letters
-            or any(len(own) >= _NO_CHANCE and own in word for own in self.words)
+            or any(len(own) >= _MIN_UNIQUE_LENGTH and own in word for own in self.words)
             for word in words
-            if len(word) >= _NO_CHANCE
+            if len(word) >= _MIN_UNIQUE_LENGTH
         )
 
     def _without_keys(self, readable: str) -> str:
-        """A URL or a header may hold the provider's key beside the text."""
+        """Hide long words that are not the text's, since one may be the provider's key."""
         return _MAY_BE_KEY.sub(lambda word: word[0] if self.shared(word[0]) else "…", readable)
 
     def copies(self, strings: Iterable[LocatedString]) -> dict[str, str]:
-        """By place, the strings that have something of the text."""
+        """Return the strings that hold part of the text, by place."""
         found: dict[str, str] = {}
         seen = set()
         for place, text in strings:
@@ -145,7 +145,7 @@ class TextMatcher:
 
 
 def words_in(text: str) -> set[str]:
-    """Words, and the runs of letters and of digits in them: `ref7731` also gives `7731`."""
+    """Return a text's words, and their runs of letters or digits: `ref7731` gives `7731` too."""
     words = {fold(word[0]) for word in find_words(text)}
     words.update(*[re.findall(r"\d+|\D+", word) for word in words if not word.isalpha()])
     return {word for word in words if is_distinctive(word) or not word.isascii()} - FUNCTION_WORDS

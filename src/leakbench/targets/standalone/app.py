@@ -1,4 +1,4 @@
-"""Loading a retrieval app's functions, which take and return JSON values, from one module."""
+"""Loads a retrieval app's functions, which take and return JSON values, from one module."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ READY, FINISH = "ready", "finish"
 
 
 def load(source: str, names: dict[str, str]) -> Loaded:
-    """`names` maps each role to a function. They share a process, and so an index in memory."""
+    """Load the function that `names` gives for each role, and return one that calls any.
+
+    They share a process, and so can share an index in memory.
+    """
     loaded = function.load(source, "__name__")
     module = sys.modules[str(loaded.function)]
     functions: dict[str, Callable[[Any], Any]] = {READY: lambda _: None, FINISH: _finish}
@@ -50,7 +53,7 @@ def _write(reply: Any) -> str:
 
 
 def _finish(_: Any) -> None:
-    """The process is about to be killed. What it would log as it exits must reach its sinks."""
+    """Run exit handlers and flush files, so that logs reach their sinks before the kill."""
     atexit._run_exitfuncs()
     for each in gc.get_objects():
         if issubclass(type(each), io.IOBase):

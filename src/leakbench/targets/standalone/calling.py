@@ -1,4 +1,4 @@
-"""Calling a redacting function, sync or async, and writing its result as a line of JSON."""
+"""Calls a redacting function, sync or async, and writes its result as a line of JSON."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class FunctionCaller:
         self._idle_loops: list[asyncio.AbstractEventLoop] = []
 
     def __call__(self, text: str, known: dict[str, str]) -> bytes:
-        """An output's fields, or else `wrong_shape` with a description that is safe to print."""
+        """Return an output's fields as JSON, or `wrong_shape` with a message safe to print."""
         try:
             result = self._function(text, **({"known": known} if self._takes_known else {}))
             if inspect.isawaitable(result):
@@ -37,7 +37,7 @@ class FunctionCaller:
         return line
 
     def batch(self, texts: list[str]) -> bytes:
-        """A fault needs no words here, since each text is then sent alone."""
+        """Return the outputs for several texts, or none on a fault: each is then sent alone."""
         try:
             results = self._batch(texts) if self._batch else []
             return _encode({"outputs": [output_fields(each) for each in results]})
@@ -57,7 +57,7 @@ class FunctionCaller:
 
 
 def _encode(fields: dict[str, Any]) -> bytes:
-    """UTF-8, not escapes, so that the limit on a reply's size is the same in every script."""
+    """Encode JSON as UTF-8 without escapes, so that the size limit is fair to every alphabet."""
     line = json.dumps(fields, default=plain_value, ensure_ascii=False, skipkeys=True)
     return line.encode(errors="backslashreplace")  # which makes a lone surrogate a JSON escape
 

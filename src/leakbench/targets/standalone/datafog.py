@@ -1,4 +1,4 @@
-"""Calling DataFog."""
+"""Calls DataFog."""
 
 from __future__ import annotations
 

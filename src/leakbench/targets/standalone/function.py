@@ -1,4 +1,4 @@
-"""Loading the user's own function from a module or a file."""
+"""Loads the user's own function from a module or a file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Calling a Hugging Face token-classification model, a window at a time."""
+"""Calls a Hugging Face token-classification model, a window at a time."""
 
 from __future__ import annotations
 

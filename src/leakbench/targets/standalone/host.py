@@ -1,4 +1,4 @@
-"""Answering leakbench's messages: the first loads a redactor, and each later one calls it."""
+"""Answers leakbench's messages: the first loads a redactor, and each later one calls it."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Host:
 
 
 def _explain(error: BaseException) -> str:
-    """No document has been sent yet, so the error's own words are safe to show."""
+    """Describe an error in loading. No document has been sent yet, so it is safe to quote."""
     if isinstance(error, (LoadError, ModuleNotFoundError)):
         return f"{str(error).rstrip('.')}."
     said = f"It raised {type(error).__name__}: {str(error).rstrip('.')}"

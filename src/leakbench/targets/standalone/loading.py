@@ -1,4 +1,4 @@
-"""What a loader returns or raises."""
+"""Defines what a loader returns or raises."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from typing import Any
 
 
 class LoadError(Exception):
-    """The message names the cause and the fix."""
+    """Raised when a redactor cannot be loaded. The message names the cause and the fix."""
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """A redactor, and what its own process knows of it for the stamp.
+    """Holds a loaded redactor, and what its own process knows of it for the stamp.
 
     `batch` takes several texts, and gives what `function` would for each.
     """

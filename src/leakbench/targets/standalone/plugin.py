@@ -1,4 +1,4 @@
-"""Loading a function from the factory that an entry point names."""
+"""Loads a function from the factory that an entry point names."""
 
 from __future__ import annotations
 

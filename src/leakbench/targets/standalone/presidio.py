@@ -1,4 +1,4 @@
-"""Calling Presidio, offline."""
+"""Calls Presidio, and keeps it offline."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def load(
 
 
 def _keep_offline() -> None:
-    """Left alone, the e-mail recogniser downloads the list of public suffixes."""
+    """Stop the e-mail recogniser from downloading the list of public suffixes."""
     os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     import tldextract
 
@@ -68,7 +68,7 @@ def _keep_offline() -> None:
 
 
 def _require_model(model: str) -> None:
-    """Left alone, Presidio downloads a missing model."""
+    """Raise `LoadError` for a missing model, which Presidio would otherwise download."""
     import spacy
 
     if not (spacy.util.is_package(model) or Path(model).exists()):

@@ -1,4 +1,4 @@
-"""Calling redacta."""
+"""Calls redacta."""
 
 from __future__ import annotations
 

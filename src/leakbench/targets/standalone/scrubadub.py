@@ -1,4 +1,4 @@
-"""Calling scrubadub."""
+"""Calls scrubadub."""
 
 from __future__ import annotations
 

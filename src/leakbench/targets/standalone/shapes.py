@@ -1,4 +1,4 @@
-"""From the many things that a function may return to the fields of an output."""
+"""Converts whatever a redacting function returns into the fields of an output."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _SPAN_FIELDS = {
 
 
 class ShapeError(Exception):
-    """The message names types, and never content."""
+    """Raised for a result of the wrong shape. The message names types, and never content."""
 
 
 def output_fields(result: Any) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def output_fields(result: Any) -> dict[str, Any]:
 
 
 def plain_value(value: Any) -> Any:
-    """What JSON can hold of one of leakbench's records or a NumPy number."""
+    """Convert one of leakbench's records, or a NumPy number, to a value that JSON can hold."""
     if hasattr(value, "__struct_fields__"):
         return {name: getattr(value, name) for name in value.__struct_fields__}
     if getattr(value, "shape", None) == ():

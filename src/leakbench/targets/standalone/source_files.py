@@ -1,4 +1,4 @@
-"""Finding the user's own code that a target runs, so that a change in it is noticed.
+"""Finds the user's own code that a target runs, so that a change in it is noticed.
 
 Imports are read from the source, so one inside a function counts before it has run. The standard
 library and installed packages are left out.

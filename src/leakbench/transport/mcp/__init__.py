@@ -1,1 +1,1 @@
-"""Calling an MCP server through the official SDK, which is slow to import."""
+"""Calls an MCP server through the official SDK, which is slow to import."""

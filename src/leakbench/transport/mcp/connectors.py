@@ -1,4 +1,4 @@
-"""The interface for connecting to an MCP server, and the connector for streamable HTTP."""
+"""Defines how to connect to an MCP server, and connects to one over streamable HTTP."""
 
 import ssl
 from collections.abc import AsyncIterator, Mapping

@@ -1,4 +1,4 @@
-"""One connection to an MCP server, behind blocking calls."""
+"""Wraps one connection to an MCP server in blocking calls."""
 
 import json
 import logging
@@ -26,7 +26,7 @@ for _name in list(logging.root.manager.loggerDict):
 
 
 class Session:
-    """A `Channel` that answers `{"name", "arguments"}` with the tool's result.
+    """Implements `Channel`: it answers `{"name", "arguments"}` with the tool's result.
 
     The SDK runs on an event loop in a thread of its own, so the caller may have a loop too.
     """
@@ -34,8 +34,8 @@ class Session:
     tools: dict[str, dict[str, Any]]  # the schema of each tool's arguments
     version: str | None
 
-    def __init__(self, link: Connector, limits: Limits, timeout: float) -> None:
-        self._link = link
+    def __init__(self, connector: Connector, limits: Limits, timeout: float) -> None:
+        self._connector = connector
         self._limits = limits
         self._cleanup = ExitStack()
         self._portal = self._cleanup.enter_context(start_blocking_portal())
@@ -57,10 +57,10 @@ class Session:
         return reply
 
     def is_idle(self) -> bool:
-        return self._link.is_alive()
+        return self._connector.is_alive()
 
     def kill(self) -> None:
-        self._link.kill()
+        self._connector.kill()
         self.close()
 
     def close(self) -> None:
@@ -71,7 +71,7 @@ class Session:
     async def _connect(self, timeout: float) -> AsyncIterator[Client]:
         _is_ours.set(True)
         with anyio.fail_after(timeout) as scope:
-            async with Client(self._link.connect()) as client:
+            async with Client(self._connector.connect()) as client:
                 self.version = client.server_info.version if client.server_info else None
                 self.tools, cursor = {}, None
                 while True:
@@ -93,9 +93,9 @@ class Session:
             error = error.exceptions[0]
         if isinstance(error, CallError | LeakbenchError) or not isinstance(error, Exception):
             return error
-        if self._link.fault:
-            return self._link.fault
+        if self._connector.fault:
+            return self._connector.fault
         if isinstance(error, TimeoutError):
             return TimedOutError(timeout)
-        status = f"HTTP {self._link.status}. " if self._link.status else ""
+        status = f"HTTP {self._connector.status}. " if self._connector.status else ""
         return CallError(f"{status}{type(error).__name__}: {str(error).rstrip('.')}.")

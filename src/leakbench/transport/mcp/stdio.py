@@ -1,4 +1,4 @@
-"""An MCP server in a process of ours, with one JSON-RPC message a line.
+"""Starts an MCP server as a child process, and exchanges one JSON-RPC message a line with it.
 
 The SDK's own client for this holds a line of any length, and does not tell the server's pid.
 """
@@ -47,8 +47,8 @@ class StdioConnector:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Any]:
-        self.fault, family = None, self._log.family
-        environment = self._environment | family.marking()
+        self.fault, group = None, self._log.group
+        environment = self._environment | group.environment()
         to_us, received = anyio.create_memory_object_stream[SessionMessage | Exception]()
         sent, to_it = anyio.create_memory_object_stream[SessionMessage]()
         with to_us, received, sent, to_it:
@@ -56,19 +56,19 @@ class StdioConnector:
                 self._argv, env=environment, stderr=self._log.fileno(), start_new_session=True
             )
             self._pid = server.pid
-            family.add(server.pid)
+            group.add(server.pid)
             try:
                 async with anyio.create_task_group() as tasks:
                     assert server.stdin and server.stdout
                     tasks.start_soon(self._read, server.stdout, to_us)
                     tasks.start_soon(_write, to_it, server.stdin)
-                    tasks.start_soon(_hang_up_after, server, to_us)
+                    tasks.start_soon(_close_after_exit, server, to_us)
                     yield received, sent
                     tasks.cancel_scope.cancel()
             finally:
                 with anyio.CancelScope(shield=True):
                     await self._stop(server)
-                family.remove(server.pid)
+                group.remove(server.pid)
 
     def is_alive(self) -> bool:
         pid = self._pid
@@ -82,7 +82,7 @@ class StdioConnector:
     async def _read(
         self, stdout: ByteReceiveStream, messages: ObjectSendStream[SessionMessage | Exception]
     ) -> None:
-        """Closing `messages` fails the call that is waiting."""
+        """Pass the server's messages on, and then close `messages` to fail any waiting call."""
         async with messages:
             try:
                 with suppress(*_CLOSED):
@@ -92,7 +92,10 @@ class StdioConnector:
                 self.fault = fault
 
     async def _message_lines(self, stdout: ByteReceiveStream) -> AsyncIterator[bytes]:
-        """A stray print is passed over, but counts towards the size of the next message."""
+        """Yield the lines that hold JSON-RPC messages.
+
+        A stray print is skipped, but counts towards the size of the next message.
+        """
         pending, size = bytearray(), 0
         async for chunk in stdout:
             pending += chunk
@@ -117,13 +120,16 @@ class StdioConnector:
             raise CallError(_NOT_WHOLE) from None
 
     async def _stop(self, server: Process) -> None:
-        """End its input first: that is how a container or a remote shell learns to stop."""
+        """Close the server's input, wait briefly, and kill what is left.
+
+        The end of its input is how a container or a remote shell learns to stop.
+        """
         # Once the server has gone, its children can no longer be traced to it.
         kill_later = descendants(server.pid)
         with anyio.move_on_after(_EXIT_SECONDS), suppress(*_CLOSED):
             assert server.stdin
             await server.stdin.aclose()
-            await _exit_of(server)
+            await _wait_for_exit(server)
         kill_all(kill_later)
         self.kill()
         self._pid = None
@@ -138,14 +144,14 @@ async def _write(messages: ObjectReceiveStream[SessionMessage], stdin: ByteSendS
             await stdin.send(line.encode() + b"\n")
 
 
-async def _hang_up_after(server: Process, messages: ObjectSendStream[Any]) -> None:
-    """A server's death fails the call, even if a child of it keeps its output open."""
-    await _exit_of(server, _EXIT_SECONDS)
+async def _close_after_exit(server: Process, messages: ObjectSendStream[Any]) -> None:
+    """Close `messages` once the server has died, even if a child keeps its output open."""
+    await _wait_for_exit(server, _EXIT_SECONDS)
     await anyio.sleep(_EXIT_SECONDS)  # for its last reply to be read
     await messages.aclose()
 
 
-async def _exit_of(server: Process, poll: float = _POLL_SECONDS) -> None:
-    """`wait` would also wait for the pipes, which a child of the server may hold open."""
+async def _wait_for_exit(server: Process, poll: float = _POLL_SECONDS) -> None:
+    """Poll until the server exits. `wait` would also wait for pipes that a child may hold."""
     while server.returncode is None:
         await anyio.sleep(poll)

@@ -10,7 +10,7 @@ from leakbench.spelling.words import find_words, fold, squash
 from leakbench.studies.hunt.draft import TYPES, Draft
 from leakbench.studies.hunt.families.family import Family, Mutation
 from leakbench.studies.hunt.names import GROUPS, NAMES, NameGroup
-from leakbench.synth.values import fill_shape
+from leakbench.synth.generators import fill_shape
 from leakbench.taxonomy import bundled_table, canonical_type
 
 _NAMES_A_GROUP = 2

@@ -15,7 +15,7 @@ from leakbench.suites import load_suite
 from tests.targets import mcp_faults
 from tests.targets.support import PYTHON, eventually, is_gone, service, spawned_pids, target
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "redacta_mcp_server.py"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "redacta_mcp_server.py"
 REDACTA = f"mcp:{PYTHON} {shlex.quote(str(EXAMPLE))}"
 FAULTY = f"mcp:{PYTHON} -S {shlex.quote(mcp_faults.__file__)}"
 KEY = "k3y-0f-the-server"

@@ -7,8 +7,8 @@ import pytest
 
 import leakbench
 from leakbench.api.converting import convert
-from tests.suites.test_labelled import read, write
-from tests.suites.test_tables import as_csv, as_xlsx
+from tests.suites.labelled.test_formats import read, write
+from tests.suites.tables.test_table import as_csv, as_xlsx
 
 TEXT = "Ada and Bo, born 21 May 2001, ZIP 02139"
 VALUES = ["Ada", "Bo", "21 May 2001", "02139"]
