@@ -20,6 +20,7 @@ from leakbench.transport.errors import EarlyRefusalError, TimedOutError
 from leakbench.transport.http import start_event_loop
 from leakbench.transport.urls import is_loopback, parse_url, url_secrets
 
+_RETRIES = 3
 _NO_KEY = "none"  # the SDKs insist on a key, and would otherwise look for one on disk
 _SHORTEST_REAL_KEY = 12  # a shorter one, such as "ollama", may be an ordinary word of a reply
 
@@ -75,7 +76,7 @@ class Model:
             key = self._key or _NO_KEY
             is_own_sdk = self.name.startswith(f"{self._provider.sdk}/")
             only_key = None if is_own_sdk else key
-            self._transport = SdkTransport(self._url, only_key, self._limits)
+            self._transport = SdkTransport(self._sdk, self._url, only_key, self._limits)
             client = httpx2.AsyncClient(transport=self._transport, timeout=None)
             cleanup.callback(self._portal.call, client.aclose)
             self._api = APIS[self._provider.sdk](
@@ -84,7 +85,7 @@ class Model:
                 api_key=key,
                 base_url=str(self._url),
                 http_client=client,
-                max_retries=0,  # the transport retries
+                max_retries=_RETRIES,
                 timeout=None,
             )
             self._cleanup = cleanup.pop_all()
@@ -161,10 +162,7 @@ class Model:
             raise self._failure(str(error)) from None
         except Exception as error:  # the SDK's, or its HTTP library's while the body is read
             cause = error.__cause__ or error
-            problem = (
-                "Cannot connect" if isinstance(cause, httpx2.ConnectError) else "The request failed"
-            )
-            raise self._failure(f"{problem}. {type(cause).__name__}: {cause}") from None
+            raise self._failure(f"The request failed. {type(cause).__name__}: {cause}") from None
 
     def _status_error(self, status: int, body: object) -> Exception:
         """Return the error to raise for an HTTP status.

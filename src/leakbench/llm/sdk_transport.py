@@ -1,26 +1,30 @@
 """Provides the HTTP transport that a provider's SDK is given in place of its own."""
 
+from typing import Any
+
 import httpx2
 
 from leakbench.config import Limits
 from leakbench.transport.errors import too_large
 from leakbench.transport.http_transport import RetryingTransport, limit_size
-from leakbench.transport.retry import SERVER_ERRORS, RetryPolicy
+from leakbench.transport.retry import NO_RETRY
 
-RETRY = RetryPolicy(backoff=(0.5, 1, 2), statuses={408, 409, 429, *SERVER_ERRORS})
 _PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
 _SDK_HEADERS = "x-stainless-"  # the SDK reads some of these back
 
 
 class SdkTransport(RetryingTransport):
-    """Retries an SDK's requests, limits the size of replies, and keeps other providers' keys back.
+    """Limits the size of an SDK's replies, and keeps other providers' keys out of its requests.
+
+    Retries are left to the SDK, which knows its provider's own headers, such as `retry-after-ms`.
 
     An SDK adds its maker's headers from the environment. When it is used for another provider,
     `only_key` is that provider's key, and the only credential that is sent.
     """
 
-    def __init__(self, url: httpx2.URL, only_key: str | None, limits: Limits) -> None:
-        super().__init__(url, httpx2.create_ssl_context(), RETRY)
+    def __init__(self, sdk: Any, url: httpx2.URL, only_key: str | None, limits: Limits) -> None:
+        super().__init__(url, httpx2.create_ssl_context(), NO_RETRY)
+        self._sdk = sdk
         self._only_key = only_key
         self._limits = limits
 
@@ -32,5 +36,9 @@ class SdkTransport(RetryingTransport):
                 if name in _PLAIN_HEADERS or name.startswith(_SDK_HEADERS)
             }
             request.headers = httpx2.Headers(plain | {"authorization": f"Bearer {self._only_key}"})
-        response = await super().handle_async_request(request)
+        try:
+            response = await super().handle_async_request(request)
+        except httpx2.ConnectError as error:
+            # An SDK does not retry an error of its own, so a server that is down costs no waits.
+            raise self._sdk.APIError(f"Cannot connect. {error}", request, body=None) from None
         return limit_size(response, self._limits, lambda: too_large(self._limits))

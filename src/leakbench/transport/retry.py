@@ -5,8 +5,6 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 
-SERVER_ERRORS = range(500, 600)
-
 
 @dataclass(frozen=True)
 class RetryPolicy:

@@ -16,12 +16,12 @@ from leakbench.transport.credentials import Credentials
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.errors import EarlyRefusalError, TimedOutError, UnreachableError
 from leakbench.transport.http import Endpoint, Response, tls_context
-from leakbench.transport.retry import NO_RETRY, SERVER_ERRORS, RetryPolicy, retry_after_seconds
+from leakbench.transport.retry import NO_RETRY, RetryPolicy, retry_after_seconds
 from leakbench.transport.urls import is_loopback, parse_url
 
 URL, KEY, UPSTREAM_KEY = "LUCAIRN_GATEWAY_URL", "LUCAIRN_API_KEY", "LUCAIRN_UPSTREAM_KEY"
 _TIMEOUT = "LUCAIRN_REQUEST_TIMEOUT_MS"
-RETRY = RetryPolicy(backoff=(0.5, 1.0), statuses={429, *SERVER_ERRORS})
+RETRY = RetryPolicy(backoff=(0.5, 1.0), statuses={429, *range(500, 600)})
 _RUNNING = ("processing", "pending")
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 5
 _EXCERPT_CHARACTERS = 500
