@@ -9,9 +9,9 @@ from typing import Any
 REGIMES = ("hipaa", "glba")
 
 
-def bundled_table(name: str) -> dict[str, Any]:
-    """Read one of the TOML files under `data/`."""
-    return tomllib.loads((files("leakbench") / "data" / f"{name}.toml").read_text(encoding="utf-8"))
+def bundled_table(name: str, package: str | None = "leakbench") -> dict[str, Any]:
+    """Read one of the TOML files in a package's `data/` folder."""
+    return tomllib.loads((files(package or "") / "data" / f"{name}.toml").read_text("utf-8"))
 
 
 def type_key(name: str) -> str:
