@@ -11,6 +11,7 @@ from benchmarks.judge_accuracy import (
     survivors_called_removed,
 )
 from benchmarks.planting import TYPES, fake_value, planted_notes
+from benchmarks.real_labels import CORPORA, REVEALING, TAGS, labelled_cases, recall
 from tests.marked import marked
 
 
@@ -42,6 +43,14 @@ def test_shuffled_sentences_of_a_few_templates_are_told_apart():
     confusion = against_oracle(cases, "shuffled", seed=3)
     assert survivors_called_removed(confusion)[0] == 0
     assert share_right(confusion) >= 0.97
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CORPORA)
+def test_recall_on_real_labels_is_that_of_the_redactor(corpora, name):
+    cases = labelled_cases(corpora, name)
+    assert [style for style in TAGS if recall(cases, TAGS[style]) < 0.995] == []
+    assert [style for style in REVEALING if recall(cases, REVEALING[style]) > 0.005] == []
 
 
 @pytest.mark.heavy

@@ -102,7 +102,8 @@ def test_replaced_text_gets_the_verdicts_of_full_alignment(sentences, chance, sh
     sources, outputs = [], []
     for number, (value, fill, gap) in enumerate(sentences):
         head, tail = (" ".join(chance.sample(WORDS[:8], chance.randrange(4))) for _ in range(2))
-        template = f"Item{number} was {head} {{}}{gap}{tail} done{number}.\n"
+        filler = " and then it was noted down in full on that day" * chance.randrange(2)
+        template = f"Item{number} was {head} {{}}{gap}{tail} done{number}{filler}.\n"
         sources.append(template.format(f"⟦{value}⟧"))
         outputs.append(template.format(value.split(":")[1] if fill is None else fill))
     if shuffled:

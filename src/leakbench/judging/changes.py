@@ -12,6 +12,9 @@ from leakbench.judging.subsequence import common_blocks
 from leakbench.model import Case, Range
 
 _LABELLED = " "  # no piece of the output has a space, so this equals none
+_NO_CHANCE = 32  # characters; a shorter stretch may be found in the wrong place
+_REACH = 500  # characters by which replacements may have pushed a stretch on
+_FARTHEST = 20_000  # characters without an unchanged stretch, after which the rest is diffed
 _NEARBY = 3  # pieces
 _ADDED_TEXT = re.compile(r"\n\n|[:!]\s|[{}]\"|\"[{}]")  # a preamble, a remark or a JSON wrapper
 
@@ -31,6 +34,40 @@ def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Chan
     A piece with any of the `labelled` ranges is always in a change, even if it is unchanged, so
     that a surrogate is never paired with another identifier that it happens to equal.
     """
+    changes: list[Change] = []
+    old_at = new_at = first = 0
+
+    def add_region(old_end: int, new_end: int, own: Sequence[Range]) -> None:
+        if len(own) == 1 and _is_one_run(text, old_at, old_end, own[0]):
+            changes.append(Change(old_at, old_end, new_at, new_end))
+        elif own or text[old_at:old_end] != output[new_at:new_end]:
+            shifted = [(start - old_at, end - old_at) for start, end in own]
+            for a, b, c, d in _diff(text[old_at:old_end], output[new_at:new_end], shifted):
+                changes.append(Change(a + old_at, b + old_at, c + new_at, d + new_at))
+
+    # Most stretches between labels are unchanged, and a search finds them faster than a diff.
+    edges = [0, *(edge for span in labelled for edge in span), len(text)]
+    for at, (start, end) in enumerate(zip(edges[::2], edges[1::2], strict=True)):
+        low, high = text.find(" ", start, end), text.rfind(" ", start, end) + 1
+        if high - low >= _NO_CHANCE and low >= 0:
+            reach = new_at + 2 * (high - old_at) + _REACH
+            if (
+                low - old_at < _FARTHEST
+                and (found := output.find(text[low:high], new_at, reach)) >= 0
+            ):
+                add_region(low, found, labelled[first:at])
+                old_at, new_at, first = high, found + high - low, at
+    add_region(len(text), len(output), labelled[first:])
+    return changes
+
+
+def _is_one_run(text: str, start: int, end: int, label: Range) -> bool:
+    """Return whether every piece in a range has some of one label."""
+    around = text[start : label[0]] + text[label[1] : end]
+    return " " not in around and "\n" not in around
+
+
+def _diff(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
     old, old_starts = _pieces(text)
     new, new_starts = _pieces(output)
     for start, end in labelled:

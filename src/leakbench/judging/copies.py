@@ -114,6 +114,8 @@ class _Copies:
     def _is_copy(self, excerpt: Excerpt, match: Match, use: _Use) -> bool:
         label, key = excerpt.label, joined(excerpt.words)
         is_lone = len(excerpt.words) == 1
+        if match.in_other_date and use.replaces and label.is_date and not excerpt.is_date:
+            return False
         if excerpt.is_date or (excerpt.is_whole and len(match.seen) > 1 and not is_lone):
             return True
         if is_regrouped(excerpt, match) or (match.in_other_date and label.is_date):

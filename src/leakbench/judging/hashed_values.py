@@ -20,13 +20,15 @@ def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Al
     text = case.text
     spans = [(each.start, each.end) for each in case.identifiers]
     labelled = merge(spans)
-    if not (gone := overlap(alignment.taken, labelled)):
+    if not alignment.taken:
         return alignment
     # A redactor hashes what it found, which may be more or less than the label.
     joined = bridge(text, alignment.taken)
     spans += set(joined).difference(spans)
     # With more hashes and masks than stretches that went, it may have gone word by word.
-    if len(_HASH_OR_MASK.findall(new_text)) > len(joined) + _neighbours(text, labelled):
+    spare = len(_HASH_OR_MASK.findall(new_text)) - len(joined)
+    if spare > 0 and spare > len(labelled) - len(bridge(text, labelled)):
+        gone = overlap(alignment.taken, labelled)
         spans += [word.span() for each in gone for word in find_words(text, *each)]
     places: dict[str, list[Range]] = defaultdict(list)
     for start, end in spans:
@@ -34,11 +36,8 @@ def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Al
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
     if not (found := overlap(merge(hashed), labelled)):
         return alignment
-    reasons: list[tuple[Range, Reason]] = [(each, "plain-hash") for each in overlap(found, gone)]
+    reasons: list[tuple[Range, Reason]] = [
+        (each, "plain-hash") for each in overlap(found, alignment.taken)
+    ]
     taken = subtract(alignment.taken, found)
     return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))
-
-
-def _neighbours(text: str, labelled: list[Range]) -> int:
-    """Count the identifiers that only spaces and punctuation part from the one before."""
-    return len(labelled) - len(bridge(text, labelled))

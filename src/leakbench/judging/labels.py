@@ -117,10 +117,17 @@ class Label:
         if self.type is not None and len(parts) > 1:
             forms += [Forms(part, False, spellings(self.spelling_of(part))) for part in parts]
             forms += [Forms(a + b, False, {joined(a + b)}) for a, b in pairwise(parts)]
+        if self.kind == "NAME" and len(parts) > 1:
+            forms.append(Forms(parts[-1], False, logins(keys[0], keys[-1])))
         return forms
 
     def spelling_of(self, words: list[Token]) -> str:
         return self.text[words[0].start : words[-1].end]
+
+
+def logins(first: str, last: str) -> set[str]:
+    """Return the logins made of a last name and the first name's initial: jwu, wuj."""
+    return {first[0] + last, last + first[0]} if len(last) > 1 and last.isascii() else set()
 
 
 @lru_cache(maxsize=4096)

@@ -22,12 +22,12 @@ _COUNTED = re.compile(
     rf"""(?<![^\W_]) (?:
           (?<=[{_OPENERS}]) ({_LETTERS}(?:[_ -]{_LETTERS}){{0,4}}) [ _:#-]{{0,2}} ([0-9]{{1,4}})
           (?=\ ?/?[{_CLOSERS}])
-        | ({_LETTERS}(?:_{_LETTERS}){{0,4}}) (?:[_#-]|\ \#?|) ([0-9]{{1,4}})
+        | ({_LETTERS}(?:_{_LETTERS}){{0,4}}) (?:[_#.(-]|\ \#?|\ id="?|) ([0-9]{{1,4}})
           (?![A-Za-z0-9*#█•]|[-/.:][0-9*#█•Xx])
     )""",
     re.VERBOSE,
 )
-_BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(?![A-Za-z])")
+_BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(_[A-Z])?(?![A-Za-z])")
 _UNSPACED_NAME = re.compile(
     rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+(?=[ _\d-]*[{_CLOSERS}])"
 )
@@ -77,7 +77,8 @@ class Placeholders:
         if match[1] or separator in ("_", "#"):
             is_counter = is_in_range or (len(counter) <= 3 and ": " not in separator)
         elif " " in separator:
-            is_counter = not name.islower() and self._is_type(name) and len(counter) <= 2
+            is_type = not name.islower() and self._is_type(name)
+            is_counter = (is_type and len(counter) <= 2) or (name.isupper() and is_in_range)
         else:
             is_counter = (name.isupper() or self._is_type(name)) and len(counter) <= 2
         if (
@@ -92,10 +93,12 @@ class Placeholders:
         return MASK * len(match[0])
 
     def _without_name(self, match: re.Match[str]) -> str:
-        name, output, (start, end) = match[0], match.string, match.span()
+        output, (start, end) = match.string, match.span()
+        name = match[0].removesuffix(match[1] or "")  # NAME_B counts in letters
         # PHI***** is what a mask left of Philippa, and **PHI** is a placeholder.
         is_cut = (output[start - 1 : start] == MASK) != (output[end : end + 1] == MASK)
-        return name if is_cut or not self._is_type(name) or self._is_own(name) else MASK * len(name)
+        is_text = is_cut or not self._is_type(name) or (not match[1] and self._is_own(name))
+        return match[0] if is_text else MASK * (end - start)
 
     def _without_unspaced(self, match: re.Match[str]) -> str:
         """Such a name shares single characters with values by chance: [地名] and 名古屋."""

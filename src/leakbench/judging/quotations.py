@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Container, Sequence
 
-from leakbench.judging.residue import UNIT_WORDS
 from leakbench.judging.tokens import Pause, Token
 from leakbench.spelling.similarity import is_everyday_word
 from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, folded_set
@@ -12,6 +11,7 @@ _OPENERS = frozenset("\"'“„‘«「『([{<>|*`（")
 _CLOSERS = frozenset("\"'”“’»」』)]}<>|*`）")
 _SIGNS = frozenset(":=：→>")
 _COUNTING_WORDS = folded_set(WORD_LISTS["counting_words"])
+_COUNTED_WORDS = folded_set(WORD_LISTS["counted_words"])
 _NOTHING = Token("\n", "\n", -1, -1, is_word=False)
 
 
@@ -66,8 +66,7 @@ class Quotations:
                 return True
         if before.text == "\n" and after.text in ".)" and self._at(at + 2).text != "\n":
             return True
-        is_plural = after.is_word and after.text.islower() and after.key.endswith("s")
-        if is_plural and after.text not in UNIT_WORDS and after.key not in FUNCTION_WORDS:
+        if after.key in _COUNTED_WORDS:
             return True
         is_pair = after.text in "])" and before.text == "," and self._at(at - 2).key.isdigit()
         return self._neighbour(at - 2 * is_pair, -1) in _COUNTING_WORDS

@@ -114,7 +114,7 @@ def _may_be_rewrite(text: str, labels: list[Identifier], edits: list[Edit]) -> b
     if not lost:
         return False
     inside = sum(text.count(" ", label.start, label.end) + 1 for label in labels)
-    return 2 * lost > REWRITTEN_SHARE * (len(text.split()) - inside)
+    return 2 * lost > REWRITTEN_SHARE * (text.count(" ") - text.count("  ") - inside)
 
 
 class _OutsideWords:

@@ -6,13 +6,14 @@ It may doubt too much, which only costs time. It must doubt whatever full alignm
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import compress, count
 from operator import add
 
 from msgspec import Struct
 
 from leakbench.judging.alignment import REPLACEMENT_SLACK
 from leakbench.judging.fragments import without_filler
-from leakbench.judging.labels import may_be_date
+from leakbench.judging.labels import logins, may_be_date
 from leakbench.judging.matches import SUBWORD
 from leakbench.judging.placeholders import MASK
 from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
@@ -30,9 +31,20 @@ from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.numbers import NUMBER_WORDS, foreign_numbers, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characters
-from leakbench.spelling.words import fold, has_digit, has_letters, is_distinctive, squash, words_in
+from leakbench.spelling.words import (
+    fold,
+    has_digit,
+    has_letters,
+    is_distinctive,
+    squash,
+    squash_each,
+    words_in,
+)
 from leakbench.taxonomy import canonical_type
 
+_MOST_SEARCHED = 200  # edits; a search of them all for each would be too slow beyond that
+_LETTERS = re.compile(r"[a-z]+")
+_CONSONANTS_ONLY = str.maketrans("", "", "aeiou0123456789")
 _NEARBY = 24  # characters
 _SENTENCE_BREAK = re.compile(r"\n|[.!?।؟]\S*\s")
 
@@ -56,12 +68,14 @@ class Edit(Struct, gc=False):
 
 def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
     """Return the indexes of the edits that need aligning, or None if text has moved."""
+    if _are_unrelated_hashes(text, edits):
+        unclear = (_has_unclear_edges(text, edit, _folded(edit.old)) for edit in edits)
+        return set(compress(count(), unclear))
     loose = {at for at, edit in enumerate(edits) if _is_loose(edit)}
     dated: set[int] = set()  # the edits whose new words are one full date
     shown: dict[Hashable, list[int]] = defaultdict(list)
     new_keys = [_folded(edit.new) for edit in edits]
     has_dates = False
-    has_short_dates = any(len(edit.old) in (2, 4) and _may_be_date(edit) for edit in edits)
     for at, (edit, keys) in enumerate(zip(edits, new_keys, strict=True)):
         clues, dates = _new_clues(edit, keys, at in loose)
         for date in dates:
@@ -69,9 +83,6 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             clues |= date.readings
             if date.end - date.start == len(keys) == 3:
                 dated.add(at)
-            # A full date shows the whole of a short one.
-            for year, month, day in date.readings if has_short_dates else ():
-                clues.update([(year, month, UNKNOWN), (UNKNOWN, month, day)])
         for clue in clues:
             shown[clue].append(at)
     doubtful: set[int] = set()
@@ -80,13 +91,18 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
         keys = _folded(edit.old)
         if edit.lost and any(shown.get(key, [at]) != [at] for key in _folded(edit.lost)):
             return None
-        if _repeats_neighbour(text, edit, new_keys[at]):
-            return None
-        if _may_keep_own(text, edit, keys, new_keys[at], at in dated):
+        if _repeats_neighbour(text, edit, new_keys[at]) or _may_keep_own(
+            text, edit, keys, new_keys[at], at in dated
+        ):
             doubtful.add(at)
         for clue in shown.keys() & _old_clues(text, edit, keys, has_dates):
             others = shown[clue]
-            if clue in keys and _is_date(edit) and at not in others and dated.issuperset(others):
+            if (
+                isinstance(clue, str)
+                and _is_date(edit)
+                and at not in others
+                and dated.issuperset(others)
+            ):
                 continue  # any two dates may share a month or a year
             if at in others or not loose.isdisjoint(others) or _is_telling(text, edit, clue):
                 doubtful.update([at] if clue in charged else [at, *others])
@@ -101,6 +117,24 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             for source in (each for word in edits[at].new for each in index.sources(word)):
                 doubtful.update([at, *owners[source]])
     return doubtful
+
+
+def _are_unrelated_hashes(text: str, edits: Sequence[Edit]) -> bool:
+    """Return whether all the new words are hashes with nothing of the old, tested in one pass."""
+    words = [word for edit in edits for word in edit.new]
+    if len(edits) > _MOST_SEARCHED or not all(map(looks_random, words)):
+        return False
+    old = squash_each([text[edit.span[0] : edit.span[1]] for edit in edits])
+    joined = "|".join(old)
+    joined += "|" + _LETTERS.sub("", joined)
+    for edit, own in zip(edits, old, strict=True):
+        for key in map(str.lower, edit.new):
+            if any(map(joined.__contains__, _runs(key))):
+                return False
+            is_near = key[:3] in own or key[-3:] in own or len(key) <= len(own)
+            if is_near and _shares_digits(_folded(edit.old), [key]):
+                return False
+    return True
 
 
 def _folded(words: list[str]) -> list[str]:
@@ -196,6 +230,10 @@ def _old_clues(text: str, edit: Edit, keys: list[str], has_dates: bool) -> set[H
     if len(keys) > 1:
         pairs = list(map(add, keys, [*keys[1:], keys[0]]))
         clues.update(pairs, [pair[:SHARED_RUN] for pair in pairs])
+    for label in edit.labels:
+        if canonical_type(label.type) == "NAME" and (name := _keys(text[label.start : label.end])):
+            for first in name[:-1]:
+                clues.update(logins(first, name[-1]))
     old = text[edit.span[0] : edit.span[1]]
     whole = keys if _is_all_new(edit) else _keys(old)
     if not old.isascii() or may_have_escapes(old) or not NUMBER_WORDS.isdisjoint(whole):
@@ -254,10 +292,12 @@ def _may_keep_own(
     }:
         return True
     is_ascii = edit.put.isascii() and "".join(edit.old).isascii()
+    consonants = _without_vowels(new_joined)
     near = [
         word
         for word in edit.old
-        if not has_digit(word) and (not is_ascii or word[:2].lower() in new_joined)
+        if not has_digit(word)
+        and (not is_ascii or word[:2].lower() in new_joined or _without_vowels(word) in consonants)
     ]
     if not near:
         return False
@@ -265,17 +305,21 @@ def _may_keep_own(
     return any(next(index.sources(word), None) for word in edit.new)
 
 
+def _without_vowels(word: str) -> str:
+    return word.lower().translate(_CONSONANTS_ONLY)
+
+
 def _has_unclear_edges(text: str, edit: Edit, keys: list[str]) -> bool:
     """Return whether a word that stayed may be either of two equal ones, or a label cuts a word."""
     (start, end), (low, high) = edit.span, edit.gone
-    stayed = f"{text[start:low]} {text[high:end]}"
-    if not set(keys).isdisjoint(_keys(stayed) if len(stayed) > 2 or has_letters(stayed) else ()):
+    stayed = text[start:low] + " " + text[high:end]
+    if has_letters(stayed) and not set(keys).isdisjoint(_keys(stayed)):
         return True
-    return any(
-        low < edge < high and text[edge - 1 : edge + 1].isalnum()
-        for label in edit.labels
-        for edge in (label.start, label.end)
-    )
+    for label in edit.labels:
+        for edge in label.start, label.end:
+            if low < edge < high and text[edge - 1 : edge + 1].isalnum():
+                return True
+    return False
 
 
 def _shares_digits(keys: list[str], new_keys: list[str]) -> bool:

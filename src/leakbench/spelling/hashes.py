@@ -5,6 +5,8 @@ import re
 from binascii import b2a_base64
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import count
+from operator import itemgetter
 
 _ALGORITHMS = (
     hashlib.md5,
@@ -16,6 +18,8 @@ _ALGORITHMS = (
 )
 _SHORTEST = 8  # characters of a hash that is cut short
 _COMPARED = 12  # characters that must agree where the output has that many
+_HEAD_SIZE = 9  # bytes, which make whole characters in both hex and base64
+_HEAD, _TAIL = itemgetter(slice(_HEAD_SIZE)), itemgetter(slice(-_SHORTEST // 2, None))
 _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
 _BASE64_SIGN = re.compile(r"[a-z0-9][G-Z]|[G-Z][0-9]|[g-z][A-F0-9]|[A-Z]{2}[g-z]|[0-9][g-z]")
@@ -39,9 +43,8 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     in hex or base64, whole or cut short.
     """
     hex_runs = {run.lower(): run for run in _HEX.findall(output)}
-    base64_runs = {
-        run.translate(_URL_SAFE): run for run in _BASE64.findall(output) if _BASE64_SIGN.search(run)
-    }
+    others = (run for run in _BASE64.findall(output) if run not in hex_runs)
+    base64_runs = {run.translate(_URL_SAFE): run for run in others if _BASE64_SIGN.search(run)}
     if not hex_runs and not base64_runs:
         return set()
     owners: dict[str, list[str]] = {}
@@ -56,17 +59,17 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
         for encoded in [form.encode("utf-8", "surrogatepass") for form in forms]
         for algorithm in _ALGORITHMS
     ]
-    # Nine bytes make whole characters in both encodings, so one call encodes every hash's end.
-    heads = b"".join([digest[:9] for digest in digests])
-    found = []
+    found: list[tuple[int, str]] = []
     if hex_runs:
-        found += _search(heads.hex(), 18, hex_runs)
-        # A hash that is cut to its last characters is found backwards.
-        tails = b"".join([digest[-9:] for digest in digests]).hex()[::-1]
-        backwards = {run[: -_COMPARED - 1 : -1]: written for run, written in hex_runs.items()}
-        found += [(len(digests) - 1 - at, run) for at, run in _search(tails, 18, backwards)]
+        found += _search(b"".join(map(_HEAD, digests)).hex(), 2 * _HEAD_SIZE, hex_runs)
+        tails = dict(zip(map(_TAIL, digests), count(), strict=False))
+        for run, written in hex_runs.items():
+            at = tails.get(bytes.fromhex(run[-_SHORTEST:]))
+            if at is not None and digests[at].hex().endswith(run[-_COMPARED:]):
+                found.append((at, written))
     if base64_runs:
-        found += _search(b2a_base64(heads, newline=False).decode(), 12, base64_runs)
+        heads = b2a_base64(b"".join(map(_HEAD, digests)), newline=False).decode()
+        found += _search(heads, 4 * _HEAD_SIZE // 3, base64_runs)
     hashed = (forms[at // len(_ALGORITHMS)] for at, run in found if run not in original)
     return {value for form in hashed for value in owners[form]}
 
@@ -78,9 +81,9 @@ def _search(hashes: str, size: int, runs: dict[str, str]) -> list[tuple[int, str
     """
     starts = {hashes[at : at + _SHORTEST]: at for at in range(0, len(hashes), size)}
     return [
-        (start // size, written)
+        (starts[head] // size, written)
         for run, written in runs.items()
         for at in range(len(run) - _SHORTEST + 1)
-        if (start := starts.get(run[at : at + _SHORTEST])) is not None
-        and hashes.startswith(run[at : at + _COMPARED], start)
+        if (head := run[at : at + _SHORTEST]) in starts
+        and hashes.startswith(run[at : at + _COMPARED], starts[head])
     ]

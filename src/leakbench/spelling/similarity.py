@@ -21,10 +21,12 @@ _ENGLISH_ENDINGS = ("ed", "ing", "ly", "er", "ful")
 _VOWELS = tuple("aeiouy")
 _ENDING = re.compile(r"[aeiouy]+s?$")  # Anna, Anny; Nikos, Nikou
 _LAST_VOWEL = re.compile(r"[aeo](?=[^aeiouy]$)")  # Pavel, Pavla
+_FINNISH = re.compile(r"nen$")  # Mäkinen, Mäkiselle
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LATIN = regex.compile(r"\p{Latin}")
 # Consonants that transliterations confuse become one, and vowels go.
 _CONSONANTS = str.maketrans("bfvgqcdzjx", "pppkkktsss", "aeiouywh'`")
+_NO_VOWELS, _NO_DIGITS = str.maketrans("", "", "aeiou"), str.maketrans("", "", "0123456789")
 _DOUBLED = re.compile(r"(.)\1+")
 
 
@@ -33,20 +35,27 @@ class WordIndex:
 
     def __init__(self, words: Iterable[str]) -> None:
         self._by_opening: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._by_damaged: dict[str, list[str]] = defaultdict(list)
         self._by_sound: dict[tuple[bool, str], list[str]] = defaultdict(list)
         self.has_other_scripts = False
         for word in set(words):
             self.has_other_scripts |= not _is_latin(word)
-            # A careless conversion to ASCII drops the accented letters.
-            for key in {fold(word), _NOT_ASCII.sub("", word).lower()}:
-                if len(key) >= 3:
-                    self._by_opening[key[:2]].append((key, word))
+            # A careless conversion drops the accented letters, and an abbreviation the vowels.
+            key = fold(word)
+            short = key[0] + key[1:].translate(_NO_VOWELS)
+            for damaged in _NOT_ASCII.sub("", word).lower(), short * (len(short) > 4):
+                if len(damaged) >= 3 and damaged != key:
+                    self._by_damaged[damaged].append(word)
+            if len(key) >= 3:
+                self._by_opening[key[:2]].append((key, word))
             for sound in _sounds(word):
                 self._by_sound[_is_latin(word), sound].append(word)
 
     def sources(self, other: str) -> Iterator[str]:
         """Yield the words of which `other` is an inflection, a login or a transliteration."""
         other_key = fold(other)
+        if other_key not in FUNCTION_WORDS:
+            yield from self._by_damaged.get(other_key.translate(_NO_DIGITS), ())
         for at in range(_LONGEST_PREFIX + 1):
             for key, word in self._by_opening.get(other_key[at : at + 2], ()):
                 if _is_made_from(word, key, other, other_key, at):
@@ -60,9 +69,11 @@ def _is_made_from(word: str, key: str, other: str, other_key: str, at: int) -> b
     """Return whether the letters of `other_key` from `at` come from `key`."""
     rest = other_key[at:]
     if word[0].isupper() and other.islower():
-        # A name that lost its capital is in a login, which has all of it: ofarrant, vale82.
+        # A name that lost its capital is in a login, such as ofarrant, vale82 or twhitl.
         is_long = len(key) >= 5 or (len(key) == 4 and rest[4:].isdigit())
-        return is_long and rest.startswith(key) and not is_everyday_word(other_key)
+        is_cut_short = at == 1 and len(rest) >= 5 and key.startswith(rest)
+        is_login = is_cut_short or (is_long and rest.startswith(key))
+        return is_login and not is_everyday_word(other_key)
     if at:
         is_login = at == 1 and len(key) >= 5
         # Arabic and Hebrew write prepositions onto the front of a word.
@@ -82,9 +93,14 @@ def _is_inflection(key: str, other: str) -> bool:
         return len(key) >= 6 or (len(ending) <= _LONGEST_ENDING and not is_short)
     if shared >= max(6, len(key) - 3):
         return True
-    for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key):
+    for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key), _FINNISH.sub("s", key):
         ending = other.removeprefix(stem)
-        if len(stem) >= 3 and ending != other and len(ending) <= 3 and ending.startswith(_VOWELS):
+        if (
+            len(stem) >= 3
+            and ending != other
+            and len(ending) <= 3 + (len(stem) > 4)
+            and ending.startswith(_VOWELS)
+        ):
             return True
     return len(key) >= 5 and Indel.normalized_similarity(key, other) >= _SIMILAR
 
