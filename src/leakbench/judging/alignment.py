@@ -202,7 +202,7 @@ def _mark_replacement(gap: Gap, missing: list[Token]) -> None:
 
 
 def _doubt_places(old: list[Token], labels: list[Label]) -> None:
-    """Once text has moved, a sentence with no wording of its own may be anywhere."""
+    """Unplace the labels of sentences with no wording of their own, which may be anywhere."""
     sentences = split_at(old, Pause.LINE)
     wordings = [[word for word in words_of(each) if not word.inside] for each in sentences]
     counts = Counter(tuple(keys_of(words)) for words in wordings)
@@ -212,12 +212,12 @@ def _doubt_places(old: list[Token], labels: list[Label]) -> None:
                 labels[at].placed = False
 
 
-def _free_doubtful_pieces(places: list[Gap], labels: list[Label]) -> None:
-    """A piece that was put down to a label in doubt may as well be another's."""
-    for place in places:
-        if any(not labels[at].placed for word in place.old for at in word.labels):
-            whole = {word.key for word in place.old}
-            for word in words_of(place.new):
+def _free_doubtful_pieces(gaps: list[Gap], labels: list[Label]) -> None:
+    """Unmatch the pieces that were put down to an unplaced label, since they may be another's."""
+    for gap in gaps:
+        if any(not labels[at].placed for word in gap.old for at in word.labels):
+            whole = {word.key for word in gap.old}
+            for word in words_of(gap.new):
                 if (word.after_mask or word.before_mask) and word.key not in whole:
                     word.matched = False
 
@@ -232,7 +232,7 @@ def _is_rewrite(old: list[Token], new: list[Token]) -> bool:
 def _share_among_mentions(
     labels: list[Label], old: list[Token], new: list[Token], outside: Container[str]
 ) -> list[Range]:
-    """In a rewrite, a value that was paired with one mention may as well be any other."""
+    """Count a value that a rewrite has against every mention that lost its place."""
     for token in new:
         token.matched = token.outside
     adrift = [label for label in labels if label.type and not (label.placed or label.is_whole)]
@@ -240,7 +240,7 @@ def _share_among_mentions(
 
 
 def _without_chance_digits(text: str, labels: list[Label], pieces: list[Range]) -> list[Range]:
-    """A rewrite has small numbers of its own: "11 days" is no part of 11/23/1958."""
+    """Drop a rewrite's own small numbers: "11 days" is no part of 11/23/1958."""
     pieces = [(start, end) for start, end in pieces if not _is_small_number(text[start:end])]
     for label in labels:
         left = [word for word in label.words if word.matched]
@@ -255,7 +255,7 @@ def _is_small_number(word: str) -> bool:
 
 
 def _match_moved_words(old: list[Token], new: list[Token], replaced: set[Token]) -> None:
-    """Unlabelled words that have moved are not lost. This comes last, so it hides no copy."""
+    """Match unlabelled words that have moved. This comes last, so that it hides no copy."""
     spare = Counter(word.key for word in new if word.is_word and not word.matched)
     for word in old if spare else ():
         if spare[word.key] and not (word.matched or word.labels or word in replaced):

@@ -53,7 +53,7 @@ def find_anchors(old: Sequence[Token], new: Sequence[Token]) -> Anchors:
 
 
 def _has_unpaired_twins(old_keys: list[str], new_keys: list[str], pairs: list[Pair]) -> bool:
-    """Whether one word is left over on both sides. The pairs count the keys from 1."""
+    """Return whether one word is left over on both sides. The pairs count the keys from 1."""
     old_left = set(range(1, len(old_keys) + 1)).difference([a for a, _ in pairs])
     new_left = set(range(1, len(new_keys) + 1)).difference([b for _, b in pairs])
     return not {old_keys[a - 1] for a in old_left}.isdisjoint(new_keys[b - 1] for b in new_left)
@@ -144,7 +144,7 @@ class _Pairing:
         return [(a, b) for a, b in enumerate(self.partner) if b != _UNPAIRED]
 
     def _chains(self) -> list[list[Pair]]:
-        """Runs of pairs that follow one another in both texts. Text has moved between two runs."""
+        """Return runs of pairs that follow one another in both texts, between moves."""
         rank = list(accumulate(self.taken))
         pairs = self._pairs()
         ranks = [rank[b] for _, b in pairs]
@@ -203,7 +203,7 @@ class _Pairing:
                         self._pair(a + 1 + old_at, b + 1 + new_at)
 
     def _drop_guesses(self) -> None:
-        """Where text has moved, a repeated sentence may follow its old neighbour by chance."""
+        """Unpair a repeated sentence that may follow its old neighbour by chance after a move."""
         chains = self._chains()
         for left, right in pairwise(chains):
             cut = max(*self.pauses[left[-1][0] + 1 : right[0][0] + 1], Pause.LINE)

@@ -70,7 +70,7 @@ class _Copies:
         self._add_contexts(words_of(old))
 
     def _add_contexts(self, words: list[Token]) -> None:
-        """A short word is no chance beside its old neighbour, as in a second copy of the note."""
+        """Index each word by its neighbour: beside that, even a short word is a copy."""
         label_of = {
             part[0]: label
             for label in self.labels
@@ -145,7 +145,7 @@ class _Copies:
 
 
 def _match_words_beside_masks(labels: Sequence[Label], new: list[Token]) -> None:
-    """What a mask left of a label, however short: `[DATE]-27`.
+    """Match what a mask left of a label, however short: `[DATE]-27`.
 
     It counts if the label's place is unknown, or if it stands in a sentence of the input, which
     may then have changed places with its like.
@@ -173,7 +173,7 @@ def _match_words_beside_masks(labels: Sequence[Label], new: list[Token]) -> None
 
 
 def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
-    """What masks left of words, where no label in that place has such a word."""
+    """Return what masks left of words, where no label in that place has such a word."""
     pieces = {
         (word.key, word.before_mask)
         for word in unexplained
@@ -199,7 +199,7 @@ def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
 
 
 def _beside_spare_masks(new: list[Token]) -> set[Token]:
-    """Words paired with a mask by a sign, as in `[AGE_1] = 93`."""
+    """Return words paired with a mask by a sign, as in `[AGE_1] = 93`."""
     beside = set()
     last = None
     has_sign = False

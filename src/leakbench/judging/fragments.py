@@ -19,16 +19,16 @@ _BARE_TAG = re.compile(r"^[A-Z]{4,}(?=[a-z])|(?<=[a-z])[A-Z]{4,}$")  # REDACTEDi
 _MOST_COMPARISONS = 50  # for each word of a place; beyond that it is a rewrite, not a place
 
 
-def match_fragments(place: Gap, labels: Sequence[Label]) -> list[Range]:
-    """The ranges of a place's missing words that its unexplained words are pieces of."""
-    missing = [word for word in words_of(place.old) if not word.matched]
-    strays = [word for word in words_of(place.new) if not word.matched]
+def match_fragments(gap: Gap, labels: Sequence[Label]) -> list[Range]:
+    """Return the ranges of a gap's missing words that its unexplained words are pieces of."""
+    missing = [word for word in words_of(gap.old) if not word.matched]
+    strays = [word for word in words_of(gap.new) if not word.matched]
     if len(missing) * len(strays) > _MOST_COMPARISONS * (len(missing) + len(strays)):
         return []
     identifiers = [label for label in labels if label.type and not label.is_whole]
     _match_date_parts(strays, identifiers)
-    _match_articles(place.new, missing)
-    pieces = _Pieces(place, missing).find(identifiers)
+    _match_articles(gap.new, missing)
+    pieces = _Pieces(gap, missing).find(identifiers)
     return pieces + _initials(strays, identifiers)
 
 
@@ -38,20 +38,20 @@ def without_filler(word: str, key: str) -> str:
     return _FILLER.sub("", key if bare == word else fold(bare)) or key
 
 
-def mark_whole_dates(places: Sequence[Gap]) -> None:
-    """Done for all places at once, since a chance comma can cut a date in two."""
-    for place in places:
-        words = words_of(place.new)
+def mark_whole_dates(gaps: Sequence[Gap]) -> None:
+    """Mark the words of full dates, in all gaps at once, since a comma can cut a date in two."""
+    for gap in gaps:
+        words = words_of(gap.new)
         for date in find_dates(keys_of(words)):
             for word in words[date.start : date.end]:
                 word.in_date = True
 
 
-def unmatch_chance_letters(place: Gap, labels: Sequence[Label]) -> None:
-    """In Thai or kana, letters pair up with a surrogate's by chance. Only long runs count."""
-    if not any(not word.matched and is_unspaced_letter(word.text) for word in place.new):
+def unmatch_chance_letters(gap: Gap, labels: Sequence[Label]) -> None:
+    """Unmatch short runs of Thai or kana letters, which pair with a surrogate's by chance."""
+    if not any(not word.matched and is_unspaced_letter(word.text) for word in gap.new):
         return
-    if any(token.is_mask for token in place.new):
+    if any(token.is_mask for token in gap.new):
         return
     for part in (part for label in labels if label.type for part in label.parts):
         if all(letter.matched for letter in part):
@@ -67,12 +67,12 @@ def unmatch_chance_letters(place: Gap, labels: Sequence[Label]) -> None:
 
 
 class _Pieces:
-    """The missing words of a place, joined, in which the unexplained ones are sought."""
+    """The missing words of a gap, joined, in which the unexplained ones are sought."""
 
-    def __init__(self, place: Gap, missing: list[Token]) -> None:
+    def __init__(self, gap: Gap, missing: list[Token]) -> None:
         self.missing = [word for word in missing if not word.matched]
         self.content = [
-            token for token in place.new if token.is_mask or (token.is_word and not token.matched)
+            token for token in gap.new if token.is_mask or (token.is_word and not token.matched)
         ]
         self.keys = {word: self._without_glued_neighbours(word) for word in words_of(self.content)}
         self.missing = [word for word in self.missing if not word.matched]
@@ -113,7 +113,7 @@ class _Pieces:
         return key
 
     def _continue_edges(self) -> None:
-        """Pieces that carry straight on from the text on either side have only one reading."""
+        """Take the pieces that carry straight on from the text on either side."""
         start, end = 0, len(self.joined)
         for word in self.content:
             key = self.keys.get(word)
@@ -192,7 +192,7 @@ def _match_date_parts(strays: list[Token], labels: Sequence[Label]) -> None:
 
 
 def _initials(strays: list[Token], labels: Sequence[Label]) -> list[Range]:
-    """Initials that stand beside other text: "HV", "Patient H.V.", "H. Smith"."""
+    """Return initials that stand beside other text: "HV", "Patient H.V.", "H. Smith"."""
     strays = [word for word in strays if not word.matched and not _is_idle(word)]
     shown = {word.key for word in strays if word.text.isupper()}
     shown.update(left.key + right.key for left, right in pairwise(strays))

@@ -1,4 +1,4 @@
-"""Places: each stretch of the input, beside the stretch of the output that stands for it."""
+"""Pairing each gap between anchors in the input with the output that stands for it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -55,7 +55,7 @@ def _gaps(old: list[Token], new: list[Token], anchors: list[Pair]) -> Iterator[G
 
 
 def _strongest_pauses(tokens: list[Token], left: int, right: int) -> tuple[int, int]:
-    """Where the text that follows `left` ends, and where the text that leads to `right` starts."""
+    """Return where the text after `left` ends, and where the text before `right` starts."""
     pauses = [token.pause for token in tokens[left + 1 : right + 1]]
     if right == len(tokens):
         pauses.append(Pause.PARAGRAPH)
@@ -112,7 +112,7 @@ def _match_gap(gap: Gap, may_split: bool = True) -> list[Gap]:
 
 
 def _has_added_text(gap: Gap, pairs: list[Pair]) -> bool:
-    """Whether a gap has gained a line, such as a legend. A value there is a copy as well."""
+    """Return whether a gap has gained a line, such as a legend. A value there is a copy as well."""
 
     def has_gained(weakest: Pause) -> bool:
         return len(split_at(gap.new, weakest)) > len(split_at(gap.old, weakest))
@@ -151,7 +151,7 @@ def _split_gap(gap: Gap) -> list[Gap]:
 
 
 def _match_roughly(gap: Gap) -> list[Gap]:
-    """With no search for ties, an identifier's word stays free to count as a copy of its twins."""
+    """Match a gap without seeking ties. An identifier's word stays free to count as a copy."""
     pairs = list(common_subsequence(keys_of(gap.old), keys_of(gap.new)))
     inside = {token.key for token in gap.old if token.inside}
     paired = set(pairs)

@@ -69,7 +69,7 @@ class Label:
 
     @cached_property
     def parts(self) -> list[list[Token]]:
-        """The words as a reader sees them: in Thai or kana, the letters between two spaces."""
+        """Return the words as a reader sees them: in Thai or kana, the letters between spaces."""
         parts: list[list[Token]] = []
         for word in self.words:
             last = parts[-1][-1] if parts else None
@@ -137,7 +137,7 @@ def may_be_date(type_name: str) -> bool:
 
 
 def tie_labels(case: Case, tokens: list[Token]) -> list[Label]:
-    """The case's labels that have words. Each word's `labels` then indexes this list."""
+    """Return the case's labels that have words. Each word's `labels` then indexes this list."""
     words = words_of(tokens)
     starts, ends = [word.start for word in words], [word.end for word in words]
     spans: list[tuple[int, int, str | None]] = [
@@ -155,7 +155,7 @@ def tie_labels(case: Case, tokens: list[Token]) -> list[Label]:
 
 
 def ranges_spelling(words: list[Token], start: int, end: int) -> list[Range]:
-    """Where in the input the letters from `start` to `end` of these words' joined keys stand."""
+    """Return the input's ranges for the letters from `start` to `end` of these words' keys."""
     ranges = []
     at = 0
     for word in words:

@@ -47,7 +47,7 @@ class Match:
 
     @property
     def kind(self) -> Hashable:
-        """Equal for equal matches, so that a value seen a thousand times is judged once."""
+        """Return a key for equal matches, so that a value seen a thousand times is judged once."""
         return id(self.excerpts), self.seen[0].text, len(self.seen), self.in_other_date
 
 
@@ -106,7 +106,7 @@ class Index:
                         yield Match([word], self.dates[reading])
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
-        """Values run together with other text: `patientVale`, `ref0007731902`."""
+        """Yield values that run together with other text: `patientVale`, `ref0007731902`."""
         for subword in () if looks_random(word.text) else SUBWORD.findall(word.text):
             key = fold(subword)
             if len(key) + subword.istitle() >= _MIN_SUBWORD and key != word.key:
@@ -126,14 +126,14 @@ class Index:
 
 
 def runs_of(tokens: Iterable[Token], is_break: Callable[[Token], bool]) -> list[list[Token]]:
-    """Stretches of words with no mask or other break among them."""
+    """Return stretches of words with no mask or other break among them."""
     content = [token for token in tokens if token.is_word or token.is_mask]
     groups = groupby(content, lambda token: token.is_mask or is_break(token))
     return [list(run) for is_cut, run in groups if not is_cut]
 
 
 def is_regrouped(excerpt: Excerpt, match: Match) -> bool:
-    """Whether a few digits agree only once they are grouped another way, which is chance."""
+    """Return whether a few digits agree only once they are grouped another way, which is chance."""
     key = joined(excerpt.words)
     if excerpt.is_whole or excerpt.is_date or len(key) >= _MIN_EMBEDDED or not key.isdigit():
         return False

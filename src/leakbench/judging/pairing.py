@@ -21,7 +21,7 @@ class Pairing(NamedTuple):
 
 
 def pair_tokens(old: Sequence[Token], new: Sequence[Token]) -> Pairing | None:
-    """The best order-keeping pairing, or None if there are too many ways to try."""
+    """Return the best order-keeping pairing, or None if there are too many ways to try."""
     where = defaultdict(list)
     for b, token in enumerate(new):
         if not token.is_mask:
@@ -79,7 +79,7 @@ def pair_tokens(old: Sequence[Token], new: Sequence[Token]) -> Pairing | None:
 
 
 def _identifier_edges(old: Sequence[Token]) -> tuple[list[int], list[int]]:
-    """How many identifiers have begun, and how many have ended, before each index."""
+    """Return how many identifiers have begun, and how many have ended, before each index."""
     words = [at for at, token in enumerate(old) if token.is_word and token.inside]
     firsts, lasts = [0] * len(old), [0] * len(old)
     for _, group in groupby(words, lambda at: old[at].labels):

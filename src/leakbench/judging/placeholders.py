@@ -101,7 +101,7 @@ class Placeholders:
         return match[0] if is_text else MASK * (end - start)
 
     def _without_unspaced(self, match: re.Match[str]) -> str:
-        """Such a name shares single characters with values by chance: [地名] and 名古屋."""
+        """Mask a name such as [地名], which shares single characters with values by chance."""
         name = match[0]
         is_tag = self._telling_characters.isdisjoint([name[0], *map(add, name, name[1:])])
         return MASK * len(name) if is_tag else name

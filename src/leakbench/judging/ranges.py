@@ -8,7 +8,7 @@ from leakbench.spelling.words import has_letters
 
 
 def merge(ranges: Iterable[Range]) -> list[Range]:
-    """Sorted ranges that neither overlap nor touch."""
+    """Return sorted ranges that neither overlap nor touch."""
     merged: list[Range] = []
     last_end = -1
     for each in sorted(ranges):
@@ -23,7 +23,7 @@ def merge(ranges: Iterable[Range]) -> list[Range]:
 
 
 def uncovered(start: int, end: int, cover: Sequence[Range]) -> list[Range]:
-    """The parts of a range that lie outside `cover`, which is merged."""
+    """Return the parts of a range that lie outside `cover`, which is merged."""
     at = bisect_right(cover, (start, end))
     if at and cover[at - 1][1] > start:
         at -= 1
@@ -49,7 +49,7 @@ def subtract(ranges: Iterable[Range], cover: Sequence[Range]) -> list[Range]:
 
 
 def overlap(left: Sequence[Range], right: Sequence[Range]) -> list[Range]:
-    """What two merged lists have in common."""
+    """Return what two merged lists have in common."""
     common = []
     for start, end in left:
         at = bisect_right(right, (start, end))

@@ -44,7 +44,7 @@ def _remains(label: Label, pieces: list[Range]) -> list[Range]:
 
 
 def _twins(old: list[Token], labels: Sequence[Label]) -> list[list[tuple[Label, bool]]]:
-    """Mentions at the same spot in equal sentences that no unique word stands between."""
+    """Return mentions at the same spot in equal sentences that no unique word stands between."""
     counts = Counter(keys_of(old))
     groups = defaultdict(list)
     stretch = 0

@@ -80,7 +80,7 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
         clues, dates = _new_clues(edit, keys, at in loose)
         for date in dates:
             has_dates = True
-            clues |= date.readings
+            clues |= _date_clues(date)
             if date.end - date.start == len(keys) == 3:
                 dated.add(at)
         for clue in clues:
@@ -97,12 +97,7 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             doubtful.add(at)
         for clue in shown.keys() & _old_clues(text, edit, keys, has_dates):
             others = shown[clue]
-            if (
-                isinstance(clue, str)
-                and _is_date(edit)
-                and at not in others
-                and dated.issuperset(others)
-            ):
+            if _is_part(clue) and _is_date(edit) and at not in others and dated.issuperset(others):
                 continue  # any two dates may share a month or a year
             if at in others or not loose.isdisjoint(others) or _is_telling(text, edit, clue):
                 doubtful.update([at] if clue in charged else [at, *others])
@@ -184,6 +179,15 @@ def _dates(keys: list[str]) -> list[DateMatch]:
     return list(find_dates(keys)) or list(find_short_dates(keys))
 
 
+def _date_clues(date: DateMatch) -> set[Hashable]:
+    return {*date.readings, *((UNKNOWN, month, day) for _, month, day in date.readings)}
+
+
+def _is_part(clue: Hashable) -> bool:
+    """Return whether a clue is less than a full date."""
+    return not isinstance(clue, tuple) or UNKNOWN in clue
+
+
 def _new_clues(
     edit: Edit, keys: list[str], is_loose: bool
 ) -> tuple[set[Hashable], list[DateMatch]]:
@@ -247,7 +251,7 @@ def _old_clues(text: str, edit: Edit, keys: list[str], has_dates: bool) -> set[H
                 clues.update((key[:4], key[:5], key[-4:], key[-5:]))
         if has_dates and _may_be_date(edit):
             for date in _dates(whole):
-                clues.update(date.readings, [(UNKNOWN, *each[1:]) for each in date.readings])
+                clues |= _date_clues(date)
     return clues
 
 

@@ -20,5 +20,5 @@ def apply_spans(text: str, spans: Iterable[Span]) -> str:
 
 
 def output_text(text: str, output: Output) -> str:
-    """What a reader gets from a target that answered."""
+    """Return what a reader gets from a target that answered."""
     return output.text if output.text is not None else apply_spans(text, output.spans or ())

@@ -1,4 +1,4 @@
-"""Landmarks: words of identifiers that tell one sentence of a template from the others."""
+"""Telling the sentences of one template apart, by the words of identifiers left in them."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ _Setting = tuple[str, str, str]  # a word, between the nearest plain words of it
 def find_sentence_pairs(
     old: Sequence[Token], new: Sequence[Token], old_at: list[int], new_at: list[int]
 ) -> list[Pair]:
-    """Pairs of plain words that stand beside the same surviving word, the surest first.
+    """Return pairs of plain words that stand beside the same surviving word, the surest first.
 
     `old_at` and `new_at` say where the plain words are, and the pairs index these two lists.
     """
@@ -40,7 +40,7 @@ def find_sentence_pairs(
 def _settings(
     tokens: Sequence[Token], plain_at: list[int], wanted: set[str]
 ) -> dict[_Setting, set[int]]:
-    """Each setting of a wanted word, and how many plain words come before it there."""
+    """Return each setting of a wanted word, and how many plain words come before it there."""
     settings = defaultdict(set)
     line = Pause.LINE
     line_of = list(accumulate([token.pause >= line for token in tokens]))

@@ -67,7 +67,7 @@ class Token(Struct, eq=False, gc=False):
 
 
 def input_tokens(text: str, identifiers: Sequence[Range]) -> list[Token]:
-    """`identifiers` may overlap. A word that runs over the edge of one is cut there."""
+    """Return the input's tokens. A word that runs over the edge of an identifier is cut there."""
     edges = sorted({0, len(text), *(edge for each in identifiers for edge in each)})
     depth = dict.fromkeys(edges, 0)
     for start, end in identifiers:
@@ -144,7 +144,7 @@ def _tokenise(text: str, start: int, end: int) -> list[Token]:
 
 
 def word_around(text: str, start: int, end: int) -> str:
-    """The folded word that a range lies in."""
+    """Return the folded word that a range lies in."""
     reach = 40  # longer than any word
     before = regex.search(r"(?r)[^\W_]*$", text, pos=max(start - reach, 0), endpos=start)
     after = regex.match(r"[^\W_]*", text, pos=end, endpos=end + reach)

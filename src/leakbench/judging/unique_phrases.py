@@ -1,4 +1,4 @@
-"""UniquePhrases: short phrases that the input and the output each have just once."""
+"""Finding short phrases that the input and the output each have just once."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,9 @@ from leakbench.judging.subsequence import Pair
 
 
 class UniquePhrases:
-    """Each sequence of words must end with one that is never free.
+    """Finds the phrases that two sequences of words each have once.
+
+    Each sequence must end with a word that is never free.
 
     Phrases are numbered and counted in arrays, since a long text's would not fit a CPU's cache as
     a dict.
@@ -22,7 +24,7 @@ class UniquePhrases:
         self._phrases = [np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))]
 
     def find(self, size: int, free: Sequence[bool]) -> Iterator[Pair]:
-        """Where each seed of `size` free words starts. `free` covers the input, then the output."""
+        """Return where each phrase of `size` free words starts in the input and the output."""
         words = self._phrases[0]
         while len(self._phrases) < size:
             longer = self._phrases[-1] * len(words) + np.roll(words, -len(self._phrases))

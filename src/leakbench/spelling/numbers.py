@@ -19,7 +19,7 @@ NUMBER_WORDS = frozenset([*_IN_ENGLISH, *_ENGLISH, *_TIMES])
 
 
 def spelled_numbers(keys: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """The index range of each run of number words among folded words."""
+    """Yield the index range of each run of number words among folded words."""
     end = 0
     for start in [at for at, key in enumerate(keys) if key in NUMBER_WORDS]:
         if start < end:

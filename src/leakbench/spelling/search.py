@@ -12,7 +12,7 @@ _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": 
 
 
 def spellings(value: str) -> set[str]:
-    """The squashed forms that a value takes when it is unescaped, put in digits or respelled."""
+    """Return the squashed forms of a value: as it is, unescaped, in digits and respelled."""
     if value.isascii() and value.isalnum() and value.lower() not in NUMBER_WORDS:
         return {value.lower()}
     keys = [fold(word[0]) for word in find_words(value)]
@@ -31,7 +31,7 @@ class Phrases:
         self._sorted = sorted(phrases)
 
     def find(self, keys: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-        """Each run of whole folded words that spells a phrase: its index range and the phrase."""
+        """Yield the index range and the phrase for each run of folded words that spells one."""
         starts: Iterable[int] = range(len(keys))
         if len(keys) > len(self._sorted):
             # Few words open a phrase, and in a long text it pays to find those first.
@@ -42,7 +42,7 @@ class Phrases:
                 yield start, end, phrase
 
     def find_from(self, keys: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
-        """The phrases that begin at one word, each with the index at which it ends."""
+        """Yield the phrases that begin at one word, each with the index at which it ends."""
         joined = ""
         for end in range(start, len(keys)):
             joined += keys[end]

@@ -63,7 +63,7 @@ def words_in(text: str) -> list[str]:
 
 
 def folded_words(text: str) -> tuple[list[str], list[int], Callable[[int], int]]:
-    """A text's folded words, where they start, and a function that gives where one ends."""
+    """Return a text's folded words, where they start, and a function that gives where one ends."""
     if not text.isascii():
         words = find_words(text)
         keys = [fold(word[0]) for word in words]
@@ -75,7 +75,7 @@ def folded_words(text: str) -> tuple[list[str], list[int], Callable[[int], int]]
 
 
 def trim_to_words(text: str, start: int, end: int) -> tuple[int, int] | None:
-    """From a range's first word to its last, without reading all of a long one."""
+    """Trim a range to its first and last words, without reading all of a long one."""
     if end - start < _TAIL and (piece := text[start:end]).isascii():
         if piece[:1].isalnum() and piece[-1].isalnum():
             return start, end
@@ -90,7 +90,7 @@ def trim_to_words(text: str, start: int, end: int) -> tuple[int, int] | None:
 
 
 def fold(word: str) -> str:
-    """A word without its case, accents, Unicode form, digit script or invisible characters."""
+    """Return a word without case, accents, Unicode form, digit script or invisible characters."""
     return word.lower() if word.isascii() else _fold_unicode(word)
 
 
@@ -111,14 +111,14 @@ def _ascii_letters(text: str) -> str:
 
 
 def squash(text: str) -> str:
-    """The folded letters and digits of a text, without anything between them."""
+    """Return the folded letters and digits of a text, without anything between them."""
     if text.isascii():
         return _ascii_letters(text).lower()
     return "".join([fold(word) for word in _WORD.findall(text)])
 
 
 def squash_each(texts: Sequence[str]) -> list[str]:
-    """`squash` for many short texts, in one pass over those that are ASCII."""
+    """Squash many short texts, in one pass over those that are ASCII."""
     joined = "\0".join(texts)
     keys = joined.encode("ascii", "ignore").translate(_LOWER_CASE, _SEPARATORS_BUT_NUL).decode()
     if len(squashed := keys.split("\0")) != len(texts):
@@ -131,7 +131,7 @@ def squash_each(texts: Sequence[str]) -> list[str]:
 
 
 def has_letters(text: str, start: int = 0, end: int = sys.maxsize) -> bool:
-    """Whether a range has a letter or a digit."""
+    """Return whether a range has a letter or a digit."""
     return _LETTER_OR_DIGIT.search(text, start, end) is not None
 
 
@@ -140,7 +140,7 @@ def has_digit(text: str) -> bool:
 
 
 def count_letters(text: str) -> int:
-    """How many letters and digits a text has."""
+    """Return how many letters and digits a text has."""
     if text.isascii():
         return len(text.encode().translate(None, _ASCII_SEPARATORS))
     encoded = text.encode("utf-8", "surrogatepass").translate(None, _ASCII_SEPARATORS)
@@ -150,7 +150,7 @@ def count_letters(text: str) -> int:
 
 
 def is_unspaced_letter(word: str) -> bool:
-    """Whether this is one letter of a script such as Thai, where word ends cannot be seen."""
+    """Return whether this is one letter of a script such as Thai, which has no spaces."""
     return not word.isascii() and _UNSPACED_LETTER.match(word) is not None
 
 
@@ -160,7 +160,7 @@ def has_unspaced(text: str) -> bool:
 
 
 def is_distinctive(key: str) -> bool:
-    """Whether a folded word is too long to turn up by chance: three letters or four digits."""
+    """Return whether a folded word is too long for chance: three letters or four digits."""
     if len(key) >= 4 or (len(key) < 3 and key.isascii()):
         return len(key) >= 4
     return len(key) - sum(map(str.isdigit, key)) + len(_IDEOGRAPH.findall(key)) >= 3
