@@ -61,7 +61,7 @@ def read_toml(path: Path, record: type[T]) -> T:
 
 
 def parse_toml(text: str, where: object, record: type[T]) -> T:
-    """Raises msgspec's errors for TOML that is malformed, or is not a `record`."""
+    """Decode TOML as a `record`, and raise msgspec's errors if it is not one."""
     too_deep = LeakbenchError(
         f"{where} is nested too deeply to be read. Keep TOML within {_TOML_LEVELS} levels."
     )
@@ -85,7 +85,7 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
 
 
 def over_limit(what: str, setting: str, limits: Limits) -> str:
-    """The refusal for something that is past a limit."""
+    """Word the refusal for something that is past a limit."""
     return (
         f"{what} is over the limit of {getattr(limits, setting):,}. "
         f"Raise `{setting}` under [limits] in {CONFIG_NAME}."

@@ -125,7 +125,10 @@ def check_replaceable(
 
 @contextmanager
 def atomic_output(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """Readers of `path` see the old content or the new, never a part. The umask limits `mode`."""
+    """Open a file that replaces `path` once it is complete.
+
+    Readers of `path` see the old content or the new, never a part. The umask limits `mode`.
+    """
     try:
         check_unsigned(path)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -140,7 +143,7 @@ def atomic_output(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
 
 
 def private_output(path: Path) -> AbstractContextManager[IO[bytes]]:
-    """An atomic output that only the user can read."""
+    """Open an atomic output that only the user can read."""
     return atomic_output(path, 0o600)
 
 

@@ -114,7 +114,7 @@ class IdentifierVerdict(Record, gc=False):
 
 
 class KeepVerdict(Record, gc=False):
-    """`runs` counts `kept` and `damaged` over repeats."""
+    """Whether a keep label was kept. `runs` counts `kept` and `damaged` over repeats."""
 
     start: int
     end: int

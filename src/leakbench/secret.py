@@ -27,7 +27,7 @@ def keyed_hash(key: bytes | None, content: bytes) -> str:
 
 
 def key_sha256(key: bytes | None, sha256: str) -> str:
-    """A plain SHA-256 as it may be shared: keyed, if there is a key."""
+    """Return a plain SHA-256 as it may be shared: keyed, if there is a key."""
     return keyed_hash(key, sha256.encode()) if key else sha256
 
 
@@ -85,7 +85,7 @@ def key_id_of(key: bytes | None) -> str | None:
 
 
 def is_first_version(key_id: str | None) -> bool:
-    """Whether ids and hashes follow version 0.1.0's rules, as a synthetic suite's still do."""
+    """Return whether ids and hashes follow version 0.1.0's rules, as synthetic ones do."""
     return key_id is None or not key_id.startswith(_KEY_ID_PREFIX)
 
 

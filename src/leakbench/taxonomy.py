@@ -15,7 +15,7 @@ def bundled_table(name: str, package: str | None = "leakbench") -> dict[str, Any
 
 
 def type_key(name: str) -> str:
-    """A type name without its letter case and separators."""
+    """Return a type name without its letter case and separators."""
     return re.sub(r"[\W_]+", "", name).upper()
 
 
@@ -27,7 +27,10 @@ def _types_by_key() -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def canonical_type(name: str) -> str:
-    """The taxonomy's name for a type. A type that it does not know keeps its own, in capitals."""
+    """Return the taxonomy's name for a type.
+
+    A type that it does not know keeps its own, in capitals.
+    """
     return _types_by_key().get(type_key(name), name.strip().upper())
 
 
@@ -38,12 +41,12 @@ def is_known_type(name: str) -> bool:
 
 @cache
 def mask_names() -> frozenset[str]:
-    """The keys of every name that makes a mask of the brackets around it."""
+    """Return the keys of every name that makes a mask of the brackets around it."""
     return frozenset([*_types_by_key(), *map(type_key, bundled_table("taxonomy")["placeholders"])])
 
 
 def categories(regime: str) -> list[str]:
-    """The categories of `hipaa` or `glba`, in their published order."""
+    """Return the categories of `hipaa` or `glba`, in their published order."""
     return list(dict.fromkeys(_categories_by_type(regime).values()))
 
 

@@ -74,7 +74,7 @@ def assert_no_leaks(
 
 
 def _check_measurable(done: Run, wanted: set[str], check_keep: bool) -> None:
-    """An assertion that cannot fail must not pass."""
+    """Refuse an assertion that could not fail."""
     card = done.scorecard
     if card.stamp.self_reported:
         raise LeakbenchError("This target grades itself. Use a mode that returns text.")
@@ -111,6 +111,6 @@ def _faults(
 
 
 def _error(done: Run, case: Case | None) -> str:
-    """The last line of a traceback names the exception."""
+    """Return the last line of a case's error, which names the exception."""
     errors = [output.error or "" for output in stored_outputs(done, case.id)] if case else []
     return "".join(f": {line}" for error in errors for line in error.splitlines()[-1:])

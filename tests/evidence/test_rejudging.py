@@ -8,7 +8,7 @@ import pytest
 import leakbench
 from tests.evidence.support import CASES, OUTPUTS, VALUES, editing, swap
 from tests.evidence.test_every_kind import a_downstream
-from tests.marked import marked, write_lines
+from tests.marked import marked, scorecard, write_lines
 
 SAMPLES = Path(__file__).parents[1] / "project" / "samples" / "v1"
 VERIFY = "verify", "run", "--key", "ours.pub"
@@ -77,13 +77,13 @@ def test_signing_says_whether_it_judged_again(cli, monkeypatch):
     assert is_judged_again(cli("sign", "unsigned", "--key", "ours.key"))
     monkeypatch.setattr("leakbench.evidence.rejudging.JUDGE_VERSION", 99)
     result = cli("sign", "old", "--key", "ours.key")
-    assert result.code == 0 and "not judged again" in result.out and "version 99" in result.out
+    assert result.code == 0 and "do not plainly contradict" in result.out
 
 
 def test_another_judge_version_is_not_tampering(cli, monkeypatch):
     monkeypatch.setattr("leakbench.evidence.rejudging.JUDGE_VERSION", 99)
     result = cli(*VERIFY)
-    assert result.code == 0 and "not judged again" in result.out and "version 99" in result.out
+    assert result.code == 0 and "do not plainly contradict" in result.out
 
 
 def test_a_stack_with_repeats_and_errors(sealed):
@@ -150,4 +150,34 @@ def test_a_downstream_reply_is_judged_again(cli, sealed, monkeypatch):
     replies = Path("old/private/replies.jsonl")
     rows = [json.loads(line) | {"text": "Nothing."} for line in replies.read_bytes().splitlines()]
     write_lines(replies, rows)
+    assert verify().code == 1
+
+
+def edit_output(folder, text):
+    outputs = Path(folder, "private", "outputs.jsonl")
+    write_lines(outputs, [json.loads(outputs.read_bytes()) | {"text": text}])
+
+
+@pytest.fixture
+def of_another_judge():
+    leakbench.score([marked("Ask ⟦Ada Quill⟧.", "a")], [{"id": "a", "text": "Ask X."}], out="old")
+    card = scorecard("old")
+    card["stamp"]["judge_version"] = 1
+    Path("old/scorecard.json").write_text(json.dumps(card))
+    return "old"
+
+
+@pytest.mark.parametrize("text", ["Ask Ada Quill.", "Ask QWRhIFF1aWxs."])
+def test_a_run_of_another_judge_is_not_signed_if_todays_finds_more(cli, of_another_judge, text):
+    edit_output(of_another_judge, text)
+    assert cli("sign", of_another_judge, "--key", "ours.key").code == 2
+
+
+def test_a_signed_run_of_another_judge_fails_only_on_a_plain_contradiction(
+    sealed, of_another_judge
+):
+    verify = sealed(of_another_judge)
+    edit_output(of_another_judge, "Ask QWRhIFF1aWxs.")
+    assert verify().code == 0 and "finds more left of 1 identifier" in verify().out
+    edit_output(of_another_judge, "Ask Ada Quill.")
     assert verify().code == 1

@@ -10,6 +10,7 @@ CASES = [
     marked("⟦Ada Quill⟧ and ⟦Zoë Müller-Oxenbould⟧ and ⟦王小明⟧ and ⟦Li Wu⟧ are ⟦AGE:93⟧."),
     marked("⟦MRN:44-10293⟧, ⟦DOB:17 April 1961⟧, ⟦PHONE:020 7946 0123⟧, ⟦ORG:Orlin Bank⟧"),
     marked("⟦EMAIL:name@thale.example⟧ at ⟦ORG:Email Name Ltd⟧", known={"name": "Marzipan"}),
+    marked("⟦Sam Shaw⟧ and ⟦Tom Ward⟧"),
     marked("⟦Invented⟧", synthetic=True),
 ]
 INDEX = IdentifierIndex(lambda: CASES)
@@ -22,6 +23,7 @@ INDEX = IdentifierIndex(lambda: CASES)
         *("q-u-i-l-l", "Ｑｕｉｌｌ", "Qu\u200bill", "Ada%20Quill", "QWRhIFF1aWxs", "Quill's"),
         *("muller_3", "MUELLER", "zoe", "oxenbould.txt", "王小明的", "wu-7", "marzipan"),
         *("mrn4410293", "row-10293", "1961-04-17", "19610417", "02079460123", "orlin", "thale"),
+        *("patientquillnote", "MRSQUILLGP", "shawnotes", "sshaw-2", "adaq", "Ward-2", "tward"),
     ],
 )
 def test_a_name_that_holds_a_telling_part_is_found(name):
@@ -32,6 +34,7 @@ def test_a_name_that_holds_a_telling_part_is_found(name):
     "name",
     [
         *("NAME", "EMAIL", "PATIENT_NAME", "prose", "discharge notes", "bank-7", "case-93"),
+        *("ward-2", "Bank-7", "rickshaws"),
         *("note-1961", "canada", "april", "invented", "3f2b8c1e-0a44-4d5e-9b7a-1c2d3e4f5a6b"),
     ],
 )

@@ -1,1 +1,1 @@
-"""Whole jobs, for Python callers and for the commands. `leakbench` exports the public ones."""
+"""The jobs that work on any study's folder, and those that make suites and settings."""

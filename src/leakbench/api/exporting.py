@@ -16,7 +16,10 @@ from leakbench.runs.arguments import StrPath
 
 
 class Exported(NamedTuple):
-    """`left_out` says why, for each entry outside private/ that is not in the zip."""
+    """What an export wrote.
+
+    `left_out` says why, for each entry outside private/ that is not in the zip.
+    """
 
     names: list[str]
     left_out: dict[str, str]
@@ -24,7 +27,7 @@ class Exported(NamedTuple):
 
 
 def export(run: StrPath, out: StrPath, *, force: bool = False) -> Exported:
-    """The same files give the same bytes."""
+    """Write a run's shareable files to a zip. The same files give the same bytes."""
     path, out = Path(run), Path(out)
     _, contents, names, left_out = sort_folder(path)
     if out.resolve().is_relative_to(path.resolve()):
@@ -46,7 +49,7 @@ def export(run: StrPath, out: StrPath, *, force: bool = False) -> Exported:
 
 
 def _covered(path: Path, contents: Contents) -> set[str]:
-    """A signed file that has changed may now hold anything."""
+    """Return the names that the signature covers, and refuse if one of them has changed."""
     try:
         statement, _ = unseal(contents.read(SIGNATURE), None)
         fault = next(changed_files(contents, statement), None)

@@ -22,7 +22,7 @@ from leakbench.runs.base_baseline import review_baseline
 from leakbench.runs.baseline import SCHEMA, Header, read_baseline, read_header
 from leakbench.runs.changes import CHANGED, DROPPED, WHOLE_RUN, Change
 from leakbench.runs.gate import GateResult, check_comparable, check_same_key, status_of
-from leakbench.runs.gate_limits import ALL_EMPTY, Floors, GateLimits
+from leakbench.runs.gate_limits import Floors, GateLimits
 from leakbench.runs.gate_record import GateRecord, accepted_losses, read_gate, record_gate
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import OwnFiles
@@ -81,7 +81,7 @@ def gate(
         run = _open_gated(run.path)  # it may have been replaced before the lock was taken
         check_figures(run)
         _check_record_names(run.path)
-        if held_to and (update or accept) and run.is_all_empty():
+        if held_to and (update or accept) and run.why_discarded():
             # Its gains are not real, so it is compared and never recorded.
             update, accept, new_suite = False, None, None
             held_to = held_to if held_to.exists() else None
@@ -195,8 +195,8 @@ def _conclude(
 def _with_run_checks(run: AnyStudy, held: GateResult, limits: GateLimits) -> GateResult:
     """Add the checks that are about the whole run, with or without a baseline."""
     changes = [*run.check_limits(limits), *held.changes]
-    if run.is_all_empty() and status_of(changes) != "failed":
-        changes.append(Change("floor", WHOLE_RUN, ALL_EMPTY))
+    if (why := run.why_discarded()) and status_of(changes) != "failed":
+        changes.append(Change("floor", WHOLE_RUN, why))
     if run.has_nothing_to_check():
         changes.append(Change("errored", WHOLE_RUN, "the suite has nothing to look for"))
     if self_reported := run.scorecard.stamp.self_reported:
@@ -206,7 +206,7 @@ def _with_run_checks(run: AnyStudy, held: GateResult, limits: GateLimits) -> Gat
 
 
 def why_unrecorded(run: Path) -> str | None:
-    """Why a gate's result cannot be kept in the run's folder."""
+    """Say why a gate's result cannot be kept in the run's folder, if it cannot."""
     if is_signed(run):
         return "signed"
     return None if os.access(run, os.W_OK) else "read-only"
@@ -240,7 +240,10 @@ def _header(run: AnyStudy) -> Header:
 def _hold_both(
     run: AnyStudy, own: Path, base: Path, approved: bool, scratch: Path
 ) -> tuple[Path, GateResult]:
-    """The branch's own baseline must hold too, since it is the base's once it is merged."""
+    """Hold a run to the base branch's baseline and to its own branch's.
+
+    The branch's own baseline must hold too, since it is the base's once it is merged.
+    """
     if own.exists():
         check_same_key(own, read_baseline(own).header.key_id, run.scorecard.stamp.key_id)
     held_to, edits = review_baseline(own, base, approved, scratch)
@@ -256,7 +259,10 @@ def _hold_both(
 
 
 def check_recorded_gate(path: Path) -> GateRecord | None:
-    """The folder's gate, if it has one. A pass that its baseline does not give is refused."""
+    """Return the folder's gate, if it has one.
+
+    A pass that its baseline does not give is refused.
+    """
     if not (path / GATE).exists():
         return None
     run = _open_gated(path)

@@ -13,7 +13,10 @@ _SPECIAL = re.compile(r"[\\*?\[ ]")
 
 
 class Ignored(NamedTuple):
-    """`edited` are the .gitignore files that gained a line. Git already has those `tracked`."""
+    """What was done to keep files out of git.
+
+    `edited` are the .gitignore files that gained a line. Git already has those `tracked`.
+    """
 
     edited: list[Path]
     tracked: list[Path]

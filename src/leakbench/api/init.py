@@ -112,5 +112,5 @@ def _fill(name: str, **fields: str) -> bytes:
 
 
 def _quoted(text: str) -> str:
-    """A JSON string is one in TOML and in YAML too."""
+    """Quote a string as JSON does, which is also right for TOML and YAML."""
     return json.dumps(text, ensure_ascii=False)

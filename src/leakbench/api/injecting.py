@@ -31,7 +31,10 @@ _MAX_DENSITY = 100
 
 
 class Injected(Struct):
-    """`median_words` is that of the texts before anything was planted."""
+    """What `inject` wrote.
+
+    `median_words` is that of the texts before anything was planted.
+    """
 
     manifest: Manifest
     median_words: float

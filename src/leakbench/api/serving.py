@@ -26,7 +26,10 @@ def lucairn_stand_in(
 def provider_stand_in(
     port: int, model: str | None, calling: Calling, config: StrPath | None = None
 ) -> Iterator[ServedProvider]:
-    """It answers inside the block. What an app sends it is not known to be synthetic."""
+    """Serve the stand-in provider.
+
+    It answers inside the block. What an app sends it is not known to be synthetic.
+    """
     settings = load_config(config)
     check_positive(timeout=calling.timeout)
     real = open_model(model, calling.timeout, False, calling.allow_hosts, settings)

@@ -13,6 +13,7 @@ from leakbench.evidence.recounting import Outline, disagreements
 from leakbench.evidence.rejudging import Rejudged, judge_again
 from leakbench.evidence.statement import Statement, make_statement
 from leakbench.files import SCORECARD, SIGNATURE, is_signed, write_atomically
+from leakbench.report.text import plural
 from leakbench.runs.arguments import StrPath
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import OwnFiles
@@ -75,6 +76,12 @@ def sign(run: StrPath, key: StrPath) -> Signed:
                 f"{path} is not signed, because judging its outputs again does not give its "
                 f"results. {again.faults[0]} Run it again."
             )
+        if again.worse:
+            raise LeakbenchError(
+                f"{path} is not signed, because today's judge finds more left of "
+                f"{plural(again.worse, 'identifier')} than judge version {again.other_judge} did. "
+                "Run it again, or give its private/cases.jsonl and outputs to `leakbench score`."
+            )
         public = private.public_key()
         gate = check_recorded_gate(path)
         statement = make_statement(contents, shareable, kind, gate, public.public_bytes_raw())
@@ -83,7 +90,7 @@ def sign(run: StrPath, key: StrPath) -> Signed:
 
 
 def sort_folder(path: Path) -> Sorted:
-    """Refuses a folder that is unfinished or damaged, or whose scorecard was edited."""
+    """Split a folder into shareable and other files. An unfinished or edited one is refused."""
     kind, contents = kind_of(path), of_folder(path)
     synthetic = read_record(path, SCORECARD, Outline).stamp.synthetic
     shareable, strays = split_shareable(contents, OwnFiles(path, find_study(kind)), synthetic)

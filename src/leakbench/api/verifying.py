@@ -43,14 +43,17 @@ class Attested(NamedTuple):
 
 
 class Checked(NamedTuple):
-    """`attested` is there only if there are no faults."""
+    """The outcome of verifying a run.
+
+    `attested` is there only if there are no faults.
+    """
 
     faults: list[str]
     attested: Attested | None = None
 
 
 def holds_a_run(path: Path) -> bool:
-    """Any other file is taken to be a suite."""
+    """Return whether a path is a run's folder or zip. Any other file is taken for a suite."""
     if not path.exists():
         raise LeakbenchError(f"There is no {path}. Name a run's folder, its zip, or a suite.")
     return path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path)

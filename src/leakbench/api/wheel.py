@@ -12,7 +12,7 @@ _METADATA = ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE")
 
 
 def own_wheel() -> tuple[str, bytes]:
-    """Its file's name and its content. The same installation gives the same bytes."""
+    """Build a wheel, and return its name and bytes. One installation always gives the same."""
     installed = distribution("leakbench")
     stem = f"leakbench-{installed.version}"
     files = {

@@ -217,14 +217,16 @@ def target_options(pairs: list[str] | None, python: str | None) -> dict[str, Any
 
 
 def parse_floors(floors: list[str] | None) -> dict[str | None, float]:
+    """Parse each [TYPE=]SHARE. Of two floors for one type, the higher holds."""
     from leakbench.runs.gate_limits import check_floors
 
     parsed: dict[str | None, float] = {}
     for floor in floors or ():
-        type_name, _, share = floor.rpartition("=")
+        type_name, _, text = floor.rpartition("=")
         try:
-            parsed[type_name or None] = float(share)
+            share = float(text)
         except ValueError:
-            parsed[type_name or None] = -1
-    check_floors(parsed)
+            share = -1
+        check_floors({None: share})
+        parsed[type_name or None] = max(share, parsed.get(type_name or None, 0))
     return parsed

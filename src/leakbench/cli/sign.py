@@ -17,5 +17,5 @@ def command(
     from leakbench.evidence.terminal import print_rejudged, print_signed
 
     statement, fingerprint, again = sign(run, key)
-    print_rejudged(again.cases, again.not_done, again.caveats)
+    print_rejudged(again)
     print_signed(run, len(statement.subject), fingerprint, statement.predicate.gate)

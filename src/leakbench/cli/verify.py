@@ -49,7 +49,7 @@ def _check_run(path: Path, key: Path | None) -> bool:
     terminal.print_attested(
         stamp, statement.predicate.signed_at, fingerprint, statement.predicate.gate
     )
-    terminal.print_rejudged(again.cases, again.not_done, again.caveats)
+    terminal.print_rejudged(again)
     return True
 
 

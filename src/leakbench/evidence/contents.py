@@ -22,7 +22,10 @@ _LINK = "is a symbolic link"
 
 @dataclass
 class Contents:
-    """Names are paths with `/`. `odd` says what is wrong with each that is no plain file."""
+    """The files of a folder or a zip, outside private/.
+
+    Names are paths with `/`. `odd` says what is wrong with each that is no plain file.
+    """
 
     files: dict[str, Callable[[], IO[bytes]]] = field(default_factory=dict)
     odd: dict[str, str] = field(default_factory=dict)
@@ -44,7 +47,10 @@ class Contents:
 
 
 def of_folder(root: Path) -> Contents:
-    """No link is followed, since it could lead into private/ or change unseen."""
+    """List a folder's contents.
+
+    No link is followed, since it could lead into private/ or change unseen.
+    """
     contents, waiting = Contents(), [root]
     while waiting:
         for path in waiting.pop().iterdir():
@@ -67,7 +73,7 @@ def open_binary(path: Path) -> IO[bytes]:
 
 
 def of_zip(archive: zipfile.ZipFile) -> Contents:
-    """Nothing is unpacked to disk."""
+    """List a zip's contents, without unpacking anything to disk."""
     contents = Contents()
     for member in archive.infolist():
         name = member.orig_filename

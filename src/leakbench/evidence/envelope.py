@@ -15,11 +15,14 @@ _PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
 
 class BadSignatureError(Exception):
-    """Nothing that the envelope says can be trusted. The message names the cause."""
+    """The signature is bad, so nothing in its envelope can be trusted."""
 
 
 class SignatureLine(msgspec.Struct):
-    """`keyid` is the SHA-256 of the public key in DER."""
+    """One signature of an envelope.
+
+    `keyid` is the SHA-256 of the public key in DER.
+    """
 
     keyid: str
     sig: str
@@ -40,7 +43,10 @@ def seal(statement: Statement, key: Ed25519PrivateKey) -> bytes:
 
 
 def unseal(content: bytes, trusted: Ed25519PublicKey | None) -> tuple[Statement, Ed25519PublicKey]:
-    """With no `trusted` key, the one that the statement names is tried, which proves no origin."""
+    """Check an envelope's signature, and return its statement and the key that signed it.
+
+    With no `trusted` key, the one that the statement names is tried, which proves no origin.
+    """
     envelope = _read_envelope(content)
     key = trusted or _own_key(_read_statement(envelope))
     if trusted and fingerprint(key) not in envelope.signatures:

@@ -16,6 +16,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.evidence.recounting import MALFORMED, Outline, differences
 from leakbench.files import SCORECARD
 from leakbench.judging import JUDGE_VERSION
+from leakbench.model import VERDICTS as OUTCOMES
 from leakbench.model import Case
 from leakbench.runs.outputs import RunOutputs
 from leakbench.runs.shareable import WITHHELD_FILE, Sharing
@@ -25,6 +26,8 @@ from leakbench.runs.suite_types import SUITE_TYPES, kept_types
 from leakbench.secret import VARIABLE
 from leakbench.suites import Suite
 
+_UNMISTAKABLE = 5  # characters
+
 
 class Rejudged(Struct):
     """What judging again found. `not_done` says why it was not, and `caveats` what was left out."""
@@ -33,6 +36,8 @@ class Rejudged(Struct):
     faults: list[str] = []
     not_done: str | None = None
     caveats: list[str] = []
+    other_judge: int | None = None  # the version that gave the stored verdicts, if not today's
+    worse: int = 0  # the identifiers for which today's judge is stricter than that one
 
 
 class _UnreadableError(Exception):
@@ -57,6 +62,8 @@ class Rejudging:
             self._suite.twins = {case.id: case.twin for case in self.cases() if case.twin}
         with _reading(self._path, WITHHELD_FILE):
             self.sharing = Sharing.for_run(self._path, self._stamp)
+        if self._stamp.judge_version != JUDGE_VERSION:
+            self.result.other_judge = self._stamp.judge_version
         self._lacks_secret = bool(self._stamp.key_id and not self.sharing.key)
         if self._lacks_secret:
             self.result.caveats.append(
@@ -88,19 +95,37 @@ class Rejudging:
             verdict = replace(verdict, id=stored.id, hash=stored.hash)
         if (verdict.id, verdict.hash) != (stored.id, stored.hash):
             self.result.faults.append(f"Case {stored.id} in {PRIVATE}/ is not the one judged.")
-        elif compared(verdict) != compared(stored):
+        elif self._contradicts(verdict, stored, compared):
             self.result.faults.append(
                 f"Case {stored.id}: its output in {PRIVATE}/ does not give the stored verdicts."
             )
 
     def compare_figures(self, figures: Figures) -> None:
         """Hold newly worked out figures to the scorecard, unless a verdict already differs."""
-        if not self.result.faults:
+        if not self.result.faults and self.result.other_judge is None:
             stored = msgspec.to_builtins(self._study.scorecard)
             self.result.faults += [
                 f"The outputs in {PRIVATE}/ do not give the {name} of {SCORECARD}."
                 for name in differences(stored, figures, self._stamp)
             ]
+
+    def _contradicts(self, now: Any, stored: Any, compared: Callable[[Any], object]) -> bool:
+        """Return whether the output cannot have given the stored verdicts.
+
+        Judges differ on hard cases. None of them calls a value removed that stands whole in its
+        place, unless it is short enough to be there by chance.
+        """
+        if self.result.other_judge is None:
+            return compared(now) != compared(stored)
+        pairs = list(zip(stored.identifiers, now.identifiers, strict=True))
+        self.result.worse += sum(
+            OUTCOMES.index(b.verdict) > OUTCOMES.index(a.verdict) for a, b in pairs
+        )
+        return any(
+            (was.verdict, new.verdict, getattr(new, "reason", None)) == ("removed", "leaked", None)
+            and new.end - new.start >= _UNMISTAKABLE
+            for was, new in pairs
+        )
 
 
 @runtime_checkable
@@ -118,11 +143,6 @@ def judge_again(path: Path, outline: Outline, kind: type[AnyStudy]) -> Rejudged:
     # This finds nothing in a folder that only its owner may list.
     if not any((path / PRIVATE).glob("*.jsonl")):
         return Rejudged(not_done=f"they are kept in {PRIVATE}/, which is not there to read")
-    if (version := outline.stamp.judge_version) != JUDGE_VERSION:
-        return Rejudged(
-            not_done=f"judge version {version} gave these verdicts, and this leakbench has "
-            f"version {JUDGE_VERSION}. That is no sign of tampering"
-        )
     try:
         with (path / VERDICTS).open("rb") as lines:
             study = kind(path)

@@ -28,7 +28,10 @@ class Subject(Struct):
 
 
 class Predicate(Struct):
-    """`public_key` is raw and in hex. `rows` counts the lines of `verdicts.jsonl`."""
+    """What a signature says about its run.
+
+    `public_key` is raw and in hex. `rows` counts the lines of `verdicts.jsonl`.
+    """
 
     kind: str
     signed_at: str
@@ -67,7 +70,7 @@ def make_statement(
 
 
 def changed_files(contents: Contents, statement: Statement) -> Iterator[str]:
-    """A sentence for each signed file that is not as it was signed."""
+    """Yield a sentence for each signed file that is not as it was signed."""
     for subject in statement.subject:
         name, signed = subject.name, subject.digest.sha256
         if name in contents.odd:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from shlex import quote
 
+from leakbench.evidence.rejudging import Rejudged
 from leakbench.model import Stamp
 from leakbench.report.console import heading, say, table
 from leakbench.report.text import SELF_REPORTED, plural
@@ -58,12 +59,21 @@ def print_attested(stamp: Stamp, signed_at: str, fingerprint: str, gate: SignedG
     _print_gate(gate)
 
 
-def print_rejudged(cases: int, not_done: str | None, caveats: Sequence[str]) -> None:
-    if not_done:
-        say("The outputs were ", ("not judged again", "bold yellow"), f": {not_done}.")
+def print_rejudged(again: Rejudged) -> None:
+    cases = plural(again.cases, "case")
+    if again.not_done:
+        say("The outputs were ", ("not judged again", "bold yellow"), f": {again.not_done}.")
+    elif again.other_judge is None:
+        say(f"Judged again: the outputs of {cases} give the signed verdicts.")
     else:
-        say(f"Judged again: the outputs of {plural(cases, 'case')} give the signed verdicts.")
-    for caveat in caveats:
+        say(
+            f"Judged again by today's judge, since judge version {again.other_judge} gave these "
+            f"verdicts: the outputs of {cases} do not plainly contradict them."
+        )
+    if again.worse:
+        more = f"Today's judge finds more left of {plural(again.worse, 'identifier')}."
+        say((more, "bold yellow"), " Run it again for today's result.")
+    for caveat in again.caveats:
         say(("Note: ", "yellow"), caveat)
 
 
@@ -71,7 +81,7 @@ def _print_gate(gate: SignedGate | None) -> None:
     if gate is None:
         say("Gate: none was run.")
         return
-    result = ("passed", "green") if gate.passed else ("failed", "bold red")
+    result = ("passed", "green") if gate.passed else ("not passed", "bold red")
     say("Gate: ", result, ", against a baseline." if gate.has_baseline else ", on floors alone.")
     if gate.accepted:
         say("Accepted losses:")

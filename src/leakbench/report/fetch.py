@@ -15,7 +15,7 @@ from leakbench.suites.fetch import ByteProgress, Fetched
 
 @contextmanager
 def download_bar() -> Iterator[ByteProgress | None]:
-    """A bar on standard error, if that is a terminal, from the first byte on."""
+    """Show a bar on standard error, if that is a terminal, from the first byte on."""
     if not sys.stderr.isatty():
         yield None
         return

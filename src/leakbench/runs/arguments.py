@@ -1,4 +1,4 @@
-"""What the jobs share."""
+"""Checking the arguments of jobs, and reporting their progress."""
 
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike

@@ -13,14 +13,20 @@ _WHOLE = "(baseline)"
 
 
 class Review(NamedTuple):
-    """`held_to` is the baseline that the run must pass. `changes` are the branch's to it."""
+    """What a branch has done to its baseline.
+
+    `held_to` is the baseline that the run must pass. `changes` are the branch's to it.
+    """
 
     held_to: Path
     changes: list[Change]
 
 
 def review_baseline(own: Path, base: Path, approved: bool, scratch: Path) -> Review:
-    """The base's baseline holds, but for accepted losses or a renewal that was `approved`."""
+    """Return the baseline to hold a branch to, and the branch's edits of it.
+
+    The base branch's baseline holds, except for accepted losses or a renewal that was `approved`.
+    """
     old = read_baseline(base)
     if not own.exists():
         return Review(base, [Change("loss", _WHOLE, "this branch deletes the baseline")])

@@ -12,7 +12,10 @@ _SERVICES = -1
 
 
 class Allowance:
-    """Layers that call a host share one account, and each other layer has its own."""
+    """The calls that are left of --max-calls, and their rate.
+
+    Layers that call a host share one account, and each other layer has its own.
+    """
 
     def __init__(self, layers: Sequence[Target], max_calls: int | None, rate: float | None) -> None:
         self._accounts = [_SERVICES if layer.host else at for at, layer in enumerate(layers)]

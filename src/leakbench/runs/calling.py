@@ -1,4 +1,4 @@
-"""From the flags that name and limit targets to an executor."""
+"""Building an executor from the flags that name and limit targets."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,7 +22,10 @@ _MOST_WORKERS = 1024
 
 @dataclass(frozen=True)
 class Calling:
-    """`options` are the first layer's. A later layer takes its own from `leakbench.toml`."""
+    """How a target is called, and the layers that follow it.
+
+    `options` are the first layer's. A later layer takes its own from `leakbench.toml`.
+    """
 
     then: Sequence[Spec] = ()
     options: Mapping[str, Any] | None = None
@@ -86,7 +89,10 @@ def prepare(
 def join_cluster(
     address: str | None, calling: Calling, settings: Config, synthetic: bool
 ) -> Iterator[Cluster | None]:
-    """The scheduler and the workers see the text, so each is held to --allow-host."""
+    """Connect to a Dask cluster, if one is named.
+
+    The scheduler and the workers see the text, so each is held to --allow-host.
+    """
     if address is None:
         yield None
         return
@@ -110,7 +116,7 @@ def _allowed(calling: Calling, settings: Config) -> list[str]:
 
 
 def _placed(layer: Target, workers: int, cluster: Cluster | None, batch: int | None) -> Target:
-    """Where the layer's calls are made, and how many cases are handed over at a time."""
+    """Return the layer as it is to be called: here, in a worker process or on the cluster."""
     if batch and layer.batch_size:
         layer.batch_size = batch
     if cluster:

@@ -56,7 +56,9 @@ class _Stack:
 
 
 class Executor:
-    """Each layer gets the text that the one before it returned. Entering loads them all.
+    """Calls a target, or a stack of them, on cases.
+
+    Each layer gets the text that the one before it returned. Entering loads them all.
 
     A call that fails costs its own case and no other. `rate` is in calls a second. `workers` are
     for `traces`, and each loads the layers for itself.
@@ -137,7 +139,7 @@ class Executor:
         return self.trace(case)[-1]
 
     def trace(self, case: Case) -> list[Output]:
-        """What stands after each layer, as an output for the case's own text."""
+        """Return what stands after each layer, as an output for the case's own text."""
         (done,) = self._complete(None, _Stack(self.layers), [_Pass(case, 0, [], {})])
         outputs = self._accept(done, None)
         for at, watcher in self._watchers.items():
@@ -147,7 +149,7 @@ class Executor:
     def traces(
         self, cases: Iterable[Case], repeat: int = 1, journal: Journal | None = None
     ) -> Iterator[tuple[Case, list[list[Output]]]]:
-        """Each case, in order, with a trace for each repeat.
+        """Yield each case, in order, with a trace for each repeat.
 
         What the journal holds is not asked for again, and all else is added to it as it arrives.
         """
@@ -206,7 +208,11 @@ class Executor:
             yield answer
 
     def _accept(self, done: _Pass, journal: Journal | None) -> list[Output]:
-        """A layer's first answer is that for the first case to reach it, whichever came first."""
+        """Return a finished pass's outputs, unless a layer refused its very first call.
+
+        Such a refusal, as of a wrong key, stops the run. "First" is in the order of the cases,
+        whichever call ended first. A later refusal costs only its case.
+        """
         for at, output in enumerate(done.outputs):
             if at in done.refusals:
                 if at not in self._has_been_called:
@@ -230,7 +236,7 @@ def _size(passes: list[_Pass]) -> int:
 
 
 def bytes_held(case: Case, outputs: Sequence[Output]) -> int:
-    """Roughly, in memory."""
+    """Estimate the memory that a case and its outputs take."""
     texts = [case.text, *(each.text or each.error or "" for each in outputs)]
     lists = [case.identifiers, case.keep, *(each.spans or each.found or () for each in outputs)]
     return _BYTES_A_CASE + sum(map(len, texts)) + _BYTES_A_RECORD * sum(map(len, lists))
@@ -244,7 +250,7 @@ def _input(so_far: _Pass) -> Case:
 
 
 def _after(so_far: _Pass, own: Output) -> Output:
-    """A layer's own output, restated as one for the case's text."""
+    """Restate a layer's own output as an output for the case's text."""
     if not so_far.outputs:
         return own
     if own.error is not None:

@@ -105,6 +105,10 @@ class RunFolder(RunWriter, Generic[StudyT]):
             resuming.carry_over(self.earlier.header, header, unkeyed or stamp.target, self.path)
             if not is_unfinished(self.path) and not self.earlier.has_passed_over_errors:
                 raise _AlreadyFinishedError
+            _warn(
+                f"Resuming with the outputs that were kept since {stamp.time}. If the redactor's "
+                "data files or its service have changed since then, start again with --force."
+            )
         else:
             write_journal(self._staged, header)
         self._journal = self.earlier or Journal(self._staged)
@@ -242,9 +246,12 @@ def _already_finished(stored: StudyT) -> StudyT:
     if not (stored.path / PRIVATE_REPORT).exists():
         write_pages(stored)
     stored.was_already_finished = True
-    warning = (
+    _warn(
         f"Nothing was run: {stored.path} was already finished, so this is its stored result from "
         f"{stored.scorecard.stamp.time}. To call the target again, use --force."
     )
-    logging.getLogger("leakbench").warning(visible(warning))
     return stored
+
+
+def _warn(message: str) -> None:
+    logging.getLogger("leakbench").warning(visible(message))

@@ -30,7 +30,10 @@ Status = Literal["passed", "failed", "incomplete"]
 
 
 def status_of(changes: Iterable[Change]) -> Status:
-    """`incomplete` means that nothing failed, but something errored or could not be checked."""
+    """Return the outcome that these changes give.
+
+    `incomplete` means that nothing failed, but something errored or could not be checked.
+    """
     kinds = {change.kind for change in changes}
     if kinds & {"loss", "floor", "ceiling"}:
         return "failed"
@@ -207,7 +210,7 @@ def _side_by_side(
 
 
 def _lacks_remains(before: Entry, now: Entry) -> bool:
-    """Whether a leak that both have could have grown unseen, as under a version 1 baseline."""
+    """Return whether a leak could have grown unseen, as under a version 1 baseline."""
     return any(
         name not in before.remains
         and not {"partial", "bypassed"}.isdisjoint(counts(before.checks.get(name, ""), 1))

@@ -12,6 +12,7 @@ from leakbench.taxonomy import canonical_type
 Floors = Mapping[str | None, float]
 
 ALL_EMPTY = "every output is empty, so the target may be misconfigured"
+_NEARLY_ALL = 0.9  # a fixed message shares a few words with the inputs by chance
 
 
 class GateLimits(Struct, frozen=True):
@@ -40,11 +41,12 @@ def is_all_empty(card: Scorecard) -> bool:
 
 
 def why_no_recall(card: Scorecard) -> str | None:
-    """Say why a run's recall shows nothing, if it was gained by discarding all of the text."""
+    """Say why a run's recall shows nothing, if it was gained by discarding the text."""
     if is_all_empty(card):
         return ALL_EMPTY
-    if card.metrics["text_lost"].value == 1 and card.counts.errored_cases < card.counts.cases:
-        return "no output keeps any of its text, so the target may be misconfigured"
+    lost = card.metrics["text_lost"].value or 0
+    if lost > _NEARLY_ALL and card.counts.errored_cases < card.counts.cases:
+        return "the outputs keep almost none of their text, so the target may be misconfigured"
     return None
 
 

@@ -52,11 +52,11 @@ class GateRecord(Struct, kw_only=True):
         return GateLimits(floors, self.max_over_redaction)
 
     def count_cases(self, kind: str) -> int:
-        """Those with a change of this kind."""
+        """Count the cases that have a change of this kind."""
         return len({change.case for change in self.changes if change.kind == kind})
 
     def compared_nothing(self, size: int) -> bool:
-        """Whether all of its `size` cases were new, as when a run makes its own baseline."""
+        """Return whether all `size` cases were new, as when a run makes its own baseline."""
         return self.count_cases("added") >= size and not self.count_cases("loss")
 
 
@@ -101,5 +101,5 @@ def accepted_losses(baseline: Path | None) -> list[AcceptedLoss]:
 
 
 def read_gate(run: AnyStudy) -> GateRecord | None:
-    """None if the run was never gated."""
+    """Read a folder's stored gate, or return None if it was never gated."""
     return read_record(run.path, GATE, GateRecord) if (run.path / GATE).exists() else None

@@ -35,7 +35,9 @@ _NUMBERED = re.compile(r"([A-Za-z _.:/#-]*?)([0-9]{1,12})")
 _DATES = ("DATE", "DOB")
 _MOST_PARTS = 10  # of a name, that are joined to make a value
 _LONGEST_WORD = 40
-_GLUED = 5  # letters that a word needs, to be sought at the start or end of a longer one
+_GLUED = 5  # letters that a word needs, to be sought anywhere in a longer one
+_SHORTEST_NAME = 3  # and to be sought beside only an initial or an ordinary word
+_AS_NAME = "^"  # marks an ordinary word that is written as a name, as in `Ward-2` or `tward`
 _BATCH = 5_000  # cases whose values are held as text
 
 
@@ -53,7 +55,7 @@ class IdentifierIndex:
         self._is_telling_stem = lru_cache(maxsize=4096)(self._search)
 
     def is_revealed_by(self, name: str) -> bool:
-        """Whether an id, a type or a surface holds a telling part of an identifier."""
+        """Return whether an id, a type or a surface holds a telling part of an identifier."""
         # Nearly all ids are a stem and a counter, and a suite has few stems.
         if (match := _NUMBERED.fullmatch(name)) and self._is_counter(match[2]):
             stem, number = match.groups()
@@ -66,7 +68,10 @@ class IdentifierIndex:
         revealed = _RANDOM_ID.sub(" ", reveal(name, ""))
         words = [word[0] for word in find_words(revealed)]
         parts = [fold(part) for word in words for part in _parts(word)]
-        candidates = {*_joined(parts), *map(fold, words), *chain.from_iterable(map(_pieces, parts))}
+        pieces = {piece for part in parts for piece in _pieces(part)}
+        capitalised = (fold(part) for word in words for part in _parts(word) if part.istitle())
+        candidates = {*_joined(parts), *map(fold, words), *pieces}
+        candidates.update(_AS_NAME + each for each in (*pieces, *capitalised))
         if not revealed.isascii() or not NUMBER_WORDS.isdisjoint(parts):
             for spelling in chain.from_iterable(map(spellings, [revealed, *words])):
                 candidates.update(_joined(PART.findall(spelling)))
@@ -75,7 +80,7 @@ class IdentifierIndex:
         return any(not self._dates.isdisjoint(date.readings) for date in find_dates(parts))
 
     def _is_counter(self, key: str) -> bool:
-        """Whether a number is short, or small enough to be a case's place in the suite."""
+        """Return whether a number is short, or small enough to be a case's place in the suite."""
         if not key.isdecimal() or len(key) > _LONGEST_WORD:
             return False
         return len(key) < LONG_NUMBER or int(key) <= self._size
@@ -85,7 +90,7 @@ class IdentifierIndex:
         return at < len(self._hashes) and self._hashes[at] == wanted
 
     def _keys(self) -> Iterator[set[str]]:
-        """The keys of the identifiers, a batch of cases at a time."""
+        """Yield the keys of the identifiers, a batch of cases at a time."""
         by_type: dict[str, set[str]] = defaultdict(set)
         for case in self._read():
             self._size += 1
@@ -100,7 +105,10 @@ class IdentifierIndex:
 
     @cached_property
     def _dates(self) -> set[tuple[int, int, int]]:
-        """Each reading of each date. It takes a pass of its own, which few suites' names need."""
+        """Read each reading of each date.
+
+        It takes a pass of its own, which few suites' names need.
+        """
 
         @lru_cache(maxsize=65536)
         def readings(value: str) -> list[tuple[int, int, int]]:
@@ -116,7 +124,7 @@ class IdentifierIndex:
 
 
 def _values(case: Case) -> list[tuple[str, str]]:
-    """The type and value of each identifier and each `known` value, unless they are synthetic."""
+    """Return the type and value of each identifier and `known` value, if they are real."""
     if case.synthetic:
         return []
     text = case.text
@@ -128,7 +136,7 @@ def _values(case: Case) -> list[tuple[str, str]]:
 
 
 def _telling_keys(type_name: str, values: set[str]) -> set[str]:
-    """The squashed values of one type, their long numbers, and the words that are not ordinary."""
+    """Return one type's squashed values, their long numbers and their uncommon words."""
     kind = canonical_type(type_name)
     plain = [each for each in values if each.isascii() and not may_have_escapes(each)]
     whole, text = set(squash_each(plain)), " ".join(plain)
@@ -141,7 +149,8 @@ def _telling_keys(type_name: str, values: set[str]) -> set[str]:
         words.clear()
     # Two letters can be a family name. In any other type they are a prefix or a state.
     keys = {key for key in whole | words if is_distinctive(key) or (kind == "NAME" and key[1:])}
-    return keys - _ordinary_words()
+    surnames = (keys & _ordinary_words()) - HONORIFICS - FUNCTION_WORDS if kind == "NAME" else ()
+    return (keys - _ordinary_words()).union(_AS_NAME + each for each in surnames)
 
 
 def _parts(word: str) -> list[str]:
@@ -149,22 +158,29 @@ def _parts(word: str) -> list[str]:
 
 
 def _without_marks(word: str) -> str:
-    """A word with its capitals kept, and without the accents at which `PART` would cut it."""
+    """Drop the accents at which `PART` would cut a word, and keep its capitals."""
     return "".join(filter(str.isalnum, word))
 
 
 def _joined(parts: list[str]) -> Iterator[str]:
-    """Each run of neighbouring parts, as one word."""
+    """Yield each run of neighbouring parts, as one word."""
     for start in range(len(parts)):
         yield from accumulate(parts[start : start + _MOST_PARTS])
 
 
-def _pieces(part: str) -> list[str]:
-    """The starts and ends of a word that may be several written as one, as `quillnotes` is."""
+def _pieces(part: str) -> Iterator[str]:
+    """Yield what may be a word inside several that are written as one, as in `quillnotes`."""
     if not part.isalpha() or part in _ordinary_words():
-        return []
-    sizes = range(_GLUED if part.isascii() else 2, min(len(part), _LONGEST_WORD))
-    return [piece for size in sizes for piece in (part[:size], part[-size:])]
+        return
+    shortest, anywhere = (_SHORTEST_NAME, _GLUED) if part.isascii() else (2, 2)
+    for start in range(len(part)):
+        for end in range(start + shortest, min(start + _LONGEST_WORD, len(part)) + 1):
+            if end - start >= anywhere or (_is_filler(part[:start]) and _is_filler(part[end:])):
+                yield part[start:end]
+
+
+def _is_filler(letters: str) -> bool:
+    return len(letters) <= 1 or letters in _ordinary_words()
 
 
 @cache
@@ -176,7 +192,7 @@ def _ordinary_words() -> frozenset[str]:
 
 
 def _packed(batches: Iterable[set[str]]) -> "array[int]":
-    """The keys' hashes in order. A set of the keys would take ten times the room."""
+    """Return the keys' hashes in order. A set of the keys would take ten times the room."""
     import numpy as np
 
     hashes = array("q")

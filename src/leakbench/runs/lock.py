@@ -13,7 +13,10 @@ LOCK = ".leakbench-lock"
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock of a process that is killed, so the file alone means nothing."""
+    """Hold a folder's lock, or refuse if another command has it.
+
+    The system frees the lock of a process that is killed, so the file alone means nothing.
+    """
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder / LOCK)
@@ -32,6 +35,6 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def locked_if_writable(folder: Path) -> AbstractContextManager[None]:
-    """For a command that adds to a run. Where none can write, there is none to keep out."""
+    """Lock a folder that a command adds to. One that none can write to needs no lock."""
     is_writable = os.access(folder, os.W_OK) and folder.is_dir() and not is_signed(folder)
     return locked(folder) if is_writable else nullcontext()

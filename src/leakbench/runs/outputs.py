@@ -10,7 +10,9 @@ from leakbench.suites.outputs import NO_ROW, check_spans
 
 
 class RunOutputs:
-    """`score` stores outputs in the order they came, and some may be missing.
+    """A private file of outputs, read by case.
+
+    `score` stores outputs in the order they came, and some may be missing.
 
     Only where each line starts is kept in memory.
     """

@@ -1,4 +1,4 @@
-"""A dry run in the terminal."""
+"""Printing the calls that a dry run would make."""
 
 from collections.abc import Iterable
 

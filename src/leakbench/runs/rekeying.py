@@ -84,7 +84,7 @@ def fit_to_run(run: AnyStudy, path: Path, copy: Path) -> Path:
 
 
 def needs_rekeying(run: AnyStudy) -> bool:
-    """Whether version 0.1.0 made this run of private text, and today's rules can be applied."""
+    """Return whether version 0.1.0 made this run of private text, and it can be keyed."""
     stamp = run.scorecard.stamp
     has_key = not stamp.key_id or secret_named(stamp.key_id) is not None
     return (
@@ -103,7 +103,7 @@ def rekey(run: AnyStudy, path: Path) -> None:
 
 
 def _fits(run: AnyStudy, path: Path) -> bool:
-    """A quick test that a baseline has the run's key, and that neither withholds anything."""
+    """Test quickly that a baseline has the run's key, and that neither withholds anything."""
     key_id = run.scorecard.stamp.key_id
     try:
         with path.open(encoding="utf-8", errors="replace") as lines:

@@ -71,7 +71,7 @@ class Sharing:
     def for_cases(
         cls, read: Callable[[], Iterable[Case]], ids: Iterable[str], types: Iterable[str]
     ) -> "Sharing":
-        """For cases that are not synthetic. It makes the user's secret if there is none yet."""
+        """Work out the sharing of real cases. It makes the user's secret if there is none."""
         key, index = require_secret(), IdentifierIndex(read)
         names = filterfalse(is_known_type, {*types, *index.surfaces})
         is_telling = index.is_revealed_by
@@ -79,14 +79,14 @@ class Sharing:
 
     @classmethod
     def for_stored_cases(cls, run: AnyStudy) -> "Sharing":
-        """As a stored run's cases, which are not synthetic, would be shared today."""
+        """Work out how a stored run's real cases would be shared today."""
         types = {each.type for case in run.stored_cases() for each in case.identifiers}
         ids = (case.id for case in run.stored_cases())
         return cls.for_cases(lambda: run.stored_cases(), ids, types)
 
     @classmethod
     def for_run(cls, path: Path, stamp: Stamp) -> "Sharing":
-        """As a stored run was shared. It has no key if the user lacks that run's secret."""
+        """Return how a stored run was shared. It has no key if the user lacks that secret."""
         name = f"{PRIVATE}/{WITHHELD_FILE}"
         withheld = read_record(path, name, Withheld) if (path / name).exists() else None
         return cls(secret_named(stamp.key_id), withheld, first=is_first_version(stamp.key_id))
@@ -98,7 +98,10 @@ class Sharing:
             writer.private_file(WITHHELD_FILE).write(content)
 
     def id(self, case: Case, keys: list[str] | None = None) -> str:
-        """The case's own id, or a hash in its place. Giving its `identifier_keys` saves time."""
+        """Return the case's own id, or a hash in its place.
+
+        Giving its `identifier_keys` saves time.
+        """
         if self.key and (
             self.is_first_version or case.id in self.withheld.ids or _is_hash_of_content(case)
         ):
@@ -116,16 +119,16 @@ class Sharing:
         return content_hash(case, self.key)
 
     def with_names(self, case: Case, keys: list[str] | None = None) -> Case:
-        """The case with `WITHHELD` for each type or surface that would give away an identifier."""
+        """Return the case with `WITHHELD` for each type or surface that reveals a value."""
         names = self.withheld.names
         return _without_own_values(_withhold(case, names) if names else case, keys)
 
     def types(self, suite: Suite) -> set[str]:
-        """Those of the suite's types that may be named."""
+        """Return those of the suite's types that may be named."""
         return suite.types - self.withheld.names
 
     def target(self, info: TargetInfo) -> TargetInfo:
-        """The target with the hashes of its settings keyed, since a safelist can hold names."""
+        """Return the target with the hashes of its settings keyed, as a safelist can hold names."""
         key = self.key or secret_from_environment()
         return replace(info, config=_key_hashes(info.config, key)) if key else info
 
@@ -143,7 +146,7 @@ def content_hash(case: Case, key: bytes | None = None) -> str:
 
 
 def _key_hashes(value: Any, key: bytes, name: str = "") -> Any:
-    """A copy of some settings, with each hash keyed. A hash's name ends in `sha256`."""
+    """Return a copy of some settings, with each hash keyed. A hash's name ends in `sha256`."""
     if isinstance(value, TargetInfo):
         return replace(value, config=_key_hashes(value.config, key))
     if isinstance(value, dict):
@@ -155,7 +158,7 @@ def _key_hashes(value: Any, key: bytes, name: str = "") -> Any:
 
 
 def _is_hash_of_content(case: Case) -> bool:
-    """Whether the id has a plain hash of the text or of an identifier, which can be guessed at."""
+    """Return whether the id has a plain hash of the text or of an identifier."""
     if not (runs := _HEX.findall(case.id.lower())):
         return False
     if HASHED_ID.fullmatch(case.id):
@@ -209,7 +212,7 @@ def _inside(whole: str, keys: list[str]) -> list[str]:
 
 
 def _holds_identifier(case: Case, keys: list[str]) -> bool:
-    """Whether the id has a whole value, a word of a name, or a long number from a value."""
+    """Return whether the id has a whole value, a word of a name, or a long number from a value."""
     words = set(map(fold, PART.findall(case.id)))
     if case.known:
         keys = keys + squash_each(list(case.known.values()))

@@ -24,7 +24,10 @@ def make_stamp(
     rows: int | None = None,
     repeat: int = 1,
 ) -> Stamp:
-    """A job that works on a finished run gives that run's stamp in place of its suite."""
+    """Record what is making a result.
+
+    A job that works on a finished run gives that run's stamp in place of its suite.
+    """
     sha256 = suite.suite_sha256 if isinstance(suite, Stamp) else suite.sha256
     caller_commit = _git(Path(), "rev-parse", "HEAD")
     return Stamp(
@@ -46,7 +49,7 @@ def make_stamp(
 
 
 def _own_commit() -> str | None:
-    """Known for a checkout or an install from git, and not for a wheel."""
+    """Return leakbench's commit, which a checkout or an install from git has."""
     origin = json.loads(distribution("leakbench").read_text("direct_url.json") or "{}")
     if origin.get("dir_info", {}).get("editable") and (_CHECKOUT / ".git").exists():
         return _git(_CHECKOUT, "rev-parse", "HEAD")

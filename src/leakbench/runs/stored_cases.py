@@ -79,7 +79,7 @@ class LinesByCase(Lines[T]):
 
 
 class CaseReader(Generic[VerdictT]):
-    """Gives the verdict on each of these lines, and its case if `with_text` allows that."""
+    """An iterable of the verdicts on these lines, each with its case if `with_text` is set."""
 
     def __init__(self, study: Study[Any, VerdictT], lines: Sequence[int], with_text: bool) -> None:
         self._study, self._lines, self._with_text = study, lines, with_text

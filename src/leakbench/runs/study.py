@@ -151,9 +151,9 @@ class Study(ABC, Generic[CardT, VerdictT]):
         """Return the floors and ceilings that are not met, and the cases that errored."""
         return []
 
-    def is_all_empty(self) -> bool:
-        """Return whether the target gave only empty outputs, where a baseline would not show it."""
-        return False
+    def why_discarded(self) -> str | None:
+        """Say that the target discarded the text, if it did and a baseline would not show it."""
+        return None
 
     def has_nothing_to_check(self) -> bool:
         """Return whether the suite has nothing that could have failed."""

@@ -21,7 +21,10 @@ def keep_types(writer: RunWriter, suite: Suite, stamp: Stamp) -> None:
 
 
 def kept_types(run: Path, stamp: Stamp) -> set[str]:
-    """Empty for a run of the whole suite, whose stored cases have them all."""
+    """Return the types that `keep_types` stored.
+
+    Empty for a run of the whole suite, whose stored cases have them all.
+    """
     if not stamp.rows:
         return set()
     return msgspec.json.decode((run / PRIVATE / SUITE_TYPES).read_bytes(), type=set[str])

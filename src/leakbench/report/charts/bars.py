@@ -17,7 +17,10 @@ class Bar(NamedTuple):
 
 
 def bar_chart(title: str, bars: Sequence[Bar], notes: Sequence[str] = ()) -> str:
-    """Labels stand above their bars, where they have the whole width."""
+    """Draw a bar for each rate.
+
+    Labels stand above their bars, where they have the whole width.
+    """
     if not bars:
         return empty_chart(title, notes)
     rows, y = [], 0
@@ -37,7 +40,10 @@ def grouped_bar_chart(
     groups: Mapping[str, Sequence[Rate]],
     notes: Sequence[str] = (),
 ) -> str:
-    """Each group has one rate for each of the series. Every bar is named, so colour only helps."""
+    """Draw groups of bars.
+
+    Each group has one rate for each of the series. Every bar is named, so colour only helps.
+    """
     if not groups or not series:
         return empty_chart(title, notes)
     names = short_names(series, NARROWEST * _NAMES_END / 100 - 6)

@@ -54,7 +54,10 @@ def template(name: str) -> Template:
 
 
 def draw(name: str, title: str, bottom: float, notes: Sequence[str], **marks: Any) -> str:
-    """`bottom` is where the marks end and the notes begin."""
+    """Render a chart's template as SVG.
+
+    `bottom` is where the marks end and the notes begin.
+    """
     lines = [line for note in notes for line in wrap(note, NARROWEST, most=6)]
     height = round(bottom + LINE * len(lines) + 8)
     return template(name).render(title=title, bottom=bottom, notes=lines, height=height, **marks)
@@ -65,7 +68,7 @@ def empty_chart(title: str, notes: Sequence[str]) -> str:
 
 
 def as_file(chart: str) -> str:
-    """The chart with its title, margins and a background that follows dark mode."""
+    """Return the chart with its title, margins and a background that follows dark mode."""
     head = re.match(r'<svg [^>]*height="(\d+)" aria-label="([^"]*)"', chart)
     assert head, "only charts are framed"
     frame = template("file")

@@ -23,7 +23,10 @@ class Point(NamedTuple):
 
 
 class _Box(NamedTuple):
-    """Its sides are each a place in percent across, and an offset from there in pixels."""
+    """A rectangle that a mark or a label takes up.
+
+    Its sides are each a place in percent across, and an offset from there in pixels.
+    """
 
     left: tuple[float, float]
     right: tuple[float, float]
@@ -54,7 +57,9 @@ def scatter_chart(
     notes: Sequence[str] = (),
     curve: Sequence[Point] = (),
 ) -> str:
-    """`points` are labelled, and listed with their values. `curve` is joined in its order.
+    """Draw points with their intervals.
+
+    `points` are labelled, and listed with their values. `curve` is joined in its order.
 
     On a curve the points get no intervals, which would hide it.
     """
@@ -126,7 +131,9 @@ def _span(one: float, other: float) -> tuple[float, float]:
 def _labels(
     places: Sequence[tuple[str, float, float]], strokes: list[_Box]
 ) -> Iterator[dict[str, object]]:
-    """Each goes in the nearest free spot, and over a line only if it must.
+    """Place the points' labels.
+
+    Each goes in the nearest free spot, and over a line only if it must.
 
     In a crowd with no free spot, the key still has the values.
     """

@@ -48,7 +48,7 @@ def wrap(text: str, room: float, most: int = 2) -> list[str]:
 
 
 def short_names(names: Sequence[str], room: float) -> list[str]:
-    """The names themselves if all fit and differ, or else numbers, which then need a key."""
+    """Return the names if all fit and differ, or else numbers, which then need a key."""
     shown = [visible(name).strip() for name in names]
     if len(set(shown)) == len(shown) and all(_fitting(name, room) == len(name) for name in shown):
         return shown

@@ -1,1 +1,1 @@
-"""Results as one self-contained HTML page. Each kind's module fills in a `Page`."""
+"""The HTML renderer, with its template, style and script."""

@@ -11,6 +11,7 @@ from leakbench.model import Case
 from leakbench.report.document import Document, Status
 from leakbench.runs.baseline import Header
 from leakbench.runs.gate import GateResult
+from leakbench.runs.gate_limits import ALL_EMPTY
 from leakbench.runs.store import outputs_name
 from leakbench.runs.study import Figures
 from leakbench.studies.downstream.gating import has_nothing_to_check, hold_downstream, is_all_empty
@@ -67,8 +68,8 @@ class Downstream(StoredDownstream):
     def has_nothing_to_check(self) -> bool:
         return has_nothing_to_check(self)
 
-    def is_all_empty(self) -> bool:
-        return is_all_empty(self)
+    def why_discarded(self) -> str | None:
+        return ALL_EMPTY if is_all_empty(self) else None
 
     def hold(
         self, header: Header, baseline: Path, update: bool, accept: Mapping[str, str]

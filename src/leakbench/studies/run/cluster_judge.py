@@ -31,7 +31,10 @@ class _Task(Struct):
 
 
 class ClusterJudge:
-    """Pass the results through `ahead`, and call this like a `Judge` on each as it comes out."""
+    """A judge that works on a cluster's workers.
+
+    Pass the results through `ahead`, and call this like a `Judge` on each as it comes out.
+    """
 
     def __init__(self, cluster: Cluster, stamp: Stamp, suite: Suite, sharing: Sharing) -> None:
         self._cluster, self._sharing = cluster, sharing

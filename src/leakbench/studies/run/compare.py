@@ -36,7 +36,9 @@ class Standing(Struct):
 
 
 class Pair(Struct):
-    """Run `b` minus run `a`. `p_value` is corrected for the number of pairs.
+    """The paired test of two runs.
+
+    Run `b` minus run `a`. `p_value` is corrected for the number of pairs.
 
     `fixed` and `broken` count, by type, the identifiers that only `b` or only `a` removed.
     """
@@ -50,7 +52,9 @@ class Pair(Struct):
 
 
 class Comparison(Struct):
-    """Only runs on the same cases make `pairs`. `shared` has recall by category, one for each run.
+    """Several runs side by side.
+
+    Only runs on the same cases make `pairs`. `shared` has recall by category, one for each run.
 
     `different` lists the cases whose outputs are not identical, if that was asked for.
     """
@@ -95,7 +99,7 @@ def compare_runs(
 
 
 def unlike(runs: Sequence[StoredRun]) -> str | None:
-    """What differs between these runs that rules out a comparison."""
+    """Say what differs between these runs that rules out a comparison."""
     stamps = [run.scorecard.stamp for run in runs]
     for what, values in (
         ("policies", {stamp.policy.allow for stamp in stamps}),
@@ -115,7 +119,7 @@ def _key_ids(runs: Sequence[StoredRun]) -> set[str | None]:
 
 
 def _verdict_reader(runs: Sequence[StoredRun]) -> _Reader:
-    """A reader of verdicts that gives a case one id and one hash, whatever secret each run had."""
+    """Return a reader that gives a case one id and one hash, whatever each run's secret."""
     if len(_key_ids(runs)) == 1:
         return checked_verdicts
     ids: dict[str, str] = {}
@@ -191,7 +195,10 @@ def _shared(runs: Sequence[StoredRun]) -> dict[str, dict[str, list[Rate]]]:
 
 
 def _different_outputs(runs: Sequence[StoredRun], read: _Reader) -> list[str]:
-    """A case that errored or that a run lacks is different, since nothing shows it to be equal."""
+    """Return the ids of the cases whose outputs differ between the runs.
+
+    A case that errored or that a run lacks is different, since nothing shows it to be equal.
+    """
     seen: dict[str, set[bytes | None]] = defaultdict(set)
     answers: Counter[str] = Counter()
     for run in runs:

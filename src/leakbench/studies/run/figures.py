@@ -18,7 +18,7 @@ _MOST_GROUPS = 40
 
 
 def slices_of(card: Scorecard, group: str) -> dict[str, Slice]:
-    """Categories come in their published order."""
+    """Return a group's slices. Categories come in their published order."""
     if group not in REGIMES:
         return {"type": card.by_type, "scope": card.by_scope, "surface": card.by_surface}[group]
     slices = card.by_category.get(group, {})
@@ -39,7 +39,10 @@ def identifiers_left_out(card: Scorecard, slices: Iterable[Slice], group: str) -
 
 
 def recall_by_category(name: str, card: Scorecard, group: str = "type") -> str:
-    """The weakest come first, except that a regulation's categories keep their order."""
+    """Draw a run's recall in each slice of a group.
+
+    The weakest come first, except that a regulation's categories keep their order.
+    """
     rates = {label: [each.recall] for label, each in slices_of(card, group).items()}
     labels, left_out = _shown(rates, group)
     if rest := identifiers_left_out(card, slices_of(card, group).values(), group_name(group)):
@@ -52,7 +55,7 @@ def recall_by_category(name: str, card: Scorecard, group: str = "type") -> str:
 
 
 def shared_categories(runs: Mapping[str, Scorecard], group: str = "type") -> str:
-    """Recall in the categories that every run has."""
+    """Draw recall in the categories that every run has."""
     rates = _shared(runs.values(), group)
     labels, left_out = _shown(rates, group)
     return grouped_bar_chart(
@@ -74,7 +77,7 @@ def recall_against_cost(runs: Mapping[str, Scorecard]) -> str:
 
 
 def layers(name: str, card: Scorecard) -> str:
-    """Recall, by scope too, and its cost after each layer of a stack."""
+    """Draw recall, by scope too, and its cost after each layer of a stack."""
     cost = cost_metric([card])
     groups = {"Recall": [layer.metrics["recall"] for layer in card.layers]}
     for scope in card.by_scope if len(card.by_scope) > 1 else ():
@@ -94,12 +97,12 @@ def layers(name: str, card: Scorecard) -> str:
 
 
 def cost_metric(cards: Collection[Scorecard]) -> str:
-    """Keep labels give the cost, if every run has some."""
+    """Name the metric for cost: over-redaction, if every run has keep labels."""
     return "over_redaction" if all(card.counts.keep for card in cards) else "text_lost"
 
 
 def figure_files(runs: Mapping[str, Scorecard]) -> dict[str, str]:
-    """Every figure that these runs have data for, by file name."""
+    """Draw every figure that these runs have data for, by file name."""
     charts = {"recall-against-cost": recall_against_cost(runs)}
     for group in ("type", *REGIMES):
         stem = group_name(group).lower().replace(" ", "-")
@@ -123,7 +126,7 @@ def _shared(cards: Collection[Scorecard], group: str) -> dict[str, list[Rate]]:
 
 
 def _shown(rates: Mapping[str, list[Rate]], group: str) -> tuple[list[str], list[str]]:
-    """The labels to draw, and a note on any others."""
+    """Return the labels to draw, and a note on any others."""
     if group in REGIMES:
         return list(rates), []
     # Chosen by the top of the interval, so that types with one identifier do not fill the chart.

@@ -40,7 +40,9 @@ class Stored(NamedTuple):
 
 
 class Replay:
-    """Each pass reads the run again, so that no corpus is held in memory.
+    """A run's stored spans, to be judged again at other thresholds.
+
+    Each pass reads the run again, so that no corpus is held in memory.
 
     `scores` counts the spans of each type by score. `finds` counts the identifiers, by type, that
     those spans touch in the half of the cases that may be chosen on.
@@ -127,7 +129,7 @@ class Replay:
         return judgement
 
     def is_explained(self, stored: Stored) -> bool:
-        """Whether masking every span gives the verdicts that the output's own text got."""
+        """Return whether masking every span gives the verdicts that the output's text got."""
         case = stored.case
         masked = [
             Output(text=apply_spans(case.text, output.spans or ()))
@@ -140,7 +142,10 @@ class Replay:
 
 
 def _may_show(name: str, text: str) -> bool:
-    """Models number their labels, as in LABEL_3, so a short number that the text lacks is safe."""
+    """Return whether a span's type can be shared.
+
+    Models number their labels, as in LABEL_3, so a short number that the text lacks is safe.
+    """
     numbers = re.findall(r"\d+", name)
     if any(len(each) > _LONGEST_COUNTER or each in re.findall(r"\d+", text) for each in numbers):
         return is_known_type(name)
@@ -169,12 +174,15 @@ def _match(case: Case, verdict: CaseVerdict, outputs: Sequence[Output]) -> bool:
 
 
 def _family(case: Case) -> str:
-    """Twins stay in one half, or the test would be on cases that were all but seen."""
+    """Return the id that decides which half a case is in.
+
+    Twins stay in one half, or the test would be on cases that were all but seen.
+    """
     return case.twin or case.id
 
 
 def _touches(stored: Stored) -> set[tuple[str, int]]:
-    """Each span type with the place, in the case's list, of each identifier that it overlaps."""
+    """Pair each span type with the index of each identifier that it overlaps."""
     labels = stored.case.identifiers
     waiting = sorted(range(len(labels)), key=lambda at: -labels[at].start)
     near: list[int] = []

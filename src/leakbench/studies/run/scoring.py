@@ -1,4 +1,4 @@
-"""From cases and their outputs to a finished run."""
+"""Judging cases and their outputs, and adding them up into a run's scorecard."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -86,7 +86,7 @@ def score_cases(
 
 
 def _judge_repeats(judge: Judging, at: int, case: Case, traces: Traces) -> tuple[Output, Judgement]:
-    """A layer's output in the worst repeat, and one judgement of them all."""
+    """Return a layer's output in the worst repeat, and one judgement of them all."""
     if len(traces) == 1:
         return traces[0][at], judge(case, traces[0][at])
     judgements = [judge(case, trace[at]) for trace in traces]

@@ -10,7 +10,7 @@ from leakbench.report.document import Document
 from leakbench.report.ranking import Ranking
 from leakbench.runs.baseline import Observation, observe
 from leakbench.runs.changes import ERRORED, Change
-from leakbench.runs.gate_limits import GateLimits, is_all_empty, missed_limits
+from leakbench.runs.gate_limits import GateLimits, missed_limits, why_no_recall
 from leakbench.runs.store import FIGURES, PRIVATE, TABLES, outputs_name
 from leakbench.runs.study import Figures, ReportExtras
 from leakbench.studies.run import recounting
@@ -85,6 +85,8 @@ class Run(StoredRun):
             changes += [Change("errored", e.id, ERRORED) for e in self.verdicts() if e.errored]
         return changes
 
-    def is_all_empty(self) -> bool:
-        # A baseline shows an empty output as lost text, except in a case that is partly labelled.
-        return bool(self.scorecard.counts.partly_labelled_cases) and is_all_empty(self.scorecard)
+    def why_discarded(self) -> str | None:
+        # A baseline shows discarded text as lost text, except in a case that is partly labelled.
+        return (
+            why_no_recall(self.scorecard) if self.scorecard.counts.partly_labelled_cases else None
+        )

@@ -1,4 +1,4 @@
-"""Which threshold? Chosen on half of a run's cases, and measured on the rest."""
+"""Choosing thresholds on half of a run's cases, and measuring them on the rest."""
 
 from collections import Counter
 from typing import Literal
@@ -30,14 +30,14 @@ _METRICS = ("recall", "over_redaction", "text_lost")
 
 
 class Measured(Struct):
-    """Recall and its cost over some cases. `by_type` has recall by the labels' types."""
+    """The recall and its cost over some cases. `by_type` has recall by the labels' types."""
 
     metrics: dict[str, Rate]
     by_type: dict[str, Rate]
 
 
 class CurvePoint(Measured):
-    """All cases, with the spans that score `threshold` or more."""
+    """The result on all cases with only the spans that score `threshold` or more."""
 
     threshold: float
 
@@ -55,7 +55,10 @@ class SpanType(Struct):
 
 
 class LabelType(Struct):
-    """`best` is the recall as run in the first half, which no threshold betters."""
+    """One type of label in a sweep.
+
+    `best` is the recall as run in the first half, which no threshold betters.
+    """
 
     min_recall: float | None
     best: float | None
@@ -63,7 +66,9 @@ class LabelType(Struct):
 
 
 class Sweep(Struct, kw_only=True):
-    """`as_run`, `with_threshold` and `with_thresholds` are measured on the `held_out` cases.
+    """The thresholds that a sweep chose, and their results.
+
+    `as_run`, `with_threshold` and `with_thresholds` are measured on the `held_out` cases.
 
     `threshold` is for a target that takes one for all types, and is null if none saves anything.
     """
@@ -85,7 +90,9 @@ class Sweep(Struct, kw_only=True):
 
 
 def sweep_run(run: StoredRun, floors: Floors, seed: int, watch: Watch) -> Sweep:
-    """`floors` maps a label's type, or None for each of the others, to the lowest recall allowed.
+    """Choose thresholds on half of a run's cases, and measure them on the rest.
+
+    `floors` maps a label's type, or None for each of the others, to the lowest recall allowed.
 
     `watch` is given each pass over the cases, to show progress.
     """

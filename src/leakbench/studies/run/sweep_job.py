@@ -26,7 +26,10 @@ def sweep(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Sweep:
-    """`floors` maps a type, or None for each of the others, to the lowest recall allowed."""
+    """Sweep a run's thresholds, and write the figures and tables.
+
+    `floors` maps a type, or None for each of the others, to the lowest recall allowed.
+    """
     check_floors(floors)
     with locked_if_writable(Path(path if out is None else out)):
         run = Run(path)

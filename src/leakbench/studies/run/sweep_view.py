@@ -149,7 +149,7 @@ def _print_advice(sweep: Sweep) -> None:
 
 
 def _number(score: float) -> str:
-    """In full, since a threshold that is rounded up would drop other spans."""
+    """Write a threshold in full, since one that is rounded up would drop other spans."""
     return repr(score).removesuffix(".0")
 
 
@@ -158,7 +158,7 @@ def _toml_key(name: str) -> str:
 
 
 def sweep_figures(sweep: Sweep) -> dict[str, str]:
-    """By file name."""
+    """Draw a sweep's figures, by file name."""
     name = sweep.stamp.target.name
     cost = "over_redaction" if sweep.curve[0].metrics["over_redaction"].denominator else "text_lost"
     curve = [

@@ -20,7 +20,7 @@ _DAMAGED, _LOST = 0, 1
 
 
 class Search:
-    """It sees only the half of the cases that is not held out."""
+    """The search for thresholds. It sees only the half of the cases that is not held out."""
 
     def __init__(self, replay: Replay, floors: Floors, watch: Watch) -> None:
         self._replay, self._floors, self._watch = replay, floors, watch
@@ -35,10 +35,10 @@ class Search:
         return (stored for stored in cases if not self._replay.is_held_out(stored.case))
 
     def choose(self) -> tuple[float | None, dict[str, float]]:
-        """One threshold for all types, and one for each type that is worth raising.
+        """Choose one threshold for all types, and one for each type that is worth raising.
 
-        Each type starts from the common threshold, since text that two types take is saved only
-        if both are raised. Then each in turn, the commonest first, moves to its own best.
+        Each type starts from the common threshold, since text that two types take is saved only if
+        both are raised. Then each in turn, the commonest first, moves to its own best.
         """
         replay = self._replay
         everything = sum(replay.scores.values(), Counter[float]())
@@ -66,7 +66,9 @@ class Search:
         now: float,
         total: _Sum,
     ) -> tuple[float, _Sum]:
-        """The cheapest step for `names` that keeps every floor, the lowest of equals, and its sum.
+        """Return the cheapest step for `names` that keeps every floor, and its sum.
+
+        Of equal steps, the lowest is taken.
 
         `total` is the sum with them at `now`, which is one of the steps.
         """
@@ -92,7 +94,10 @@ class Search:
         return steps[best], totals[best]
 
     def _keeps_floors(self, total: _Sum) -> bool:
-        """A type with no floor, or one that is under it already, may lose nothing."""
+        """Return whether every type keeps its floor.
+
+        A type with no floor, or one that is under it already, may lose nothing.
+        """
         return all(
             (floor := self.floor(name)) is not None and total[name] / size >= floor
             for name, size in self._sizes.items()
@@ -107,7 +112,9 @@ class Search:
 
 
 def steps_over(scores: Counter[float], most: int) -> list[float]:
-    """Thresholds to try, from the lowest score. Too many are thinned evenly by span and by score.
+    """Return thresholds to try, from the lowest score.
+
+    Too many are thinned evenly by span and by score.
 
     By span alone, one common score would crowd out all others.
     """
@@ -126,7 +133,10 @@ def steps_over(scores: Counter[float], most: int) -> list[float]:
 def at_each_step(
     replay: Replay, stored: Stored, base: Thresholds, names: Iterable[str], steps: Sequence[float]
 ) -> Iterator[Judgement]:
-    """A step that drops no further span gives the same object again."""
+    """Yield a case's result at each threshold.
+
+    A step that drops no further span gives the same object again.
+    """
     own = {span.type for span, _ in stored.scored()}.intersection(names)
     scores = sorted(score for span, score in stored.scored() if span.type in own)
     judged: dict[int, Judgement] = {}
