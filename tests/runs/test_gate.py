@@ -7,7 +7,7 @@ import pytest
 import leakbench
 from leakbench import LeakbenchError
 from leakbench.files import pretty_json
-from leakbench.runs.gate_terminal import print_gate
+from leakbench.runs.gate_printing import print_gate
 from tests.marked import marked
 
 CASES = {

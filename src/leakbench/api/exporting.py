@@ -6,9 +6,9 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from leakbench.api.signing import sort_folder
+from leakbench.api.signing import split_folder
 from leakbench.errors import LeakbenchError
-from leakbench.evidence.contents import Contents
+from leakbench.evidence.contents import FolderContents
 from leakbench.evidence.envelope import BadSignatureError, unseal
 from leakbench.evidence.statement import changed_files
 from leakbench.files import SIGNATURE, atomic_output, check_replaceable
@@ -29,7 +29,7 @@ class Exported(NamedTuple):
 def export(run: StrPath, out: StrPath, *, force: bool = False) -> Exported:
     """Write a run's shareable files to a zip. The same files give the same bytes."""
     path, out = Path(run), Path(out)
-    _, contents, names, left_out = sort_folder(path)
+    _, contents, names, left_out = split_folder(path)
     if out.resolve().is_relative_to(path.resolve()):
         raise LeakbenchError(f"{out} is inside the run. Name a file outside it with --out.")
     check_replaceable(out, force)
@@ -48,7 +48,7 @@ def export(run: StrPath, out: StrPath, *, force: bool = False) -> Exported:
     return Exported(names, left_out, signed)
 
 
-def _covered(path: Path, contents: Contents) -> set[str]:
+def _covered(path: Path, contents: FolderContents) -> set[str]:
     """Return the names that the signature covers, and refuse if one of them has changed."""
     try:
         statement, _ = unseal(contents.read(SIGNATURE), None)

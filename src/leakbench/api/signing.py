@@ -7,7 +7,7 @@ from typing import NamedTuple
 from leakbench.api.gating import check_recorded_gate
 from leakbench.errors import LeakbenchError
 from leakbench.evidence import keys
-from leakbench.evidence.contents import Contents, of_folder, split_shareable
+from leakbench.evidence.contents import FolderContents, of_folder, split_shareable
 from leakbench.evidence.envelope import seal
 from leakbench.evidence.recounting import Outline, disagreements
 from leakbench.evidence.rejudging import Rejudged, judge_again
@@ -33,11 +33,11 @@ class Signed(NamedTuple):
     again: Rejudged
 
 
-class Sorted(NamedTuple):
+class SplitFolder(NamedTuple):
     """A sound folder. `strays` says of each other entry why it is not shareable."""
 
     kind: str
-    contents: Contents
+    contents: FolderContents
     shareable: list[str]
     strays: dict[str, str]
 
@@ -62,7 +62,7 @@ def sign(run: StrPath, key: StrPath) -> Signed:
             )
         if is_unfinished(path):
             raise LeakbenchError(f"{path} holds an unfinished run. Finish it first, with --resume.")
-        kind, contents, shareable, strays = sort_folder(path)
+        kind, contents, shareable, strays = split_folder(path)
         if strays:
             (name, why), *more = strays.items()
             others = f", and so may {len(more):,} more" if more else ""
@@ -89,7 +89,7 @@ def sign(run: StrPath, key: StrPath) -> Signed:
     return Signed(statement, keys.fingerprint(public), again)
 
 
-def sort_folder(path: Path) -> Sorted:
+def split_folder(path: Path) -> SplitFolder:
     """Split a folder into shareable and other files. An unfinished or edited one is refused."""
     kind, contents = kind_of(path), of_folder(path)
     synthetic = read_record(path, SCORECARD, Outline).stamp.synthetic
@@ -101,4 +101,4 @@ def sort_folder(path: Path) -> Sorted:
     ]
     if faults := faults or disagreements(contents, find_study):
         raise LeakbenchError(f"The run in {path} is damaged or edited: {faults[0]} Run it again.")
-    return Sorted(kind, contents, shareable, strays)
+    return SplitFolder(kind, contents, shareable, strays)

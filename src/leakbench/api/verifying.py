@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from leakbench.config import load_config
 from leakbench.errors import LeakbenchError
-from leakbench.evidence.contents import Contents, of_folder, of_zip
+from leakbench.evidence.contents import FolderContents, of_folder, of_zip
 from leakbench.evidence.envelope import BadSignatureError, unseal
 from leakbench.evidence.keys import fingerprint, read_public_key
 from leakbench.evidence.recounting import Outline, disagreements
@@ -42,7 +42,7 @@ class Attested(NamedTuple):
     again: Rejudged
 
 
-class Checked(NamedTuple):
+class VerifyResult(NamedTuple):
     """The outcome of verifying a run.
 
     `attested` is there only if there are no faults.
@@ -59,7 +59,7 @@ def holds_a_run(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path)
 
 
-def verify_run(run: StrPath, key: StrPath | None = None) -> Checked:
+def verify_run(run: StrPath, key: StrPath | None = None) -> VerifyResult:
     path, trusted = Path(run), None if key is None else read_public_key(Path(key))
     if path.is_dir():
         return _check(path, of_folder(path), trusted)
@@ -69,14 +69,16 @@ def verify_run(run: StrPath, key: StrPath | None = None) -> Checked:
                 check_zip(path, archive, path.stat().st_size, load_config().limits)
                 return _check(path, of_zip(archive), trusted)
         except _BAD_ZIP:
-            return Checked(["The zip is damaged, or has a password."])
+            return VerifyResult(["The zip is damaged, or has a password."])
 
 
-def _check(path: Path, contents: Contents, trusted: Ed25519PublicKey | None) -> Checked:
+def _check(path: Path, contents: FolderContents, trusted: Ed25519PublicKey | None) -> VerifyResult:
     if SIGNATURE in contents.odd:
-        return Checked([f"{SIGNATURE} was replaced: it {contents.odd[SIGNATURE]}."])
+        return VerifyResult([f"{SIGNATURE} was replaced: it {contents.odd[SIGNATURE]}."])
     if SIGNATURE not in contents.files and SCORECARD in contents.files:
-        return Checked([f"{SIGNATURE} is missing: the run was never signed, or it was removed."])
+        return VerifyResult(
+            [f"{SIGNATURE} is missing: the run was never signed, or it was removed."]
+        )
     if SIGNATURE not in contents.files:
         raise LeakbenchError(
             f"{path} has no {SCORECARD} or {SIGNATURE} at its top. Name a run's own folder, or the "
@@ -85,14 +87,14 @@ def _check(path: Path, contents: Contents, trusted: Ed25519PublicKey | None) -> 
     try:
         statement, key = unseal(contents.read(SIGNATURE), trusted)
     except BadSignatureError as error:
-        return Checked([str(error)])
+        return VerifyResult([str(error)])
     added = [f"{name} was added." for name in added_files(contents, statement)]
     if faults := [*changed_files(contents, statement), *added] or disagreements(
         contents, find_study
     ):
-        return Checked(faults)
+        return VerifyResult(faults)
     outline = msgspec.json.decode(contents.read(SCORECARD), type=Outline)
     again = judge_again(path, outline, find_study(outline.kind))
     if again.faults:
-        return Checked(again.faults)
-    return Checked([], Attested(statement, outline.stamp, fingerprint(key), again))
+        return VerifyResult(again.faults)
+    return VerifyResult([], Attested(statement, outline.stamp, fingerprint(key), again))

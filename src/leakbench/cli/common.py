@@ -39,7 +39,7 @@ def gate_and_print(
     """Gate a job's result. If nothing was run, since it was finished already, it cannot pass."""
     from leakbench.api.gating import gate_new
     from leakbench.runs.changes import WHOLE_RUN, Change
-    from leakbench.runs.gate_terminal import print_gate
+    from leakbench.runs.gate_printing import print_gate
 
     result = gate_new(study, baseline, limits)
     if study.was_already_finished:

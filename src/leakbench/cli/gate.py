@@ -49,7 +49,7 @@ def command(
     from leakbench.config import load_config
     from leakbench.errors import LeakbenchError
     from leakbench.report.console import say
-    from leakbench.runs.gate_terminal import print_gate
+    from leakbench.runs.gate_printing import print_gate
     from leakbench.runs.store import kind_of
     from leakbench.studies import find_study
 

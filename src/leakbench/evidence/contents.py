@@ -21,7 +21,7 @@ _LINK = "is a symbolic link"
 
 
 @dataclass
-class Contents:
+class FolderContents:
     """The files of a folder or a zip, outside private/.
 
     Names are paths with `/`. `odd` says what is wrong with each that is no plain file.
@@ -46,12 +46,12 @@ class Contents:
             yield from iter(partial(file.readline, _MOST_BYTES), b"")
 
 
-def of_folder(root: Path) -> Contents:
+def of_folder(root: Path) -> FolderContents:
     """List a folder's contents.
 
     No link is followed, since it could lead into private/ or change unseen.
     """
-    contents, waiting = Contents(), [root]
+    contents, waiting = FolderContents(), [root]
     while waiting:
         for path in waiting.pop().iterdir():
             name = path.relative_to(root).as_posix()
@@ -72,9 +72,9 @@ def open_binary(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def of_zip(archive: zipfile.ZipFile) -> Contents:
+def of_zip(archive: zipfile.ZipFile) -> FolderContents:
     """List a zip's contents, without unpacking anything to disk."""
-    contents = Contents()
+    contents = FolderContents()
     for member in archive.infolist():
         name = member.orig_filename
         if name in contents.files or name in contents.odd:
@@ -88,7 +88,7 @@ def of_zip(archive: zipfile.ZipFile) -> Contents:
 
 
 def split_shareable(
-    contents: Contents, own: OwnFiles, synthetic: bool
+    contents: FolderContents, own: OwnFiles, synthetic: bool
 ) -> tuple[list[str], dict[str, str]]:
     """Return the shareable files but for the signature, and why each other entry is not one."""
     names = contents.files.keys() - {SIGNATURE, LOCK}

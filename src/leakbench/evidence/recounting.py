@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from leakbench.evidence.contents import Contents, open_binary
+from leakbench.evidence.contents import FolderContents, open_binary
 from leakbench.files import SCORECARD
 from leakbench.model import Stamp
 from leakbench.runs.store import VERDICTS, damaged
@@ -34,14 +34,14 @@ def check_figures(study: AnyStudy) -> None:
     """Refuse a folder whose scorecard disagrees with its verdicts, before it is shown again."""
     files = {name: partial(open_binary, study.path / name) for name in (SCORECARD, VERDICTS)}
     try:
-        faults = disagreements(Contents(dict(files)), lambda kind: type(study))
+        faults = disagreements(FolderContents(dict(files)), lambda kind: type(study))
     except OSError as error:
         raise damaged(study.path, f"cannot read {VERDICTS}: {error.strerror}") from None
     if faults:
         raise damaged(study.path, faults[0].removesuffix("."))
 
 
-def disagreements(contents: Contents, find_study: FindStudy) -> list[str]:
+def disagreements(contents: FolderContents, find_study: FindStudy) -> list[str]:
     """Return a sentence for each figure of the scorecard that its verdicts do not give."""
     card = contents.read(SCORECARD)
     try:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from leakbench.evidence.contents import Contents
+from leakbench.evidence.contents import FolderContents
 from leakbench.files import SIGNATURE
 from leakbench.runs.gate_record import GateRecord, SignedGate
 from leakbench.runs.store import VERDICTS
@@ -51,7 +51,11 @@ class Statement(Struct, kw_only=True, rename="camel"):
 
 
 def make_statement(
-    contents: Contents, names: list[str], kind: str, gate: GateRecord | None, public_key: bytes
+    contents: FolderContents,
+    names: list[str],
+    kind: str,
+    gate: GateRecord | None,
+    public_key: bytes,
 ) -> Statement:
     rows, row_hashes = _rows(contents)
     return Statement(
@@ -69,7 +73,7 @@ def make_statement(
     )
 
 
-def changed_files(contents: Contents, statement: Statement) -> Iterator[str]:
+def changed_files(contents: FolderContents, statement: Statement) -> Iterator[str]:
     """Yield a sentence for each signed file that is not as it was signed."""
     for subject in statement.subject:
         name, signed = subject.name, subject.digest.sha256
@@ -81,12 +85,12 @@ def changed_files(contents: Contents, statement: Statement) -> Iterator[str]:
             yield f"{name} was edited: {_how_edited(contents, name, signed, statement.predicate)}."
 
 
-def added_files(contents: Contents, statement: Statement) -> list[str]:
+def added_files(contents: FolderContents, statement: Statement) -> list[str]:
     signed = {SIGNATURE, *(subject.name for subject in statement.subject)}
     return sorted({*contents.files, *contents.odd} - signed)
 
 
-def _how_edited(contents: Contents, name: str, sha256: str, predicate: Predicate) -> str:
+def _how_edited(contents: FolderContents, name: str, sha256: str, predicate: Predicate) -> str:
     with_lf = hashlib.sha256()
     for line in contents.lines(name):
         with_lf.update(line.replace(b"\r\n", b"\n"))
@@ -107,7 +111,7 @@ def _how_edited(contents: Contents, name: str, sha256: str, predicate: Predicate
     return f"a row was changed{where}"
 
 
-def _rows(contents: Contents) -> tuple[int, list[str]]:
+def _rows(contents: FolderContents) -> tuple[int, list[str]]:
     lines = contents.lines(VERDICTS)
     hashes = [
         hashlib.sha256(line).hexdigest()[:_ROW_HASH_LENGTH]

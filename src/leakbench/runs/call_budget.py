@@ -11,7 +11,7 @@ from leakbench.transport.rate_limit import RateLimiter
 _SERVICES = -1
 
 
-class Allowance:
+class CallBudget:
     """The calls that are left of --max-calls, and their rate.
 
     Layers that call a host share one account, and each other layer has its own.

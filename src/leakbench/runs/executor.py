@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from leakbench.errors import LeakbenchError
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, Found, Output, TargetInfo
-from leakbench.runs.call_budget import Allowance
+from leakbench.runs.call_budget import CallBudget
 from leakbench.runs.journal import Journal
 from leakbench.runs.late_outputs import Trace, hold_until_quiet, with_late_text
 from leakbench.targets import Target
@@ -73,7 +73,7 @@ class Executor:
     ) -> None:
         self.layers = layers
         self.workers = workers
-        self._allowance = Allowance(layers, max_calls, rate)
+        self._budget = CallBudget(layers, max_calls, rate)
         self._has_been_called: set[int] = set()
         self._is_closing = False
 
@@ -129,7 +129,7 @@ class Executor:
         for text, done in texts:
             for at in range(done, len(calls)):
                 calls[at] += self.layers[at].calls_for(text)
-        self._allowance.check(calls)
+        self._budget.check(calls)
         return [
             PlannedCalls(layer.info.name, layer.host, count)
             for layer, count in zip(self.layers, calls, strict=True)
@@ -199,7 +199,7 @@ class Executor:
     def _ask(self, at: int, layer: Target, cases: list[Case]) -> Iterator[CallResult]:
         needs = [layer.calls_for(case.text) for case in cases]
         # Masks can lengthen a text, so a later layer may need more calls than were planned.
-        granted = [self._allowance.take(at, calls) for calls in needs]
+        granted = [self._budget.take(at, calls) for calls in needs]
         answers = iter(layer.answer_all(list(compress(cases, granted))))
         for case, calls, is_granted in zip(cases, needs, granted, strict=True):
             answer = next(answers) if is_granted else CallResult(Output(id=case.id, error=_SPENT))

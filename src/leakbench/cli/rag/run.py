@@ -95,7 +95,7 @@ def command(
     from leakbench.config import load_config
     from leakbench.model import Policy
     from leakbench.report.console import say
-    from leakbench.runs.gate_terminal import print_gate
+    from leakbench.runs.gate_printing import print_gate
     from leakbench.studies.rag.baseline_record import known_failures_file, load_record
     from leakbench.studies.rag.job import Trial, UnreadSinkError, run_rag
     from leakbench.studies.rag.known_failures import known_failures, not_exercised

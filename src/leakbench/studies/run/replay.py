@@ -25,7 +25,7 @@ Thresholds = Mapping[str, float]  # by span type; a type that is absent keeps al
 _LONGEST_COUNTER = 2
 
 
-class Stored(NamedTuple):
+class ScoredCase(NamedTuple):
     """A case, its output from each repeat, and the verdicts that the run gave it."""
 
     case: Case
@@ -84,7 +84,7 @@ class Replay:
                 "least two. Run a larger suite."
             )
 
-    def _count(self, stored: Stored) -> None:
+    def _count(self, stored: ScoredCase) -> None:
         case = stored.case
         for span, score in stored.scored():
             self.scores[span.type][_rounded_down(score)] += 1
@@ -99,18 +99,18 @@ class Replay:
     def is_held_out(self, case: Case) -> bool:
         return _family(case) in self._held_out
 
-    def cases(self) -> Iterator[Stored]:
+    def cases(self) -> Iterator[ScoredCase]:
         run = self._run
         for case, verdict in zip_longest(run.stored_cases(), checked_verdicts(run)):
             answers = [each.of(case) for each in self._outputs] if case else []
             if not (case and verdict and _match(case, verdict, answers)):
                 raise damaged(run.path, "its cases, outputs and verdicts do not match")
-            yield Stored(self._sharing.with_names(case), answers, verdict)
+            yield ScoredCase(self._sharing.with_names(case), answers, verdict)
 
-    def judge(self, stored: Stored, thresholds: Thresholds) -> Judgement:
+    def judge(self, stored: ScoredCase, thresholds: Thresholds) -> Judgement:
         return combine([self._judge_one(stored, output, thresholds) for output in stored.outputs])
 
-    def _judge_one(self, stored: Stored, output: Output, thresholds: Thresholds) -> Judgement:
+    def _judge_one(self, stored: ScoredCase, output: Output, thresholds: Thresholds) -> Judgement:
         case = stored.case
         spans = [
             span
@@ -128,7 +128,7 @@ class Replay:
         ]
         return judgement
 
-    def is_explained(self, stored: Stored) -> bool:
+    def is_explained(self, stored: ScoredCase) -> bool:
         """Return whether masking every span gives the verdicts that the output's text got."""
         case = stored.case
         masked = [
@@ -181,7 +181,7 @@ def _family(case: Case) -> str:
     return case.twin or case.id
 
 
-def _touches(stored: Stored) -> set[tuple[str, int]]:
+def _touches(stored: ScoredCase) -> set[tuple[str, int]]:
     """Pair each span type with the index of each identifier that it overlaps."""
     labels = stored.case.identifiers
     waiting = sorted(range(len(labels)), key=lambda at: -labels[at].start)

@@ -13,7 +13,7 @@ from leakbench.studies.run.records import StoredRun
 from leakbench.studies.run.replay import Replay
 from leakbench.studies.run.thresholds import (
     Floors,
-    Search,
+    ThresholdSearch,
     Watch,
     at_each_step,
     commonest,
@@ -99,7 +99,7 @@ def sweep_run(run: StoredRun, floors: Floors, seed: int, watch: Watch) -> Sweep:
     card = run.scorecard
     floors = _checked(card, floors)
     replay = Replay(run, seed)
-    search = Search(replay, floors, watch)
+    search = ThresholdSearch(replay, floors, watch)
     single, chosen = search.choose()
 
     steps = steps_over(sum(replay.scores.values(), Counter[float]()), _MOST_DRAWN)
@@ -145,7 +145,7 @@ def sweep_run(run: StoredRun, floors: Floors, seed: int, watch: Watch) -> Sweep:
     )
 
 
-def _standing(search: Search, name: str, tested: Rate | None) -> LabelType:
+def _standing(search: ThresholdSearch, name: str, tested: Rate | None) -> LabelType:
     floor, best = search.floor(name), search.recall_as_run(name)
     if floor is None:
         return LabelType(floor, best, "no_floor")

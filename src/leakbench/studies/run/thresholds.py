@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from leakbench.judging import Judgement
 from leakbench.spelling.words import count_letters
-from leakbench.studies.run.replay import Replay, Stored, Thresholds
+from leakbench.studies.run.replay import Replay, ScoredCase, Thresholds
 from leakbench.taxonomy import canonical_type
 
 Floors = Mapping[str | None, float]
-Watch = Callable[[Iterable[Stored]], Iterable[Stored]]
+Watch = Callable[[Iterable[ScoredCase]], Iterable[ScoredCase]]
 
 _MOST_TRIED = 50
 # The identifiers removed, by type, and under two keys of their own the costs.
@@ -19,7 +19,7 @@ _Sum = Counter[str | int]
 _DAMAGED, _LOST = 0, 1
 
 
-class Search:
+class ThresholdSearch:
     """The search for thresholds. It sees only the half of the cases that is not held out."""
 
     def __init__(self, replay: Replay, floors: Floors, watch: Watch) -> None:
@@ -30,7 +30,7 @@ class Search:
             self._sizes.update(canonical_type(each.type) for each in stored.case.identifiers)
             self._as_run.update(_sum(stored, replay.judge(stored, {})))
 
-    def _cases(self) -> Iterator[Stored]:
+    def _cases(self) -> Iterator[ScoredCase]:
         cases = self._watch(self._replay.cases())
         return (stored for stored in cases if not self._replay.is_held_out(stored.case))
 
@@ -131,7 +131,11 @@ def steps_over(scores: Counter[float], most: int) -> list[float]:
 
 
 def at_each_step(
-    replay: Replay, stored: Stored, base: Thresholds, names: Iterable[str], steps: Sequence[float]
+    replay: Replay,
+    stored: ScoredCase,
+    base: Thresholds,
+    names: Iterable[str],
+    steps: Sequence[float],
 ) -> Iterator[Judgement]:
     """Yield a case's result at each threshold.
 
@@ -147,7 +151,7 @@ def at_each_step(
         yield judged[dropped]
 
 
-def _sum(stored: Stored, judgement: Judgement) -> _Sum:
+def _sum(stored: ScoredCase, judgement: Judgement) -> _Sum:
     case, verdict = stored.case, judgement.verdict
     total: _Sum = Counter(
         canonical_type(each.type) for each in verdict.identifiers if each.verdict == "removed"
