@@ -57,8 +57,7 @@ def prepare(
     check_whole(workers=calling.workers, batch=calling.batch)
     check_positive(timeout=calling.timeout, max_calls=calling.max_calls, batch=calling.batch)
     workers = calling.workers if calling.workers is not None else cluster.slots if cluster else 1
-    if not 0 < workers <= _MOST_WORKERS:
-        raise LeakbenchError(f"--workers must be from 1 to {_MOST_WORKERS:,}.")
+    check_workers(workers)
     shared = {"safelist": Path(calling.safelist)} if calling.safelist else {}
     layers = [
         open_target(
@@ -83,6 +82,11 @@ def prepare(
     if (calling.batch or 1) > 1 and not any(layer.batch_size for layer in layers):
         raise LeakbenchError("--batch is for presidio, hf: and --cluster. Leave it out.")
     return Executor(*layers, max_calls=calling.max_calls, workers=workers, rate=calling.rate)
+
+
+def check_workers(workers: int) -> None:
+    if not 0 < workers <= _MOST_WORKERS:
+        raise LeakbenchError(f"--workers must be from 1 to {_MOST_WORKERS:,}.")
 
 
 @contextmanager

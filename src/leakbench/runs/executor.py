@@ -13,7 +13,7 @@ from leakbench.judging.spans import output_text
 from leakbench.model import Case, Found, Output, TargetInfo
 from leakbench.runs.call_budget import CallBudget
 from leakbench.runs.journal import Journal
-from leakbench.runs.late_outputs import Trace, hold_until_quiet, with_late_text
+from leakbench.runs.late_outputs import Trace, UsedOutputs, hold_until_quiet, with_late_text
 from leakbench.targets import Target
 from leakbench.targets.target import CallResult
 from leakbench.transport.worker_pool import WorkerPool
@@ -79,6 +79,7 @@ class Executor:
 
     def __enter__(self) -> Self:
         self._is_closing = False
+        self._used: UsedOutputs | None = None
         self._watchers = {at: w for at, layer in enumerate(self.layers) if (w := layer.watch())}
         copies = ([layer.another() for layer in self.layers] for _ in range(1, self.workers))
         self._crew = WorkerPool([_Stack(layers) for layers in (self.layers, *copies)])
@@ -91,8 +92,12 @@ class Executor:
     def __exit__(self, *exception: object) -> None:
         try:
             if exception and exception[0] is None:
+                if self._used:
+                    self._used.finish()
                 for watcher in self._watchers.values():
                     watcher.finish()
+            elif self._used:
+                self._used.update_journal()
         finally:
             self._is_closing = True
             self._crew.stop()
@@ -138,13 +143,25 @@ class Executor:
     def call(self, case: Case) -> Output:
         return self.trace(case)[-1]
 
-    def trace(self, case: Case) -> list[Output]:
-        """Return what stands after each layer, as an output for the case's own text."""
-        (done,) = self._complete(None, _Stack(self.layers), [_Pass(case, 0, [], {})])
-        outputs = self._accept(done, None)
+    def trace(self, case: Case, journal: Journal | None = None) -> list[Output]:
+        """Return what stands after each layer, as an output for the case's own text.
+
+        With a journal, each case needs an id of its own, and what it holds is not asked for again.
+        """
+        recalled = journal.recall(case, 0) if journal else []
+        is_replayed = len(recalled) == len(self.layers)
+        at_once = None if self._watchers else journal
+        (done,) = self._complete(at_once, _Stack(self.layers), [_Pass(case, 0, recalled, {})])
+        outputs = self._accept(done, at_once)
+        if is_replayed or not self._watchers:
+            return outputs
         for at, watcher in self._watchers.items():
             watcher.wait_after(outputs[at])
-        return with_late_text(case, outputs, self._watchers)
+        amended = with_late_text(case, outputs, self._watchers)
+        if journal:
+            self._used = self._used or UsedOutputs(self._watchers, journal)
+            self._used.add(Trace(case, 0, outputs), amended)
+        return amended
 
     def traces(
         self, cases: Iterable[Case], repeat: int = 1, journal: Journal | None = None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from leakbench.errors import LeakbenchError
 from leakbench.judging.spans import output_text
 from leakbench.model import Case, Output
 from leakbench.runs.journal import Journal
@@ -63,12 +64,7 @@ def hold_until_quiet(
             case, repeat, outputs = amended(spool.read(place))
             if place not in journalled[case.id]:
                 journalled[case.id].append(place)
-            recalled = journal.recall(case, repeat)
-            for at, output in enumerate(outputs):
-                if recalled[at : at + 1] != [output]:
-                    journal.add(case, repeat, at, output)
-                if output.error is not None:
-                    break
+            _add_to_journal(journal, Trace(case, repeat, outputs))
 
     with Spool[Trace](next(iter(watchers.values())).folder) as spool:
         for trace in traces:
@@ -83,6 +79,62 @@ def hold_until_quiet(
         yield from map(amended, spool)
         if journal:
             update_journal(journal, time.monotonic())
+
+
+class UsedOutputs:
+    """Journals the outputs of watched layers for a caller that uses each one at once.
+
+    As in `hold_until_quiet`, an output is journalled only after the settling time. If text comes
+    for one that was already used, the job stops, and the journal gets that text for `--resume`.
+    """
+
+    def __init__(self, watchers: Mapping[int, Watcher], journal: Journal) -> None:
+        self._watchers, self._journal = watchers, journal
+        self._seconds = max(each.seconds for each in watchers.values())
+        self._answered: dict[str, Trace] = {}
+        self._used: dict[str, list[Output]] = {}
+        self._recent: deque[tuple[float, str]] = deque()
+
+    def add(self, answered: Trace, used: list[Output]) -> None:
+        """Take a call's outputs, as they were answered and with their late text so far."""
+        id = answered.case.id
+        self._answered[id], self._used[id] = answered, used
+        self._recent.append((time.monotonic(), id))
+        if self.update_journal():
+            self.finish(is_late=True)
+
+    def update_journal(self, is_quiet: bool = False) -> bool:
+        """Journal what has settled or changed, and return whether a used output has changed."""
+        ids = {id for each in self._watchers.values() for id in each.changed() if id in self._used}
+        while self._recent and (is_quiet or self._recent[0][0] <= time.monotonic() - self._seconds):
+            ids.add(self._recent.popleft()[1])
+        traces = [self._amended(id) for id in ids]
+        for trace in traces:
+            _add_to_journal(self._journal, trace)
+        return any(trace.outputs != self._used[trace.case.id] for trace in traces)
+
+    def finish(self, is_late: bool = False) -> None:
+        """Wait until nothing more comes, journal every output, and refuse any that changed."""
+        for watcher in self._watchers.values():
+            watcher.wait()
+        if self.update_journal(is_quiet=True) or is_late:
+            raise LeakbenchError(
+                "The target sent text on after it had answered, too late to be judged. Wait "
+                "longer for it with --option settle=SECONDS."
+            )
+
+    def _amended(self, id: str) -> Trace:
+        case, repeat, outputs = self._answered[id]
+        return Trace(case, repeat, with_late_text(case, outputs, self._watchers))
+
+
+def _add_to_journal(journal: Journal, trace: Trace) -> None:
+    recalled = journal.recall(trace.case, trace.repeat)
+    for at, output in enumerate(trace.outputs):
+        if recalled[at : at + 1] != [output]:
+            journal.add(trace.case, trace.repeat, at, output)
+        if output.error is not None:
+            break
 
 
 def _extended(output: Output, late: Output) -> Output:

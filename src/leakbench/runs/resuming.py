@@ -28,13 +28,13 @@ def check_same_suite(header: JournalHeader, stamp: Stamp, path: Path) -> None:
     first_key = secret_named(first.key_id)
     if first.key_id and not first_key:
         raise _changed(path, f"the secret ({VARIABLE}, or else {secret_path()})")
+    for field, name in _MUST_MATCH.items():
+        if getattr(stamp, field) != getattr(first, field):
+            raise _changed(path, name)
     # If version 0.1.0 began the run, one of the two hashes may be keyed and the other plain.
     then = key_sha256(None if first_key else secret_named(stamp.key_id), first.suite_sha256)
     if then != key_sha256(None if stamp.key_id else first_key, stamp.suite_sha256):
         raise _changed(path, "the suite")
-    for field, name in _MUST_MATCH.items():
-        if getattr(stamp, field) != getattr(first, field):
-            raise _changed(path, name)
 
 
 def settings_key(first: JournalHeader) -> bytes | None:
