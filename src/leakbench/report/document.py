@@ -137,16 +137,28 @@ class CaseView(Struct):
     about: str = ""
 
 
+class KeyCases(NamedTuple):
+    """The cases that the terminal lists when a job ends, by their lines in the verdicts."""
+
+    title: str
+    lines: Sequence[int]
+    note: str = ""
+
+
 class CaseList(Struct):
     """A result's cases, which are read on demand.
 
     `read` takes line numbers of the verdicts, and whether it may use the text under `private/`.
+    Without `key_cases`, the terminal lists the worst few. `has_private_text` says that the cases
+    show more with that text.
     """
 
     ranking: Ranking
     read: Callable[[Sequence[int], bool], Iterator[CaseView]]
     noun: str = "case"
     where_text: str = "Their text is in private/report.html, which is not shared."
+    key_cases: Callable[[], KeyCases] | None = None
+    has_private_text: bool = True
 
 
 class Check(NamedTuple):

@@ -14,6 +14,7 @@ from leakbench.report.document import (
     Code,
     Document,
     Headline,
+    KeyCases,
     Pane,
     RowLabel,
     RowName,
@@ -32,6 +33,16 @@ _STYLES: dict[Tone, str] = {
     "good": "green",
     "plain": "",
 }
+_GRID_SYMBOLS: dict[Tone, str] = {
+    "grave": "#",
+    "bad": "X",
+    "warn": "+",
+    "cost": "$",
+    "error": "!",
+    "good": ".",
+    "plain": "~",
+}
+_WIDEST_GRID = 90  # characters, without the names of its rows
 _KEY_FINDINGS, _KEY_FINDINGS_A_CASE = 8, 2
 
 
@@ -87,7 +98,10 @@ def print_table(content: Table, in_full: bool = True) -> None:
     rows = content.rows if in_full else content.rows[: content.key_rows]
     # Over a name and one rate, a heading would only repeat the section's title.
     is_plain = len(content.head) == 2 and isinstance(rows[0][1], Rate)
-    _print_rows(() if is_plain else content.head, rows)
+    if content.style == "grid" and _is_too_wide(content):
+        _print_compact_grid(content.head, rows)
+    else:
+        _print_rows(() if is_plain else content.head, rows)
     if len(rows) < len(content.rows):
         say("  ", (f"And {len(content.rows) - len(rows):,} more.", "dim"))
     if content.note:
@@ -115,15 +129,17 @@ def print_case(case: CaseView, warnings: Sequence[str] = ()) -> None:
 
 def _print_findings(cases: CaseList, in_full: bool, with_text: bool) -> None:
     ranking = cases.ranking
+    most = most_each = None
     if in_full:
-        lines = ranking.lines_with_findings()
+        chosen = KeyCases("Findings", ranking.lines_with_findings())
+    elif cases.key_cases:
+        chosen = cases.key_cases()
     else:
-        lines = [each.line for each in sorted(ranking.worst()[: _KEY_FINDINGS * 2])]
-    views = cases.read(lines, with_text)
-    rows = _finding_rows(views, None if in_full else _KEY_FINDINGS_A_CASE)
-    if shown := list(islice(rows, None if in_full else _KEY_FINDINGS)):
-        heading("Findings" if in_full else "Worst findings")
-        _print_rows((), shown)
+        worst = sorted(ranking.worst()[: _KEY_FINDINGS * 2])
+        chosen = KeyCases("Worst findings", [each.line for each in worst])
+        most, most_each = _KEY_FINDINGS, _KEY_FINDINGS_A_CASE
+    rows = list(islice(_finding_rows(cases.read(chosen.lines, with_text), most_each), most))
+    print_table(Table((), rows, chosen.title, chosen.note))
 
 
 def _finding_rows(cases: Iterable[CaseView], most_each: int | None) -> Iterator[list[Cell]]:
@@ -132,6 +148,32 @@ def _finding_rows(cases: Iterable[CaseView], most_each: int | None) -> Iterator[
             yield from ([case.id, *row] for row in case.findings.rows[:most_each])
         else:
             yield [case.id, case.badges[0], case.summary]
+
+
+def _is_too_wide(grid: Table) -> bool:
+    columns = islice(zip(grid.head, *grid.rows, strict=False), 1, None)
+    widths = (
+        max([len(name), *(len(cell.word) for cell in cells if isinstance(cell, Badge))]) + 2
+        for name, *cells in columns
+    )
+    return sum(widths) > _WIDEST_GRID
+
+
+def _print_compact_grid(head: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+    """Print a grid of badges with one symbol for each, its columns' names in steps, and a key."""
+    names = [str(_pieces(row[0])[0]) for row in rows]
+    width = max(map(len, names)) + 1
+    for at, column in enumerate(head[1:]):
+        say("  ", " " * width, ("| " * at, "dim"), column)
+    used: dict[Badge, str] = {}
+    for name, (_, *cells) in zip(names, rows, strict=True):
+        used |= {cell: _GRID_SYMBOLS[cell.tone] for cell in cells if isinstance(cell, Badge)}
+        symbols = (
+            (f"{used[cell]} ", _STYLES[cell.tone]) if isinstance(cell, Badge) else "  "
+            for cell in cells
+        )
+        say("  ", name.ljust(width), *symbols)
+    say("  ", ("   ".join(f"{used[each]} {each.word}" for each in sorted(used)), "dim"))
 
 
 def _print_rows(head: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:

@@ -16,7 +16,7 @@ def print_result(study: AnyStudy, show_values: bool) -> None:
     with reporting_on(study.path):
         document, with_text = study.view(), may_show(study, show_values)
         print_document(document, in_full=False, with_text=with_text)
-    if document.cases.ranking.worst() and not with_text:
+    if document.cases.has_private_text and document.cases.ranking.worst() and not with_text:
         say_why_hidden(study)
     say()
     print_pages(study.path)
@@ -34,7 +34,8 @@ def show(study: AnyStudy, case_id: str | None, show_values: bool) -> None:
         else:
             (case,) = document.cases.read([find_line(study, case_id)], with_text)
             print_case(case, document.warnings if study.scorecard.stamp.self_reported else ())
-    if not with_text and (case_id is not None or document.cases.ranking.worst()):
+    is_hidden = document.cases.has_private_text and not with_text
+    if is_hidden and (case_id is not None or document.cases.ranking.worst()):
         say_why_hidden(study)
 
 
