@@ -6,9 +6,7 @@ from leakbench.model import Case
 from leakbench.suites.formats import ForeignFormat, NativeFormat
 from leakbench.suites.gauntlet import (
     is_gauntlet,
-    is_gauntlet_downstream,
     read_gauntlet,
-    read_gauntlet_downstream,
 )
 from leakbench.suites.jsonl import convert
 from leakbench.suites.labelled.document import in_code_points, to_case
@@ -38,7 +36,5 @@ def _own_cases(source: NativeFormat, reading: Reading) -> Iterator[tuple[str, Ca
     for where, item in source.records(reading, "case"):
         if is_gauntlet(item):
             yield from read_gauntlet(item, source.file.where)
-        elif is_gauntlet_downstream(item):
-            yield from read_gauntlet_downstream(item, source.file.where)
         else:
             yield where, convert(item, Case, where)

@@ -13,7 +13,7 @@ import msgspec
 
 from leakbench.errors import LeakbenchError
 from leakbench.suites.archives import ZIP_MAGIC, File, list_files
-from leakbench.suites.gauntlet import is_gauntlet, is_gauntlet_downstream
+from leakbench.suites.gauntlet import is_gauntlet
 from leakbench.suites.jsonl import decode, numbered_lines
 from leakbench.suites.labelled import doccano, label_studio, lucairn, prodigy, tab
 from leakbench.suites.labelled.asq_phi import is_asq_phi, read_asq_phi
@@ -199,5 +199,5 @@ def _is_one_value(head: Sequence[str]) -> bool:
         first = msgspec.json.decode(head[0])
     except (msgspec.DecodeError, RecursionError):
         return len(head) > 1 and (head[0][0] == "[" or head[1][0] != "{")
-    is_whole = is_gauntlet(first) or is_gauntlet_downstream(first) or tab.is_masks(first)
+    is_whole = is_gauntlet(first) or tab.is_masks(first)
     return len(head) == 1 and (isinstance(first, list) or is_whole)

@@ -9,7 +9,7 @@ from leakbench.model import Case, Identifier, Keep, Scope
 from leakbench.synth.personas import Personas
 from leakbench.synth.profile import Profile
 from leakbench.synth.sentence_breaks import lines_by_speakers, natural_breaks, sentence_ends
-from leakbench.synth.template_choice import Edit, TemplateChooser
+from leakbench.synth.template_choice import Insertion, TemplateChooser
 from leakbench.synth.templates import WORDS, Kept, Slot, Template, Word
 
 _RUN = 2  # sentences in one place, where the text has room
@@ -37,12 +37,12 @@ def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -
     avoid = sorted([*others, *((each.start, each.end - 1) for each in fills)])
     ends = sentence_ends(text, avoid)
     end = len(text)
-    edits = [Edit(0, 0, block, after="\n\n") for block in above] + fills
+    edits = [Insertion(0, 0, block, after="\n\n") for block in above] + fills
     places = _insertion_points(text, ends or [end], len(sentences), random)
     for number, (at, sentence) in enumerate(zip(places, sentences, strict=True)):
         before, after = " " if ends or number else "\n", " " * text[at : at + 1].isalnum()
-        edits.append(Edit(at, at, sentence, before, after))
-    edits += [Edit(end, end, block, before="\n\n") for block in below]
+        edits.append(Insertion(at, at, sentence, before, after))
+    edits += [Insertion(end, end, block, before="\n\n") for block in below]
 
     writer = _Writer(profile, Personas(text, profile, random))
     known = {field: writer.unlabelled(template) for field, template in profile.known.items()}
@@ -78,9 +78,9 @@ class _Writer:
         self.keep: list[Keep] = []
 
     def unlabelled(self, template: Template) -> str:
-        return _Writer(self._profile, self._personas).write("", [Edit(0, 0, template)])
+        return _Writer(self._profile, self._personas).write("", [Insertion(0, 0, template)])
 
-    def write(self, text: str, edits: list[Edit]) -> str:
+    def write(self, text: str, edits: list[Insertion]) -> str:
         done = 0
         for edit in edits:
             self._add(text[done : edit.start] + edit.before)

@@ -12,7 +12,7 @@ _MENTIONS = 2  # of one value; people repeat only names more often
 
 
 @dataclass(frozen=True)
-class Edit:
+class Insertion:
     """Puts a template in place of the text from `start` to `end`, which is usually empty."""
 
     start: int
@@ -31,13 +31,13 @@ class TemplateChooser:
         self._uses: Counter[str] = Counter()
         self._mentions: Counter[tuple[str, str, str | None]] = Counter()
 
-    def fills(self, text: str) -> list[Edit]:
+    def fills(self, text: str) -> list[Insertion]:
         found = [
-            Edit(*match.span(1), template)
+            Insertion(*match.span(1), template)
             for pattern, template in self._profile.fills
             for match in pattern.finditer(text)
         ]
-        fills: list[Edit] = []
+        fills: list[Insertion] = []
         for fill in sorted(found, key=lambda each: each.start):
             has_room = len(fills) < int(self._count * _FILLED_SHARE)
             if has_room and (not fills or fills[-1].end < fill.start):

@@ -120,7 +120,7 @@ def test_bad_set_ups_exit_2_with_the_fix(cli):
 
 def test_real_text_goes_to_another_machine_only_if_that_is_allowed(gateway, monkeypatch):
     write_suite(synthetic=False)
-    monkeypatch.setattr("leakbench.transport.http.is_loopback", lambda host: False)
+    monkeypatch.setattr("leakbench.transport.urls.is_loopback", lambda host: False)
     with serving() as server:
         done = gateway(server)
     assert (done.code, "--allow-host 127.0.0.1" in done.err) == (2, True)

@@ -91,7 +91,7 @@ def test_findings_from_a_synthetic_suite_are_shareable(cli):
 
 def test_private_text_needs_its_host_allowed(cli, monkeypatch):
     """The server would be on loopback, which is here made to count as another machine."""
-    monkeypatch.setattr("leakbench.transport.http.is_loopback", lambda host: False)
+    monkeypatch.setattr("leakbench.transport.urls.is_loopback", lambda host: False)
     monkeypatch.setattr("leakbench.runs.executor.Executor.__enter__", pytest.fail)
     write_lines("mine.jsonl", [marked(NOTE)])
     done = cli("hunt", "--target", "https://localhost/redact", "--from", "mine.jsonl")
