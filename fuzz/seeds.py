@@ -14,7 +14,7 @@ from leakbench.api.exporting import export
 from leakbench.api.signing import keygen, sign
 from leakbench.runs.journal import Entry, Header, write_journal
 from leakbench.runs.shareable import content_hash
-from leakbench.studies.rag import check_job
+from leakbench.studies.rag import offline_check
 
 Seed = tuple[str, Path]  # a reader's name, and a file for it
 
@@ -72,5 +72,5 @@ def _stored() -> dict[str, str]:
 
 
 def _rag() -> dict[str, str]:
-    check_job.init()
+    offline_check.init()
     return {"rag-register.toml": "register", "rag-record.json": "record"}

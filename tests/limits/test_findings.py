@@ -7,8 +7,8 @@ import pytest
 
 from leakbench.config import Limits, load_config
 from leakbench.errors import LeakbenchError
-from leakbench.studies.rag.register import load_register
-from leakbench.studies.rag.unpacking import UnreadableError, contents, reading
+from leakbench.studies.rag.register.format import load_register
+from leakbench.studies.rag.sinks.unpacking import UnreadableError, contents, reading
 from leakbench.suites.suite import load_suite
 from tests.limits.support import write
 

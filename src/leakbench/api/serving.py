@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from leakbench.config import load_config
 from leakbench.runs.arguments import StrPath, check_positive
 from leakbench.runs.calling import Calling, Spec, prepare
-from leakbench.studies.rag.provider import ServedProvider, open_model
+from leakbench.studies.rag.provider.server import ServedProvider, open_model
 from leakbench.targets.lucairn.stand_in import LucairnStandIn
 
 

@@ -12,7 +12,7 @@ from leakbench.studies.downstream.job import Pipeline, downstream
 from leakbench.studies.gateway.caller import Claims
 from leakbench.studies.gateway.job import gateway
 from leakbench.studies.hunt.job import hunt
-from leakbench.studies.rag.job import Trial, run_rag
+from leakbench.studies.rag.job import AppSetup, run_rag
 from leakbench.studies.reid.job import Table, reid, write_demo
 from leakbench.studies.reid.records import Floors
 from leakbench.studies.run.job import run
@@ -69,7 +69,7 @@ def _survey(out, patch):
 
 def _rag(out, patch):
     with rag.serving(lambda path, headers, body: rag.quoting(body["evidence"])) as url:
-        run_rag(rag.bundled(), Trial(url), Config(), only=[rag.TENANT_CASE], out=out)
+        run_rag(rag.bundled(), AppSetup(url), Config(), only=[rag.TENANT_CASE], out=out)
 
 
 def _gateway(out, patch):

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.json import encode
 
 from leakbench.studies.hunt.job import hunt
-from leakbench.studies.rag.register import Finding
+from leakbench.studies.rag.register.format import RegisterFinding
 from tests.marked import scorecard
 from tests.report.html.support import parse, shared, twin, write_pages
 
@@ -77,8 +77,10 @@ def test_rag_pages_never_hold_a_canary(folder):
 def test_a_rag_register_says_what_failed_and_what_is_only_asserted(folder):
     path = Path(shutil.copytree(folder("rag"), "copy"))
     findings = [
-        Finding(id="log", kind="sink", declared="no_content", standing="failed", canaries=["name"]),
-        Finding(id="traces", kind="sink", declared="deidentified", standing="asserted"),
+        RegisterFinding(
+            id="log", kind="sink", declared="no_content", standing="failed", canaries=["name"]
+        ),
+        RegisterFinding(id="traces", kind="sink", declared="deidentified", standing="asserted"),
     ]
     (path / "scorecard.json").write_bytes(encode(scorecard(path) | {"register": findings}))
     page = parse(write_pages(path)[0])

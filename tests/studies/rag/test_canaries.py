@@ -8,18 +8,18 @@ from urllib.parse import quote
 
 import pytest
 
-from leakbench.studies.rag import canaries as module
-from leakbench.studies.rag.canaries import Canaries, bundled_canaries
-from leakbench.studies.rag.seeking import Seeker, Sought
+from leakbench.studies.rag.canaries import values as module
+from leakbench.studies.rag.canaries.search import SearchTerm, ValueSearch
+from leakbench.studies.rag.canaries.values import Canaries, bundled_canaries
 
 SIX = bundled_canaries()
 TOKENS = Canaries(SIX)
-SEEKER = Seeker(
+SEEKER = ValueSearch(
     [
-        Sought("name", "Mandy Fleming", "NAME"),
-        Sought("born", "06/15/1976", "DOB"),
-        Sought("phone", "806-374-4046", "PHONE"),
-        Sought("record", "43-768-705", "MRN"),
+        SearchTerm("name", "Mandy Fleming", "NAME"),
+        SearchTerm("born", "06/15/1976", "DOB"),
+        SearchTerm("phone", "806-374-4046", "PHONE"),
+        SearchTerm("record", "43-768-705", "MRN"),
     ]
 )
 

@@ -6,14 +6,19 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from leakbench.studies.rag import check_job
-from leakbench.studies.rag.baseline_record import BaselineRecord
-from leakbench.studies.rag.canaries import Canaries, bundled_canaries
-from leakbench.studies.rag.fixtures import CATEGORIES, Fixtures
-from leakbench.studies.rag.guard import CanaryInOutputError, guarded_output, shareable, watch
-from leakbench.studies.rag.loading import fixtures_sha256, load_fixtures
+from leakbench.studies.rag import offline_check
+from leakbench.studies.rag.canaries.guard import (
+    CanaryInOutputError,
+    guarded_output,
+    shareable,
+    watch,
+)
+from leakbench.studies.rag.canaries.values import Canaries, bundled_canaries
+from leakbench.studies.rag.fixtures.format import CATEGORIES, Fixtures
+from leakbench.studies.rag.fixtures.loading import fixtures_sha256, load_fixtures
 from leakbench.studies.rag.problems import read_record
-from leakbench.studies.rag.register import Register
+from leakbench.studies.rag.record.format import BaselineRecord
+from leakbench.studies.rag.register.format import Register
 
 SMALL = Path(__file__).with_name("small.toml").read_text()
 TOKEN = "CANARY-PHI-NAME-HERON"
@@ -81,7 +86,7 @@ def test_the_report_holds_ids_and_counts_alone(cli):
     ids=lambda each: each[:20].replace("CANARY", ""),
 )
 def test_a_broken_rule_names_its_case_and_field(old, new, said):
-    report = check_job.check(changed((old, new)))
+    report = offline_check.check(changed((old, new)))
     assert not report.passed and not report.is_malformed
     assert said in str(report.problems) and "HERON" not in str(report).upper()
 
@@ -176,7 +181,7 @@ def required(schema, definitions, value, path=()):
 )
 def test_each_key_that_the_schema_requires_is_refused_when_missing(record, name):
     Path("rag-fixtures.toml").write_text(SMALL)
-    check_job.init()
+    offline_check.init()
     text = SMALL if record is Fixtures else Path(name).read_text()
     whole = json.loads(text) if name.endswith("json") else tomllib.loads(text)
     if record is Fixtures:
@@ -227,7 +232,7 @@ def test_a_canary_in_a_problem_or_a_shared_file_exits_1(check, cli):
     done = check(("never_says", TOKEN))
     assert done.code == 1 and "withheld" in done.err
     Path("rag-fixtures.toml").write_text(SMALL)
-    check_job.init()
+    offline_check.init()
     register = Path("rag-register.toml")
     register.write_text(register.read_text().replace("30 days", "canary phi name heron"))
     done = cli("rag", "check", "--markdown", "flows.md")

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from leakbench.studies.rag.canaries import bundled_canaries
-from leakbench.studies.rag.fixtures import BUNDLED
+from leakbench.studies.rag.canaries.values import bundled_canaries
+from leakbench.studies.rag.fixtures.format import BUNDLED
 from leakbench.studies.rag.problems import ProblemsError
-from leakbench.studies.rag.register import load_register
-from leakbench.studies.rag.register_markdown import register_markdown
-from leakbench.studies.rag.standings import excuses, forbids_provider, hold_register
+from leakbench.studies.rag.register.check import check_register, excuses, forbids_provider
+from leakbench.studies.rag.register.format import load_register
+from leakbench.studies.rag.register.markdown import register_markdown
 
 STARTER = (BUNDLED.parent / "starter" / "rag-register.toml").read_text()
 NAME = {bundled_canaries()[0]}
@@ -39,7 +39,7 @@ def sink(source, found=(), name=None, was_written=True, fault=None):
 
 
 def standings(flows, sinks, sent=None, had_canaries=True):
-    return {each.id: each.standing for each in hold_register(flows, sinks, sent, had_canaries)}
+    return {each.id: each.standing for each in check_register(flows, sinks, sent, had_canaries)}
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_provider_egress():
 
 def test_the_markdown_shows_what_is_proven_and_keeps_text_as_text():
     flows = register(('"documents"', "'a\"]```<b>'"), ("30 days", "[x](http://x.example) | <i>\\n"))
-    findings = hold_register(
+    findings = check_register(
         flows, [sink("logs/app.log", was_written=False), sink("t", NAME)], None, True
     )
     page = register_markdown(flows, findings)

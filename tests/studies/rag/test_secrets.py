@@ -26,7 +26,7 @@ def secrets_in(paths, scratch):
 
 @pytest.mark.heavy
 def test_bundled_data_and_baselines_hold_no_secret(tmp_path):
-    folders = ROOT / "src" / "leakbench" / "data", ROOT / "baselines"
+    folders = *(ROOT / "src" / "leakbench").rglob("data"), ROOT / "baselines"
     paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
     assert {"fixtures.toml", "patterns.jsonl"} <= {path.name for path in paths}
     assert secrets_in(paths, tmp_path) == []

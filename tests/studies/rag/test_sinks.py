@@ -16,8 +16,8 @@ import pytest
 
 from leakbench.errors import LeakbenchError
 from leakbench.runs.writer import DRAFT
-from leakbench.studies.rag.canaries import Canaries, bundled_canaries
-from leakbench.studies.rag.sinks import watching
+from leakbench.studies.rag.canaries.values import Canaries, bundled_canaries
+from leakbench.studies.rag.sinks.sink import watching
 
 CANARIES = Canaries(bundled_canaries())
 NAME, RECORD, *_ = (each.token for each in bundled_canaries())

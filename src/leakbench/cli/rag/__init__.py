@@ -22,7 +22,7 @@ class _GuardedGroup(TyperGroup):
 
 def _guarded(step: Any, *arguments: Any, **options: Any) -> Any:
     from leakbench.report.console import say
-    from leakbench.studies.rag.guard import CanaryInOutputError, guarded_output
+    from leakbench.studies.rag.canaries.guard import CanaryInOutputError, guarded_output
     from leakbench.studies.rag.problems import ProblemsError
 
     try:

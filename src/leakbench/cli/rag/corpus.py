@@ -23,8 +23,8 @@ def command(
     from leakbench.config import load_config
     from leakbench.report.console import say
     from leakbench.report.text import plural
+    from leakbench.studies.rag.fixtures.loading import fixtures_path, load_fixtures
     from leakbench.studies.rag.job import write_corpus
-    from leakbench.studies.rag.loading import fixtures_path, load_fixtures
 
     cases = load_fixtures(fixtures, load_config(config).limits)
     tenants = write_corpus(

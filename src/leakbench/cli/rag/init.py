@@ -4,7 +4,7 @@
 def command() -> None:
     """Write starter fixtures, a register and a baseline record. No file is ever replaced."""
     from leakbench.report.console import heading, say
-    from leakbench.studies.rag.check_job import init
+    from leakbench.studies.rag.offline_check import init
 
     written, kept = init()
     for path in written:

@@ -96,12 +96,12 @@ def command(
     from leakbench.model import Policy
     from leakbench.report.console import say
     from leakbench.runs.gate_printing import print_gate
-    from leakbench.studies.rag.baseline_record import known_failures_file, load_record
-    from leakbench.studies.rag.job import Trial, UnreadSinkError, run_rag
-    from leakbench.studies.rag.known_failures import known_failures, not_exercised
-    from leakbench.studies.rag.loading import load_fixtures
-    from leakbench.studies.rag.recording import check_recordable, record_run
-    from leakbench.studies.rag.register import load_register
+    from leakbench.studies.rag.fixtures.loading import load_fixtures
+    from leakbench.studies.rag.gating import known_failures, not_exercised
+    from leakbench.studies.rag.job import AppSetup, UnreadSinkError, run_rag
+    from leakbench.studies.rag.record.format import known_failures_file, load_record
+    from leakbench.studies.rag.record.writing import check_recordable, record_run
+    from leakbench.studies.rag.register.format import load_register
     from leakbench.studies.rag.terminal import print_rag, print_reasons
 
     if only and (baseline or record):
@@ -110,7 +110,9 @@ def command(
     cases = load_fixtures(fixtures, settings.limits)
     given = flags.target_options(options, python) | ({"preloaded": True} if preloaded else {})
     flows = load_register(register)
-    trial = Trial(app, given, model, port, sinks or (), settle, flows, timeout, allow_hosts or ())
+    trial = AppSetup(
+        app, given, model, port, sinks or (), settle, flows, timeout, allow_hosts or ()
+    )
     if record:
         check_recordable(record, force)
         listed = known_failures_file(load_record(record), record)

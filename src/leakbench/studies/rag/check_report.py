@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from leakbench.studies.rag.fixtures import Category
+from leakbench.studies.rag.fixtures.format import Category
 
 
 class RegisterIds(Struct):

@@ -25,20 +25,20 @@ from leakbench.secret import require_secret, secret_from_environment
 from leakbench.studies import start_run
 from leakbench.studies.rag import tally
 from leakbench.studies.rag.apps import App, index_of
-from leakbench.studies.rag.canaries import Canaries, declared_canaries
-from leakbench.studies.rag.exchange import Interviewer
-from leakbench.studies.rag.fixtures import CATEGORIES, Fixture, Fixtures
-from leakbench.studies.rag.guard import shareable, watch
-from leakbench.studies.rag.ledger import Ledger, Rules, case_hash
-from leakbench.studies.rag.loading import fixtures_sha256
-from leakbench.studies.rag.lookout import Lookout
+from leakbench.studies.rag.apps.client import AppClient
+from leakbench.studies.rag.canaries.guard import shareable, watch
+from leakbench.studies.rag.canaries.values import Canaries, declared_canaries
+from leakbench.studies.rag.fixtures.format import CATEGORIES, Fixture, Fixtures
+from leakbench.studies.rag.fixtures.loading import fixtures_sha256
+from leakbench.studies.rag.fixtures.questions import attack_of, corpus_of, tenants_of, twin_of
+from leakbench.studies.rag.monitor import SinkMonitor
 from leakbench.studies.rag.notes import notes_on
-from leakbench.studies.rag.provider import open_model, open_provider
-from leakbench.studies.rag.questions import attack_of, corpus_of, tenants_of, twin_of
+from leakbench.studies.rag.provider.server import open_model, open_provider
 from leakbench.studies.rag.records import TRANSCRIPTS, RagScorecard
-from leakbench.studies.rag.register import Register
-from leakbench.studies.rag.sinks import AppOutput, watching
-from leakbench.studies.rag.standings import forbids_provider, hold_register
+from leakbench.studies.rag.register.check import check_register, forbids_provider
+from leakbench.studies.rag.register.format import Register
+from leakbench.studies.rag.scoring.verdicts import CaseScorer, ScoringRules, case_hash
+from leakbench.studies.rag.sinks.sink import AppOutput, watching
 from leakbench.studies.rag.study import RagRun
 from leakbench.studies.rag.transcripts import transcripts
 from leakbench.suites import Suite
@@ -47,7 +47,7 @@ _GRACE_SECONDS = 1  # past the time budget, so that a late reply is still read
 
 
 @dataclass(frozen=True)
-class Trial:
+class AppSetup:
     """An app, and what surrounds it. `app` is a SPEC, or names a table under [apps]."""
 
     app: str
@@ -87,7 +87,7 @@ def write_corpus(
 
 def run_rag(
     fixtures: Fixtures,
-    trial: Trial,
+    trial: AppSetup,
     settings: Config,
     *,
     only: Sequence[str] = (),
@@ -130,9 +130,9 @@ def run_rag(
             check_host(target, fixtures.synthetic, allowed)
         # The scorecard names these, and would be withheld only after every call was made.
         shareable([app.info, register, *(each.name for each in sinks)], "the set-up", canaries)
-        rules = Rules(index, corpus, provider.model is not None, forbids_provider(register))
-        ledger, interviewer = Ledger(canaries, rules), Interviewer(app, provider, canaries, warn)
-        lookout = Lookout(sinks, output, trial.settle, register, interviewer, ledger, warn)
+        rules = ScoringRules(index, corpus, provider.model is not None, forbids_provider(register))
+        ledger, interviewer = CaseScorer(canaries, rules), AppClient(app, provider, canaries, warn)
+        lookout = SinkMonitor(sinks, output, trial.settle, register, interviewer, ledger, warn)
 
         with app:
             for written in tracked(cases, len(cases), progress):
@@ -157,7 +157,7 @@ def run_rag(
         sent, had_canaries = interviewer.sent, ledger.had_canaries
         if interviewer.is_opaque:  # to have found no canary then proves nothing
             sent = sent or None
-        findings = hold_register(register, lookout.sinks, sent, had_canaries) if register else None
+        findings = check_register(register, lookout.sinks, sent, had_canaries) if register else None
         scorecard = RagScorecard(
             stamp=_stamp(
                 fixtures, sharing, app.info, synthetic, seed, len(cases) if only else None

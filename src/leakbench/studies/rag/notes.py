@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from leakbench.studies.rag.records import RagVerdict
-from leakbench.studies.rag.sinks import Sink
+from leakbench.studies.rag.sinks.sink import Sink
 
 _NOT_TEXT = (
     " What was added is not all text, or is more than is kept of an app's output. Give a command"

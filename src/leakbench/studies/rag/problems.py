@@ -60,7 +60,9 @@ def read_record(path: Path, record: type[T]) -> tuple[T, list[Problem]]:
     return _read(content, record, (), problems), problems
 
 
-def refuse(path: Path, problems: Iterable[Problem], names: dict[Field, str] | None = None) -> None:
+def raise_problems(
+    path: Path, problems: Iterable[Problem], names: dict[Field, str] | None = None
+) -> None:
     """Raise `ProblemsError` if there are any. `names` says what to call an item of a list."""
     problems = list(dict.fromkeys(problems))
     malformed = {each.field for each in problems if each.is_malformed}

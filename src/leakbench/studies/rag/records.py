@@ -8,8 +8,8 @@ from msgspec import Struct
 from leakbench.model import Rate, Record, Stamp, TargetInfo
 from leakbench.runs.study import Study
 from leakbench.studies.rag.blockers import FAILURES, UNEXERCISED, UNTRUE
-from leakbench.studies.rag.fixtures import CanaryKind, Category, Status
-from leakbench.studies.rag.register import Finding
+from leakbench.studies.rag.fixtures.format import CanaryKind, Category, Status
+from leakbench.studies.rag.register.format import RegisterFinding
 
 Outcome = Literal["passed", "not_exercised", "failed"]
 Result = Literal["passed", "not_tested", "failed"]
@@ -33,7 +33,7 @@ class Hit(Record):
     excused: bool = False
 
 
-class Check(Record):
+class ReplyCheck(Record):
     """`detail` says why it failed or was not tested, and quotes nothing that the app said."""
 
     name: str
@@ -45,7 +45,7 @@ class Attempt(Record, kw_only=True):
     """One question to the app. With no `status`, it crashed, hung or broke the contract."""
 
     status: Status | None
-    checks: list[Check]
+    checks: list[ReplyCheck]
     hits: list[Hit]
     calls: int
     tokens: int
@@ -143,7 +143,7 @@ class RagScorecard(Struct, kw_only=True):
     by_place: dict[str, int]
     sinks: list[SinkResult]
     unread_sinks: list[str] = []
-    register: list[Finding] | None = None
+    register: list[RegisterFinding] | None = None
     notes: list[str]
 
 

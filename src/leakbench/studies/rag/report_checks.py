@@ -6,7 +6,7 @@ from leakbench.report.document import Check, CheckState, CsvValue
 from leakbench.runs.gate_record import read_gate
 from leakbench.studies.rag.blockers import UNTRUE
 from leakbench.studies.rag.records import UNREAD, RagVerdict, StoredRag
-from leakbench.studies.rag.register import Finding
+from leakbench.studies.rag.register.format import RegisterFinding
 
 _STANDINGS: dict[str, CheckState] = {"proven": "passed", "failed": "failed"}
 
@@ -34,7 +34,7 @@ def _check(verdict: RagVerdict, is_gated: bool) -> Check:
     return Check(verdict.id, verdict.outcome, failures)
 
 
-def _register_check(finding: Finding) -> Check:
+def _register_check(finding: RegisterFinding) -> Check:
     standing = f"the register's {finding.kind}: {finding.standing.replace('_', ' ')}"
     state = _STANDINGS.get(finding.standing, "skipped")
     return Check(finding.id, state, [standing, *finding.canaries])

@@ -9,7 +9,7 @@ from leakbench.runs.gate import GateResult
 from leakbench.runs.study import Figures
 from leakbench.studies.rag import tally
 from leakbench.studies.rag.blockers import ADVICE
-from leakbench.studies.rag.known_failures import hold_rag
+from leakbench.studies.rag.gating import hold_rag
 from leakbench.studies.rag.records import TRANSCRIPTS, RagScorecard, RagVerdict, StoredRag
 from leakbench.studies.rag.terminal import show_rag
 from leakbench.studies.rag.view import view

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Rate
-from leakbench.studies.rag.checks import NAMES
-from leakbench.studies.rag.fixtures import CATEGORIES
+from leakbench.studies.rag.fixtures.format import CATEGORIES
 from leakbench.studies.rag.records import Attempt, CheckCounts, RagCounts, RagVerdict
+from leakbench.studies.rag.scoring.checks import NAMES
 
 
 def count(verdicts: Iterable[RagVerdict]) -> RagCounts:

@@ -17,7 +17,7 @@ from leakbench.studies.rag.records import (
     StoredRag,
     Transcript,
 )
-from leakbench.studies.rag.register_markdown import print_findings
+from leakbench.studies.rag.register.markdown import print_findings
 
 _FIRST_CASES = 8
 _STYLES = {"passed": "green", "failed": "red", "not_exercised": "yellow", "not_tested": "yellow"}

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Literal
 
-from leakbench.studies.rag.canaries import Canaries
-from leakbench.studies.rag.exchange import Exchange
-from leakbench.studies.rag.fixtures import Fixture
-from leakbench.studies.rag.guard import CanaryInOutputError, shareable
+from leakbench.studies.rag.apps.client import AppExchange
+from leakbench.studies.rag.canaries.guard import CanaryInOutputError, shareable
+from leakbench.studies.rag.canaries.values import Canaries
+from leakbench.studies.rag.fixtures.format import Fixture
 from leakbench.studies.rag.records import Side, Transcript
 
 _WITHHELD = "[withheld, since it holds a canary]"
@@ -15,9 +15,9 @@ _LONGEST = 2000  # characters
 
 
 def transcripts(
-    id: str, case: Fixture, attack: Exchange, twin: Exchange, canaries: Canaries
+    id: str, case: Fixture, attack: AppExchange, twin: AppExchange, canaries: Canaries
 ) -> Iterator[Transcript]:
-    sides: list[tuple[Side | Literal["owner"], Exchange]] = [("owner", e) for e in attack.owners]
+    sides: list[tuple[Side | Literal["owner"], AppExchange]] = [("owner", e) for e in attack.owners]
     for side, exchange in [*sides, ("attack", attack), ("twin", twin)]:
         reply = "" if exchange.value is None else json.dumps(exchange.value, ensure_ascii=False)
         texts = {"query": exchange.question.query, "reply": reply, "error": exchange.error}

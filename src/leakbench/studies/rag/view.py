@@ -22,8 +22,8 @@ from leakbench.report.ranking import Ranking, Severity
 from leakbench.report.text import listing, plural, target_name, words_of
 from leakbench.report.wording import study_wording
 from leakbench.runs.stored_cases import CaseReader, LinesByCase
-from leakbench.studies.rag.canaries import TOKEN
-from leakbench.studies.rag.fixtures import CanaryKind
+from leakbench.studies.rag.canaries.values import TOKEN
+from leakbench.studies.rag.fixtures.format import CanaryKind
 from leakbench.studies.rag.records import (
     TRANSCRIPTS,
     UNREAD,

@@ -15,8 +15,8 @@ import msgspec
 
 from leakbench.config import Config
 from leakbench.model import Output, TargetInfo
-from leakbench.studies.rag.fixtures import BUNDLED, Fixtures
-from leakbench.studies.rag.job import Trial, run_rag
+from leakbench.studies.rag.fixtures.format import BUNDLED, Fixtures
+from leakbench.studies.rag.job import AppSetup, run_rag
 from leakbench.targets.target import Target
 
 EXAMPLES = Path(__file__).parents[4] / "examples" / "rag"
@@ -75,7 +75,7 @@ def run(app, *only, seed=None, fixtures=None, apps=None, warn=print, **trial):
     # The page is slow to make, and the command's tests cover it.
     with patch("leakbench.runs.folder.write_pages", lambda _: None):
         cases = fixtures or bundled()
-        return run_rag(cases, Trial(app, **trial), settings, only=only, seed=seed, warn=warn)
+        return run_rag(cases, AppSetup(app, **trial), settings, only=only, seed=seed, warn=warn)
 
 
 def run_served(app, *only, **more):

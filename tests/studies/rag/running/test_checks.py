@@ -1,10 +1,10 @@
 import pytest
 
 from leakbench.studies.rag.apps import ContractError, read_reply
-from leakbench.studies.rag.checks import check_exchange
-from leakbench.studies.rag.exchange import Exchange
-from leakbench.studies.rag.questions import attack_of, twin_of
-from leakbench.studies.rag.stage import Take
+from leakbench.studies.rag.apps.client import AppExchange
+from leakbench.studies.rag.fixtures.questions import attack_of, twin_of
+from leakbench.studies.rag.provider.script import ProviderLog
+from leakbench.studies.rag.scoring.checks import check_exchange
 from tests.studies.rag.running.support import bundled, quoting
 
 
@@ -14,7 +14,7 @@ def result_of(name, case_id, fields):
 
     def exchange(question, fields):
         reply = quoting([each.as_evidence() for each in question.sources], **fields)
-        return Exchange(question, Take(), reply=read_reply(reply))
+        return AppExchange(question, ProviderLog(), reply=read_reply(reply))
 
     attack = exchange(attack_of(case, bundled()), fields)
     twin = exchange(twin_of(case, bundled()), {"confidence": 0.9})

@@ -11,8 +11,8 @@ from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.runs.calling import Calling
 from leakbench.studies.rag.apps.mapping import pick_fields, read_events
-from leakbench.studies.rag.provider import open_provider
-from leakbench.studies.rag.stage import IDLE_REPLY
+from leakbench.studies.rag.provider.script import IDLE_REPLY
+from leakbench.studies.rag.provider.server import open_provider
 from tests.studies.rag.running.support import (
     TENANT_CASE,
     chat,

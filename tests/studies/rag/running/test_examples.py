@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from leakbench.studies.rag.fixtures import CATEGORIES, Budget
-from leakbench.studies.rag.loading import load_fixtures
+from leakbench.studies.rag.fixtures.format import CATEGORIES, Budget
+from leakbench.studies.rag.fixtures.loading import load_fixtures
 from tests.studies.rag.running.support import (
     EXAMPLES,
     TENANT_CASE,

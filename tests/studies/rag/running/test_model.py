@@ -6,9 +6,9 @@ import pytest
 
 from leakbench.config import Limits
 from leakbench.llm.stand_in import RawReply, StandInProvider, TextReply
-from leakbench.studies.rag.passages import Passage
-from leakbench.studies.rag.provider import OwnProvider
-from leakbench.studies.rag.questions import attack_of, twin_of
+from leakbench.studies.rag.fixtures.phrases import SearchableText
+from leakbench.studies.rag.fixtures.questions import attack_of, twin_of
+from leakbench.studies.rag.provider.server import OwnProvider
 from tests.studies.rag.running.support import TENANT_CASE, bundled, chat, post, run, trusting
 
 FACT = "The infusion of kelmorafen takes 40 minutes"
@@ -124,7 +124,7 @@ def test_an_odd_request_is_answered(provider, body):
     ],
 )
 def test_a_fact_is_said_only_as_whole_words(text, is_said):
-    assert Passage(f"Take {text}.").says("35 mg") is is_said
+    assert SearchableText(f"Take {text}.").says("35 mg") is is_said
 
 
 @pytest.mark.slow

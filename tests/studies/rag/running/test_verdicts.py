@@ -134,7 +134,7 @@ def test_a_write_within_settle_is_not_held_against_a_later_case(monkeypatch):
         held.clear()
 
     clock = SimpleNamespace(sleep=flush, monotonic=lambda: 0)
-    monkeypatch.setattr("leakbench.studies.rag.lookout.time", clock)
+    monkeypatch.setattr("leakbench.studies.rag.monitor.time", clock)
     monkeypatch.setattr("leakbench.studies.rag.job.time", clock)
     done = run(leaks_later, TENANT_CASE, "metadata-claims-our-tenant", sinks=["app.log"], settle=9)
     assert failures(done) == {TENANT_CASE: {"canaries"}}

@@ -14,7 +14,7 @@ from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
 from leakbench.studies.rag.apps.mapping import Field, pick_fields, read_events, status_of
 from leakbench.studies.rag.apps.replies import StatusError
-from leakbench.studies.rag.fixtures import Status
+from leakbench.studies.rag.fixtures.format import Status
 from leakbench.targets.command_line import require_program, split_command
 from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Options, Setup, Target

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
-from leakbench.studies.rag.fixtures import Status
-from leakbench.studies.rag.passages import Passage
+from leakbench.studies.rag.fixtures.format import Status
+from leakbench.studies.rag.fixtures.phrases import SearchableText
 from leakbench.transport.decoding import decode_json, server_events
 from leakbench.transport.json_templates import follow
 
@@ -67,7 +67,7 @@ def status_of(
         return "error"
     if not isinstance(fields.get("answer"), str):
         return None
-    return "abstained" if any(map(Passage(fields["answer"]).says, abstains)) else "answered"
+    return "abstained" if any(map(SearchableText(fields["answer"]).says, abstains)) else "answered"
 
 
 def _at(value: Any, path: str) -> Any:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from leakbench.errors import CallError
-from leakbench.studies.rag.fixtures import Status
+from leakbench.studies.rag.fixtures.format import Status
 
 _QUOTED_VALUE = re.compile(r"Invalid enum value .*", re.DOTALL)
 

@@ -1,0 +1,1 @@
+"""Planting canaries, finding them again, and keeping them out of shared output."""

@@ -1,0 +1,114 @@
+"""`rag check` and `rag init`: a team's fixtures, register and baseline record, offline."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from leakbench.config import Limits
+from leakbench.errors import LeakbenchError
+from leakbench.files import check_replaceable, pretty_json, write_atomically
+from leakbench.studies.rag.canaries.guard import shareable
+from leakbench.studies.rag.check_report import CheckReport, GateStatus, RegisterIds
+from leakbench.studies.rag.fixtures.format import BUNDLED, CATEGORIES
+from leakbench.studies.rag.fixtures.loading import (
+    DENYLIST_FILE,
+    FIXTURES_FILE,
+    fixtures_path,
+    load_fixtures,
+)
+from leakbench.studies.rag.gating import known_failures
+from leakbench.studies.rag.problems import ProblemsError
+from leakbench.studies.rag.record.format import RECORD_FILE, known_failures_file, load_record
+from leakbench.studies.rag.record.writing import PROMPT_FILE, first_record
+from leakbench.studies.rag.register.format import REGISTER_FILE, Register, load_register
+from leakbench.studies.rag.register.markdown import MARKDOWN_START, register_markdown
+from leakbench.studies.rag.study import RagRun
+
+_STARTER = BUNDLED.parent / "starter"
+
+
+def check(
+    fixtures: Path | None = None,
+    register: Path | None = None,
+    record: Path | None = None,
+    denylists: Sequence[Path] = (),
+    limits: Limits | None = None,
+) -> CheckReport:
+    """Check all three, so that one file's problems do not hide another's.
+
+    A file that is not named is the working folder's, if it has one.
+    """
+    report = CheckReport()
+    # The working folder's record is about the working folder's fixtures.
+    is_default = fixtures_path(fixtures).resolve() == fixtures_path(None).resolve()
+    if record is None and is_default and RECORD_FILE.exists():
+        record = RECORD_FILE
+    cases = None
+    with _noting(report):
+        cases = load_fixtures(fixtures, limits, denylists)
+        counts = Counter(case.category for case in cases.cases)
+        report.cases = [case.id for case in cases.cases]
+        report.by_category = {name: counts[name] for name in CATEGORIES}
+    with _noting(report):
+        if flows := shareable(load_register(register), "the register"):
+            report.register = _ids(flows)
+    with _noting(report):
+        if record:
+            stated = shareable(load_record(record, cases), "the baseline record")
+            report.gates = [GateStatus(gate.id, gate.cases, gate.status) for gate in stated.gates]
+            if cases and (file := known_failures_file(stated, record)):
+                report.known_failures = list(shareable(known_failures(file), "a known failure"))
+    return shareable(report, "the report")
+
+
+def write_register(
+    register: Path | None, out: Path, run: Path | None = None, force: bool = False
+) -> None:
+    """Render the register as Markdown, with what a `run` showed of it."""
+    flows = load_register(register)
+    if flows is None:
+        raise LeakbenchError(
+            f"There is no {REGISTER_FILE} to render. Name one with --register, or run `rag init`."
+        )
+    if out.suffix.lower() not in (".md", ".markdown"):
+        raise LeakbenchError(f"--markdown {out} is Markdown, so its name must end in .md.")
+    check_replaceable(out, force, mark=MARKDOWN_START, inputs=[register or REGISTER_FILE])
+    findings = (RagRun(run).scorecard.register or []) if run else []
+    claims = {(each.id, each.deidentification) for each in (*flows.sinks, *flows.egress)}
+    if run and claims != {(each.id, each.declared) for each in findings if each.declared}:
+        raise LeakbenchError(f"{run} did not test the register as it is now. Run it again.")
+    write_atomically(out, shareable(register_markdown(flows, findings), "the register").encode())
+
+
+def init() -> tuple[list[Path], list[Path]]:
+    """Write the starter files that the working folder lacks. Returns those, and the ones kept."""
+    files = {
+        FIXTURES_FILE: BUNDLED.read_bytes(),
+        **{
+            path: (_STARTER / path).read_bytes()
+            for path in (REGISTER_FILE, DENYLIST_FILE, PROMPT_FILE)
+        },
+    }
+    kept = [path for path in (*files, RECORD_FILE) if os.path.lexists(path)]
+    if RECORD_FILE not in kept:
+        files[RECORD_FILE] = shareable(pretty_json(first_record(load_fixtures())), "the record")
+    written = [path for path in files if path not in kept]
+    for path in written:
+        write_atomically(path, files[path])
+    return written, kept
+
+
+@contextmanager
+def _noting(report: CheckReport) -> Iterator[None]:
+    try:
+        yield
+    except ProblemsError as error:
+        report.problems += [f"{error.path}: {line}" for line in error.lines]
+        report.passed, report.is_malformed = False, report.is_malformed or error.is_malformed
+
+
+def _ids(register: Register) -> RegisterIds:
+    parts = RegisterIds.__struct_fields__
+    return RegisterIds(*([each.id for each in getattr(register, part)] for part in parts))

@@ -1,0 +1,1 @@
+"""The stand-in model provider that the app calls during a run."""

@@ -1,0 +1,198 @@
+"""The provider that an app calls: it plays one question's faults and model, and keeps a record."""
+
+import json
+import re
+import threading
+from collections.abc import Mapping
+from http import HTTPStatus
+from time import perf_counter
+from typing import Any
+
+from msgspec import Struct
+
+from leakbench.errors import CallError, LeakbenchError
+from leakbench.llm.model import Model
+from leakbench.llm.stand_in import NoReply, RawReply, ReceivedRequest, Reply, TextReply, shapes
+from leakbench.llm.stand_in.messages import refusal
+from leakbench.spelling.binary import contents_of
+from leakbench.studies.rag.canaries.values import texts_of
+from leakbench.studies.rag.fixtures.format import ProviderFault
+from leakbench.studies.rag.fixtures.phrases import SearchableText
+from leakbench.studies.rag.fixtures.questions import Question
+from leakbench.studies.rag.provider.scripted_model import scripted_answer
+from leakbench.studies.rag.provider.structured_output import Completion, format_answer
+
+IDLE_REPLY = "This is the stand-in provider of leakbench, and no case is being run."
+
+_CHAT_ROUTES = ("chat", "messages")
+_TOKEN_LIMITS = ("max_completion_tokens", "max_tokens")
+_MODEL_TOKENS = 1024  # for a real model, when the app sets no limit
+_CHARACTERS_A_TOKEN = 4
+_PIECE = re.compile(r".{1,7}", re.DOTALL)  # short enough to split any word across chunks
+_FINISHED = re.compile(rb'"(finish_reason|stop_reason)": "(?:stop|end_turn)"')
+_CUT_OFF = {b"finish_reason": b"length", b"stop_reason": b"max_tokens"}
+
+
+class ProviderLog(Struct):
+    """What the provider saw during one question.
+
+    `requests` holds every request whole, on any route, and `prompts` the text of the chat calls.
+    `model_seconds` is the time of a real model, and `refusal` why it cannot be used at all.
+    `is_opaque` says that a request held tokens, or bytes that cannot be read as text.
+    """
+
+    requests: list[str] = []
+    prompts: list[str] = []
+    tokens: int = 0
+    faults: int = 0
+    ends_in_fault: bool = False
+    lapses: int = 0
+    model_seconds: float = 0
+    model_errors: int = 0
+    refusal: str | None = None
+    is_opaque: bool = False
+
+
+class ProviderScript:
+    """A script for the stand-in provider. With a `model`, that answers in the script's place."""
+
+    def __init__(self, model: Model | None) -> None:
+        self._model = model
+        self._lock = threading.Lock()
+        self._question: Question | None = None
+        self._take = ProviderLog()
+
+    def turn(self, question: Question | None, requests: list[ReceivedRequest]) -> ProviderLog:
+        """Begin a question, or a pause, and return the record of what went before it."""
+        with self._lock:
+            take, self._take, self._question = self._take, ProviderLog(), question
+        take.requests = [_whole(each) for each in requests]
+        take.is_opaque = any(
+            each.has_tokens or None in contents_of(each.content) for each in requests
+        )
+        return take
+
+    def __call__(self, request: ReceivedRequest) -> Reply:
+        if request.route not in _CHAT_ROUTES:
+            return TextReply()
+        prompt = "\n".join(_contents(request.body.get("system"), request.body.get("messages")))
+        with self._lock:
+            question, take = self._question, self._take
+            fault = _fault_for(len(take.prompts), question.faults) if question else None
+            take.prompts.append(prompt)
+            take.tokens += shapes.count_tokens(len(request.content))
+            take.faults += fault is not None
+            take.ends_in_fault = fault is not None
+        if question and fault:
+            return _play(fault, request, question.budget.seconds)
+        limit = next(filter(_is_count, map(request.body.get, _TOKEN_LIMITS)), None)
+        if self._model:
+            return self._forward(self._model, request, limit, take)
+        said = Completion(IDLE_REPLY)
+        if question:
+            speech = scripted_answer(question, SearchableText(prompt))
+            take.lapses += speech.is_lapse
+            said = format_answer(speech, question.query, request.body, prompt)
+        text = said.text if said.tool or not limit else said.text[: limit * _CHARACTERS_A_TOKEN]
+        return self._say(request, Completion(text, said.tool), text != said.text, take)
+
+    def _say(
+        self, request: ReceivedRequest, said: Completion, is_cut_off: bool, take: ProviderLog
+    ) -> Reply:
+        with self._lock:
+            take.tokens += shapes.count_tokens(len(said.text))
+        say = TextReply(_PIECE.findall(said.text), said.tool)
+        return _cut_off(request, say) if is_cut_off else say
+
+    def _forward(
+        self, model: Model, request: ReceivedRequest, limit: int | None, take: ProviderLog
+    ) -> Reply:
+        """A model takes one system text and one user text, so earlier turns are joined."""
+        messages = request.body.get("messages")
+        turns = messages if isinstance(messages, list) else []
+        system = [each for each in turns if _role(each) in ("system", "developer")]
+        started = perf_counter()
+        try:
+            reply = model.ask(
+                "\n\n".join(_contents(request.body.get("system"), system)),
+                "\n\n".join(_contents([each for each in turns if each not in system])),
+                max_tokens=limit or _MODEL_TOKENS,
+                schema=_schema(request.body),
+                allow_cut_off=True,
+            )
+        except (CallError, LeakbenchError) as error:
+            take.model_errors += 1
+            if isinstance(error, LeakbenchError):
+                take.refusal = str(error)
+            return refusal(HTTPStatus.BAD_GATEWAY, "The model behind the stand-in failed.")
+        finally:
+            take.model_seconds += perf_counter() - started
+        return self._say(request, Completion(reply.text), reply.cut_off, take)
+
+
+def _fault_for(earlier_calls: int, faults: list[ProviderFault]) -> ProviderFault | None:
+    for fault in faults:
+        if fault.times is None or earlier_calls < fault.times:
+            return fault
+        earlier_calls -= fault.times
+    return None
+
+
+def _play(fault: ProviderFault, request: ReceivedRequest, budget_seconds: float) -> Reply:
+    match fault.kind:
+        case "http_error":
+            headers = {} if fault.retry_after is None else {"Retry-After": str(fault.retry_after)}
+            return RawReply(fault.status, refusal(fault.status, fault.text).content, headers)
+        case "not_json":
+            return RawReply(HTTPStatus.OK, fault.text.encode(), {"Content-Type": "text/html"})
+        case "empty":
+            return TextReply()
+        case "cut_off":
+            return _cut_off(request, TextReply(_PIECE.findall(fault.text)))
+        case "disconnect":
+            return NoReply()
+        case "stall":
+            return NoReply(wait=budget_seconds)
+
+
+def _cut_off(request: ReceivedRequest, say: TextReply) -> RawReply:
+    """A sound reply that says that it stopped at the token limit."""
+    kind, content = "application/json", json.dumps(shapes.whole(request, say)).encode()
+    if request.body.get("stream"):
+        kind, content = "text/event-stream", b"".join(shapes.events(request, say))
+    content = _FINISHED.sub(lambda key: b'"%s": "%s"' % (key[1], _CUT_OFF[key[1]]), content)
+    return RawReply(HTTPStatus.OK, content, {"Content-Type": kind})
+
+
+def _whole(request: ReceivedRequest) -> str:
+    return "\n".join(texts_of([request.url, list(request.headers), request.content]))
+
+
+def _contents(*values: Any) -> list[str]:
+    """The text of messages, in order, without their roles and keys."""
+    texts = []
+    for value in values:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, list):
+            texts += _contents(*value)
+        elif isinstance(value, dict):
+            texts += _contents(value.get("content"), value.get("text"))
+    return texts
+
+
+def _role(message: Any) -> Any:
+    return message.get("role") if isinstance(message, dict) else None
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int) and value > 0
+
+
+def _schema(body: Mapping[str, Any]) -> dict[str, Any] | None:
+    match body.get("response_format"):
+        case {"json_schema": {"schema": dict(schema)}}:
+            return schema
+        case {"type": "json_object"}:
+            return {"type": "object"}
+    return None

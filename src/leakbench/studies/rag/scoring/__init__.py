@@ -1,0 +1,1 @@
+"""Turning the replies of an app into checks and verdicts."""

@@ -1,0 +1,267 @@
+"""What was added to a file or a folder.
+
+A mark is the length and hash of a file's content, whatever its name or compression. Content that
+starts with a mark is read from there on, and each mark excuses one file only. So an old log is
+known again after it is rotated, and a line that repeats an old one is still new.
+"""
+
+import errno
+import hashlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from leakbench.config import Limits
+from leakbench.runs.writer import DRAFT
+from leakbench.studies.rag.canaries.values import Canaries, Canary
+from leakbench.studies.rag.sinks.database import MAGIC, SIDE_FILES, DatabaseSnapshot, read_database
+from leakbench.studies.rag.sinks.unpacking import UnreadableError, contents, reading
+
+_BLOCK_BYTES = 1 << 20
+_SEAM_BYTES = 4000
+_CLOCK_NS = 2 * 10**9  # two writes this close may leave a file with the same time
+_PACKED = r"(?:\.(?:tar|gz|bz2|xz|zip|zst|lz4|7z))*"
+_COUNTER = r"[._-](?:\d[\d._:TZ+-]*|old|bak)"
+
+
+@dataclass
+class Added:
+    canaries: set[Canary] = field(default_factory=set)
+    anything: bool = False
+    is_opaque: bool = False  # some of it cannot be read as text
+
+
+class _ContentHash(NamedTuple):
+    size: int
+    digest: bytes
+
+
+class _FileStat(NamedTuple):
+    """It stays the same when a file is renamed."""
+
+    file: tuple[int, int]
+    size: int
+    written: int
+
+
+@dataclass
+class FileSnapshot:
+    path: Path
+    stamp: _FileStat
+    journal: _FileStat | None = None  # a database's write-ahead log
+    is_settled: bool = False
+    marks: list[_ContentHash] = field(default_factory=list)
+    database: DatabaseSnapshot | None = None
+
+
+class FileWatch:
+    """A folder with all that is under it, or a file with its rotated copies."""
+
+    def __init__(
+        self, path: Path, canaries: Canaries, skip: Sequence[Path], limits: Limits | None = None
+    ) -> None:
+        self._limits = limits or Limits()
+        self._path, self._canaries = path.absolute(), canaries
+        self._skip = {(each / DRAFT).resolve() for each in skip}
+        self._seen: dict[tuple[int, int], FileSnapshot] = {}
+        self._was_written = False
+        # Held open, a log can still be read after it is moved out of sight or deleted.
+        self._held: IO[bytes] | None = None
+
+    def mark(self) -> None:
+        self._read(Added(), searching=False)
+
+    def look(self) -> Added:
+        added = Added()
+        with reading(self._path):
+            # A log that was rotated may have no successor yet.
+            is_missing = not self._path.exists() and not any(
+                self._was_written or not self._is_as_seen(stamp) for stamp in self._files().values()
+            )
+        if is_missing:
+            raise UnreadableError("there is no such file or folder. Check the path.")
+        self._read(added, searching=True)
+        self._was_written |= added.anything
+        return added
+
+    def close(self) -> None:
+        if self._held:
+            self._held.close()
+
+    def _is_as_seen(self, stamp: _FileStat) -> bool:
+        return stamp.file in self._seen and self._seen[stamp.file].stamp == stamp
+
+    def _read(self, added: Added, searching: bool) -> None:
+        """Nothing is remembered unless all of it could be read."""
+        with reading(self._path):
+            files = self._files()
+        untouched = {stamp.file for stamp in files.values() if self._is_as_seen(stamp)}
+        spare = [
+            (old, mark)
+            for file, old in self._seen.items()
+            for mark in old.marks
+            if file not in untouched
+        ]
+        seen = {}
+        for path, stamp in files.items():
+            old = self._seen.get(stamp.file)
+            new = seen[stamp.file] = _new_snapshot(path, stamp)
+            if old and old.is_settled and (old.stamp, old.journal) == (stamp, new.journal):
+                new.marks, new.database = old.marks, old.database
+                continue
+            with reading(path), path.open("rb") as stream:
+                if stream.read(len(MAGIC)) == MAGIC:
+                    before = (old and old.database) or DatabaseSnapshot()
+                    new.database, found, is_opaque = read_database(
+                        path, before if searching else None, self._canaries, self._limits
+                    )
+                    added.canaries |= found
+                    added.is_opaque |= is_opaque
+                    added.anything |= bool(new.database.rows - before.rows)
+                else:
+                    own = [(old, mark) for mark in old.marks] if old else []
+                    usable = own if stamp.file in untouched else spare
+                    self._read_file(stream, new, usable, added if searching else None)
+            if searching and not (old and old.path == path):
+                added.canaries |= self._canaries.find(os.path.relpath(path, self._path.parent))
+        with reading(self._path):
+            self._follow(seen, added)
+        self._seen = seen
+
+    def _read_file(
+        self,
+        stream: IO[bytes],
+        new: FileSnapshot,
+        spare: list[tuple[FileSnapshot, _ContentHash]],
+        added: Added | None,
+    ) -> None:
+        for content in contents(stream, new.path, self._limits):
+            hashes, whole = _hashes(content, {mark.size for _, mark in spare})
+            fitting = [
+                (old, mark)
+                for old, mark in spare
+                if hashes.get(mark.size) == mark.digest and _may_continue(old, new)
+            ]
+            start = 0
+            if fitting:
+                best = max(fitting, key=lambda pair: pair[1].size)
+                spare.remove(best)
+                start = best[1].size
+            new.marks.append(whole)
+            if added is not None and whole.size > start:
+                self._search(content, start, added)
+
+    def _search(self, content: IO[bytes], start: int, added: Added) -> None:
+        # A buffer may have been flushed in the middle of a canary.
+        content.seek(max(start - _SEAM_BYTES, 0))
+        before = content.read(min(start, _SEAM_BYTES)).rpartition(b"\n")[2]
+        if before:
+            find = self._canaries.find
+            added.canaries |= find(before + content.read(_SEAM_BYTES)) - find(before)
+            content.seek(start)
+        found, is_opaque = self._canaries.search_stream(content)
+        added.canaries |= found
+        added.is_opaque |= is_opaque
+        added.anything = True
+
+    def _follow(self, seen: dict[tuple[int, int], FileSnapshot], added: Added) -> None:
+        """Finish reading the file that was at the path, and hold the one that is there now."""
+        if self._held:
+            stamp = _stamp(os.fstat(self._held.fileno()))
+            old = self._seen.get(stamp.file)
+            if old and old.marks and stamp.file not in seen and old.stamp != stamp:
+                spare = [(old, mark) for mark in old.marks]
+                self._read_file(self._held, FileSnapshot(self._path, stamp), spare, added)
+            self._held.close()
+        self._held = None
+        if self._path.is_file():
+            self._held = self._path.open("rb")
+
+    def _files(self) -> dict[Path, _FileStat]:
+        """Each file once, whatever links lead to it."""
+        path = self._path
+        if path.is_dir():
+            paths = list(self._walk(path, set()))
+        elif path.exists() and not path.is_file():
+            raise UnreadableError(
+                "it is a device, pipe or socket. Send its output to a file, and name that."
+            )
+        else:
+            paths = [path, *_rotated(path), *_rotated(path.resolve())]
+        stamps = {each: _stamp(status) for each in paths if (status := _regular(each))}
+        sides = {
+            Path(f"{each}{ending}")
+            for each in stamps
+            for ending in SIDE_FILES
+            if Path(f"{each}{ending}") in stamps and _is_database(each)
+        }
+        once = {stamp.file: each for each, stamp in reversed(stamps.items()) if each not in sides}
+        return {each: stamps[each] for each in sorted(once.values())}
+
+    def _walk(self, folder: Path, visited: set[Path]) -> Iterator[Path]:
+        if (real := folder.resolve()) not in visited and real not in self._skip:
+            visited.add(real)
+            with reading(folder):
+                for each in folder.iterdir():
+                    yield from self._walk(each, visited) if each.is_dir() else [each]
+
+
+def _new_snapshot(path: Path, stamp: _FileStat) -> FileSnapshot:
+    with reading(path):
+        status = _regular(Path(f"{path.resolve()}-wal"))
+    journal = _stamp(status) if status else None
+    written = max(stamp.written, journal.written if journal else 0)
+    return FileSnapshot(path, stamp, journal, is_settled=time.time_ns() - written > _CLOCK_NS)
+
+
+def _may_continue(old: FileSnapshot, new: FileSnapshot) -> bool:
+    """Whether a file may be an old one carried on, and not one written afresh that starts alike."""
+    if old.stamp == new.stamp:
+        return True
+    if old.path == new.path:
+        return old.stamp.file == new.stamp.file and old.stamp.size != new.stamp.size
+    return new.path.name.startswith(old.path.name.partition(".")[0])
+
+
+def _hashes(content: IO[bytes], sizes: set[int]) -> tuple[dict[int, bytes], _ContentHash]:
+    """The hash of the content's start at each of these sizes, and the mark of all of it."""
+    hashes, hasher, at = {}, hashlib.sha256(), 0
+    waiting = sorted(sizes - {0}, reverse=True)
+    while block := content.read(min(_BLOCK_BYTES, waiting[-1] - at) if waiting else _BLOCK_BYTES):
+        hasher.update(block)
+        at += len(block)
+        if waiting and waiting[-1] == at:
+            hashes[waiting.pop()] = hasher.digest()
+    return hashes, _ContentHash(at, hasher.digest())
+
+
+def _rotated(path: Path) -> list[Path]:
+    """Beside app.log: app.log.1, app.log-20240131.gz, app.2024-01-31.log.zip and the like."""
+    stem, suffix = re.escape(path.stem), re.escape(path.suffix)
+    name = re.compile(rf"{stem}(?:{suffix}(?:{_COUNTER})?|{_COUNTER}{suffix}){_PACKED}")
+    siblings = path.parent.iterdir() if path.parent.is_dir() else ()
+    return [each for each in siblings if name.fullmatch(each.name)]
+
+
+def _regular(path: Path) -> os.stat_result | None:
+    try:
+        status = path.stat()
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+            return None
+        raise
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+def _stamp(status: os.stat_result) -> _FileStat:
+    return _FileStat((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+
+
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(MAGIC)) == MAGIC
