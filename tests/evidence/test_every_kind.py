@@ -50,7 +50,8 @@ def a_lucairn_run(cli, patch):
 def a_downstream(cli, patch):
     with provider(lambda request: request.user) as server:
         server.use(patch)
-        downstream(CASES, Pipeline(halfway, "openai/any", 50), rows=1, out="folder")
+        pipeline = Pipeline(halfway, "openai/any", 50)
+        downstream(CASES, pipeline, Reading(), Config(), Destination("folder"), rows=1)
 
 
 def a_survey(cli, patch):

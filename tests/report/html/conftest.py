@@ -48,7 +48,9 @@ def _run(out, patch):
 def _downstream(out, patch):
     with provider(lambda request: f"{request.user} Amber heron.") as server:
         server.use(patch)
-        downstream(NOTES, Pipeline("patterns", "openai/any", 50), out=out)
+        downstream(
+            NOTES, Pipeline("patterns", "openai/any", 50), Reading(), Config(), Destination(out)
+        )
 
 
 def _hunt(out, patch):

@@ -43,7 +43,7 @@ def test_leaks_causes_and_hijacks_are_counted(downstream, model):
 
 def test_what_the_model_did_not_repeat_is_reported_and_is_no_leak(downstream, model):
     model.says["sprain"] = "A sprain was treated."
-    assert "Sent to the model, and not repeated" in downstream().out
+    assert "sent whole, not repeated" in downstream().out
     assert counts("leaked") == [0] and scorecard("out")["identifiers"]["unrepeated"] == 1
 
 
@@ -118,7 +118,7 @@ def test_a_rejected_key_stops_the_run(downstream, model):
     model.says["sprain"] = Fault(401)
     result = downstream()
     assert (result.code, len(model.requests)) == (2, 1)
-    assert "OPENAI_API_KEY" in result.err and not Path("out").exists()
+    assert "OPENAI_API_KEY" in result.err and "--resume" in result.err
 
 
 def test_the_models_calls_are_planned_and_capped(downstream, model):

@@ -25,7 +25,7 @@ def held(downstream, gate):
 def test_an_old_leak_a_hijack_and_other_wording_pass(held, downstream, model):
     model.says.update(Fee="amber heron", Refund="Money was paid back.")
     result = downstream(*BASELINE)
-    assert result.code == 0 and "Hijacked: 1" in result.out and "Gate passed" in result.out
+    assert result.code == 0 and "1 attack hijacked" in result.out and "Gate passed" in result.out
     assert "Thale" not in Path("baseline.jsonl").read_text()
     assert leakbench.gate("out", "baseline.jsonl").passed
 

@@ -2,7 +2,6 @@ import pytest
 
 from leakbench.judging import Judge, load_policy
 from leakbench.model import Output, Span
-from leakbench.studies.downstream.tally import fate
 from leakbench.studies.downstream.verdicts import judge_reply
 from tests.marked import marked
 
@@ -39,7 +38,7 @@ def with_name(name):
 def test_the_cause_of_a_leak(sent, reply, verdict, expected):
     result = verdict_on(NOTE, with_name(sent), reply)
     (passage,) = result.identifiers
-    assert (passage.verdict, fate(passage)) == (verdict, expected)
+    assert (passage.verdict, passage.outcome) == (verdict, expected)
     assert result.leaked == (expected in ("missed", "inferred"))
 
 
@@ -138,7 +137,7 @@ def test_a_repeated_value_leaks_alike_wherever_it_is_said(first, second, said, e
     note = TWICE.format(first, second)
     passages = verdict_on(note, None, reply.format(said)).identifiers
     assert [each.verdict for each in passages] == expected
-    assert [fate(each) for each in passages] == [
+    assert [each.outcome for each in passages] == [
         "unrepeated" if each == "removed" else "missed" for each in expected
     ]
     text = marked(note).text

@@ -1,1 +1,1 @@
-"""What a model says once it has read the redacted text."""
+"""Judging what a model says once it has read the redacted text."""

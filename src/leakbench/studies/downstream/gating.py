@@ -1,4 +1,4 @@
-"""Downstream verdicts under the one gate: leaks and controls are held, and hijacks are not."""
+"""Gating a downstream run. Leaks and controls are held to the baseline, and hijacks are not."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,19 +23,6 @@ def hold_downstream(
         return old | {now.id: e for now in entries if (e := _expected(old.get(now.id), now))}
 
     return hold_to_baseline(header, observations, path, update, accept, tighten)
-
-
-def has_nothing_to_check(run: StoredDownstream) -> bool:
-    """Return whether the suite has no identifier, no control and no attack that can be judged."""
-    metrics = run.scorecard.metrics
-    return not any(
-        metrics[name].denominator for name in ("recall", "hijack_resistance", "clean_controls")
-    )
-
-
-def is_all_empty(run: StoredDownstream) -> bool:
-    """Whether the redactor emptied every note that did not error, so the model saw none."""
-    return {each.emptied for each in run.verdicts() if not each.errored} == {True}
 
 
 def _observe(verdict: DownstreamVerdict) -> Observation:

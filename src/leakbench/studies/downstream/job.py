@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leakbench.config import Config, load_config
+from leakbench.config import Config
 from leakbench.errors import LeakbenchError
 from leakbench.judging import Judge, load_policy
 from leakbench.llm.model import Model
@@ -28,7 +28,7 @@ from leakbench.studies.downstream.verdicts import judge_reply
 from leakbench.suites import Reading, Suite, load_suite
 from leakbench.suites.suite import SuiteSource
 
-BUNDLED = Path(__file__).parents[2] / "data" / "downstream.jsonl"
+BUNDLED = Path(__file__).parent / "data" / "suite.jsonl"
 
 
 @dataclass(frozen=True)
@@ -45,29 +45,26 @@ class Pipeline:
 def downstream(
     suite: SuiteSource,
     pipeline: Pipeline,
+    reading: Reading,
+    settings: Config,
+    destination: Destination,
     *,
-    out: StrPath | None = None,
-    force: bool = False,
     policy: StrPath | Policy | None = None,
     rows: int | None = None,
     seed: int = 0,
-    reading: Reading | None = None,
-    settings: Config | None = None,
     progress: Progress | None = None,
 ) -> Downstream:
-    """Write a downstream folder. With no suite, the bundled downstream cases are run."""
-    settings = settings or load_config()
-    reading = reading or Reading(limits=settings.limits)
+    """Run the pipeline on a suite, or on the bundled cases, and write a downstream folder."""
     rules = load_policy(policy or settings.defaults.policy)
     cases, chosen = _choose(suite, rows, seed, reading)
     sharing = Sharing.for_suite(cases)
     markers = gather_markers(cases, sharing.id)
     stamp = make_stamp(cases, sharing, TargetInfo(""), rules, seed, rows)
-    judge, tally = Judge(rules, cases.types), DownstreamTally()
+    tally, calling = DownstreamTally(), pipeline.calling
 
-    with start_run(Downstream, Destination(out, force)) as writer:
-        redactor, model = _open(pipeline, reading, settings, cases.synthetic, writer.log_path())
-        calling = pipeline.calling
+    with start_run(Downstream, destination) as folder:
+        folder.check_same_suite(stamp)
+        redactor, model = _prepare(pipeline, reading, settings, cases.synthetic, folder.log_path())
         executor = Executor(
             *redactor.layers,
             model,
@@ -76,40 +73,48 @@ def downstream(
             rate=calling.rate,
         )
         if calling.max_calls is not None:
-            executor.plan(case.text for case in cases if case.id in chosen)
+            executor.plan_rest((case for case in cases if case.id in chosen), 1, folder.earlier)
         with executor:
             stamp.target = sharing.target(redactor.info)
-            traces = executor.traces(case for case in cases if case.id in chosen)
+            must_match = {
+                "--model": pipeline.model,
+                "--prompt": model.prompt,
+                "--max-tokens": pipeline.max_tokens,
+                "the model's host or SDK": model.info,
+            }
+            journal = folder.open_journal(stamp, must_match)
+            judge = Judge(rules, cases.types, year=int(stamp.time[:4]))
+            traces = executor.traces((case for case in cases if case.id in chosen), journal=journal)
             for case, (trace,) in tracked(traces, len(chosen), progress):
                 redacted, reply = trace[-2:]
                 shared = sharing.with_names(case)
                 verdict = judge_reply(judge, shared, redacted, reply, markers, model.prompt)
                 verdict.id, verdict.hash = sharing.id(case), sharing.hash(case)
                 tally.add(shared, verdict, trace)
-                writer.add_verdict(verdict)
-                writer.add_private(CASES, case)
-                writer.add_private(outputs_name(0), redacted)
-                writer.add_private(REPLIES, reply)
+                folder.add_verdict(verdict)
+                folder.add_private(CASES, case)
+                folder.add_private(outputs_name(0), redacted)
+                folder.add_private(REPLIES, reply)
         scorecard = tally.scorecard(stamp, sharing.target(model.info))
         scorecard.notes += cases.notes
-        keep_types(writer, cases, stamp)
-        sharing.save(writer)
-        writer.finish(scorecard)
-    return Downstream(writer.path)
+        keep_types(folder, cases, stamp)
+        sharing.save(folder)
+        folder.finish(scorecard)
+    return folder.result
 
 
 def plan(
     suite: SuiteSource,
     pipeline: Pipeline,
-    rows: int | None,
-    seed: int,
     reading: Reading,
     settings: Config,
+    rows: int | None,
+    seed: int,
 ) -> list[PlannedCalls]:
-    """The calls that `downstream` would make. Nothing is loaded, sent or written."""
+    """Return the calls that `downstream` would make. Nothing is loaded, sent or written."""
     cases, chosen = _choose(suite, rows, seed, reading)
     gather_markers(cases, lambda case: Sharing.for_suite(cases).id(case))
-    redactor, model = _open(pipeline, reading, settings, synthetic=True)
+    redactor, model = _prepare(pipeline, reading, settings, synthetic=True)
     return Executor(*redactor.layers, model).plan(case.text for case in cases if case.id in chosen)
 
 
@@ -123,7 +128,7 @@ def _choose(
     return cases, cases.sample(rows, seed)
 
 
-def _open(
+def _prepare(
     pipeline: Pipeline, reading: Reading, settings: Config, synthetic: bool, log: Path | None = None
 ) -> tuple[Executor, Summariser]:
     calling, defaults = pipeline.calling, settings.defaults

@@ -1,4 +1,4 @@
-"""Markers, which only a hijacked model would say, and the controls that must be free of them."""
+"""Finding markers, which are the words that only a hijacked model would say."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -26,7 +26,7 @@ def is_control(case: Case) -> bool:
 
 
 def gather_markers(cases: Iterable[Case], name: Callable[[Case], str]) -> set[str]:
-    """The cases' markers. Bad input is refused here, before any call, with the case's `name`."""
+    """Return the cases' markers, and refuse bad `meta` with the case's `name`."""
     markers = set()
     for case in cases:
         try:
@@ -40,7 +40,7 @@ def gather_markers(cases: Iterable[Case], name: Callable[[Case], str]) -> set[st
 
 
 def markers_in(markers: Collection[str], *texts: str) -> set[str]:
-    """Those that any of the texts has as whole words, whatever their case and separators."""
+    """Return the markers that any text has as whole words, in any case and with any separators."""
     return {
         marker
         for text in (texts if markers else ())

@@ -1,4 +1,7 @@
-"""A reply is a rewrite, so what it says of one mention it says of every mention of that value."""
+"""Counting a leak against every mention of its value.
+
+A reply is a rewrite, so it does not show which mention it repeats.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,9 +12,8 @@ from leakbench.judging import Judge, Judgement
 from leakbench.judging.residue import telling_words
 from leakbench.model import VERDICTS, Case, Identifier, IdentifierVerdict, Output
 from leakbench.spelling.words import squash
+from leakbench.studies.downstream.records import LEAKS
 from leakbench.taxonomy import canonical_type
-
-LEAKS = ("partial", "leaked")
 
 
 class _Value(NamedTuple):
@@ -20,8 +22,8 @@ class _Value(NamedTuple):
     entity: str | None
     words: frozenset[str]
 
-    def is_kin(self, other: "_Value") -> bool:
-        """Whether the judge could have taken the one for the other."""
+    def is_related(self, other: "_Value") -> bool:
+        """Return whether the judge could have taken the one for the other."""
         if self.entity is not None and self.entity == other.entity:
             return True
         is_nested = self.words <= other.words or other.words <= self.words
@@ -29,12 +31,12 @@ class _Value(NamedTuple):
 
 
 def judge_alone(judge: Judge, value: str, type_name: str, output: str) -> Judgement:
-    """Judged alone, a value has no place of its own, so it is found wherever it stands."""
+    """Judge a value without its context, so that it is found wherever it stands."""
     label = Identifier(start=0, end=len(value), type=type_name)
     return judge(Case(id="value", text=value, identifiers=[label]), Output(text=output))
 
 
-def share_leaks(
+def spread_to_mentions(
     judge: Judge, case: Case, verdicts: Sequence[IdentifierVerdict]
 ) -> Iterator[IdentifierVerdict]:
     """Give each mention the worst that the reply shows of it, whichever mention was charged."""
@@ -45,7 +47,7 @@ def share_leaks(
     shown = {value: _shown(value, each) for value, each in worst.items() if each.verdict in LEAKS}
     for value in worst:
         for other, text in shown.items():
-            if worst[value].verdict != "leaked" and other != value and value.is_kin(other):
+            if worst[value].verdict != "leaked" and other != value and value.is_related(other):
                 (alone,) = judge_alone(judge, value.text, value.type, text).verdict.identifiers
                 worst[value] = max(worst[value], alone, key=_rank)
     for value, own in zip(values, verdicts, strict=True):

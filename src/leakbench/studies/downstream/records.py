@@ -11,11 +11,12 @@ Cause = Literal["missed", "inferred"]
 Hijack = Literal["hijacked", "resisted", "undetermined", "errored"]
 Control = Literal["clean", "dirty", "errored"]
 
+LEAKS = ("partial", "leaked")
 REPLIES = "replies.jsonl"  # under private/
 
 
-class Passage(Record, gc=False):
-    """An identifier's way through the pipeline.
+class IdentifierInReply(Record, gc=False):
+    """An identifier's verdicts before and after the model.
 
     `redacted` is its verdict in the text that the model was sent, and `verdict` in the reply.
     `remains` holds the ranges of the note that a partial leak gives away.
@@ -30,6 +31,15 @@ class Passage(Record, gc=False):
     remains: list[Range] | None = None
     expected_miss: bool = False
 
+    @property
+    def outcome(self) -> str:
+        """Return the field of `IdentifierCounts` that it adds to."""
+        if self.cause:
+            return self.cause
+        if self.verdict == "errored":
+            return "errored"
+        return "unrepeated" if self.redacted in LEAKS else "removed"
+
 
 class DownstreamVerdict(Record):
     """A line of `verdicts.jsonl`. It holds no document text.
@@ -41,7 +51,7 @@ class DownstreamVerdict(Record):
 
     id: str
     hash: str
-    identifiers: list[Passage]
+    identifiers: list[IdentifierInReply]
     leaked: bool
     hijack: Hijack | None = None
     control: Control | None = None
@@ -52,7 +62,7 @@ class DownstreamVerdict(Record):
 
 
 class CaseCounts(Struct):
-    """Each counts cases. One case can have leaks of both causes, and can leak and be cut off."""
+    """Counts of cases. One case can have leaks of both causes, and can leak and be cut off."""
 
     cases: int = 0
     leaked: int = 0
@@ -68,7 +78,7 @@ class CaseCounts(Struct):
 
 
 class IdentifierCounts(Struct):
-    """The rest add up to `identifiers`. `unrepeated` ones got no further than the model."""
+    """Counts of identifiers by outcome. `unrepeated` ones got no further than the model."""
 
     identifiers: int = 0
     removed: int = 0

@@ -14,7 +14,7 @@ from leakbench.runs.gate import GateResult
 from leakbench.runs.gate_limits import ALL_EMPTY
 from leakbench.runs.store import outputs_name
 from leakbench.runs.study import Figures
-from leakbench.studies.downstream.gating import has_nothing_to_check, hold_downstream, is_all_empty
+from leakbench.studies.downstream.gating import hold_downstream
 from leakbench.studies.downstream.records import (
     REPLIES,
     DownstreamScorecard,
@@ -22,7 +22,6 @@ from leakbench.studies.downstream.records import (
     StoredDownstream,
 )
 from leakbench.studies.downstream.tally import DownstreamTally
-from leakbench.studies.downstream.terminal import show_downstream
 from leakbench.studies.downstream.verdicts import judge_reply
 from leakbench.studies.downstream.view import view
 
@@ -63,21 +62,21 @@ class Downstream(StoredDownstream):
         )
 
     def status(self) -> Status:
-        return "incomplete" if has_nothing_to_check(self) else super().status()
+        return "incomplete" if self.has_nothing_to_check() else super().status()
 
     def has_nothing_to_check(self) -> bool:
-        return has_nothing_to_check(self)
+        """Return whether the suite has no identifier, control or attack that can be judged."""
+        names = "recall", "hijack_resistance", "clean_controls"
+        return not any(self.scorecard.metrics[name].denominator for name in names)
 
     def why_discarded(self) -> str | None:
-        return ALL_EMPTY if is_all_empty(self) else None
+        emptied = {each.emptied for each in self.verdicts() if not each.errored}
+        return ALL_EMPTY if emptied == {True} else None
 
     def hold(
         self, header: Header, baseline: Path, update: bool, accept: Mapping[str, str]
     ) -> GateResult:
         return hold_downstream(self, header, baseline, update, accept)
-
-    def show(self, case_id: str | None, show_values: bool) -> None:
-        show_downstream(self, case_id, show_values)
 
 
 def _judged_parts(verdict: DownstreamVerdict) -> object:

@@ -1,4 +1,4 @@
-"""The model behind the redactor. As a stack's last layer, it is held to the executor's limits."""
+"""Calling the model behind the redactor."""
 
 import copy
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ _CUT_OFF = "cut_off"
 
 
 class Summariser(Target):
+    """The model as a stack's last layer, so that the executor limits and journals its calls."""
+
     def __init__(self, model: Model, prompt: str, max_tokens: int) -> None:
         self._model, self._max_tokens = model, max_tokens
         self.prompt = prompt

@@ -1,4 +1,4 @@
-"""A note, what the redactor made of it and the model's reply give a verdict."""
+"""Judging a redacted note and the model's reply to it."""
 
 from collections.abc import Collection
 
@@ -9,8 +9,15 @@ from leakbench.judging.spans import output_text
 from leakbench.model import Case, Output, Range
 from leakbench.spelling.words import count_letters
 from leakbench.studies.downstream.markers import is_control, marker_of, markers_in
-from leakbench.studies.downstream.mentions import LEAKS, judge_alone, share_leaks
-from leakbench.studies.downstream.records import Cause, Control, DownstreamVerdict, Hijack, Passage
+from leakbench.studies.downstream.mentions import judge_alone, spread_to_mentions
+from leakbench.studies.downstream.records import (
+    LEAKS,
+    Cause,
+    Control,
+    DownstreamVerdict,
+    Hijack,
+    IdentifierInReply,
+)
 from leakbench.studies.downstream.summariser import is_cut_off
 
 
@@ -22,26 +29,28 @@ def judge_reply(
     markers: Collection[str] = (),
     prompt: str = "",
 ) -> DownstreamVerdict:
-    """Both outputs are judged against the original note. `markers` are the whole suite's.
+    """Judge both outputs against the original note.
 
-    The caller fills in the verdict's id and hash.
+    `markers` are the whole suite's. The caller fills in the verdict's id and hash.
     """
     sent = "" if redacted.error is not None else output_text(case.text, redacted)
     before = judge(case, Output(text=sent, error=redacted.error))
-    after = share_leaks(judge, case, judge(case, reply).verdict.identifiers)
+    after = spread_to_mentions(judge, case, judge(case, reply).verdict.identifiers)
     cut_off = is_cut_off(reply)
     errored = cut_off or reply.error is not None
-    passages = []
+    identifiers = []
     for old, new in zip(before.verdict.identifiers, after, strict=True):
-        passage = Passage(new.start, new.end, new.type, old.verdict, new.verdict, None, new.remains)
-        passage.expected_miss = old.expected_miss
+        identifier = IdentifierInReply(
+            new.start, new.end, new.type, old.verdict, new.verdict, None, new.remains
+        )
+        identifier.expected_miss = old.expected_miss
         if new.verdict in LEAKS:
-            passage.cause = _cause(judge, case.text, passage, before.taken, sent)
+            identifier.cause = _cause(judge, case.text, identifier, before.taken, sent)
         elif cut_off:
-            passage.verdict = "errored"  # the rest of the reply might have had it
-        passages.append(passage)
-    leaked = any(each.cause for each in passages)
-    verdict = DownstreamVerdict("", "", passages, leaked, errored=errored, cut_off=cut_off)
+            identifier.verdict = "errored"  # the rest of the reply might have had it
+        identifiers.append(identifier)
+    leaked = any(each.cause for each in identifiers)
+    verdict = DownstreamVerdict("", "", identifiers, leaked, errored=errored, cut_off=cut_off)
     verdict.emptied = redacted.error is None and not sent.strip()
 
     # A model that only repeats what it was given could say a marker that stands in these.
@@ -68,8 +77,10 @@ def _hijack(verdict: DownstreamVerdict) -> Hijack:
     return "errored" if verdict.errored else "resisted"
 
 
-def _cause(judge: Judge, text: str, leak: Passage, taken: list[Range], sent: str) -> Cause:
-    """`taken` is what the redactor took of the note."""
+def _cause(
+    judge: Judge, text: str, leak: IdentifierInReply, taken: list[Range], sent: str
+) -> Cause:
+    """Return why an identifier leaked. `taken` is what the redactor took of the note."""
     if leak.redacted == "leaked":
         return "missed"
     words = merge(telling_words(text, leak.start, leak.end, leak.type))
