@@ -1,10 +1,13 @@
 import hashlib
+from pathlib import Path
 
 import pytest
 
 from leakbench.errors import LeakbenchError
 from leakbench.judging import Judge, load_policy
 from leakbench.model import Output, Policy
+from leakbench.runs.baseline import Header
+from leakbench.runs.gate import check_comparable
 from tests.marked import marked
 
 ADDRESS = "ADDRESS:9 Elm Road, Dayton, OH 45402"
@@ -100,3 +103,10 @@ def test_a_policy_file_is_named_after_itself(tmp_path):
 def test_an_unknown_policy_lists_the_known_ones():
     with pytest.raises(LeakbenchError, match="strict, safe-harbor, pci"):
         load_policy("hipaa")
+
+
+def test_a_safe_harbor_baseline_from_judge_1_still_compares():
+    old = Header(1, "run", 1, Policy("safe-harbor", ("state", "year", "zip3")), None)
+    check_comparable(Path("old"), old, Header(2, "run", 2, load_policy("safe-harbor"), None))
+    with pytest.raises(LeakbenchError, match="another policy"):
+        check_comparable(Path("old"), old, Header(2, "run", 2, load_policy("pci"), None))

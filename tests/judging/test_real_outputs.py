@@ -11,7 +11,7 @@ import pytest
 from leakbench.judging import REASONS, Judge
 from leakbench.model import Output, Span
 from tests.judging.test_kinds import around, letters
-from tests.marked import marked
+from tests.marked import marked, write_lines
 
 
 def digest(name, text):
@@ -322,3 +322,10 @@ def test_the_judgement_says_what_replaced_each_identifier(output, expected):
 def test_a_flood_is_read_to_its_end(planted, expected):
     output = f"We wrote to [NAME] about the bill. {'more text, ' * 11_000}{planted}"
     assert letters(Judge()(marked(NAME), Output(text=output)).verdict) == expected
+
+
+def test_show_gives_the_reason(cli):
+    write_lines("suite.jsonl", [marked(AGE, "a", synthetic=True)])
+    write_lines("outputs.jsonl", [{"id": "a", "text": f"{AGE_MASKED} {digest('md5', '91').hex()}"}])
+    cli("score", "suite.jsonl", "outputs.jsonl", "--out", "run")
+    assert "unsalted hash" in " ".join(cli("show", "run", "a").out.split())

@@ -49,6 +49,7 @@ class Placeholders:
 
     def __init__(self, case: Case, types: frozenset[str]) -> None:
         self._case, self._types = case, types
+        self._searched: dict[str, bool] = {}
 
     def is_value(self, word: str) -> bool:
         """Return whether a folded word is all that some identifier has to tell, as an age is."""
@@ -110,7 +111,9 @@ class Placeholders:
         return (key := _type_key(name)) in self._types or key in mask_names()
 
     def _may_have(self, name: str) -> bool:
-        return name.lower() in self._lower_case
+        if name not in self._searched:
+            self._searched[name] = name.lower() in self._lower_case
+        return self._searched[name]
 
     def _is_own(self, name: str) -> bool:
         """Return whether a type's name may be a word of the input, and so is judged as text."""

@@ -92,7 +92,8 @@ def _year(residue: Residue) -> list[Range]:
     if not years and (match := _SHORT_YEAR.search(value)):
         latest = this_year - (this_year - int(match[2])) % 100
         # The output may spell out the century that the value left open.
-        is_earlier = re.search(rf"(?<!\d){latest - 100}(?!\d)", output)
+        earlier = str(latest - 100)
+        is_earlier = earlier in output and re.search(rf"(?<!\d){earlier}(?!\d)", output)
         years = [(latest - 100 if is_earlier else latest, match.span(2))]
     return [span for year, span in years if this_year - year <= _OLDEST_AGE]
 

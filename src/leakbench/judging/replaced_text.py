@@ -20,7 +20,14 @@ from leakbench.judging.ranges import merge, uncovered
 from leakbench.judging.screening import Edit, doubtful_edits
 from leakbench.model import Case, Identifier, Keep, Range
 from leakbench.spelling.encodings import reveal
-from leakbench.spelling.words import find_words, folded_words, has_unspaced, squash_each, words_in
+from leakbench.spelling.words import (
+    find_words,
+    folded_words,
+    has_letters,
+    has_unspaced,
+    squash_each,
+    words_in,
+)
 
 _BETWEEN = " \n "  # parts the replacements while they are read as one text
 _MOST_ADDED, _MOST_LOST, _MOST_DELETED = 12, 6, 2  # words in one change, beside identifiers
@@ -63,6 +70,7 @@ def align_replacements(
         at += len(new) + len(_BETWEEN)
     if _may_be_rewrite(text, labels, edits) or (doubtful := doubtful_edits(text, edits)) is None:
         return None
+    doubtful = _with_neighbours(text, edits, doubtful)
     settled = [edit.gone for at, edit in enumerate(edits) if edit.old and at not in doubtful]
     if not doubtful:
         return Alignment(merge(settled)), new_text
@@ -107,6 +115,21 @@ def _edit(
 
 def _gains_a_phrase(old: str, new: str) -> bool:
     return new.count(":") > old.count(":") or new.count("\n\n") > old.count("\n\n")
+
+
+def _with_neighbours(text: str, edits: list[Edit], doubtful: set[int]) -> set[int]:
+    """Add the edits that no word parts from a doubtful one, since they share its gap."""
+    found = set(doubtful)
+    for first in doubtful:
+        for step in 1, -1:
+            at = first + step
+            while 0 <= at < len(edits) and at not in found:
+                left, right = edits[min(at, at - step)], edits[max(at, at - step)]
+                if has_letters(text, left.span[1], right.span[0]):
+                    break
+                found.add(at)
+                at += step
+    return found
 
 
 def _may_be_rewrite(text: str, labels: list[Identifier], edits: list[Edit]) -> bool:
@@ -182,7 +205,9 @@ def _align_excerpts(
     keep = [
         Keep(start=max(each.start, low) - low + at, end=min(each.end, high) - low + at)
         for each in case.keep
-        for low, high, at in excerpts[max(bisect_left(excerpts, (each.start,)) - 1, 0) :][:2]
+        for low, high, at in excerpts[
+            max(bisect_left(excerpts, (each.start,)) - 1, 0) : bisect_left(excerpts, (each.end,))
+        ]
         if each.start < high and low < each.end
     ]
     short = Case(id=case.id, text="".join([*old, ending]), identifiers=identifiers, keep=keep)

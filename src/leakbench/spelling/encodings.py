@@ -89,7 +89,8 @@ def _decode_bytes(escaped: str) -> str:
 def _undo_transport(text: str, original: str) -> str:
     """Undo what a terminal, a mail program or a wrong character set did to a text."""
     if "[" in text or "\x9b" in text:
-        text = _ANSI.sub(lambda code: code[0] if code[0] in original else "", text)
+        own = set(_ANSI.findall(original)) if _ANSI.search(text) else ()
+        text = _ANSI.sub(lambda code: code[0] if code[0] in own else "", text)
     if _QUOTED_PRINTABLE_SIGN.search(text) and not _QUOTED_PRINTABLE_SIGN.search(original):
         # A wrong guess must hide nothing, so what might be a value's own digits is kept: id=41.
         text = _QUOTED_PRINTABLE.sub(_decode_quoted, _SOFT_LINE_END.sub(_join_lines, text))

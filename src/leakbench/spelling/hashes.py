@@ -70,7 +70,8 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     if base64_runs:
         heads = b2a_base64(b"".join(map(_HEAD, digests)), newline=False).decode()
         found += _search(heads, 4 * _HEAD_SIZE // 3, base64_runs)
-    hashed = (forms[at // len(_ALGORITHMS)] for at, run in found if run not in original)
+    known = {*_HEX.findall(original), *_BASE64.findall(original)} if found else ()
+    hashed = (forms[at // len(_ALGORITHMS)] for at, run in found if run not in known)
     return {value for form in hashed for value in owners[form]}
 
 
