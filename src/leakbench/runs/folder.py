@@ -159,7 +159,7 @@ class RunFolder(RunWriter, Generic[StudyT]):
             journal.close()
             if not is_unfinished(self.path):
                 raise
-            if self.earlier is None and not journal.answers:
+            if self.earlier is None and not (journal.answers or journal.must_be_kept):
                 (private / JOURNAL).unlink()
                 if not (self.path / SCORECARD).exists():  # of the run that this was to replace
                     (private / ".gitignore").unlink()

@@ -46,11 +46,12 @@ class Call(Struct):
     output: Output
 
 
-class Step(Struct):
+class Step(Struct, omit_defaults=True):
     """A study's own record of some finished work, for calls that no executor makes."""
 
     key: str
     record: msgspec.Raw
+    is_answer: bool = True
 
 
 _CALLS, _STEPS = msgspec.json.Decoder(Call), msgspec.json.Decoder(Step)
@@ -68,10 +69,12 @@ class Journal:
     """An open journal. Memory holds only the place of each earlier line, and any thread may use it.
 
     `answers` counts the lines that are not errors. With `retry_errors`, errors are not recalled.
+    A journal with no answers is deleted when the run stops, unless the job has set `must_be_kept`.
     """
 
     def __init__(self, path: Path, retry_errors: bool = False) -> None:
         self.answers = 0
+        self.must_be_kept = False
         self.retry_errors = retry_errors
         self._calls: dict[tuple[int, int], dict[str, int]] = defaultdict(dict)
         self._steps: dict[str, int] = {}
@@ -122,8 +125,9 @@ class Journal:
             return None
         return msgspec.json.decode(_STEPS.decode(self._line_at(place)).record, type=record)
 
-    def save(self, key: str, record: object) -> None:
-        self._write(Step(key, msgspec.Raw(msgspec.json.encode(record))), is_answer=True)
+    def save(self, key: str, record: object, is_answer: bool = True) -> None:
+        """Save a record for a later start. A job's own state is no answer, and is not counted."""
+        self._write(Step(key, msgspec.Raw(msgspec.json.encode(record)), is_answer), is_answer)
 
     def close(self) -> None:
         self._reader.close()
@@ -166,8 +170,9 @@ class Journal:
 
     def _index_line(self, line: bytes, place: int) -> None:
         if line.startswith(b'{"key"'):
-            self._steps[_STEPS.decode(line).key] = place
-            self.answers += 1
+            step = _STEPS.decode(line)
+            self._steps[step.key] = place
+            self.answers += step.is_answer
             return
         call = _CALLS.decode(line)
         places = self._calls[call.repeat, call.layer]

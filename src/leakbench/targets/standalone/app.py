@@ -8,6 +8,7 @@ import gc
 import inspect
 import io
 import json
+import logging
 import sys
 from collections.abc import Awaitable, Callable
 from operator import attrgetter
@@ -17,7 +18,7 @@ from . import function
 from .loading import Loaded, LoadError
 from .shapes import plain_value
 
-READY, FINISH = "ready", "finish"
+READY, FLUSH, FINISH = "ready", "flush", "finish"
 
 
 def load(source: str, names: dict[str, str]) -> Loaded:
@@ -27,7 +28,11 @@ def load(source: str, names: dict[str, str]) -> Loaded:
     """
     loaded = function.load(source, "__name__")
     module = sys.modules[str(loaded.function)]
-    functions: dict[str, Callable[[Any], Any]] = {READY: lambda _: None, FINISH: _finish}
+    functions: dict[str, Callable[[Any], Any]] = {
+        READY: lambda _: None,
+        FLUSH: _flush,
+        FINISH: _finish,
+    }
     for role, name in names.items():
         try:
             functions[role] = attrgetter(name)(module)
@@ -55,7 +60,18 @@ def _write(reply: Any) -> str:
 def _finish(_: Any) -> None:
     """Run exit handlers and flush files, so that logs reach their sinks before the kill."""
     atexit._run_exitfuncs()
-    for each in gc.get_objects():
-        if issubclass(type(each), io.IOBase):
+    _flush(None)
+
+
+def _flush(_: Any) -> None:
+    """Write out what log handlers and files hold in their buffers, as a clean exit would."""
+    objects = gc.get_objects()
+    for each in objects:
+        if issubclass(type(each), logging.Handler) and getattr(each, "flushOnClose", True):
             with contextlib.suppress(Exception):
                 each.flush()
+    for each in objects:
+        if issubclass(type(each), io.IOBase):
+            with contextlib.suppress(Exception):
+                if each.writable():  # a reader's lock may be held by a thread that is waiting
+                    each.flush()
