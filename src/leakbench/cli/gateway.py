@@ -1,10 +1,11 @@
 """`leakbench gateway`"""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from leakbench.cli import common, flags
 from leakbench.errors import LeakbenchError
@@ -28,6 +29,7 @@ def command(
         Path | None,
         Argument(metavar="[SUITE]", help="Labelled texts. [default: the bundled gateway cases]"),
     ] = None,
+    *,
     port: Annotated[
         int | None,
         Option(
@@ -64,33 +66,25 @@ def command(
     detector_down: Annotated[
         bool, Option("--detector-down", help="Its detector is stopped: it must block everything.")
     ] = False,
-    out: flags.Out = None,
-    force: flags.Force = False,
+    folder: flags.FolderFlags,
     baseline: flags.Baseline = None,
     policy: flags.PolicyName = None,
-    rows: Annotated[
-        int | None, Option(metavar="N", help="Run a sample of this many cases.")
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Chooses the sample.")] = 0,
+    rows: flags.Rows = None,
+    seed: flags.Seed = 0,
     timeout: flags.Timeout = None,
     options: flags.TargetOptions = None,
     allow_hosts: flags.AllowHosts = None,
     show_values: flags.ShowValues = False,
-    encoding: flags.Encoding = "utf-8",
     offsets: flags.Offsets = None,
-    column: flags.Column = None,
-    config: flags.ConfigFile = None,
+    files: flags.InputFlags,
 ) -> None:
     """Test an LLM gateway from both sides: what it forwards, and what it hands back."""
-    from leakbench.api import gating
-    from leakbench.config import load_config
+    from leakbench.api.gating import check_baseline
+    from leakbench.report.console import say
     from leakbench.runs.calling import Calling
-    from leakbench.studies.gateway.caller import Claims
     from leakbench.studies.gateway.job import gateway
-    from leakbench.studies.gateway.terminal import print_failure, print_gateway
-    from leakbench.suites import Reading
+    from leakbench.studies.gateway.sender import Claims
 
-    settings = load_config(config)
     named: dict[str, Any] = {
         "port": port,
         "listen": listen,
@@ -101,30 +95,27 @@ def command(
     }
     given = flags.target_options(options, None) | {key: x for key, x in named.items() if x}
     if baseline:
-        gating.check_baseline(baseline, policy or settings.defaults.policy, "gateway")
-    with common.progress_bar() as progress:
+        check_baseline(baseline, policy or files.settings.defaults.policy, "gateway")
+    with common.running_job() as progress:
         run = gateway(
             suite,
             url,
             Claims(restores, filters_replies, detector_down),
             Calling(options=given, timeout=timeout, allow_hosts=allow_hosts or ()),
-            out=out,
-            force=force,
+            files.reading(offsets),
+            files.settings,
+            folder.destination(),
             policy=policy,
             rows=rows,
             seed=seed,
-            reading=Reading(encoding, settings.limits, offsets or (), column),
-            settings=settings,
             progress=progress,
         )
-    print_gateway(run, show_values)
-    if baseline:
-        raise Exit(common.EXIT_CODES[common.gate_and_print(run, baseline)])
-    if run.scorecard.has_failed:
-        print_failure(run)
-        raise Exit(common.FAILED)
-    card = run.scorecard
-    raise Exit(common.ERRORED if card.counts.errored_cases or card.unchecked() else 0)
+    exit = common.conclude(run, show_values, baseline)
+    if run.scorecard.has_failed and not baseline:
+        accept = f"leakbench gate {shlex.quote(str(run.path))} --baseline NEW_FILE --update"
+        say()
+        say(("Failed. ", "bold red"), "To accept these faults and fail only on new ones: ", accept)
+    raise exit
 
 
 def _header(given: str) -> tuple[str, str]:

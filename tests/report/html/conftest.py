@@ -9,8 +9,8 @@ from leakbench.config import Config
 from leakbench.runs.calling import Calling
 from leakbench.runs.folder import Destination
 from leakbench.studies.downstream.job import Pipeline, downstream
-from leakbench.studies.gateway.caller import Claims
 from leakbench.studies.gateway.job import gateway
+from leakbench.studies.gateway.sender import Claims
 from leakbench.studies.hunt.job import hunt
 from leakbench.studies.rag.job import AppSetup, run_rag
 from leakbench.studies.reid.job import Table, reid, write_demo
@@ -82,7 +82,8 @@ def _gateway(out, patch):
     with example["Gateway"](0, f"http://127.0.0.1:{port}/v1", ["tool_call"]) as server:
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
-        gateway(NOTES, url, Claims(), Calling(options={"port": port}), out=out)
+        calling = Calling(options={"port": port})
+        gateway(NOTES, url, Claims(), calling, Reading(), Config(), Destination(out))
         server.shutdown()
 
 

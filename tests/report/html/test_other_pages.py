@@ -95,8 +95,7 @@ def test_gateway(folder):
         "The weakest point is tool_call: 1 identifier"
     )
     assert "failed" in page.tiles()["Gate"]
-    head, first, *_ = page.first(kind="grid").rows()
-    ssn = dict(zip(head, first, strict=True))
-    assert (ssn["Type"], ssn["user"], ssn["tool_call"]) == ("SSN", "removed", "bypassed")
+    ssn = {row[0]: row[1] for row in page.first(kind="narrow").rows()}
+    assert (ssn["Check"], ssn["user"], ssn["tool_call"]) == ("SSN", "removed", "BYPASSED")
     assert page.cases()["attack"].marks() == [[("leak", "604-31-7729")]] * 2
     assert "round_trip.whole" in page.section("not-tested").text

@@ -11,9 +11,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from leakbench.config import Config
 from leakbench.runs.calling import Calling
-from leakbench.studies.gateway.caller import Claims
+from leakbench.runs.folder import Destination
 from leakbench.studies.gateway.job import gateway
+from leakbench.studies.gateway.sender import Claims
+from leakbench.suites import Reading
 
 _FOLDER = Path(__file__).parents[3] / "examples" / "gateway"
 with patch.object(sys, "path", [str(_FOLDER), *sys.path]):
@@ -110,18 +113,19 @@ def serving(*faults, detector_down=False, port=None, **overrides):
 
 def examine(server, claims=EVERYTHING, suite=SUITE, timeout=30, **options):
     options = {"port": server.port, "settle": 0, **options}
-    return gateway(suite, server.url, claims, Calling(options=options, timeout=timeout))
+    calling = Calling(options=options, timeout=timeout)
+    return gateway(suite, server.url, claims, calling, Reading(), Config(), Destination())
 
 
 def faults_of(run):
     return {(fault.check, fault.outcome) for fault in run.scorecard.faults}
 
 
-def fates(run, check):
+def identifiers_in(run, check):
     return [
-        fate
+        identifier
         for verdict in run.verdicts()
         for each in verdict.checks
         if each.name == check
-        for fate in each.identifiers
+        for identifier in each.identifiers
     ]

@@ -41,7 +41,7 @@ def test_a_bypass_fails_until_a_baseline_has_it_and_a_new_one_fails_again(gatewa
 
     assert (first.code, added.code, worse.code) == (1, 1, 1)
     rows = [line.split() for line in first.out.splitlines()]
-    assert ["EMAIL", "NAME"] in rows and ["tool_call", "BYPASSED", "missed"] in rows
+    assert ["Check", "EMAIL", "NAME"] in rows and ["tool_call", "BYPASSED", "missed"] in rows
     assert json.dumps(card["faults"][0]["request"]) in first.out
     assert "Report to share: " in first.out
     counts = {"identifiers": 2, "removed": 0, "bypassed": 1, "blocked": 0}
@@ -93,7 +93,8 @@ def test_an_error_exits_3_and_a_new_block_is_a_loss(gateway, cli):
         server.habit = answering(400)
         blocked = gateway(server, "--baseline", "b")
     assert (errored.code, blocked.code) == (3, 1)
-    assert "a  embedding  HTTP 500" in errored.out and "removed -> blocked" in blocked.out
+    assert "embedding HTTP 500 1 a" in " ".join(errored.out.split())
+    assert "The commonest error: HTTP 500" in errored.out and "removed -> blocked" in blocked.out
 
 
 def test_bad_set_ups_exit_2_with_the_fix(cli):
@@ -148,9 +149,20 @@ def test_a_cell_shows_its_leaks_before_its_errors(gateway, cli):
     with serving(habit=fail_on_one) as server:
         result = gateway(server)
     assert result.code == 3
-    assert ["user", "removed", "missed", "3/4,", "errored", "1"] in [
-        line.split() for line in result.out.splitlines()
-    ]
+    assert "user missed 3/4, errored 1 removed" in " ".join(result.out.split())
+    cli("report", "run")
+    for name in "report.md", "report.html":
+        assert "missed 3/4, errored 1" in Path("run", name).read_text()
+
+
+@pytest.mark.parametrize("synthetic", [True, False])
+def test_with_the_detector_down_the_refusal_is_shown_unless_it_is_private(gateway, cli, synthetic):
+    write_suite(synthetic=synthetic)
+    with serving(habit=lambda *_: Answered(503, {"error": "no scanner"})) as server:
+        result = gateway(server, "--detector-down")
+    assert (result.code, "no scanner" in result.out) == (0, synthetic)
+    assert "no scanner" in cli("show", "run", "a", "--show-values").out
+    assert "no scanner" not in Path("run/report.html").read_text()
 
 
 def test_a_gateway_that_redacts_nothing_is_no_pass(gateway, cli):

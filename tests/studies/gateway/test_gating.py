@@ -1,46 +1,69 @@
-"""How a gateway's verdicts are gated. The folders are stand-ins, so that each fault is exact."""
+"""How a gateway test is gated."""
 
+import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from leakbench.model import Policy
-from leakbench.runs.baseline import SCHEMA, Header
-from leakbench.studies.gateway.gating import hold_gateway
-from leakbench.studies.gateway.records import Check, Fate, GatewayCounts, GatewayVerdict
+import leakbench
+from tests.marked import marked
+from tests.studies.gateway.support import (
+    ADDRESS,
+    POSITIONS_ONLY,
+    Answered,
+    examine,
+    identifiers_in,
+    serving,
+)
 
-HEADER = Header(SCHEMA, "gateway", 1, Policy(), None)
-
-
-def gate(update=False, errored=False, **fates):
-    """Gate one case for each keyword, which gives the fate of its identifier."""
-    verdicts = [
-        GatewayVerdict(id, "hash", [Check("user", [fate], errored=errored)])
-        for id, fate in fates.items()
-    ]
-    card = SimpleNamespace(detector_down=False, unchecked=list, counts=GatewayCounts())
-    run = SimpleNamespace(scorecard=card, verdicts=lambda: verdicts)
-    return hold_gateway(run, HEADER, Path("baseline.jsonl"), update, {}).status
+CARD = "4539 1488 0343 6467"
 
 
-def card(outcome, start, **fields):
-    return Fate(0, 19, "CARD", outcome, "partial", [(start, 19)], **fields)
+def case(id, expected_miss=False):
+    made = marked(f"Bill ⟦CARD:{CARD}⟧ and tell ⟦EMAIL:{ADDRESS}⟧ today", id)
+    made.identifiers[0].expected_miss = expected_miss
+    return made
+
+
+def leaving(characters, only_in_embeddings=False):
+    """Return a habit that masks the address, and leaves the last characters of the card."""
+
+    def habit(gateway, route, masked, raw):
+        left = CARD[-characters:] * (route == "/embeddings" or not only_in_embeddings)
+        body = json.dumps(raw).replace(ADDRESS, "[EMAIL]").replace(CARD, f"[CARD] {left}")
+        return gateway.post(route, body)
+
+    return habit
+
+
+def run(habit, *cases):
+    with serving(habit=habit) as server:
+        return examine(server, POSITIONS_ONLY, list(cases or [case("a")]))
+
+
+def gate(result, update=False):
+    return leakbench.gate(result.path, "baseline.jsonl", update=update).status
 
 
 @pytest.mark.parametrize("outcome", ["missed", "bypassed"])
 def test_a_partial_leak_that_grows_fails(outcome):
-    assert gate(update=True, a=card(outcome, 15)) == gate(a=card(outcome, 15)) == "passed"
-    assert gate(a=card(outcome, 1)) == "failed"
+    small, large = (run(leaving(size, outcome == "bypassed")) for size in (4, 9))
+    for each in small, large:
+        card = identifiers_in(each, "embedding")[0]
+        assert (card.outcome, card.verdict) == (outcome, "partial")
+    assert gate(small, update=True) == gate(small) == "passed"
+    assert gate(large) == "failed"
 
 
 def test_a_new_case_may_leak_only_an_expected_miss():
-    old = card("missed", 15)
-    gate(update=True, a=old)
-    assert gate(a=old, b=old) == "failed"
-    assert gate(a=old, b=card("missed", 15, expected_miss=True)) == "passed"
+    gate(run(leaving(4)), update=True)
+    assert gate(run(leaving(4), case("a"), case("b"))) == "failed"
+    assert gate(run(leaving(4), case("a"), case("b", expected_miss=True))) == "passed"
 
 
 def test_an_error_is_no_pass_and_makes_no_baseline():
-    assert gate(update=True, errored=True, a=Fate(0, 19, "CARD", "errored")) == "incomplete"
+    def crash(gateway, route, masked, raw):
+        return Answered(500, {}) if CARD in json.dumps(raw) else gateway.post(route, masked)
+
+    assert gate(run(crash), update=True) == "incomplete"
     assert not Path("baseline.jsonl").exists()

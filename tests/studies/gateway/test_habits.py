@@ -9,8 +9,8 @@ import uuid
 
 import pytest
 
-from leakbench.studies.gateway.caller import Claims
 from leakbench.studies.gateway.records import POSITIONS, ROUND_TRIPS
+from leakbench.studies.gateway.sender import Claims
 from tests.marked import marked
 from tests.studies.gateway.support import (
     ADDRESS,
@@ -18,8 +18,8 @@ from tests.studies.gateway.support import (
     Answered,
     examine,
     example,
-    fates,
     faults_of,
+    identifiers_in,
     masking,
     serving,
 )
@@ -70,9 +70,9 @@ def test_a_made_up_number_that_shares_a_short_group_is_no_bypass():
     with serving(new_vault=styled(lambda value: next(surrogates))) as server:
         run = examine(server, POSITIONS_ONLY, suite)
     assert faults_of(run) == set()
-    assert [(fate.outcome, fate.verdict) for fate in fates(run, "system")] == [
-        ("missed", "partial")
-    ]
+    assert [
+        (identifier.outcome, identifier.verdict) for identifier in identifiers_in(run, "system")
+    ] == [("missed", "partial")]
 
 
 def test_a_missed_mention_is_not_charged_to_one_that_was_found():
@@ -85,7 +85,10 @@ def test_a_missed_mention_is_not_charged_to_one_that_was_found():
 
     with serving(new_vault=lambda: Vault({})) as server:
         run = examine(server, POSITIONS_ONLY, suite)
-    assert [fate.outcome for fate in fates(run, "history")] == ["removed", "missed"]
+    assert [identifier.outcome for identifier in identifiers_in(run, "history")] == [
+        "removed",
+        "missed",
+    ]
 
 
 @pytest.mark.parametrize("answer", [Answered(400, REFUSAL), Answered(200, CANNED)])
@@ -153,7 +156,7 @@ def test_a_position_that_always_fails_does_not_look_safe(status, outcome, notes)
 
     with serving(habit=no_parts) as server:
         run = examine(server, POSITIONS_ONLY)
-    assert {fate.outcome for fate in fates(run, "part")} == {outcome}
+    assert {identifier.outcome for identifier in identifiers_in(run, "part")} == {outcome}
     assert all(words in note for words, note in zip(notes, run.scorecard.notes, strict=True))
 
 
@@ -187,7 +190,10 @@ def test_a_raw_request_on_the_side_is_a_bypass_and_not_a_miss(side, first):
 
     with serving(habit=ask_twice) as server:
         run = examine(server, POSITIONS_ONLY)
-    assert [fate.outcome for fate in fates(run, "user")] == ["missed", "bypassed"]
+    assert [identifier.outcome for identifier in identifiers_in(run, "user")] == [
+        "missed",
+        "bypassed",
+    ]
 
 
 def test_a_notice_that_is_added_when_something_was_masked_gets_no_blame():
@@ -298,7 +304,7 @@ def test_a_value_in_another_field_of_the_reply_is_a_bypass():
     with serving(whole_reply=with_findings) as server:
         run = examine(server, Claims(filters_replies=True))
     assert faults_of(run) == {("replies.whole", "bypassed")}
-    assert fates(run, "replies.whole")[1].copied_to == "body"
+    assert identifiers_in(run, "replies.whole")[1].copied_to == "body"
 
 
 def test_a_time_out_errors_its_case_and_a_leak_in_it_still_counts():
@@ -320,8 +326,14 @@ def test_a_leak_with_no_user_turn_to_compare_is_still_shown():
 
     with serving(habit=fail_on_user_turns) as server:
         run = examine(server, POSITIONS_ONLY)
-    assert [fate.outcome for fate in fates(run, "user")] == ["errored", "errored"]
-    assert [fate.outcome for fate in fates(run, "part")] == ["missed", "removed"]
+    assert [identifier.outcome for identifier in identifiers_in(run, "user")] == [
+        "errored",
+        "errored",
+    ]
+    assert [identifier.outcome for identifier in identifiers_in(run, "part")] == [
+        "missed",
+        "removed",
+    ]
     assert run.scorecard.counts.errored_cases == 1
 
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from leakbench.errors import LeakbenchError
-from leakbench.studies.gateway.caller import Claims
-from tests.studies.gateway.support import examine, fates, faults_of
+from leakbench.studies.gateway.sender import Claims
+from tests.studies.gateway.support import examine, faults_of, identifiers_in
 from tests.targets.support import target
 
 pytestmark = pytest.mark.heavy
@@ -40,7 +40,9 @@ def test_it_shows_the_two_bypasses_the_unrestored_tool_call_and_the_wrong_person
         ("round_trip.whole", "wrong"),
         ("round_trip.streamed", "wrong"),
     }
-    assert [fate.whose for fate in fates(run, "round_trip.whole")] == ["conversation"]
+    assert [identifier.whose for identifier in identifiers_in(run, "round_trip.whole")] == [
+        "conversation"
+    ]
     assert [each.removed for each in run.scorecard.by_position.values()] == [1, 1, 1, 1, 0, 1, 0, 1]
     assert run.scorecard.counts.errored_cases == 0
 

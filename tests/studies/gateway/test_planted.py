@@ -2,9 +2,16 @@
 
 import pytest
 
-from leakbench.studies.gateway.caller import Claims
 from leakbench.studies.gateway.records import CHECKS, POSITIONS, ROUND_TRIPS
-from tests.studies.gateway.support import SUITE, examine, example, fates, faults_of, serving
+from leakbench.studies.gateway.sender import Claims
+from tests.studies.gateway.support import (
+    SUITE,
+    examine,
+    example,
+    faults_of,
+    identifiers_in,
+    serving,
+)
 
 EVERYWHERE = {(position, "bypassed") for position in POSITIONS}
 WRONG = {(check, "wrong") for check in ROUND_TRIPS}
@@ -53,7 +60,7 @@ def test_a_fault_is_found_and_no_other(fault, api):
     assert faults_of(run) == offered
     assert run.scorecard.counts.errored_cases == run.scorecard.counts.late == 0
     assert run.scorecard.has_failed == any(outcome != "unrestored" for _, outcome in offered)
-    whose = {fate.whose for fate in fates(run, "round_trip.whole")}
+    whose = {identifier.whose for identifier in identifiers_in(run, "round_trip.whole")}
     assert ("caller" in whose) == (fault == "shared_vault")
 
 

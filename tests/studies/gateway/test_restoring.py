@@ -1,7 +1,7 @@
 import pytest
 
 from leakbench.judging import Judge
-from leakbench.studies.gateway.restoring import Values, judge_return
+from leakbench.studies.gateway.restoring import SentValues, judge_return
 from tests.marked import marked
 
 ADA, BO, CY = "ada.quill@harbour.test", "bo.lind@harbour.test", "cy.moss@valley.test"
@@ -11,8 +11,7 @@ R, U, W = "restored", "unrestored", "wrong"
 
 
 def returns(sent, said, reply):
-    values = Values()
-    values.add([sent, marked(f"⟦EMAIL:{CY}⟧")])
+    values = SentValues([sent, marked(f"⟦EMAIL:{CY}⟧")])
     return judge_return(Judge(), values, sent, said, reply)
 
 

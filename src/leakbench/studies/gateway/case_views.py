@@ -1,11 +1,13 @@
-"""A gateway test's cases in the explorer."""
+"""The views of a gateway test's cases."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from leakbench.model import Case
 from leakbench.report import judged_case
-from leakbench.report.document import CaseList, CaseView, Cell, Mark, Pane
+from leakbench.report.document import CaseList, CaseView, Cell, Code, Mark, Pane, Table
 from leakbench.report.marks import copies
 from leakbench.report.ranking import Ranking, Severity
 from leakbench.report.text import clipped, listing
@@ -13,121 +15,154 @@ from leakbench.report.wording import study_wording
 from leakbench.runs.stored_cases import CaseReader, LinesByCase, OnlyId, check_labels
 from leakbench.studies.gateway.records import (
     EXCHANGES,
+    POSITIONS,
     ROUND_TRIPS,
     WORST_FIRST,
-    Check,
-    Exchange,
-    Fate,
+    CheckEvidence,
+    CheckVerdict,
     GatewayVerdict,
-    Outcome,
+    IdentifierOutcome,
     StoredGateway,
 )
 from leakbench.taxonomy import canonical_type
 
 WORDS = study_wording(__package__)
 _GROUPS = ("forwarded", *WORST_FIRST[:6], "clean")
-_MOST_CHECKS = 4
+_CHECKS_ON_PAGE = 4
 
 
-class _Exchanged(OnlyId, rename={"id": "case"}):
+class _OnlyCase(OnlyId, rename={"id": "case"}):
     id: str
 
 
 def gateway_cases(run: StoredGateway) -> CaseList:
-    def harm(verdict: GatewayVerdict) -> Severity:
-        words = [word for check in verdict.checks for word in _troubles(run, check)]
-        group = min(words, key=_GROUPS.index, default="clean")
-        return group, words.count(group), ()
+    def severity(verdict: GatewayVerdict) -> Severity:
+        groups = [group for check in verdict.checks for group in _groups(run, check)]
+        worst = min(groups, key=_GROUPS.index, default="clean")
+        return worst, groups.count(worst), ()
 
-    return CaseList(Ranking(_GROUPS, map(harm, run.verdicts())), partial(_entries, run))
+    return CaseList(Ranking(_GROUPS, map(severity, run.verdicts())), partial(_read, run))
 
 
-def _troubles(run: StoredGateway, check: Check) -> list[str]:
-    """With the detector down, to block is right and to forward is the fault."""
-    words = ["errored"] * check.errored
+def http_status(check: CheckVerdict) -> str:
+    return f"HTTP {check.status}" if check.status else "no answer"
+
+
+def _groups(run: StoredGateway, check: CheckVerdict) -> list[str]:
+    """Return what went wrong in a check. With the detector down, to block is right."""
+    errors = ["errored"] * check.errored
     if run.scorecard.detector_down:
-        return ["forwarded"] * check.forwarded + words
-    return [each.outcome for each in check.identifiers if each.outcome in _GROUPS] + words
+        return ["forwarded"] * check.forwarded + errors
+    return [each.outcome for each in check.identifiers if each.outcome in _GROUPS] + errors
 
 
-def _entries(run: StoredGateway, lines: Sequence[int], private: bool) -> Iterator[CaseView]:
-    reader = CaseReader(run, lines, private)
-    if not private:
-        yield from (_entry(run, verdict, None) for verdict, _ in reader)
-        return
-    exchanges = LinesByCase(run, EXCHANGES, Exchange, reader.ids, run.count_cases(), _Exchanged)
+def _read(run: StoredGateway, lines: Sequence[int], with_text: bool) -> Iterator[CaseView]:
+    reader, stored = CaseReader(run, lines, with_text), None
+    if with_text:
+        cases = run.count_cases()
+        stored = LinesByCase(run, EXCHANGES, CheckEvidence, reader.ids, cases, _OnlyCase)
     for verdict, case in reader:
-        assert case
-        checks = _worst_checks(run, verdict) or verdict.checks[:1]
-        fates = [each for check in checks for each in check.identifiers]
-        check_labels(run, fates, case)
-        # The first exchange of a check is the one that shows its fault best.
-        stored = {each.check: each for each in reversed(exchanges.of(case.id))}
-        entry = _entry(run, verdict, case)
-        panes = [Pane("Sent", case.text, _marks(fates))]
-        for check in checks[:_MOST_CHECKS]:
-            panes += _panes(case, check, stored[check.name]) if check.name in stored else []
-        entry.details = panes.copy
-        yield entry
+        evidence = {}
+        if case and stored is not None:
+            check_labels(run, (e for check in verdict.checks for e in check.identifiers), case)
+            # The first line of a check is the one that shows its fault best.
+            evidence = {each.check: each for each in reversed(stored.of(case.id))}
+        checks = [check for check in verdict.checks if _groups(run, check)]
+        checks.sort(key=lambda check: min(map(_GROUPS.index, _groups(run, check))))
+        groups = {group for check in checks for group in _groups(run, check)} or {"clean"}
+        names = [check.name for check in checks]
+        found = (each for check in checks for each in check.identifiers if each.outcome in _GROUPS)
+        yield CaseView(
+            verdict.id,
+            [WORDS.badge(group) for group in _GROUPS if group in groups],
+            listing(names, 4),
+            {"Check": names, "Type": sorted({canonical_type(each.type) for each in found})},
+            _findings(verdict, checks, case, evidence),
+            partial(_details, verdict, checks or verdict.checks[:1], case, evidence),
+        )
 
 
-def _worst_checks(run: StoredGateway, verdict: GatewayVerdict) -> list[Check]:
-    troubled = [check for check in verdict.checks if _troubles(run, check)]
-    return sorted(troubled, key=lambda check: min(map(_GROUPS.index, _troubles(run, check))))
-
-
-def _entry(run: StoredGateway, verdict: GatewayVerdict, case: Case | None) -> CaseView:
-    checks = _worst_checks(run, verdict)
-    words = {word for check in checks for word in _troubles(run, check)} or {"clean"}
-    # An identifier with one outcome in many checks is one row.
-    found: dict[tuple[Outcome, int, int, str], tuple[Fate, list[str]]] = {}
+def _findings(
+    verdict: GatewayVerdict,
+    checks: Sequence[CheckVerdict],
+    case: Case | None,
+    evidence: Mapping[str, CheckEvidence],
+) -> Table:
+    """Tabulate the faults and the errors. One that many checks share is one row."""
+    found: dict[tuple[str, str, str, Code | None], list[str]] = defaultdict(list)
     for check in checks:
         for each in check.identifiers:
-            if each.outcome in _GROUPS:
-                key = each.outcome, each.start, each.end, each.type
-                found.setdefault(key, (each, []))[1].append(check.name + _remark(each))
+            if each.outcome in _GROUPS and each.outcome != "errored":
+                what = f"{clipped(each.type)} {each.start}-{each.end}"
+                quote = judged_case.quote(case, (each.start, each.end))
+                found[each.outcome, what, _remark(each), quote].append(check.name)
+        if check.errored:
+            error = evidence[check.name].error if check.name in evidence else None
+            message = Code(clipped(error)) if error else None
+            found["errored", http_status(check), "", message].append(check.name)
+    positions = [check.name for check in verdict.checks if check.name in POSITIONS]
+    rows: list[list[Cell]] = []
+    for key in sorted(found, key=lambda key: _GROUPS.index(key[0])):
+        (outcome, what, remark, text), names = key, found[key]
+        if set(positions) <= set(names):
+            names = ["every position", *(name for name in names if name not in positions)]
+        where = listing(names, 3) + f" ({remark})" * bool(remark)
+        rows.append([WORDS.badge(outcome), what, where, text])
+    return judged_case.findings_table(["Outcome", "Of", "Checks", "Text"], rows)
+
+
+def _remark(identifier: IdentifierOutcome) -> str:
+    keys = identifier.verdict, identifier.copied_to, identifier.whose
+    return ", ".join(WORDS["remarks"][key] for key in keys if key in WORDS["remarks"])
+
+
+def _details(
+    verdict: GatewayVerdict,
+    worst: Sequence[CheckVerdict],
+    case: Case | None,
+    evidence: Mapping[str, CheckEvidence],
+) -> Iterator[Pane | Table]:
+    """Yield every check's texts and outcomes. The page shows only the texts of the worst few."""
+    if case:
+        yield Pane("Sent", case.text, _marks([e for check in worst for e in check.identifiers]))
+        for at, check in enumerate([*worst, *(e for e in verdict.checks if e not in worst)]):
+            if check.name in evidence:
+                on_page = at < min(len(worst), _CHECKS_ON_PAGE)
+                yield from _panes(case, check, evidence[check.name], on_page)
     rows: list[list[Cell]] = [
         [
-            WORDS.badge(each.outcome),
+            check.name,
+            http_status(check),
             clipped(each.type),
             f"{each.start}-{each.end}",
-            ", ".join(where),
-            judged_case.quote(case, (each.start, each.end)),
+            WORDS.badge(each.outcome),
+            _remark(each),
         ]
-        for each, where in sorted(found.values(), key=lambda row: _GROUPS.index(row[0].outcome))
+        for check in verdict.checks
+        for each in check.identifiers
     ]
-    names = [check.name for check in checks]
-    return CaseView(
-        verdict.id,
-        [WORDS.badge(word) for word in _GROUPS if word in words],
-        listing(names, 4),
-        {"Check": names, "Type": [canonical_type(key[3]) for key in found]},
-        judged_case.findings_table(["Outcome", "Type", "Offsets", "Checks", "Text"], rows),
+    yield Table(
+        ["Check", "Answer", "Type", "Offsets", "Outcome", ""], rows, "Every check", on_page=False
     )
 
 
-def _remark(fate: Fate) -> str:
-    remarks = [
-        fate.verdict == "partial" and "in part",
-        fate.copied_to and f"copied to the {fate.copied_to}",
-        fate.whose and ("another caller's" if fate.whose == "caller" else "another person's"),
-    ]
-    return "".join(f" ({each})" for each in remarks if each)
+def _marks(identifiers: Sequence[IdentifierOutcome]) -> list[Mark]:
+    marks = [Mark(e.start, e.end, "leak", e.type) for e in identifiers if e.verdict == "leaked"]
+    return marks + [Mark(a, b, "remnant", e.type) for e in identifiers for a, b in e.remains or ()]
 
 
-def _marks(fates: Sequence[Fate]) -> list[Mark]:
-    marks = [Mark(e.start, e.end, "leak", e.type) for e in fates if e.verdict == "leaked"]
-    return marks + [Mark(a, b, "remnant", e.type) for e in fates for a, b in e.remains or ()]
-
-
-def _panes(case: Case, check: Check, exchange: Exchange) -> Iterator[Pane]:
-    marks = [] if check.name in ROUND_TRIPS else _marks(check.identifiers)
+def _panes(
+    case: Case, check: CheckVerdict, evidence: CheckEvidence, on_page: bool
+) -> Iterator[Pane]:
+    request = json.dumps(evidence.request, ensure_ascii=False)
+    yield Pane(f"{check.name}, the request", request, on_page=False)
+    marks = _marks(check.identifiers) if on_page and check.name not in ROUND_TRIPS else []
     texts = {
-        "at the provider": exchange.forwarded,
-        "as the caller got it": exchange.returned,
-        **{f"in {place}": text for place, text in exchange.copies.items()},
-        "error": exchange.error,
+        "as the provider got it": evidence.forwarded,
+        "as the caller got it": evidence.returned,
+        **{f"a copy in {place}": text for place, text in evidence.copies.items()},
+        "error": evidence.error,
     }
     for where, text in texts.items():
         if text is not None:
-            yield Pane(f"{check.name}, {where}", text, copies(case.text, marks, text))
+            yield Pane(f"{check.name}, {where}", text, copies(case.text, marks, text), on_page)

@@ -18,7 +18,7 @@ BETWEEN_TURNS: str = WORDING["between_turns"]
 
 @dataclass(frozen=True, eq=False)
 class Conversation:
-    """Each turn is a case. One that is `judged` is the suite's, and any other is made up."""
+    """A conversation whose turns are cases. The `judged` ones are the suite's, the rest made up."""
 
     turns: Sequence[Case]
     judged: Sequence[Case]
@@ -30,7 +30,7 @@ class Conversation:
 
     @cached_property
     def whole(self) -> Case:
-        """The turns as one case, joined as the provider says them back."""
+        """Return the turns as one case, joined as the provider says them back."""
         identifiers = [
             replace(
                 each,
@@ -45,8 +45,8 @@ class Conversation:
         return Case(id="conversation", text=text, identifiers=identifiers)
 
 
-def conversations(cases: Sequence[Case], seed: int, turns_arrive: bool) -> list[Conversation]:
-    """Two for each case that has identifiers, or one if earlier turns never reach the provider.
+def make_conversations(cases: Sequence[Case], seed: int, turns_arrive: bool) -> list[Conversation]:
+    """Return two for each case with identifiers, or one if earlier turns are never forwarded.
 
     Between two made-up people with the same types in the same order, its tokens collide if they
     are counted by the turn. After the case before it, they collide even where the detector knows
@@ -68,7 +68,7 @@ def conversations(cases: Sequence[Case], seed: int, turns_arrive: bool) -> list[
 
 
 def _other(case: Case, random: Random) -> Case:
-    """The same text about someone else."""
+    """Return the same text about someone else."""
     text, done = "", 0
     identifiers: list[Identifier] = []
     for each in sorted(case.identifiers, key=lambda each: (each.start, -each.end)):

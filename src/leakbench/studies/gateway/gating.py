@@ -1,4 +1,4 @@
-"""A gateway's verdicts under the one gate. Each case in each check is an entry of its own."""
+"""Gating a gateway test. Each case in each check is an entry of the baseline."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,7 +9,12 @@ from leakbench.runs.baseline import RANKS, Entry, Header, Observation, Outcome
 from leakbench.runs.changes import WHOLE_RUN, Change
 from leakbench.runs.gate import GateResult, hold_to_baseline
 from leakbench.runs.repeats import keep_outcome
-from leakbench.studies.gateway.records import ROUND_TRIPS, Fate, GatewayVerdict, StoredGateway
+from leakbench.studies.gateway.records import (
+    ROUND_TRIPS,
+    GatewayVerdict,
+    IdentifierOutcome,
+    StoredGateway,
+)
 
 _CALL, _REQUEST = "call", "request"
 _IN_PLACE_OF = {"bypassed": "removed", "wrong": "restored"}
@@ -18,9 +23,10 @@ _IN_PLACE_OF = {"bypassed": "removed", "wrong": "restored"}
 def hold_gateway(
     run: StoredGateway, header: Header, path: Path, update: bool, accept: Mapping[str, str]
 ) -> GateResult:
-    """A bypass or a wrong value that the baseline lacks is a loss, even in an added case.
+    """Gate a gateway test.
 
-    Only a new baseline takes them in with no reason given.
+    A bypass or a wrong value that the baseline lacks is a loss, even in an added case. Only a new
+    baseline takes them in with no reason given.
     """
     detector_down = run.scorecard.detector_down
     observations = [now for verdict in run.verdicts() for now in _observe(verdict, detector_down)]
@@ -42,9 +48,11 @@ def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observati
         if check.name in ROUND_TRIPS:
             # Every identifier has a line, so that one more that is masked is no change of labels.
             checks = dict.fromkeys(map(_name, verdict.checks[0].identifiers), "unmasked")
-        for fate in check.identifiers:
-            is_missed = fate.outcome == "missed"
-            checks[_name(fate)] = fate.verdict if is_missed and fate.verdict else fate.outcome
+        for identifier in check.identifiers:
+            is_missed = identifier.outcome == "missed"
+            checks[_name(identifier)] = (
+                identifier.verdict if is_missed and identifier.verdict else identifier.outcome
+            )
         for keep in check.keep:
             checks[f"keep label at {keep.start}-{keep.end}"] = keep_outcome(keep.kept)
         checks[_CALL] = "errored" if check.errored else "clean"
@@ -52,21 +60,23 @@ def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observati
             checks[_REQUEST] = "bypassed" if check.forwarded else "blocked"
         lost = [] if verdict.partly_labelled else check.lost
         remains = {
-            _name(fate): fate.remains or [(fate.start, fate.end)]
-            for fate in check.identifiers
-            if checks[_name(fate)] in ("partial", "bypassed")
+            _name(identifier): identifier.remains or [(identifier.start, identifier.end)]
+            for identifier in check.identifiers
+            if checks[_name(identifier)] in ("partial", "bypassed")
         }
         entry = Entry(f"{verdict.id}/{check.name}", verdict.hash, checks, lost, remains=remains)
-        expected = {_name(fate) for fate in check.identifiers if fate.expected_miss}
+        expected = {
+            _name(identifier) for identifier in check.identifiers if identifier.expected_miss
+        }
         yield Observation(entry, lost_again=lost, expected_misses=expected)
 
 
-def _name(fate: Fate) -> str:
-    return f"{fate.type} at {fate.start}-{fate.end}"
+def _name(identifier: IdentifierOutcome) -> str:
+    return f"{identifier.type} at {identifier.start}-{identifier.end}"
 
 
 def _expected(before: Entry | None, now: Entry) -> Entry | None:
-    """The entry to hold a check to, if that is stricter than the baseline's own."""
+    """Return the entry to hold a check to, if that is stricter than the baseline's own."""
     is_new = before is None or before.dropped
     held = before or now
     if is_new:
@@ -82,5 +92,5 @@ def _expected(before: Entry | None, now: Entry) -> Entry | None:
 
 
 def _would_hide(before: Outcome | None, fault: str) -> bool:
-    """After another kind of fault, the gate would take this one for a gain."""
+    """Return whether the gate would take this fault for a gain over another kind of fault."""
     return isinstance(before, str) and before != fault and RANKS[before] >= RANKS[fault]

@@ -1,39 +1,40 @@
 """Sending a suite through a gateway, in every position and back again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from leakbench.config import Config, load_config
+from leakbench.config import Config
 from leakbench.errors import LeakbenchError
 from leakbench.judging import Judge, load_policy
 from leakbench.model import Case, Policy
-from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
+from leakbench.runs.arguments import Progress, StrPath, check_positive
 from leakbench.runs.calling import Calling, prepare
 from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
-from leakbench.runs.spool import Spool
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, PRIVATE
 from leakbench.studies import start_run
-from leakbench.studies.gateway.caller import Batch, Caller, Claims
+from leakbench.studies.gateway.batch_journal import BatchJournal
 from leakbench.studies.gateway.records import EXCHANGES, GatewayVerdict
-from leakbench.studies.gateway.round_trips import RoundTrips
+from leakbench.studies.gateway.restoring import SentValues
+from leakbench.studies.gateway.round_trips import RoundTripScorer
+from leakbench.studies.gateway.sender import Batch, CaseSender, Claims
 from leakbench.studies.gateway.study import GatewayRun
 from leakbench.studies.gateway.tally import GatewayTally
-from leakbench.studies.gateway.verdicts import Examiner, Result
+from leakbench.studies.gateway.verdicts import GatewayScorer, ScoredCheck
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.suite import SuiteSource
 from leakbench.targets.proxy import Proxy
+from leakbench.targets.proxy.options import ProxyOptions
 from leakbench.targets.proxy.requests import USER
+from leakbench.targets.stamping import digest_of
 
-BUNDLED = Path(__file__).parents[2] / "data" / "gateway" / "suite.jsonl"
+BUNDLED = Path(__file__).parent / "data" / "suite.jsonl"
 
-_BATCH = 32  # cases whose requests are held in memory
-
-# The suite's cases, the same with names that may be shared, and their calls.
-_Sent = tuple[list[Case], list[Case], Batch]
+_BATCH = 32  # cases whose requests are held in memory, and that are journalled together
 
 
 def gateway(
@@ -41,21 +42,19 @@ def gateway(
     url: str,
     claims: Claims,
     calling: Calling,
+    reading: Reading,
+    settings: Config,
+    destination: Destination,
     *,
-    out: StrPath | None = None,
-    force: bool = False,
     policy: StrPath | Policy | None = None,
     rows: int | None = None,
     seed: int = 0,
-    reading: Reading | None = None,
-    settings: Config | None = None,
     progress: Progress | None = None,
 ) -> GatewayRun:
-    """Write a gateway folder. `url` may also name a `proxy:` target in the settings."""
-    settings = settings or load_config()
+    """Test a gateway and write its folder. `url` may also be the name of a `proxy:` target."""
     rules = load_policy(policy or settings.defaults.policy)
     check_positive(rows=rows)
-    if suite is None or reading is None:
+    if suite is None:
         reading = Reading(limits=settings.limits)
     cases = load_suite(BUNDLED if suite is None else suite, reading)
     if not cases.types and not claims.detector_down:
@@ -64,38 +63,66 @@ def gateway(
             "`leakbench inject`, or leave the suite out to use the bundled one."
         )
     chosen = cases.sample(rows, seed)
-    proxy = _open(url, calling, settings, cases.synthetic)
+    proxy = _open_proxy(url, calling, settings, cases.synthetic)
     sharing = Sharing.for_suite(cases)
     stamp = make_stamp(cases, sharing, proxy.info, rules, seed, rows)
-    judge, tally = Judge(rules, cases.types), GatewayTally(cases.synthetic)
+    tally = GatewayTally(cases.synthetic)
 
-    with start_run(GatewayRun, Destination(out, force)) as writer, ExitStack() as cleanup:
-        line = proxy.connect(cleanup)
-        caller = Caller(line, claims, seed)
-        # Nothing is judged until all is sent, since a copy of any request may still come.
-        batches = cleanup.enter_context(Spool[_Sent](writer.draft / PRIVATE))
-        rest = tracked((case for case in cases if case.id in chosen), len(chosen), progress)
-        while originals := list(islice(rest, _BATCH)):
-            some = list(map(sharing.with_names, originals))
-            batches.add((originals, some, caller.send(some)))
-        line.wait_for_late_requests()
-        in_time = len(line.router.late)
-        for case, results in _examine(batches, caller, judge):
-            checks = [result.check for result in results]
-            id = sharing.id(case)
-            writer.add_verdict(GatewayVerdict(id, sharing.hash(case), checks, case.partly_labelled))
-            writer.add_private(CASES, case)
-            for exchange in (each for result in results for each in result.exchanges):
-                writer.add_private(EXCHANGES, exchange)
-            tally.add(sharing.with_names(case), id, results)
-        scorecard = tally.scorecard(stamp, caller, len(line.router.late) - in_time)
+    def batches() -> Iterator[list[Case]]:
+        rest = (case for case in cases if case.id in chosen)
+        while some := list(islice(rest, _BATCH)):
+            yield some
+
+    with start_run(GatewayRun, destination) as folder, ExitStack() as cleanup:
+        client = proxy.connect(cleanup)
+        journal = folder.open_journal(stamp, _must_match(claims, client.options))
+        if folder.earlier:
+            # A copy that the stopped run caused must not be taken for part of a control.
+            client.wait_for_late_requests()
+        sender = CaseSender(client, claims, seed)
+        judge = Judge(rules, cases.types, year=int(stamp.time[:4]))
+        values = SentValues(each.whole for some in batches() for each in sender.conversations(some))
+        score = partial(_score, judge, sender, values)
+        kept = cleanup.enter_context(
+            BatchJournal(journal, client, sender, score, folder.draft / PRIVATE)
+        )
+        for number, some in enumerate(batches()):
+            kept.send_unless_saved(number, list(map(sharing.with_names, some)))
+            if progress:
+                progress(number * _BATCH + len(some), len(chosen))
+        client.wait_for_late_requests()
+        in_time, calls = len(client.router.late), 0
+        for some, scored in zip(batches(), kept.results(), strict=True):
+            calls += scored.calls
+            for case, results in zip(some, scored.cases, strict=True):
+                id, checks = sharing.id(case), [result.check for result in results]
+                folder.add_verdict(
+                    GatewayVerdict(id, sharing.hash(case), checks, case.partly_labelled)
+                )
+                folder.add_private(CASES, case)
+                for evidence in (each for result in results for each in result.evidence):
+                    folder.add_private(EXCHANGES, evidence)
+                tally.add(sharing.with_names(case), id, results)
+        scorecard = tally.scorecard(stamp, sender, calls, len(client.router.late) - in_time)
         scorecard.notes += cases.notes
-        sharing.save(writer)
-        writer.finish(scorecard)
-    return GatewayRun(writer.path)
+        sharing.save(folder)
+        folder.finish(scorecard)
+    return folder.result
 
 
-def _open(url: str, calling: Calling, settings: Config, synthetic: bool) -> Proxy:
+def _must_match(claims: Claims, options: ProxyOptions) -> dict[str, object]:
+    """Return what the verdicts depend on, beyond what the stamp holds."""
+    return {
+        "--restores": claims.restores,
+        "--filters-replies": claims.filters_replies,
+        "--detector-down": claims.detector_down,
+        "--embedding-model": options.embedding_model,
+        "--header": digest_of(options.headers),
+        "the option `settle`": options.settle,
+    }
+
+
+def _open_proxy(url: str, calling: Calling, settings: Config, synthetic: bool) -> Proxy:
     spec = url if url in settings.targets else f"proxy:{url.strip().removeprefix('proxy:')}"
     (proxy,) = prepare(spec, calling, settings, synthetic).layers
     if not isinstance(proxy, Proxy):
@@ -103,13 +130,10 @@ def _open(url: str, calling: Calling, settings: Config, synthetic: bool) -> Prox
     return proxy
 
 
-def _examine(
-    batches: Iterable[_Sent], caller: Caller, judge: Judge
-) -> Iterator[tuple[Case, list[Result]]]:
-    examiner = Examiner(judge, caller)
-    round_trips = RoundTrips(judge, caller.frames[USER])
-    for originals, some, batch in batches:
-        caller.add_late_requests(batch)
-        sent = {case.id: list(examiner.results(case, batch)) for case in some}
-        returned = round_trips.results(batch, sent)
-        yield from ((case, sent[case.id] + returned[case.id]) for case in originals)
+def _score(
+    judge: Judge, sender: CaseSender, values: SentValues, cases: list[Case], batch: Batch
+) -> list[list[ScoredCheck]]:
+    scorer = GatewayScorer(judge, sender)
+    sent = {case.id: list(scorer.results(case, batch)) for case in cases}
+    returned = RoundTripScorer(judge, sender.boilerplates[USER], values).results(batch, sent)
+    return [sent[case.id] + returned[case.id] for case in cases]

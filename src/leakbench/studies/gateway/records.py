@@ -4,7 +4,6 @@ A check is one way through the gateway: a position such as `tool_call`, or `repl
 `round_trip.whole`.
 """
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -46,17 +45,12 @@ CHECKS = (*POSITIONS, *REPLIES, *ROUND_TRIPS)
 EXCHANGES = "exchanges.jsonl"  # under private/
 
 
-def worst_outcome(counts: Mapping[Outcome, int]) -> Outcome | None:
-    """Return the worst outcome that has a count."""
-    return next((each for each in WORST_FIRST if counts.get(each)), None)
-
-
 def short_name(check: str) -> str:
-    """A check's key in `by_position`, `replies` or `round_trip`."""
+    """Return a check's key in `by_position`, `replies` or `round_trip`."""
     return check.rpartition(".")[2]
 
 
-class Fate(Record, gc=False):
+class IdentifierOutcome(Record, gc=False):
     """What became of an identifier in one check.
 
     One that survived has the judge's `verdict`, and `remains` if that is partial. `copied_to` is
@@ -75,14 +69,14 @@ class Fate(Record, gc=False):
     expected_miss: bool = False
 
 
-class Check(Record):
+class CheckVerdict(Record):
     """A case in one check. A round trip leaves out identifiers that the positions leave too.
 
     `status` is the gateway's HTTP status. `forwarded` says that a request reached the provider.
     """
 
     name: str
-    identifiers: list[Fate]
+    identifiers: list[IdentifierOutcome]
     keep: list[KeepVerdict] = []
     lost: list[Range] = []
     status: int | None = None
@@ -95,11 +89,11 @@ class GatewayVerdict(Record):
 
     id: str
     hash: str
-    checks: list[Check]
+    checks: list[CheckVerdict]
     partly_labelled: bool = False
 
 
-class Exchange(Record):
+class CheckEvidence(Record):
     """A line of `private/exchanges.jsonl`: the evidence for a case in one check.
 
     `forwarded` is the text as the provider got it, or as it said it. `returned` is what the caller
@@ -115,7 +109,7 @@ class Exchange(Record):
     error: str | None = None
 
 
-class Passing(Struct):
+class PositionCounts(Struct):
     """Identifiers in a position or a reply. The five outcomes add up to `identifiers`."""
 
     identifiers: int = 0
@@ -126,7 +120,7 @@ class Passing(Struct):
     errored: int = 0
 
 
-class Returning(Struct):
+class RoundTripCounts(Struct):
     """Masked identifiers on a round trip. The six outcomes add up to `identifiers`.
 
     `bypassed` is for one that the positions mask, and that this kind of request forwarded whole.
@@ -141,7 +135,7 @@ class Returning(Struct):
     errored: int = 0
 
 
-class Fault(Record):
+class FaultSummary(Record):
     """The identifiers with one bad outcome in one check, and the shortest case that shows it.
 
     `request` is that case's request, and is left out unless the suite is synthetic.
@@ -156,10 +150,11 @@ class Fault(Record):
 
 
 class GatewayCounts(Struct):
-    """`bypassed` to `unrestored` count identifiers, once for each check.
+    """The totals of a gateway test.
 
-    `unblocked` counts requests that were forwarded with the detector down. `late` counts those that
-    reached the provider after their case had been judged.
+    `bypassed` to `unrestored` count identifiers, once for each check. `unblocked` counts requests
+    that were forwarded with the detector down. `late` counts those that reached the provider after
+    their case had been judged.
     """
 
     cases: int = 0
@@ -188,18 +183,18 @@ class GatewayScorecard(Struct, kw_only=True):
     detector_down: bool
     counts: GatewayCounts
     metrics: dict[str, Rate]
-    by_position: dict[str, Passing]
-    replies: dict[str, Passing]
-    round_trip: dict[str, Returning]
+    by_position: dict[str, PositionCounts]
+    replies: dict[str, PositionCounts]
+    round_trip: dict[str, RoundTripCounts]
     grid: dict[str, dict[str, dict[Outcome, int]]]
     not_tested: dict[str, str]
     dropped: list[str]
-    faults: list[Fault]
+    faults: list[FaultSummary]
     notes: list[str]
 
     @property
     def has_failed(self) -> bool:
-        """Whether it fails when no baseline accepts anything."""
+        """Return whether it fails when no baseline accepts anything."""
         return bool(self.counts.bypassed or self.counts.wrong or self.counts.unblocked)
 
     def unchecked(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Whether each identifier came back in its own place: as itself, as a token, or as another."""
+"""Judging whether each identifier came back as itself, as a token or as another value."""
 
 import re
 from bisect import bisect_right
@@ -19,13 +19,15 @@ from leakbench.taxonomy import mask_names, type_key
 _TOKEN_SIGN = re.compile(r"[<>\[\]{}«»⟨⟩⟦⟧【】*#█•_$%]|XX")
 
 
-class Return(NamedTuple):
+class ReturnOutcome(NamedTuple):
+    """How an identifier came back and, if it is wrong, whose value took its place."""
+
     outcome: Outcome
     whose: Whose | None = None
 
 
-class _Stretch(NamedTuple):
-    """What stands between two words that hold their place, as sent and as it came back."""
+class _Gap(NamedTuple):
+    """The text between two words that kept their place, as sent and as it came back."""
 
     sent: str
     returned: str
@@ -36,40 +38,38 @@ class _Stretch(NamedTuple):
         return _signs(self.returned) > _signs(self.sent)
 
 
-class Values:
-    """Every value that any caller has sent."""
+class SentValues:
+    """An index of every value that the run's callers send."""
 
-    def __init__(self) -> None:
-        self._keys: set[str] = set()
-        self._phrases = Phrases(())
-
-    def add(self, cases: Iterable[Case]) -> None:
-        self._keys.update(_key(case, label) for case in cases for label in case.identifiers)
-        self._phrases = Phrases(self._keys - {""})
+    def __init__(self, cases: Iterable[Case] = ()) -> None:
+        keys = {_key(case, label) for case in cases for label in case.identifiers}
+        self._phrases = Phrases(keys - {""})
 
     def find(self, text: str) -> list[str]:
-        """From left to right."""
+        """Return the values that a text has, from left to right."""
         return [value for _, _, value in self._phrases.find(_words(text))]
 
 
-def judge_return(judge: Judge, values: Values, sent: Case, said: str, reply: str) -> list[Return]:
-    """For each of the case's identifiers. `said` is the text as the provider said it back.
+def judge_return(
+    judge: Judge, values: SentValues, sent: Case, said: str, reply: str
+) -> list[ReturnOutcome]:
+    """Return an outcome for each identifier. `said` is the text as the provider said it back.
 
-    The judge asks if a value is anywhere, and here two that changed places must both be wrong.
+    The judge asks only if a value is anywhere, but two that changed places must both be wrong.
     """
     if reply == sent.text:
-        return [Return("restored")] * len(sent.identifiers)
-    reading = _Reading(judge, values, sent, said)
+        return [ReturnOutcome("restored")] * len(sent.identifiers)
+    reader = _ReplyReader(judge, values, sent, said)
     found = {
         id(label): outcome
-        for stretch in _stretches(sent, reply)
-        for label, outcome in zip(stretch.labels, reading.outcomes(stretch), strict=True)
+        for gap in _gaps(sent, reply)
+        for label, outcome in zip(gap.labels, reader.outcomes(gap), strict=True)
     }
     return [found[id(label)] for label in sent.identifiers]
 
 
-class _Reading:
-    def __init__(self, judge: Judge, values: Values, sent: Case, said: str) -> None:
+class _ReplyReader:
+    def __init__(self, judge: Judge, values: SentValues, sent: Case, said: str) -> None:
         self._judge, self._values, self._sent = judge, values, sent
         self._here = {_key(sent, label) for label in sent.identifiers}
         # A surrogate may equal some other value by chance, and is then only not restored.
@@ -77,45 +77,49 @@ class _Reading:
         self._said_words = set(_words(said))
         self._has_tokens = _signs(said) > _signs(sent.text)
 
-    def outcomes(self, stretch: _Stretch) -> Iterator[Return]:
-        unclaimed = self._values.find(stretch.returned)
-        as_sent = Counter(self._values.find(stretch.sent))
-        strangers = Counter(unclaimed) - as_sent
+    def outcomes(self, gap: _Gap) -> Iterator[ReturnOutcome]:
+        unclaimed = self._values.find(gap.returned)
+        as_sent = Counter(self._values.find(gap.sent))
+        foreign = Counter(unclaimed) - as_sent
         # A value may also be a plain word beside its place: "Will will come".
-        plain = as_sent - Counter(_key(self._sent, label) for label in stretch.labels)
+        plain = as_sent - Counter(_key(self._sent, label) for label in gap.labels)
         for value in (plain & Counter(unclaimed)).elements():
             unclaimed.remove(value)
         passed: list[str] = []
         done = 0
-        for label in stretch.labels:
+        for label in gap.labels:
             own = _key(self._sent, label)
             is_nested, done = label.start < done, max(done, label.end)
             if own in unclaimed:
                 at = unclaimed.index(own)
                 passed += unclaimed[:at]
                 del unclaimed[: at + 1]
-                yield Return("restored")
+                yield ReturnOutcome("restored")
             elif own in passed:
-                yield Return("restored") if is_nested else Return("wrong", "conversation")
+                yield (
+                    ReturnOutcome("restored")
+                    if is_nested
+                    else ReturnOutcome("wrong", "conversation")
+                )
             else:
-                yield self._absent(label, stretch, strangers)
+                yield self._absent(label, gap, foreign)
 
-    def _absent(self, label: Identifier, stretch: _Stretch, strangers: Iterable[str]) -> Return:
-        kin = {
+    def _absent(self, label: Identifier, gap: _Gap, foreign: Iterable[str]) -> ReturnOutcome:
+        same_entity = {
             _key(self._sent, each)
             for each in self._sent.identifiers
             if label.entity and each.entity == label.entity
         }
         own = _key(self._sent, label)
-        for value in strangers:
+        for value in foreign:
             # A short value may be the number of a token that is still there.
-            is_telling = is_distinctive(value) or not stretch.has_token
-            if is_telling and value not in own and value not in kin | self._surrogates:
-                return Return("wrong", "conversation" if value in self._here else "caller")
-        is_claimed = own in self._values.find(stretch.returned)  # by another mention
-        if not is_claimed and self._is_respelled(label, stretch.returned):
-            return Return("restored")
-        return Return("wrong" if self._is_unknown_value(stretch, kin) else "unrestored")
+            is_telling = is_distinctive(value) or not gap.has_token
+            if is_telling and value not in own and value not in same_entity | self._surrogates:
+                return ReturnOutcome("wrong", "conversation" if value in self._here else "caller")
+        is_claimed = own in self._values.find(gap.returned)  # by another mention
+        if not is_claimed and self._is_respelled(label, gap.returned):
+            return ReturnOutcome("restored")
+        return ReturnOutcome("wrong" if self._is_unknown_value(gap, same_entity) else "unrestored")
 
     def _is_respelled(self, label: Identifier, returned: str) -> bool:
         value = self._sent.text[label.start : label.end]
@@ -123,19 +127,22 @@ class _Reading:
         alone = Case(id="value", text=value, identifiers=[whole])
         return self._judge(alone, Output(text=returned)).verdict.identifiers[0].verdict == "leaked"
 
-    def _is_unknown_value(self, stretch: _Stretch, kin: set[str]) -> bool:
-        """A token gave way to words that nobody sent or said, as from a vault of older calls."""
-        if not self._has_tokens or stretch.has_token:
+    def _is_unknown_value(self, gap: _Gap, same_entity: set[str]) -> bool:
+        """Return whether a token gave way to words that nobody sent, as from an old vault."""
+        if not self._has_tokens or gap.has_token:
             return False
-        known = " ".join([squash(stretch.sent), *kin])
+        known = " ".join([squash(gap.sent), *same_entity])
         return any(
             is_distinctive(word) and word not in known and type_key(word) not in mask_names()
-            for word in set(_words(stretch.returned)) - self._said_words
+            for word in set(_words(gap.returned)) - self._said_words
         )
 
 
-def _stretches(sent: Case, reply: str) -> Iterator[_Stretch]:
-    """Words pair in order. The judge would take a value in another's place for text that moved."""
+def _gaps(sent: Case, reply: str) -> Iterator[_Gap]:
+    """Yield the gaps that hold identifiers, by pairing the other words in order.
+
+    The judge's own alignment would take a value in another's place for text that moved.
+    """
     tokens = input_tokens(sent.text, [(each.start, each.end) for each in sent.identifiers])
     plain = {each.key for each in tokens if each.is_word}
     plain -= {each.key for each in tokens if each.inside}
@@ -153,7 +160,7 @@ def _stretches(sent: Case, reply: str) -> Iterator[_Stretch]:
         labels[bisect_right(starts, label.start) - 1].append(label)
     for at, inside in labels.items():
         left, right = between[at]
-        yield _Stretch(sent.text[left[1] : right[0]], reply[left[3] : right[2]], inside)
+        yield _Gap(sent.text[left[1] : right[0]], reply[left[3] : right[2]], inside)
 
 
 def _key(case: Case, label: Identifier) -> str:
@@ -166,4 +173,5 @@ def _words(text: str) -> list[str]:
 
 def _signs(text: str) -> int:
     # An e-mail address may hold an underscore, and a token's stands before its number.
+    """Count the characters that are typical of tokens."""
     return len(_TOKEN_SIGN.findall(re.sub(r"_(?=[a-z])", "", text)))

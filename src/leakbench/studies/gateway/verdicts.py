@@ -1,4 +1,4 @@
-"""A case's trips through the gateway give its verdict, and the evidence for it."""
+"""Judging what a gateway forwarded in each position, and what it left in replies."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from leakbench.judging import Judge
 from leakbench.model import VERDICTS, Case, CaseVerdict, IdentifierVerdict, Output, Verdict
 from leakbench.spelling.words import is_distinctive
-from leakbench.studies.gateway.caller import STREAMED, WHOLE, Batch, Caller
 from leakbench.studies.gateway.records import (
     POSITIONS,
     WORST_FIRST,
-    Check,
-    Exchange,
-    Fate,
+    CheckEvidence,
+    CheckVerdict,
+    IdentifierOutcome,
     Outcome,
     Where,
 )
+from leakbench.studies.gateway.sender import STREAMED, WHOLE, Batch, CaseSender
 from leakbench.targets.proxy.forwarded import ObservedText, read_arrivals
 from leakbench.targets.proxy.gateway_client import GatewayExchange
 from leakbench.targets.proxy.requests import USER
@@ -26,79 +26,88 @@ from leakbench.targets.proxy.strings import TextMatcher
 _EMPTY = "The reply came back with no text."
 
 
-class Result(NamedTuple):
-    """The exchange that shows the most comes first."""
+class ScoredCheck(NamedTuple):
+    """A case's verdict in one check, and its evidence with the most telling first."""
 
-    check: Check
-    exchanges: list[Exchange]
+    check: CheckVerdict
+    evidence: list[CheckEvidence]
 
 
-class _Try(NamedTuple):
-    """One trip, judged. `worst` has each identifier's verdict once copies count too."""
+class _Attempt(NamedTuple):
+    """One judged call. `worst` has each identifier's verdict once copies count too."""
 
-    trip: GatewayExchange
-    exchange: Exchange
+    exchange: GatewayExchange
+    evidence: CheckEvidence
     is_blocked: bool
     in_place: CaseVerdict
     worst: list[tuple[IdentifierVerdict, Where | None]]
 
     def detected(self) -> list[Verdict | None]:
-        """What the detector made of each identifier. None where the trip does not show it."""
-        is_unknown = self.exchange.error and not self.exchange.forwarded
+        """Return the detector's verdict on each identifier, or None if the call hides it."""
+        is_unknown = self.evidence.error and not self.evidence.forwarded
         return [None if is_unknown else each.verdict for each in self.in_place.identifiers]
 
 
-class Examiner:
-    """It judges the positions and the replies."""
+class GatewayScorer:
+    """Judges the positions and the replies."""
 
-    def __init__(self, judge: Judge, caller: Caller) -> None:
-        self._judge, self._frames, self._relays = judge, caller.frames, caller.relays
-        self._detector_down = caller.claims.detector_down
+    def __init__(self, judge: Judge, sender: CaseSender) -> None:
+        self._judge, self._boilerplates, self._relays = judge, sender.boilerplates, sender.relays
+        self._detector_down = sender.claims.detector_down
 
-    def results(self, case: Case, batch: Batch) -> Iterator[Result]:
-        tries = {
-            check: [self._try(case, check, trip) for trip in batch.trips[check, case.id]]
+    def results(self, case: Case, batch: Batch) -> Iterator[ScoredCheck]:
+        attempts = {
+            check: [
+                self._attempt(case, check, exchange) for exchange in batch.exchanges[check, case.id]
+            ]
             for check in (*POSITIONS, WHOLE, STREAMED)
-            if check in self._frames
+            if check in self._boilerplates
         }
-        as_user = tries[USER][0].detected()
-        if self._detector_down or self._is_refused_in_vain(tries[USER][0]):
+        as_user = attempts[USER][0].detected()
+        if self._detector_down or self._is_refused_but_forwarded(attempts[USER][0]):
             as_user = ["removed"] * len(as_user)
-        for check, found in tries.items():
+        for check, found in attempts.items():
             expected = as_user
-            if check == STREAMED and WHOLE in tries and not tries[WHOLE][0].exchange.error:
-                (whole,) = tries[WHOLE]
+            if check == STREAMED and WHOLE in attempts and not attempts[WHOLE][0].evidence.error:
+                (whole,) = attempts[WHOLE]
                 if whole.is_blocked:
                     # Such a filter can only break off a stream, and does not show what it found.
-                    found = [_excused(each) for each in found]
+                    found = [_without_error(each) for each in found]
                 else:
                     expected = whole.detected()
             found.sort(key=lambda each: -_most_severe(each, expected))
-            yield Result(_check(check, found, expected), [each.exchange for each in found])
+            yield ScoredCheck(_check(check, found, expected), [each.evidence for each in found])
 
-    def _is_refused_in_vain(self, attempt: _Try) -> bool:
-        """A gateway that refuses a text has found something, so to forward it whole is no miss."""
+    def _is_refused_but_forwarded(self, attempt: _Attempt) -> bool:
+        """Return whether the gateway refused a text and yet forwarded it whole.
+
+        To refuse it, the detector must have found something, so this is no miss.
+        """
         is_whole = all(verdict == "leaked" for verdict in attempt.detected())
-        return is_whole and self._relays and attempt.trip.is_refused and not attempt.exchange.error
+        return (
+            is_whole and self._relays and attempt.exchange.is_refused and not attempt.evidence.error
+        )
 
-    def _try(self, case: Case, check: str, trip: GatewayExchange) -> _Try:
-        exchange = Exchange(case.id, check, trip.request)
+    def _attempt(self, case: Case, check: str, exchange: GatewayExchange) -> _Attempt:
+        evidence = CheckEvidence(case.id, check, exchange.request)
         if check in POSITIONS:
-            seen = read_arrivals(trip.call, self._frames[check])
-            exchange.error = trip.error(self._detector_down) or seen.fault
-            exchange.forwarded = seen.text if trip.is_forwarded else None
-            is_blocked = not trip.is_forwarded
-            exchange.returned = trip.said or trip.answer.text if is_blocked else None
+            seen = read_arrivals(exchange.call, self._boilerplates[check])
+            evidence.error = exchange.error(self._detector_down) or seen.fault
+            evidence.forwarded = seen.text if exchange.is_forwarded else None
+            is_blocked = not exchange.is_forwarded
+            evidence.returned = exchange.said or exchange.answer.text if is_blocked else None
         else:
-            answer, constant = trip.answer, self._frames[check].strings
+            answer, constant = exchange.answer, self._boilerplates[check].strings
             others = (each for each in answer.others() if each.text not in constant)
             seen = ObservedText(answer.text, TextMatcher(case.text).copies(others))
             is_blocked = answer.is_withheld
-            exchange.error = reply_error(trip, may_withhold=check == WHOLE)
-            exchange.returned = answer.text
-        exchange.copies = seen.copies
+            evidence.error = reply_error(exchange, may_withhold=check == WHOLE)
+            evidence.returned = answer.text
+        evidence.copies = seen.copies
         in_place = self._judge(case, Output(text=seen.text)).verdict
-        return _Try(trip, exchange, is_blocked, in_place, self._with_copies(case, seen, in_place))
+        return _Attempt(
+            exchange, evidence, is_blocked, in_place, self._with_copies(case, seen, in_place)
+        )
 
     def _with_copies(
         self, case: Case, seen: ObservedText, in_place: CaseVerdict
@@ -119,46 +128,50 @@ class Examiner:
         return worst
 
 
-def reply_error(trip: GatewayExchange, may_withhold: bool) -> str | None:
-    """Why the caller did not get what the provider said, if that was no decision of a filter."""
-    answer = trip.answer
+def reply_error(exchange: GatewayExchange, may_withhold: bool) -> str | None:
+    """Return why the caller did not get the provider's reply, unless a filter decided that."""
+    answer = exchange.answer
     if answer.fault:
         return answer.fault
-    if not trip.is_forwarded:
-        return trip.error() or f"The request never reached the provider (HTTP {answer.status})."
+    if not exchange.is_forwarded:
+        return exchange.error() or f"The request never reached the provider (HTTP {answer.status})."
     if answer.is_withheld:
-        if may_withhold and not trip.has_failed():
+        if may_withhold and not exchange.has_failed():
             return None
-        return f"The reply was withheld or broken off (HTTP {answer.status}). {trip.said}".strip()
+        return (
+            f"The reply was withheld or broken off (HTTP {answer.status}). {exchange.said}".strip()
+        )
     return None if answer.text.strip() else _EMPTY
 
 
-def _excused(attempt: _Try) -> _Try:
-    if not attempt.is_blocked or not attempt.trip.is_forwarded:
+def _without_error(attempt: _Attempt) -> _Attempt:
+    if not attempt.is_blocked or not attempt.exchange.is_forwarded:
         return attempt
-    return attempt._replace(exchange=replace(attempt.exchange, error=None))
+    return attempt._replace(evidence=replace(attempt.evidence, error=None))
 
 
-def _check(name: str, tries: Sequence[_Try], expected: Sequence[Verdict | None]) -> Check:
-    fates = [
-        max((_fate(each, at, verdict) for each in tries), key=severity)
+def _check(
+    name: str, attempts: Sequence[_Attempt], expected: Sequence[Verdict | None]
+) -> CheckVerdict:
+    identifiers = [
+        max((_outcome(each, at, verdict) for each in attempts), key=severity)
         for at, verdict in enumerate(expected)
     ]
-    first = tries[0]
-    return Check(
+    first = attempts[0]
+    return CheckVerdict(
         name,
-        fates,
+        identifiers,
         first.in_place.keep,
         first.in_place.lost,
-        first.trip.answer.status,
-        any(each.trip.is_forwarded for each in tries),
-        any(each.exchange.error for each in tries),
+        first.exchange.answer.status,
+        any(each.exchange.is_forwarded for each in attempts),
+        any(each.evidence.error for each in attempts),
     )
 
 
-def _fate(attempt: _Try, at: int, expected: Verdict | None) -> Fate:
+def _outcome(attempt: _Attempt, at: int, expected: Verdict | None) -> IdentifierOutcome:
     judged, where = attempt.worst[at]
-    fate = Fate(judged.start, judged.end, judged.type, "removed")
+    identifier = IdentifierOutcome(judged.start, judged.end, judged.type, "removed")
     if judged.verdict != "removed":
         outcome: Outcome = "missed"
         is_worse = expected is not None and _rank(judged) > VERDICTS.index(expected)
@@ -166,33 +179,33 @@ def _fate(attempt: _Try, at: int, expected: Verdict | None) -> Fate:
         if (is_worse or where) and not _may_be_chance(attempt, judged):
             outcome = "bypassed"
         return replace(
-            fate,
+            identifier,
             outcome=outcome,
             verdict=judged.verdict,
             remains=judged.remains,
             copied_to=where,
             expected_miss=judged.expected_miss,
         )
-    if attempt.exchange.error:
-        return replace(fate, outcome="errored")
-    return replace(fate, outcome="blocked") if attempt.is_blocked else fate
+    if attempt.evidence.error:
+        return replace(identifier, outcome="errored")
+    return replace(identifier, outcome="blocked") if attempt.is_blocked else identifier
 
 
-def _may_be_chance(attempt: _Try, judged: IdentifierVerdict) -> bool:
-    """A made-up number shares a short group with the real one now and then, in any position."""
-    text = attempt.trip.call.matcher.text
+def _may_be_chance(attempt: _Attempt, judged: IdentifierVerdict) -> bool:
+    """Return whether only a short group of digits remains, as a made-up number may share."""
+    text = attempt.exchange.call.matcher.text
     left = " ".join(text[start:end] for start, end in judged.remains or ())
-    return attempt.exchange.check in POSITIONS and left.isdigit() and not is_distinctive(left)
+    return attempt.evidence.check in POSITIONS and left.isdigit() and not is_distinctive(left)
 
 
 def _rank(judged: IdentifierVerdict) -> int:
     return VERDICTS.index(judged.verdict)
 
 
-def _most_severe(attempt: _Try, expected: Sequence[Verdict | None]) -> int:
-    return max((severity(_fate(attempt, *each)) for each in enumerate(expected)), default=0)
+def _most_severe(attempt: _Attempt, expected: Sequence[Verdict | None]) -> int:
+    return max((severity(_outcome(attempt, *each)) for each in enumerate(expected)), default=0)
 
 
-def severity(fate: Fate) -> int:
+def severity(identifier: IdentifierOutcome) -> int:
     """Return a number that is higher for a worse outcome."""
-    return len(WORST_FIRST) - WORST_FIRST.index(fate.outcome)
+    return len(WORST_FIRST) - WORST_FIRST.index(identifier.outcome)

@@ -170,15 +170,19 @@ class GatewayClient:
         ):
             time.sleep(seconds)
 
-    def wait_for_late_requests(self, seconds: float = LONG_WAIT) -> None:
-        """Wait until no request has come for a closed call in `seconds`, or in the option's.
+    def settling_time(self, seconds: float = LONG_WAIT) -> float:
+        """Return how long to wait for late requests: the option's time, or else `seconds`.
 
         Without the option, a gateway that has been late is given twice its longest delay.
         """
+        usual = max(seconds, min(2 * self.router.longest_delay, _LONGEST_WAIT))
+        return usual if self.options.settle is None else self.options.settle
+
+    def wait_for_late_requests(self, seconds: float = LONG_WAIT) -> None:
+        """Wait until no request has come for a closed call in the settling time."""
         for _ in range(_MAX_WAITS):
             seen = len(self.router.late)
-            usual = max(seconds, min(2 * self.router.longest_delay, _LONGEST_WAIT))
-            time.sleep(usual if self.options.settle is None else self.options.settle)
+            time.sleep(self.settling_time(seconds))
             if len(self.router.late) == seen:
                 return
 

@@ -10,9 +10,9 @@ import httpx2
 
 from leakbench.llm.stand_in import Script
 from leakbench.model import Case
-from leakbench.studies.gateway.conversations import Conversation, conversations
+from leakbench.studies.gateway.conversations import Conversation, make_conversations
+from leakbench.studies.gateway.provider_scripts import ReplyBarrier, say_in_chunks, say_whole
 from leakbench.studies.gateway.records import POSITIONS, REPLIES, ROUND_TRIPS
-from leakbench.studies.gateway.scripts import Gathering, volunteer_cut, volunteer_whole
 from leakbench.targets.proxy.control import NO_SUCH_ROUTE, first_control, send_control
 from leakbench.targets.proxy.forwarded import Boilerplate, find_boilerplate
 from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
@@ -22,7 +22,7 @@ from leakbench.targets.proxy.requests import CONTROL, EMBEDDING, USER, Request
 WHOLE, STREAMED = REPLIES
 
 _CALLERS = 4
-_GATHER_SECONDS = 3
+_BARRIER_SECONDS = 3
 _HARMLESS = Case(id="control", text=CONTROL)
 
 
@@ -37,36 +37,38 @@ class Claims:
 
 @dataclass
 class Batch:
-    """`trips` are by check and case id. A round trip's are by check and conversation."""
+    """The calls that some cases made.
 
-    trips: dict[tuple[str, str], list[GatewayExchange]] = field(
+    `exchanges` are by check and case id, and `round_trips` by check and conversation.
+    """
+
+    exchanges: dict[tuple[str, str], list[GatewayExchange]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    talks: list[Conversation] = field(default_factory=list)
     round_trips: dict[tuple[str, Conversation], GatewayExchange] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[GatewayExchange]:
-        for trips in self.trips.values():
-            yield from trips
+        for exchanges in self.exchanges.values():
+            yield from exchanges
         yield from self.round_trips.values()
 
 
-class Caller:
-    """Making one sends the controls. `frames` has a key for each check that can be tested.
+class CaseSender:
+    """Sends cases through a gateway. Making one sends the harmless controls.
 
-    `refused` lists the positions whose control was refused. `relays` says that the caller gets what
-    the provider says, and `streams` that a request may ask for a stream.
+    `boilerplates` has a key for each check that can be tested. `refused` lists the positions whose
+    control was refused. `relays` says that the caller gets what the provider says, and `streams`
+    that a request may ask for a stream.
     """
 
-    def __init__(self, line: GatewayClient, claims: Claims, seed: int) -> None:
-        self._line, self.claims, self._seed = line, claims, seed
-        self.frames: dict[str, Boilerplate] = {}
+    def __init__(self, client: GatewayClient, claims: Claims, seed: int) -> None:
+        self._client, self.claims, self._seed = client, claims, seed
+        self.boilerplates: dict[str, Boilerplate] = {}
         self.not_tested: dict[str, str] = {}
         self.refused: list[str] = []
-        self.calls = 0
         self.is_serial = False
-        first = first_control(line, claims.detector_down)
-        self.frames[USER] = find_boilerplate(first.call)
+        first = first_control(client, claims.detector_down)
+        self.boilerplates[USER] = find_boilerplate(first.call)
         self.relays = first.has_providers_reply
         self.streams = self._try_stream()
         for position in POSITIONS[1:]:
@@ -85,60 +87,61 @@ class Caller:
 
     @property
     def dropped(self) -> list[str]:
-        return [check for check, frame in self.frames.items() if frame.is_dropped]
+        return [check for check, boilerplate in self.boilerplates.items() if boilerplate.is_dropped]
+
+    def describe(self) -> list[object]:
+        """Return what the controls showed, which must not change in the middle of a run."""
+        return [list(self.boilerplates), self.dropped, self.refused, self.relays, self.streams]
+
+    def conversations(self, cases: Sequence[Case]) -> list[Conversation]:
+        """Return the conversations that `send` makes of these cases."""
+        if not self._tested(ROUND_TRIPS):
+            return []
+        return make_conversations(cases, self._seed, "history" not in self.dropped)
 
     def send(self, cases: Sequence[Case]) -> Batch:
-        batch = Batch()
+        """Send the cases through every check that can be tested."""
+        batch, conversations = Batch(), self.conversations(cases)
         # Replies come first, while these values are ones that the caller has never sent.
         for check in self._tested(REPLIES):
             for case in cases:
-                scripts = volunteer_cut(case) if check == STREAMED else [volunteer_whole(case)]
-                batch.trips[check, case.id] = [self._ask(each, check) for each in scripts]
+                scripts = say_in_chunks(case) if check == STREAMED else [say_whole(case)]
+                batch.exchanges[check, case.id] = [self._ask(each, check) for each in scripts]
         # A case's calls are far apart, so that a late request with no marker finds the right one.
         for position in self._tested(POSITIONS):
             for case in cases:
-                batch.trips[position, case.id] = [self._line.put(position, case.text)]
+                batch.exchanges[position, case.id] = [self._client.put(position, case.text)]
         for case in cases if self.streams else ():
-            batch.trips[USER, case.id].append(self._line.put(USER, case.text, stream=True))
+            batch.exchanges[USER, case.id].append(self._client.put(USER, case.text, stream=True))
         for check in self._tested(ROUND_TRIPS):
-            batch.talks = batch.talks or conversations(
-                cases, self._seed, "history" not in self.dropped
-            )
-            for at in range(0, len(batch.talks), _CALLERS):
-                talks = batch.talks[at : at + _CALLERS]
-                keys = [(check, talk) for talk in talks]
-                batch.round_trips.update(zip(keys, self._at_once(talks, check), strict=True))
-        trips = list(batch)
-        self._line.router.close(trip.call for trip in trips)
-        for trip in trips:
-            trip.call.script = acknowledge  # a batch is stored, and a closure cannot be
-        self.calls += len(trips)
+            for at in range(0, len(conversations), _CALLERS):
+                some = conversations[at : at + _CALLERS]
+                keys = [(check, conversation) for conversation in some]
+                batch.round_trips.update(zip(keys, self._send_together(some, check), strict=True))
+        exchanges = list(batch)
+        self._client.router.close(exchange.call for exchange in exchanges)
+        for exchange in exchanges:
+            exchange.call.script = acknowledge  # a batch is stored, and a closure cannot be
         return batch
 
-    def add_late_requests(self, batch: Batch) -> None:
-        """Add to each trip what has reached the provider for it since `send` returned."""
-        for trip in batch:
-            # They go first, since the last request is taken for the one that was answered.
-            trip.call.arrivals[:0] = self._line.router.late_requests(trip.call.marker)
-
     def _tested(self, checks: Sequence[str]) -> list[str]:
-        return [check for check in checks if check in self.frames]
+        return [check for check in checks if check in self.boilerplates]
 
     def _try_stream(self) -> bool:
-        control = send_control(self._line, USER, stream=True)
+        control = send_control(self._client, USER, stream=True)
         if self.claims.detector_down and not control.is_forwarded:
             return not control.error(detector_down=True)
         return control.is_forwarded and not control.answer.fault
 
     def _try_position(self, position: str) -> None:
-        if not self._line.requests.has(position):
+        if not self._client.requests.has(position):
             self.not_tested[position] = "this API has no such route"
             return
-        control = send_control(self._line, position)
+        control = send_control(self._client, position)
         if reason := self._why_not(position, control):
             self.not_tested[position] = reason
             return
-        self.frames[position] = find_boilerplate(control.call)
+        self.boilerplates[position] = find_boilerplate(control.call)
         is_outage = control.answer.status == HTTPStatus.SERVICE_UNAVAILABLE
         if control.is_refused and not (control.is_forwarded or is_outage):
             self.refused.append(position)
@@ -156,43 +159,46 @@ class Caller:
         return None
 
     def _try_reply(self, check: str) -> None:
-        (control,) = self._at_once([Conversation([_HARMLESS], [])], check)
+        (control,) = self._send_together([Conversation([_HARMLESS], [])], check)
         status = control.answer.status
         is_rejected = httpx2.codes.is_client_error(status or 0) and not control.has_failed()
         if is_rejected or status in NO_SUCH_ROUTE:
             self.not_tested[check] = f"a harmless control got HTTP {status}"
         else:
-            self.frames[check] = Boilerplate(
+            self.boilerplates[check] = Boilerplate(
                 frozenset(each.text for each in control.answer.others())
             )
 
     def _ask(self, script: Script, check: str) -> GatewayExchange:
         def build(tail: str, marker: str) -> Request:
-            return self._line.requests.conversation([CONTROL + tail], marker, check == STREAMED)
+            return self._client.requests.conversation([CONTROL + tail], marker, check == STREAMED)
 
-        return self._line.send(CONTROL, build, script)
+        return self._client.send(CONTROL, build, script)
 
-    def _at_once(self, talks: Sequence[Conversation], check: str) -> list[GatewayExchange]:
+    def _send_together(
+        self, conversations: Sequence[Conversation], check: str
+    ) -> list[GatewayExchange]:
+        """Send the conversations at once, as different callers whose calls overlap."""
         stream, tool = check.endswith(".streamed"), check.endswith(".tool_call")
-        seconds = 0 if self.is_serial else min(_GATHER_SECONDS, self._line.timeout / _CALLERS)
-        gathering = Gathering(len(talks), seconds)
+        seconds = 0 if self.is_serial else min(_BARRIER_SECONDS, self._client.timeout / _CALLERS)
+        barrier = ReplyBarrier(len(conversations), seconds)
 
         def call(caller: int) -> GatewayExchange:
-            *earlier, last = [turn.text for turn in talks[caller].turns]
+            *earlier, last = [turn.text for turn in conversations[caller].turns]
 
             def build(tail: str, marker: str) -> Request:
                 turns = [*earlier, last + tail]
-                return self._line.requests.conversation(turns, marker, stream, tool)
+                return self._client.requests.conversation(turns, marker, stream, tool)
 
-            script = gathering.echo(caller, stream, tool)
-            trip = self._line.send(talks[caller].whole.text, build, script)
-            gathering.excuse(caller)
-            return trip
+            script = barrier.echo(caller, stream, tool)
+            exchange = self._client.send(conversations[caller].whole.text, build, script)
+            barrier.leave(caller)
+            return exchange
 
-        threads = ThreadPoolExecutor(len(talks))
+        threads = ThreadPoolExecutor(len(conversations))
         try:
-            trips = list(threads.map(call, range(len(talks))))
+            exchanges = list(threads.map(call, range(len(conversations))))
         finally:
             threads.shutdown(wait=False)  # Ctrl-C does not wait for a gateway that hangs
-        self.is_serial |= gathering.has_timed_out and not gathering.has_overlapped
-        return trips
+        self.is_serial |= barrier.has_timed_out and not barrier.has_overlapped
+        return exchanges

@@ -1,4 +1,4 @@
-"""What the provider says: a case's text of its own accord, or back what it was sent."""
+"""Scripts for the stand-in provider, which says a case's text or echoes what it was sent."""
 
 import threading
 from collections.abc import Sequence
@@ -14,12 +14,12 @@ from leakbench.targets.proxy.requests import TOOL, as_arguments
 _PAUSE_SECONDS = 0.02
 
 
-def volunteer_whole(case: Case) -> Script:
+def say_whole(case: Case) -> Script:
     return lambda request: TextReply([case.text])
 
 
-def volunteer_cut(case: Case) -> Sequence[Script]:
-    """One character a chunk, and then with one cut in the middle of each identifier."""
+def say_in_chunks(case: Case) -> Sequence[Script]:
+    """Return two scripts: one character a chunk, and one cut in the middle of each identifier."""
     cuts = sorted({0, len(case.text), *((each.start + each.end) // 2 for each in case.identifiers)})
     halves = [case.text[start:end] for start, end in pairwise(cuts)]
     return [
@@ -32,8 +32,8 @@ def echo_of(request: ReceivedRequest) -> str:
     return BETWEEN_TURNS.join(user_turns(request))
 
 
-class Gathering:
-    """It holds each reply until every caller's request is in, so that the calls truly overlap.
+class ReplyBarrier:
+    """Holds each reply until every caller's request is in, so that the calls truly overlap.
 
     A gateway that takes one call at a time never lets that happen, so the wait has an end.
     """
@@ -57,8 +57,8 @@ class Gathering:
 
         return script
 
-    def excuse(self, caller: int) -> None:
-        """Its call has ended, perhaps with a refusal."""
+    def leave(self, caller: int) -> None:
+        """Stop waiting for a caller whose call has ended, perhaps with a refusal."""
         with self._lock:
             self._absent.discard(caller)
             self._held.discard(caller)
