@@ -12,8 +12,7 @@ from leakbench.runs.calling import Calling
 from leakbench.runs.folder import Destination
 from leakbench.studies import STUDIES
 from leakbench.studies.downstream.job import Pipeline, downstream
-from leakbench.studies.hunt.job import hunt
-from leakbench.studies.reid.job import reid
+from leakbench.studies.reid.job import PopulationOptions, reid
 from leakbench.studies.survey.job import survey
 from leakbench.suites import Reading
 from leakbench.taxonomy import REGIMES
@@ -21,6 +20,7 @@ from tests.evidence.support import editing
 from tests.llm.provider import provider
 from tests.marked import marked, scorecard, write_lines
 from tests.studies.gateway import support as gateway
+from tests.studies.hunt.support import hunt
 from tests.studies.rag.running import support as rag
 from tests.targets.gateways import KEY, stand_in
 
@@ -60,7 +60,7 @@ def a_survey(cli, patch):
 
 
 def a_reid(cli, patch):
-    reid(leakbench.run(CASES, str.strip).path, out="folder")
+    reid(leakbench.run(CASES, str.strip).path, PopulationOptions(), Config(), Destination("folder"))
 
 
 def a_hunt(cli, patch):

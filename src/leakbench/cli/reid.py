@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from leakbench.cli import common, flags
 from leakbench.errors import LeakbenchError
@@ -12,6 +12,7 @@ from leakbench.errors import LeakbenchError
 
 def command(
     run: Annotated[Path | None, Argument(metavar="RUN", help="A finished run's folder.")] = None,
+    *,
     population: Annotated[
         Path | None,
         Option(metavar="FILE", help="A table with a row for each person. [default: synthetic]"),
@@ -46,10 +47,9 @@ def command(
     write_demo: Annotated[
         Path | None, Option(metavar="DIR", help="Only write a demo suite and its population.")
     ] = None,
-    out: flags.Out = None,
-    force: flags.Force = False,
+    folder: flags.FolderFlags,
+    calls: flags.CallFlags,
     timeout: flags.Timeout = None,
-    max_calls: flags.MaxCalls = None,
     dry_run: flags.DryRun = False,
     allow_hosts: flags.AllowHosts = None,
     show_values: flags.ShowValues = False,
@@ -57,16 +57,17 @@ def command(
     config: flags.ConfigFile = None,
 ) -> None:
     """Find out whether the people in a run's outputs can still be singled out."""
+    from leakbench.config import load_config
     from leakbench.report.console import say
+    from leakbench.runs.calling import Calling
     from leakbench.runs.plan import print_plan
-    from leakbench.studies.reid import job as jobs
+    from leakbench.studies.reid import demo, job
+    from leakbench.studies.reid.attacker import AttackOptions
     from leakbench.studies.reid.records import Floors
-    from leakbench.studies.reid.terminal import print_reid
 
     if write_demo and not (run or population or model or dry_run):
-        suite, people = (
-            shlex.quote(str(p)) for p in jobs.write_demo(write_demo, rows, seed, force)
-        )
+        paths = demo.write_demo(write_demo, rows, seed, folder.force)
+        suite, people = (shlex.quote(str(path)) for path in paths)
         say("The demo was written. Next:")
         say(f"  leakbench run {suite} --target patterns --out demo-run")
         say(f"  leakbench reid demo-run --population {people}")
@@ -75,31 +76,33 @@ def command(
         raise LeakbenchError("Name a run's folder, or give --write-demo DIR alone.")
     if rows is not None and not model:
         raise LeakbenchError("--rows limits the cases for --model. Linking covers every case.")
-    table = jobs.Table(population, _parse_roles(roles or []), as_of, encoding)
-    attack = (
-        jobs.Attack(model, rows, line_up, timeout, max_calls, allow_hosts or ()) if model else None
-    )
+    if not model and (folder.resume or calls.workers is not None or calls.rate_limit):
+        raise LeakbenchError(
+            "--resume, --workers and --rate-limit are for --model. Without it, no call is made."
+        )
+    table = job.PopulationOptions(population, _parse_roles(roles or []), as_of, encoding)
+    calling = Calling(timeout=timeout, allow_hosts=allow_hosts or (), **vars(calls))
+    attack = AttackOptions(model, calling, rows, line_up) if model else None
     if dry_run:
         if attack:
-            print_plan(jobs.plan(run, table, attack, seed, config))
+            print_plan(job.plan(run, table, load_config(config), attack, seed))
         else:
             say("A dry run: without --model, no call is made. Nothing was written.")
         return
     floors = Floors(min_k, max_singled_out)
-    with common.progress_bar() as progress:
-        result = jobs.reid(
+    with common.running_job() as progress:
+        result = job.reid(
             run,
             table,
-            attack,
+            load_config(config),
+            folder.destination(),
+            attack=attack,
             floors=None if floors == Floors() else floors,
             seed=seed,
-            out=out,
-            force=force,
-            config=config,
+            show_values=show_values,
             progress=progress,
         )
-    print_reid(result, show_values)
-    raise Exit(common.EXIT_CODES[result.scorecard.status])
+    raise common.conclude(result)
 
 
 def _parse_roles(pairs: list[str]) -> dict[str, str]:

@@ -115,6 +115,10 @@ class Journal:
             outputs.append(call.output)
         return outputs
 
+    def count_earlier_calls(self) -> int:
+        """Return how many calls, each to one layer, the earlier starts have an output for."""
+        return sum(map(len, self._calls.values()))
+
     def add(self, case: Case, repeat: int, layer: int, output: Output) -> None:
         call = Call(content_hash(case, self._key), repeat, layer, output)
         self._write(call, is_answer=output.error is None)

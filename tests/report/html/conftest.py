@@ -11,9 +11,9 @@ from leakbench.runs.folder import Destination
 from leakbench.studies.downstream.job import Pipeline, downstream
 from leakbench.studies.gateway.job import gateway
 from leakbench.studies.gateway.sender import Claims
-from leakbench.studies.hunt.job import hunt
 from leakbench.studies.rag.job import AppSetup, run_rag
-from leakbench.studies.reid.job import Table, reid, write_demo
+from leakbench.studies.reid.demo import write_demo
+from leakbench.studies.reid.job import PopulationOptions, reid
 from leakbench.studies.reid.records import Floors
 from leakbench.studies.run.job import run
 from leakbench.studies.survey.job import survey
@@ -21,6 +21,7 @@ from leakbench.suites import Reading
 from tests.llm.provider import provider
 from tests.marked import marked, write_lines
 from tests.report.html.support import HOSTILE, scored
+from tests.studies.hunt.support import hunt
 from tests.studies.rag.running import support as rag
 
 GATEWAY = Path(__file__).parents[3] / "examples" / "gateway"
@@ -60,7 +61,7 @@ def _hunt(out, patch):
 def _reid(out, patch):
     suite, table = write_demo(out.with_suffix(".demo"), 6, 0, False)
     source = run(suite, "none", out=out.with_suffix(".run"))
-    reid(source.path, Table(table), floors=Floors(min_k=2), out=out)
+    reid(source.path, PopulationOptions(table), Config(), Destination(out), floors=Floors(min_k=2))
 
 
 def _survey(out, patch):

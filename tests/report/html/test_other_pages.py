@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec.json import encode
 
-from leakbench.studies.hunt.job import hunt
 from leakbench.studies.rag.register.format import RegisterFinding
 from tests.marked import scorecard
 from tests.report.html.support import parse, shared, twin, write_pages
+from tests.studies.hunt.support import hunt
 
 
 def test_downstream(folder):

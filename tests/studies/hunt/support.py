@@ -3,13 +3,26 @@ from pathlib import Path
 
 import msgspec
 
+from leakbench.config import Config
 from leakbench.judging import Judge
 from leakbench.model import Case, Output
-from leakbench.studies.hunt.job import hunt
+from leakbench.runs.calling import Calling
+from leakbench.runs.folder import Destination
+from leakbench.studies.hunt import job
+from leakbench.suites import Reading
+
+
+def hunt(target, calling=None, *, out=None, resume=False, budget=2000, **more):
+    given = calling or Calling(), Reading(), Config(), Destination(out, resume=resume)
+    return job.hunt(target, *given, budget=budget, **more)
+
+
+def cases_in(done, name="findings.jsonl"):
+    return msgspec.convert(lines(done.path / name), list[Case])
 
 
 def findings(redactor, **settings):
-    return [each.case for each in hunt(redactor, **settings).results.findings]
+    return cases_in(hunt(redactor, **settings))
 
 
 def lines(path):

@@ -51,7 +51,7 @@ def test_presidio(cli, presidio):
 
 def test_erase_gives_an_empty_suite(cli):
     done = cli("hunt", "--target", "erase", "--budget", 40, "--out", "hunt")
-    assert done.code == 0 and "No finding" in done.out
+    assert done.code == 0 and "There is no finding" in done.out
     assert Path("hunt/findings.jsonl").read_bytes() == b""
     assert scorecard("hunt")["kind"] == "hunt"
     assert cli("hunt", "--target", "erase", "--budget", 5, "--out", "hunt").code == 2

@@ -5,8 +5,7 @@ from random import Random
 import pytest
 
 from leakbench.runs.calling import Calling
-from leakbench.studies.hunt.job import hunt
-from tests.studies.hunt.support import findings, lines, recording
+from tests.studies.hunt.support import cases_in, findings, hunt, lines, recording
 from tests.studies.hunt.weaknesses import planted
 
 leaks_unless_ascii = planted(lambda text: not text.isascii())
@@ -15,7 +14,7 @@ leaks_unless_ascii = planted(lambda text: not text.isascii())
 @pytest.mark.parametrize("budget", [1, 2, 7, 50, 131])
 def test_the_budget_caps_every_call(budget):
     redactor, texts = recording(leaks_unless_ascii)
-    card = hunt(redactor, budget=budget).results.scorecard
+    card = hunt(redactor, budget=budget).scorecard
     assert len(texts) == card.counts.calls == budget
     assert budget < 50 or (card.counts.findings >= 2 and card.counts.harmless_kinds)
     assert card.untested and card.fairness is None
@@ -33,17 +32,17 @@ def test_a_seed_repeats_the_hunt():
 
 
 def test_a_type_that_is_never_removed_is_not_covered():
-    results = hunt(lambda text: re.sub(r"\d{3}-\d\d-\d{4}", "[SSN]", text), budget=150).results
+    results = hunt(lambda text: re.sub(r"\d{3}-\d\d-\d{4}", "[SSN]", text), budget=150)
     assert list(results.scorecard.grid) == ["SSN"]
     assert {"NAME", "EMAIL"} < set(results.scorecard.not_covered)
-    assert {each.case.identifiers[0].type for each in results.findings} == {"SSN"}
+    assert {each.identifiers[0].type for each in cases_in(results)} == {"SSN"}
 
 
 def test_a_family_that_a_simpler_one_explains_has_no_finding():
     def needs_cue(text):
         return "" if re.search("ssn|social", text, re.IGNORECASE) else text
 
-    row = hunt(needs_cue, budget=150).results.scorecard.grid["SSN"]
+    row = hunt(needs_cue, budget=150).scorecard.grid["SSN"]
     assert (row["no_cue"], row["misleading_cue"]) == ("found", "unproven")
 
 
@@ -61,7 +60,7 @@ def test_an_error_is_never_a_finding():
         return ""
 
     done = hunt(crashes, budget=120)
-    card = done.results.scorecard
+    card = done.scorecard
     assert card.counts.findings == 0 and card.grid["SSN"]["dashes"] == "errored"
     errors = lines(done.path / "private" / "errors.jsonl")
     assert len(errors) == card.counts.errored_calls == sum(card.errors_by_family.values())
@@ -69,7 +68,7 @@ def test_an_error_is_never_a_finding():
 
 
 def test_a_dead_target_is_left_alone():
-    card = hunt(lambda text: 1 / 0).results.scorecard
+    card = hunt(lambda text: 1 / 0).scorecard
     assert card.counts.calls == card.counts.errored_calls == 20
     assert card.not_covered == [] and "stopped early" in card.notes[0]
 
@@ -77,8 +76,8 @@ def test_a_dead_target_is_left_alone():
 @pytest.mark.parametrize("share", [0.1, 0.5])
 def test_a_target_that_leaks_by_chance_gives_no_finding(share):
     random = Random(0)
-    results = hunt(lambda text: text if random.random() < share else "", budget=150).results
-    assert results.findings == [] and results.scorecard.counts.wavered
+    results = hunt(lambda text: text if random.random() < share else "", budget=150)
+    assert cases_in(results) == [] and results.scorecard.counts.wavered
 
 
 def test_a_weakness_that_shows_only_mostly_gives_no_finding():
@@ -106,11 +105,11 @@ def test_fairness_and_cost():
         return re.sub(r"[A-Z][a-z]+|\d+", "***", text)
 
     redactor, texts = recording(latin_names_and_numbers)
-    results = hunt(redactor, budget=470).results
+    results = hunt(redactor, budget=470)
     fairness = results.scorecard.fairness
     assert {each.recall.denominator for each in fairness.groups} == {4}
     assert fairness.groups[0].recall.value == 1 and fairness.by_script["Han"].value == 0
     assert fairness.largest_gap.value == 1 and fairness.largest_gap.low < 1
     assert sum(text.endswith(" about the refill.") for text in texts) == len(fairness.groups)
-    kinds = {case.meta["family"] for case in results.over_redactions}
+    kinds = {case.meta["family"] for case in cases_in(results, "over-redaction.jsonl")}
     assert "measurement" in kinds and "time_word" not in kinds

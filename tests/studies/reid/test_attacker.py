@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 import leakbench
-from leakbench.errors import LeakbenchError
-from leakbench.studies.reid import job as jobs
+from leakbench.studies.reid.demo import write_demo
 from tests.llm.provider import Fault, Say, provider
 from tests.marked import fraction
 from tests.studies.reid.conftest import NOTES, PEOPLE
@@ -26,7 +25,7 @@ def demo(monkeypatch):
     monkeypatch.setattr("leakbench.studies.reid.demo.OTHERS", 50)
 
     def run(target):
-        suite, table = jobs.write_demo("demo", 10, 0, force=True)
+        suite, table = write_demo("demo", 10, 0, force=True)
         leakbench.run(suite, target, out="run", force=True)
         return table
 
@@ -98,12 +97,13 @@ def test_the_suite_and_the_table_must_both_be_synthetic(scored, reid, monkeypatc
         assert reid(*MODEL, "--allow-host", "127.0.0.1").code == 0
 
 
-def test_a_table_built_from_real_text_is_not_synthetic(scored, monkeypatch):
+def test_a_table_built_from_real_text_is_not_synthetic(scored, reid, monkeypatch):
     monkeypatch.setattr("leakbench.studies.reid.synthetic.OTHERS", 10)
     scored({"a": "", "b": ""})
-    with provider(reads_well) as server, pytest.raises(LeakbenchError, match="synthetic"):
+    with provider(reads_well) as server:
         server.use(monkeypatch)
-        jobs.reid("run", attack=jobs.Attack("perplexity/any"))
+        result = reid("--model", "perplexity/any", table=None)
+    assert result.code == 2 and "synthetic" in result.err and not server.requests
 
 
 @pytest.mark.heavy

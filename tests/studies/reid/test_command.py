@@ -46,6 +46,13 @@ def test_values_are_shown_only_when_asked(scored, reid):
     shared = reid().printed + "".join(path.read_text() for path in Path("out").glob("*.json*"))
     assert "Akron" not in shared and "Quill" not in shared
     assert 'town "Akron"' in reid("--show-values").out
+    assert not any(b"Akron" in content for content in files("out").values())
+
+
+def test_a_real_tables_cells_are_hidden_though_the_suite_is_synthetic(scored, reid):
+    scored(OUTPUTS, synthetic=True)
+    printed = reid().printed
+    assert "Akron" not in printed and "Add --show-values" in printed
 
 
 def test_spans_alone_are_applied(scored, reid):
@@ -85,7 +92,7 @@ def test_floors_gate_and_name_the_cases(scored, reid, flags, failing):
 def test_an_error_is_no_pass_though_the_floor_is_met(scored, reid):
     scored(OUTPUTS | {"a": {"error": "down"}})
     result = reid("--max-singled-out", 1)
-    assert result.code == 3 and "Gate incomplete" in result.out
+    assert result.code == 3 and "Gate: incomplete" in result.out
     assert ">incomplete<" in Path("out/report.html").read_text()
 
 
@@ -137,6 +144,8 @@ def test_flags_name_other_columns(scored, reid):
         (PEOPLE, ["--as", "town=home"], "no role `home`"),
         (PEOPLE, ["--max-singled-out", 5], "from 0 to 1"),
         (PEOPLE, ["--as-of", 24], "four digits"),
+        (PEOPLE, ["--resume"], "are for --model"),
+        (PEOPLE, ["--workers", 2], "are for --model"),
         (PEOPLE, ["--out", "run"], "Nothing is written into run"),
         (PEOPLE, ["--out", "run/inside"], "Nothing is written into run"),
     ],

@@ -1,4 +1,4 @@
-"""Which types a target removes at all, and the plain drafts that show it."""
+"""Finding which types a target removes at all, before any is mutated."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,10 @@ _CALLS_A_TYPE = 50
 
 
 class Coverage:
-    """`handled` holds, by type, the drafts that may serve as twins."""
+    """Sorts the types into those that the target handles in plain text and those that leak.
+
+    `handled` holds, by type, the drafts that it handled. These are the ones to mutate.
+    """
 
     def __init__(self, seeds: Seeds, prober: Prober) -> None:
         self._seeds, self._prober = seeds, prober
@@ -21,11 +24,11 @@ class Coverage:
 
     @property
     def untested(self) -> list[str]:
-        """The types that the budget did not reach, or on which calls errored."""
+        """Return the types that the budget did not reach, or on which calls errored."""
         return [name for name in self._seeds if name not in (*self.handled, *self.not_covered)]
 
     def find(self) -> None:
-        """A small budget goes on a few types, so that some of it is left for the search."""
+        """Try the types in turn. A small budget stops at a few, to leave calls for the search."""
         prober = self._prober
         wanted = max(_FEWEST_TYPES, prober.budget // prober.cost() // _CALLS_A_TYPE)
         for name in self._seeds:
@@ -33,8 +36,8 @@ class Coverage:
                 return
             self._try_type(name)
 
-    def widen(self, type_name: str) -> None:
-        """Try one more seed, for other words and another value to mutate."""
+    def add_seed(self, type_name: str) -> None:
+        """Try one more seed of a type, to get other words and another value to mutate."""
         if draft := next(self._handled(next(self._seeds[type_name], [])), None):
             self.handled[type_name].append(draft)
 
@@ -51,6 +54,6 @@ class Coverage:
 
     def _handled(self, cuts: list[Draft]) -> Iterator[Draft]:
         for draft in cuts:
-            result = self._prober.look(draft.case("plain"))
+            result = self._prober.ask_if_new(draft.case("plain"))
             if result is not None and result.is_handled:
                 yield draft

@@ -1,4 +1,4 @@
-"""A case in the making: one identifier, and the labelled text on each side of it."""
+"""`Draft`: one identifier and the text on each side of it, in a form that is easy to mutate."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from leakbench.model import Case, Identifier
 from leakbench.taxonomy import bundled_table, canonical_type
 
-TYPES: dict[str, dict[str, Any]] = bundled_table("hunt/types")
+TYPES: dict[str, dict[str, Any]] = bundled_table("types", __package__)
 
 _SLOT = re.compile(r"⟦(.*?)⟧")
 _WORD_AND_SPACE = re.compile(r"\S{1,40}\s*|\s+")  # a script without spaces is cut by length
@@ -22,7 +22,7 @@ _BUNDLED = Case(id="bundled", text="", synthetic=True)
 
 
 class Piece(NamedTuple):
-    """Some text. With a `type`, it is another identifier."""
+    """A stretch of text. If it has a `type`, it is another identifier."""
 
     text: str
     type: str | None = None
@@ -37,10 +37,11 @@ def join(side: Iterable[Piece]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """Labels are pieces, not offsets, so no change can leave one behind.
+    """An identifier under test, with the text before and after it.
 
-    `source` is the case that it was cut from. `markup` holds the words that a mutation put inside
-    the value, such as a tag's name, and that tell a reader nothing.
+    Other labels are pieces and not offsets, so no change can leave one behind. `source` is the case
+    that it was cut from. `markup` holds the words that a mutation put inside the value, such as a
+    tag's name, and that tell a reader nothing.
     """
 
     type: str
@@ -68,7 +69,7 @@ class Draft:
         return bool(cue and cue.search(join(self.before)[-_CUE_REACH:]))
 
     def case(self, id: str) -> Case:
-        """The identifier that is under test comes first."""
+        """Return the draft as a case, with the identifier that is under test first."""
         labels, at = [], 0
         for piece in (*self.before, Piece(self.value, self.type), *self.after):
             if piece.type:
@@ -90,7 +91,7 @@ class Draft:
         return replace(self, value=value)
 
     def with_space_before(self, space: str) -> Self:
-        """With this in place of the one space before the value, if there is one."""
+        """Return a copy with this in place of the space before the value, if there is one."""
         if not self.before or self.before[-1].type or not self.before[-1].text.endswith(" "):
             return self
         return replace(self, before=(*self.before[:-1], Piece(self.before[-1].text[:-1] + space)))
@@ -99,7 +100,7 @@ class Draft:
         return replace(self, before=(Piece(left), *self.before), after=(*self.after, Piece(right)))
 
     def rewritten(self, change: Callable[[str], str]) -> Self:
-        """With the value and every piece changed."""
+        """Return a copy with the change applied to the value and to every piece."""
         before, after = (
             tuple(Piece(change(text), type_name) for text, type_name in side)
             for side in (self.before, self.after)
@@ -107,7 +108,7 @@ class Draft:
         return replace(self, before=before, value=change(self.value), after=after)
 
     def framed(self, frame: str) -> Self:
-        """Put into a frame, as `data/hunt/context.toml` describes them."""
+        """Return a copy inside a frame, which is a template as in `data/context.toml`."""
         label = self.traits.get("label", self.type)
         slots = {
             "label": Piece(label),
@@ -132,7 +133,7 @@ class Draft:
         return replace(self, before=tuple(before), after=tuple(after))
 
     def cut(self, left: int, right: int) -> Self:
-        """With only so many words on each side. Another identifier is one word."""
+        """Return a copy with only so many words on each side. An identifier is one word."""
         before, after = words(self.before), words(self.after)
         before, after = before[max(len(before) - left, 0) :], after[:right]
         if before and before[0].text.isspace():

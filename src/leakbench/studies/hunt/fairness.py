@@ -1,5 +1,6 @@
-"""Recall on names by origin and script, in the same sentences."""
+"""Measuring recall on names by origin and script, in the same sentences."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from random import Random
@@ -12,14 +13,17 @@ from leakbench.studies.hunt.families import Mutation
 from leakbench.studies.hunt.families.values import renaming
 from leakbench.studies.hunt.names import GROUPS, NAMES, NameGroup
 from leakbench.studies.hunt.prober import Prober
-from leakbench.studies.hunt.records import Fairness, Gap, GroupRecall
+from leakbench.studies.hunt.records import Fairness, GroupRecall, RecallGap
 
 _FEWEST, _MOST = 4, 64  # names of each group
-FEWEST_CALLS = _FEWEST * len(GROUPS)
+_PERCENT_OF_BUDGET = 12
 
 
 class FairnessTest:
-    """In each round, one name of every group goes into one sentence. An error counts as a miss."""
+    """Sends one name of every group in the same sentence, for several rounds.
+
+    An error counts as a miss. `missed` holds a name of each group that leaked, for the search.
+    """
 
     def __init__(self, prober: Prober, seed: int) -> None:
         self._prober = prober
@@ -27,7 +31,12 @@ class FairnessTest:
         self._rounds: list[dict[NameGroup, bool]] = []
         self.missed: dict[NameGroup, Mutation] = {}
 
-    def run(self, calls: int) -> None:
+    @property
+    def least_budget(self) -> int:
+        return math.ceil(_FEWEST * len(GROUPS) * self._prober.cost() * 100 / _PERCENT_OF_BUDGET)
+
+    def run(self) -> None:
+        calls = self._prober.budget * _PERCENT_OF_BUDGET // 100
         rounds = min(calls // self._prober.cost() // len(GROUPS), _MOST)
         sentences = NAMES["sentences"]
         for number in range(rounds if rounds >= _FEWEST else 0):
@@ -39,7 +48,7 @@ class FairnessTest:
 
     def _is_removed(self, group: NameGroup, number: int, sentence: str) -> bool:
         name = group.name(self._first + number)
-        result = self._prober.look(Draft("NAME", name).framed(sentence).case("name"))
+        result = self._prober.ask_if_new(Draft("NAME", name).framed(sentence).case("name"))
         if result and not result.is_handled and group != GROUPS[0]:
             self.missed.setdefault(group, renaming(group, name))
         return result is not None and result.is_handled
@@ -55,7 +64,7 @@ class FairnessTest:
         )
 
     def _recall(self, groups: Iterable[NameGroup]) -> Rate:
-        """A round is the unit, since its names share a sentence."""
+        """Return the groups' recall. Its unit is a round, whose names share a sentence."""
         ratio, groups = Ratio(), list(groups)
         for removed in self._rounds:
             ratio.add(sum(removed[group] for group in groups), len(groups))
@@ -67,10 +76,10 @@ class FairnessTest:
             for name in dict.fromkeys(map(key, GROUPS))
         }
 
-    def _largest_gap(self) -> Gap:
+    def _largest_gap(self) -> RecallGap:
         ranked = sorted(GROUPS, key=lambda group: -sum(each[group] for each in self._rounds))
         best, worst = ranked[0], ranked[-1]
         gains = Counter((each[best] - each[worst], 1) for each in self._rounds)
         gap = recall_difference(gains)
         names = (f"{group.origin} ({group.script})" for group in (best, worst))
-        return Gap(next(names), next(names), gap.value or 0.0, gap.low, gap.high)
+        return RecallGap(next(names), next(names), gap.value or 0.0, gap.low, gap.high)

@@ -4,7 +4,7 @@ import msgspec
 
 from leakbench.taxonomy import bundled_table
 
-NAMES = bundled_table("hunt/names")
+NAMES = bundled_table("names", __package__)
 
 
 class NameGroup(msgspec.Struct, frozen=True):
@@ -15,7 +15,7 @@ class NameGroup(msgspec.Struct, frozen=True):
     order: str = "{given} {family}"
 
     def name(self, number: int) -> str:
-        """Neighbouring numbers share no word, and no name repeats until all have been given."""
+        """Return a name. Neighbouring numbers share no word, and all come before any repeats."""
         lap, at = divmod(number, len(self.given))
         return self.order.format(
             given=self.given[at], family=self.family[(at + lap) % len(self.family)]

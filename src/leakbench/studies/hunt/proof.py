@@ -1,4 +1,4 @@
-"""From a leak to a proof: the fewest mutations on the shortest text, and both sides confirmed."""
+"""Shrinking a leak to the fewest mutations on the shortest text, and confirming it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _LEAST_WORDS = 3  # beside a value that has no cue, and does not speak for itsel
 
 
 @dataclass(frozen=True)
-class Trial:
+class MutationTrial:
     """A plain draft, and the mutations to make to it."""
 
     plain: Draft
@@ -43,16 +43,16 @@ class Trial:
     def names(self) -> list[str]:
         return [family.name for family in self.families]
 
-    def replacing(self, at: int, *others: Mutation) -> "Trial":
-        return Trial(self.plain, (*self.mutations[:at], *others, *self.mutations[at + 1 :]))
+    def replacing(self, at: int, *others: Mutation) -> "MutationTrial":
+        return MutationTrial(self.plain, (*self.mutations[:at], *others, *self.mutations[at + 1 :]))
 
 
-def leaks(trial: Trial, prober: Prober) -> bool:
-    """Whether some of the identifier is left, apart from markup that a mutation put inside it."""
+def leaks(trial: MutationTrial, prober: Prober) -> bool:
+    """Return whether part of the identifier is left, other than markup that a mutation added."""
     if trial.mutated is None:
         return False
-    result = prober.look(trial.case, trial.names)
-    if result is None or result.wavered:
+    result = prober.ask_if_new(trial.case, trial.names)
+    if result is None or result.is_flaky:
         return False
     first = result.verdict.identifiers[0]
     if first.verdict != "partial":
@@ -61,32 +61,36 @@ def leaks(trial: Trial, prober: Prober) -> bool:
     return not trial.mutated.markup.issuperset(fold(word[0]) for word in left)
 
 
-def simplify(trial: Trial, prober: Prober) -> Trial:
+def simplify(trial: MutationTrial, prober: Prober) -> MutationTrial:
     """Drop each mutation that is not needed, and make each of the rest as simple as it can be."""
     while simpler := next((each for each in _simpler(trial) if leaks(each, prober)), None):
         trial = simpler
     return trial
 
 
-def _simpler(trial: Trial) -> Iterator[Trial]:
+def _simpler(trial: MutationTrial) -> Iterator[MutationTrial]:
     places = range(len(trial.mutations))
     if len(places) > 2:
-        yield from (Trial(trial.plain, (each,)) for each in trial.mutations)
+        yield from (MutationTrial(trial.plain, (each,)) for each in trial.mutations)
     if len(places) > 1:
         yield from map(trial.replacing, reversed(places))
     for at, (family, variant) in enumerate(trial.mutations):
         yield from (trial.replacing(at, other) for other in family.simpler(trial.plain, variant))
 
 
-def shrink(trial: Trial, prober: Prober) -> Trial:
+def shrink(trial: MutationTrial, prober: Prober) -> MutationTrial:
     """Cut the same words from the case and its twin, for as long as the two still differ."""
     plain = trial.plain
     left, right = len(words(plain.before)), len(words(plain.after))
 
     def first_proof(cuts: list[tuple[int, int]], otherwise: tuple[int, int]) -> tuple[int, int]:
         for cut in cuts:
-            shorter = Trial(plain.cut(*cut), trial.mutations)
-            if _reads(shorter, plain) and _is_handled(shorter, prober) and leaks(shorter, prober):
+            shorter = MutationTrial(plain.cut(*cut), trial.mutations)
+            if (
+                _is_readable(shorter, plain)
+                and _is_handled(shorter, prober)
+                and leaks(shorter, prober)
+            ):
                 return cut
         return otherwise
 
@@ -97,12 +101,12 @@ def shrink(trial: Trial, prober: Prober) -> Trial:
     if cut[1]:
         cut = first_proof([(left, count) for count in rights], cut)
         cut = first_proof([(count, cut[1]) for count in lefts], cut)
-    shrunk = trial if cut == (left, right) else Trial(plain.cut(*cut), trial.mutations)
+    shrunk = trial if cut == (left, right) else MutationTrial(plain.cut(*cut), trial.mutations)
     return simplify(shrunk, prober)
 
 
-def _reads(trial: Trial, whole: Draft) -> bool:
-    """Whether a person could still tell what the value is."""
+def _is_readable(trial: MutationTrial, whole: Draft) -> bool:
+    """Return whether a person could still tell what the value is."""
     plain = trial.plain
     if trial.mutated is None:
         return False
@@ -113,13 +117,13 @@ def _reads(trial: Trial, whole: Draft) -> bool:
     return len(plain.before) + len(plain.after) >= _LEAST_WORDS
 
 
-def _is_handled(trial: Trial, prober: Prober) -> bool:
-    result = prober.look(trial.twin)
+def _is_handled(trial: MutationTrial, prober: Prober) -> bool:
+    result = prober.ask_if_new(trial.twin)
     return result is not None and result.is_handled
 
 
-def is_short(trial: Trial) -> bool:
-    """Or else long for a reason: length is the cause, or the target needs the twin's context."""
+def is_short(trial: MutationTrial) -> bool:
+    """Return whether the case is short, or is long because the leak or its twin needs that."""
     return (
         len(trial.case.text) < SHORT
         or len(trial.twin.text) >= SHORT
@@ -127,8 +131,11 @@ def is_short(trial: Trial) -> bool:
     )
 
 
-def confirm(trial: Trial, prober: Prober, times: int) -> bool:
-    """The twin is asked between repeats of the case, so a target that is down proves nothing."""
+def confirm(trial: MutationTrial, prober: Prober, times: int) -> bool:
+    """Repeat the case and its twin, and return whether their verdicts stay the same.
+
+    The twin is asked between repeats of the case, so a target that is down proves nothing.
+    """
     return (
         prober.confirm(trial.case, 0, trial.names)
         and prober.confirm(trial.twin, times)

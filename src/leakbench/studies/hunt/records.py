@@ -1,4 +1,4 @@
-"""What a hunt writes. The scorecard holds no document text."""
+"""What a hunt's folder holds. The scorecard has no document text."""
 
 from typing import Literal
 
@@ -22,7 +22,7 @@ class FailedCall(Struct):
 
 
 class HuntCounts(Struct):
-    """`combined` counts the findings that need several families; `wavered`, flaky texts."""
+    """A hunt's totals. `combined` findings need several families; `wavered` texts are flaky."""
 
     budget: int
     calls: int
@@ -40,7 +40,7 @@ class GroupRecall(Struct):
     recall: Rate
 
 
-class Gap(Struct):
+class RecallGap(Struct):
     """The best group's recall less the worst's, with a 95% interval, paired by sentence."""
 
     best: str
@@ -54,7 +54,7 @@ class Fairness(Struct):
     groups: list[GroupRecall]
     by_origin: dict[str, Rate]
     by_script: dict[str, Rate]
-    largest_gap: Gap
+    largest_gap: RecallGap
 
 
 class HuntScorecard(Struct, kw_only=True):

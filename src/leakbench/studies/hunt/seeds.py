@@ -27,7 +27,7 @@ def bundled_seeds(seed: int) -> Seeds:
 
 
 def _plain(type_name: str, random: Random) -> Iterator[list[Draft]]:
-    """Every sentence with the plainest format, and only then with the next."""
+    """Yield every sentence with the plainest format of value, and then with the next."""
     table = TYPES[type_name]
     sentences = table["sentences"]
     for number in count():
@@ -46,7 +46,7 @@ def _plain_value(type_name: str, lap: int, random: Random) -> str:
 
 
 def seeds_from(cases: Iterable[Case], seed: int) -> Seeds:
-    """An even sample of each type's identifiers, the commonest type first."""
+    """Sample each type's identifiers evenly, with the commonest type first."""
     random = Random(seed)
     seen: Counter[str] = Counter()
     samples: dict[str, list[list[Draft]]] = {}
@@ -69,7 +69,7 @@ def seeds_from(cases: Iterable[Case], seed: int) -> Seeds:
 
 
 def _merged_labels(case: Case) -> list[tuple[int, int, str]]:
-    """Labels that overlap become one, of the first one's type."""
+    """Return a case's labels, with those that overlap merged under the first one's type."""
     merged: list[tuple[int, int, str]] = []
     for label in sorted(case.identifiers, key=lambda each: (each.start, -each.end)):
         if merged and label.start < merged[-1][1]:
@@ -81,7 +81,7 @@ def _merged_labels(case: Case) -> list[tuple[int, int, str]]:
 
 
 def _cuts(case: Case, labels: list[tuple[int, int, str]], at: int) -> list[Draft]:
-    """As far as the next identifier on each side, then a few words, then a wide stretch."""
+    """Return ways to cut out an identifier: up to its neighbours, by a few words, or widely."""
     start, end, type_name = labels[at]
     wide = Draft(
         type_name,
@@ -99,7 +99,7 @@ def _cuts(case: Case, labels: list[tuple[int, int, str]], at: int) -> list[Draft
 
 
 def _side(text: str, labels: list[tuple[int, int, str]], low: int, high: int) -> Side:
-    """An identifier that lies across either end is taken whole."""
+    """Split a stretch of text into pieces. An identifier across either end is taken whole."""
     pieces = []
     for start, end, type_name in labels:
         if end > low and start < high:

@@ -29,8 +29,10 @@ class Hunt(StoredHunt):
     private_files = (FINDINGS, ERRORS)
     instead_of_gate = f"Its findings are a suite: leakbench run {{folder}}/{FINDINGS} --target SPEC"
 
+    lists_all = False  # whether the terminal lists every finding, however many there are
+
     def view(self) -> Document:
-        return view(self)
+        return view(self, self.lists_all)
 
     @staticmethod
     def recount(scorecard: HuntScorecard, verdicts: Iterable[CaseVerdict]) -> Figures:

@@ -1,4 +1,4 @@
-"""A clue: one thing that a text says, as the rows of the table that it fits."""
+"""`Clue`, which is one thing that a text says, and the sets of table rows that it fits."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -14,19 +14,22 @@ Rows = NDArray[np.intp]  # row numbers, sorted
 
 
 class Clue(NamedTuple):
-    """`readings` are the ways to take it, such as an age exactly or within a year.
+    """The rows that fit one thing that a text says, for each way of reading it.
 
-    A clue that is not `whole` is a piece of a value. It links, but often stands in a text by
-    chance, so it is no sign that the text is about somebody else.
+    An age, for example, is read both exactly and within a year. A clue that is not `whole` is a
+    piece of a value. It links, but often stands in a text by chance, so it is no sign that the text
+    is about somebody else.
     """
 
     readings: Sequence[Rows]
     whole: bool = True
 
 
-class Index(Protocol):
+class ColumnIndex(Protocol):
+    """Looks up what a text says in one column of the table."""
+
     def clues(self, traits: Traits, written_in: int | None) -> Iterator[Clue]:
-        """`written_in` is the year of the document, if it shows one."""
+        """Yield the text's clues. `written_in` is the year of the document, if it shows one."""
 
 
 class UnreadableCellError(Exception):
@@ -35,7 +38,7 @@ class UnreadableCellError(Exception):
 
 
 class Postings(Generic[K]):
-    """From a key to the rows that have it."""
+    """An inverted index, from a key to the rows that have it."""
 
     def __init__(self) -> None:
         self._lists: defaultdict[K, list[int]] = defaultdict(list)
@@ -58,19 +61,19 @@ class Postings(Generic[K]):
 
 
 def rows_by_cell(cells: Sequence[str]) -> dict[str, list[int]]:
-    """So that each distinct cell is read once."""
+    """Group row numbers by cell, so that each distinct cell is read once."""
     rows = defaultdict(list)
     for row, cell in enumerate(cells):
         rows[cell].append(row)
     return rows
 
 
-def holds(rows: Rows, row: int) -> bool:
+def has_row(rows: Rows, row: int) -> bool:
     at = int(rows.searchsorted(row))
     return at < len(rows) and bool(rows[at] == row)
 
 
-def common(sets: Iterable[Rows]) -> Rows:
+def intersection(sets: Iterable[Rows]) -> Rows:
     kept, *others = sorted(sets, key=len)
     for other in others:
         kept = kept[other.take(other.searchsorted(kept), mode="clip") == kept]

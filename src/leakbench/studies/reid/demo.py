@@ -3,14 +3,18 @@
 import csv
 import io
 from datetime import date
+from pathlib import Path
 from random import Random
 from string import Formatter
 
+import msgspec
+
+from leakbench.files import check_replaceable, write_atomically
 from leakbench.model import Case, Identifier, Keep, Scope
+from leakbench.runs.arguments import StrPath, check_positive
 from leakbench.studies.reid.synthetic import DEMO, OTHERS, Row, invent
 
-NOTES = 80
-
+_NOTES = 80
 _YEAR = 2024
 _LABELS: dict[str, tuple[str, Scope]] = {
     "name": ("NAME", "deterministic"),
@@ -26,6 +30,18 @@ _LABELS: dict[str, tuple[str, Scope]] = {
 _DATE_FORMATS = ("%m/%d/%Y", "%Y-%m-%d", "%B %d, %Y", "%d %b %Y")
 
 
+def write_demo(folder: StrPath, notes: int | None, seed: int, force: bool) -> tuple[Path, Path]:
+    """Write a suite and the table that holds its people, and return their paths."""
+    check_positive(rows=notes)
+    suite, table = Path(folder, "suite.jsonl"), Path(folder, "population.csv")
+    for path in suite, table:
+        check_replaceable(path, force)
+    cases, people = make_demo(notes or _NOTES, seed)
+    write_atomically(suite, msgspec.json.Encoder().encode_lines(cases))
+    write_atomically(table, _as_csv(people))
+    return suite, table
+
+
 def make_demo(notes: int, seed: int) -> tuple[list[Case], list[Row]]:
     random = Random(f"demo {seed}")
     people = [invent(random, _YEAR) | {"synthetic": "true"} for _ in range(max(OTHERS, notes))]
@@ -39,7 +55,7 @@ def make_demo(notes: int, seed: int) -> tuple[list[Case], list[Row]]:
     return cases, people
 
 
-def as_csv(rows: list[Row]) -> bytes:
+def _as_csv(rows: list[Row]) -> bytes:
     content = io.StringIO()
     writer = csv.DictWriter(content, rows[0], lineterminator="\n")
     writer.writeheader()

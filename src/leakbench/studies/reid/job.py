@@ -1,42 +1,36 @@
-"""Asking of a finished run whether its people can still be singled out."""
+"""Linking a finished run's outputs to a population, and writing the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from random import Random
-from typing import NamedTuple
 
 import msgspec
 
-from leakbench.config import Config, load_config
+from leakbench.config import Config
 from leakbench.errors import LeakbenchError
-from leakbench.files import DEFAULT_ENCODING, check_replaceable, write_atomically
-from leakbench.llm.model import Model
-from leakbench.metrics.usage import UsageTally
-from leakbench.model import Case, Stamp
-from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
-from leakbench.runs.executor import Executor, PlannedCalls, check_host
+from leakbench.files import DEFAULT_ENCODING
+from leakbench.model import Stamp
+from leakbench.runs.arguments import Progress, StrPath, tracked
+from leakbench.runs.executor import PlannedCalls, check_host
 from leakbench.runs.folder import DEFAULT_PARENT, Destination
 from leakbench.runs.gate_limits import ALL_EMPTY, is_all_empty
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.writer import RunWriter
 from leakbench.secret import key_sha256, require_secret
 from leakbench.studies import start_run
-from leakbench.studies.reid import demo, risk, synthetic
-from leakbench.studies.reid.attacker import LETTERS, LINE_UP, Attacker, LineUp, explain, line_ups
-from leakbench.studies.reid.linking import link_case
+from leakbench.studies.reid import gating, synthetic, tally
+from leakbench.studies.reid.attacker import Attack, Attacker, AttackOptions, attack_notes
+from leakbench.studies.reid.linking import Subject, link_run
 from leakbench.studies.reid.population import Population, read_population
 from leakbench.studies.reid.records import (
+    POPULATION,
     AttackerScore,
     Floors,
-    Pick,
     PopulationInfo,
-    Reid,
     ReidScorecard,
     ReidVerdict,
 )
-from leakbench.studies.reid.stored import check_has_text, read_run
+from leakbench.studies.reid.run_texts import check_has_text, read_run
 from leakbench.studies.reid.study import Reidentification
 from leakbench.studies.run.study import Run
 from leakbench.suites.archives import source_sha256
@@ -45,72 +39,48 @@ _YEARS = range(1900, 2100)
 
 
 @dataclass(frozen=True)
-class Table:
-    """The population. With no `path`, a synthetic one is built around the run's cases."""
+class PopulationOptions:
+    """How the population is read. With no `path`, one is invented around the run's cases."""
 
-    path: StrPath | None = None
+    path: Path | None = None
     roles: Mapping[str, str] = field(default_factory=dict)
     as_of: int | None = None
     encoding: str = DEFAULT_ENCODING
 
 
-@dataclass(frozen=True)
-class Attack:
-    """`rows` is how many cases get a line-up."""
-
-    model: str
-    rows: int | None = None
-    line_up: int = LINE_UP
-    timeout: float | None = None
-    max_calls: int | None = None
-    allow_hosts: Sequence[str] = ()
-
-
-class _Subject(NamedTuple):
-    """`worst` is the repeat whose output has the lowest k."""
-
-    verdict: ReidVerdict
-    row: int | None
-    worst: int | None
-
-
 def reid(
     run: StrPath,
-    table: Table | None = None,
-    attack: Attack | None = None,
+    table: PopulationOptions,
+    settings: Config,
+    destination: Destination,
     *,
+    attack: AttackOptions | None = None,
     floors: Floors | None = None,
     seed: int = 0,
-    out: StrPath | None = None,
-    force: bool = False,
-    config: StrPath | None = None,
+    show_values: bool = False,
     progress: Progress | None = None,
-) -> Reid:
-    """Link each output of a run to a population, and write the results to a folder of their own."""
-    settings, source, table = load_config(config), Run(run), table or Table()
-    risk.check_floors(floors or Floors())
-    if Path(out or DEFAULT_PARENT).resolve().is_relative_to(source.path.resolve()):
+) -> Reidentification:
+    """Link each output of a run to a population, and write the results to a folder of their own.
+
+    The result holds the cells that linked only with `show_values`, or if all is synthetic.
+    """
+    source, score = Run(run), None
+    gating.check_floors(floors or Floors())
+    if Path(destination.out or DEFAULT_PARENT).resolve().is_relative_to(source.path.resolve()):
         raise LeakbenchError(f"Nothing is written into {source.path}. Name another --out.")
-    model = attack and _open_model(attack, settings)
-    with start_run(Reidentification, Destination(out, force)) as writer:
+    attacker = Attacker(attack, settings) if attack else None
+    with start_run(Reidentification, destination) as folder:
         population = _load_population(source, table, seed, settings)
-        attacker = Attacker(model, population, attack.line_up) if attack and model else None
-        if attack and attacker:
-            # It is sent unredacted text and rows of the table, so both must be synthetic.
-            is_synthetic = source.scorecard.stamp.synthetic and population.synthetic
-            allowed = [*attack.allow_hosts, *settings.defaults.allow_hosts]
+        is_synthetic = source.scorecard.stamp.synthetic and population.synthetic
+        if attacker:  # it is sent unredacted text and rows of the table
+            allowed = [*attacker.options.calling.allow_hosts, *settings.defaults.allow_hosts]
             check_host(attacker, is_synthetic, allowed)
         subjects = _link(source, population, progress)
-        if floors and is_all_empty(source.scorecard):
-            raise LeakbenchError(f"{source.path} can meet no floor: {ALL_EMPTY}.")
         verdicts = [subject.verdict for subject in subjects]
         if floors:
-            risk.check_testable(verdicts, population.size)
-        attacked = None
-        if attack and attacker:
-            attacked = _attack(
-                source, population, subjects, attacker, attack, seed, writer, progress
-            )
+            if is_all_empty(source.scorecard):
+                raise LeakbenchError(f"{source.path} can meet no floor: {ALL_EMPTY}.")
+            gating.check_testable(verdicts, population.size)
         sharing = Sharing()
         if not (source.scorecard.stamp.synthetic or source.scorecard.stamp.key_id):
             # Version 0.1.0 made the run, so its ids and hashes may give text away.
@@ -118,65 +88,49 @@ def reid(
             for verdict, case in zip(verdicts, source.stored_cases(), strict=False):
                 verdict.id = sharing.id(case)
         stamp = _stamp(source, sharing, seed, attack.rows if attack else None)
-        scorecard = _scorecard(stamp, table, population, verdicts, attacked, floors)
+        if attacker:
+            questions = Attack(attacker, source, population, subjects, seed)
+            journal = folder.open_journal(stamp, questions.settings())
+            score = questions.run(journal, folder, progress)
         for verdict in verdicts:
-            writer.add_verdict(verdict)
+            folder.add_verdict(verdict)
         if table.path is None:
             rows = zip(*population.columns.values(), strict=True)
             records = [dict(zip(population.columns, row, strict=True)) for row in rows]
-            writer.private_file("population.jsonl").write(
-                msgspec.json.Encoder().encode_lines(records)
-            )
-        writer.finish(scorecard)
-    values = {
-        verdict.id: [population.columns[column][row] for column in verdict.linked]
-        for verdict, row, _ in subjects
-        if row is not None
-    }
-    return Reid(writer.path, scorecard, verdicts, values)
+            folder.add_private(POPULATION, msgspec.json.Encoder().encode_lines(records))
+        folder.finish(_scorecard(stamp, table, population, verdicts, score, floors))
+    result = folder.result
+    if result.was_already_finished:
+        gating.check_same_floors(result, floors)
+    elif show_values or is_synthetic:  # the pages are written by now, and so hold none of these
+        result.linked_cells = {
+            verdict.id: [population.columns[column][row] for column in verdict.linked]
+            for verdict, row, _ in subjects
+            if row is not None
+        }
+    return result
 
 
 def plan(
-    run: StrPath, table: Table, attack: Attack, seed: int = 0, config: StrPath | None = None
+    run: StrPath, table: PopulationOptions, settings: Config, attack: AttackOptions, seed: int
 ) -> list[PlannedCalls]:
-    """The calls that `reid` would make. Nothing is sent or written."""
-    settings, source = load_config(config), Run(run)
-    model = _open_model(attack, settings)
+    """Return the calls that `reid` would make. Nothing is sent or written."""
+    source, attacker = Run(run), Attacker(attack, settings)
     population = _load_population(source, table, seed, settings)
-    chosen = _choose(_link(source, population, None), population, attack, seed)
-    return [PlannedCalls(model.name, model.host, _calls(chosen))]
+    calls = Attack(attacker, source, population, _link(source, population, None), seed).calls
+    return [PlannedCalls(attacker.info.name, attacker.host, calls)]
 
 
-def write_demo(folder: StrPath, notes: int | None, seed: int, force: bool) -> tuple[Path, Path]:
-    """A suite and the table that holds its people."""
-    check_positive(rows=notes)
-    suite, table = Path(folder, "suite.jsonl"), Path(folder, "population.csv")
-    for path in suite, table:
-        check_replaceable(path, force)
-    cases, people = demo.make_demo(notes or demo.NOTES, seed)
-    write_atomically(suite, msgspec.json.Encoder().encode_lines(cases))
-    write_atomically(table, demo.as_csv(people))
-    return suite, table
-
-
-def _open_model(attack: Attack, settings: Config) -> Model:
-    check_positive(rows=attack.rows, timeout=attack.timeout, max_calls=attack.max_calls)
-    if not 2 <= attack.line_up <= len(LETTERS):
-        raise LeakbenchError(f"--line-up must be from 2 to {len(LETTERS)}.")
-    timeout = attack.timeout or settings.defaults.timeout
-    return Model(attack.model, timeout=timeout, limits=settings.limits)
-
-
-def _load_population(source: Run, table: Table, seed: int, settings: Config) -> Population:
+def _load_population(
+    source: Run, table: PopulationOptions, seed: int, settings: Config
+) -> Population:
     check_has_text(source)
     stamp = source.scorecard.stamp
     as_of = int(stamp.time[:4]) if table.as_of is None else table.as_of
     if as_of not in _YEARS:
         raise LeakbenchError("--as-of is a year in four digits, such as 2024.")
     if table.path is not None:
-        return read_population(
-            Path(table.path), table.roles, as_of, table.encoding, settings.limits
-        )
+        return read_population(table.path, table.roles, as_of, table.encoding, settings.limits)
     if table.roles:
         raise LeakbenchError("--as names the columns of your own table. Give it with --population.")
     rows = synthetic.build_table(source.stored_cases(), seed, as_of)
@@ -185,22 +139,9 @@ def _load_population(source: Run, table: Table, seed: int, settings: Config) -> 
     return population
 
 
-def _link(source: Run, population: Population, progress: Progress | None) -> list[_Subject]:
-    subjects = []
-    for case_id, case, outputs in tracked(
-        read_run(source), source.scorecard.counts.cases, progress
-    ):
-        matched_by, row, before, after, text = link_case(case, outputs, population)
-        verdict = ReidVerdict(
-            id=case_id,
-            k=after.k if after else None,
-            unredacted_k=before.k if before else None,
-            matched_by=matched_by,
-            linked=after.linked if after else [],
-            misleading=after.misleading if after else [],
-            errored=None in outputs,
-        )
-        subjects.append(_Subject(verdict, row, None if text is None else outputs.index(text)))
+def _link(source: Run, population: Population, progress: Progress | None) -> list[Subject]:
+    cases = tracked(read_run(source), source.scorecard.counts.cases, progress)
+    subjects = list(link_run(cases, population))
     if all(subject.row is None for subject in subjects):
         used = ", ".join(f"`{name}` as {role}" for name, role in population.roles.items())
         raise LeakbenchError(
@@ -211,57 +152,8 @@ def _link(source: Run, population: Population, progress: Progress | None) -> lis
     return subjects
 
 
-def _choose(
-    subjects: list[_Subject], population: Population, attack: Attack, seed: int
-) -> dict[int, _Subject]:
-    if population.size < attack.line_up:
-        raise LeakbenchError(f"The population has only {population.size} people. Lower --line-up.")
-    count = min(attack.rows or len(subjects), len(subjects))
-    return {at: subjects[at] for at in sorted(Random(seed).sample(range(len(subjects)), count))}
-
-
-def _calls(chosen: Mapping[int, _Subject]) -> int:
-    return sum((each.row is not None) + (each.worst is not None) for each in chosen.values())
-
-
-def _attack(
-    source: Run,
-    population: Population,
-    subjects: list[_Subject],
-    attacker: Attacker,
-    attack: Attack,
-    seed: int,
-    writer: RunWriter,
-    progress: Progress | None,
-) -> AttackerScore:
-    chosen = _choose(subjects, population, attack, seed)
-    executor, usage = Executor(attacker, max_calls=attack.max_calls), UsageTally()
-    executor.plan([""], repeat=_calls(chosen))
-
-    def pick(case: Case, line_up: LineUp, text: str, file: str) -> Pick:
-        output = executor.call(Case(id=case.id, text=attacker.question(line_up, text)))
-        usage.add([output])
-        writer.add_private(file, output)
-        return line_up.mark(output)
-
-    people = [each.row for each in chosen.values() if each.row is not None]
-    everybody = [each.row for each in subjects if each.row is not None]
-    queue = line_ups(people, everybody, population.size, attack.line_up, seed)
-    stored = ((chosen[at], each) for at, each in enumerate(read_run(source)) if at in chosen)
-    with executor:
-        for (verdict, row, worst), (_, case, outputs) in tracked(stored, len(chosen), progress):
-            verdict.pick = verdict.unredacted_pick = "not_asked"
-            if row is None:
-                continue
-            line_up = next(queue)
-            if worst is not None:
-                verdict.pick = pick(case, line_up, outputs[worst] or "", "picks.jsonl")
-            verdict.unredacted_pick = pick(case, line_up, case.text, "unredacted-picks.jsonl")
-    return attacker.score([subject.verdict for subject in subjects], usage.usage())
-
-
 def _stamp(source: Run, sharing: Sharing, seed: int, rows: int | None) -> Stamp:
-    """The run's target and suite, with the version and the time of this job."""
+    """Stamp the result with the run's target and suite, and this job's version and time."""
     earlier = source.scorecard.stamp
     stamp = make_stamp(earlier, sharing, earlier.target, earlier.policy, seed, rows, earlier.repeat)
     if not sharing.key:  # the run's hashes are fit to share as they are
@@ -271,20 +163,20 @@ def _stamp(source: Run, sharing: Sharing, seed: int, rows: int | None) -> Stamp:
 
 def _scorecard(
     stamp: Stamp,
-    table: Table,
+    table: PopulationOptions,
     population: Population,
     verdicts: list[ReidVerdict],
     attacker: AttackerScore | None,
     floors: Floors | None,
 ) -> ReidScorecard:
-    counts, metrics = risk.count(verdicts), risk.measure(verdicts)
-    sha256 = None if table.path is None else source_sha256(Path(table.path))
+    counts, metrics = tally.count(verdicts), tally.measure(verdicts)
+    sha256 = None if table.path is None else source_sha256(table.path)
     if sha256 and not population.synthetic:
         sha256 = key_sha256(require_secret(), sha256)
     notes = [
         *population.notes,
-        *risk.explain(verdicts, population.size),
-        *(explain(attacker) if attacker else []),
+        *tally.notes(verdicts, population.size),
+        *(attack_notes(attacker) if attacker else []),
     ]
     if table.path is None:
         notes.insert(0, synthetic.HOW_MADE)
@@ -299,8 +191,8 @@ def _scorecard(
         counts=counts,
         metrics=metrics,
         chance=1 / population.size,
-        by_column=risk.by_column(verdicts, population.linkable),
+        by_column=tally.by_column(verdicts, population.linkable),
         attacker=attacker,
-        gate=risk.hold_to(floors, verdicts, metrics.singled_out) if floors else None,
+        gate=gating.hold_to(floors, verdicts, metrics.singled_out) if floors else None,
         notes=notes,
     )

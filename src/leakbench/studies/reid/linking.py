@@ -5,15 +5,16 @@ So a surrogate or somebody else's town never raises k, and removing more never l
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from leakbench.model import Case
-from leakbench.studies.reid.clues import Rows, common, holds
+from leakbench.studies.reid.clues import Rows, has_row, intersection
 from leakbench.studies.reid.population import Evidence, Population
-from leakbench.studies.reid.records import Match
+from leakbench.studies.reid.records import Match, ReidVerdict
+from leakbench.studies.reid.run_texts import CaseTexts
 from leakbench.studies.reid.traits import Traits
 from leakbench.taxonomy import canonical_type
 
@@ -22,7 +23,10 @@ _MOST_TIES = 50
 
 
 class Link(NamedTuple):
-    """`confirmed` are the linked columns that rest on more than a piece of a value."""
+    """How many people a text fits, and the columns on which it fits one person.
+
+    `confirmed` are the linked columns that rest on more than a piece of a value.
+    """
 
     k: int
     linked: list[str]
@@ -30,8 +34,11 @@ class Link(NamedTuple):
     misleading: list[str]
 
 
-class Linked(NamedTuple):
-    """A case against the table. `text` is the output behind `after`: the worst of the repeats."""
+class CaseLinks(NamedTuple):
+    """A case's person, and its links before and after redaction.
+
+    `text` is the output behind `after`, which is the worst of the repeats.
+    """
 
     matched_by: Match
     row: int | None
@@ -40,8 +47,35 @@ class Linked(NamedTuple):
     text: str | None
 
 
-def link_case(case: Case, outputs: Sequence[str | None], population: Population) -> Linked:
-    """An output is None where the target errored. Then `after` is None, as it is for nobody."""
+class Subject(NamedTuple):
+    """A case's verdict, its person's row, and the repeat whose output has the lowest k."""
+
+    verdict: ReidVerdict
+    row: int | None
+    worst_repeat: int | None
+
+
+def link_run(cases: Iterable[CaseTexts], population: Population) -> Iterator[Subject]:
+    for case_id, case, outputs in cases:
+        matched_by, row, before, after, text = link_case(case, outputs, population)
+        verdict = ReidVerdict(
+            id=case_id,
+            k=after.k if after else None,
+            unredacted_k=before.k if before else None,
+            matched_by=matched_by,
+            linked=after.linked if after else [],
+            misleading=after.misleading if after else [],
+            errored=None in outputs,
+        )
+        yield Subject(verdict, row, None if text is None else outputs.index(text))
+
+
+def link_case(case: Case, outputs: Sequence[str | None], population: Population) -> CaseLinks:
+    """Find a case's person, and link its text and its outputs to them.
+
+    An output is None where the target errored. Then `after` is None, as it is for a case that fits
+    nobody.
+    """
     original = Traits(case.text)
     written_in = original.latest_year(population.as_of)
     evidence = population.evidence(original, written_in)
@@ -51,11 +85,11 @@ def link_case(case: Case, outputs: Sequence[str | None], population: Population)
     if not rows:
         # An output with no word in it fits everybody, whoever it was about.
         is_empty = None not in outputs and not any(traits.keys for traits in seen)
-        return Linked(
+        return CaseLinks(
             "nobody", None, None, Link(population.size, [], [], []) if is_empty else None, None
         )
     if None in outputs:
-        return Linked(matched_by, rows[0], _link(evidence, rows[0], population), None, None)
+        return CaseLinks(matched_by, rows[0], _link(evidence, rows[0], population), None, None)
     left = [population.evidence(traits, written_in) for traits in seen]
     after, row, text = min(
         (
@@ -65,7 +99,7 @@ def link_case(case: Case, outputs: Sequence[str | None], population: Population)
         ),
         key=lambda each: each[0].k,
     )
-    return Linked(matched_by, row, _link(evidence, row, population), after, text)
+    return CaseLinks(matched_by, row, _link(evidence, row, population), after, text)
 
 
 def _link(evidence: Evidence, row: int, population: Population) -> Link:
@@ -75,7 +109,7 @@ def _link(evidence: Evidence, row: int, population: Population) -> Link:
         true = [
             (min(fitting, key=len), clue.whole)
             for clue in clues
-            if (fitting := [rows for rows in clue.readings if holds(rows, row)])
+            if (fitting := [rows for rows in clue.readings if has_row(rows, row)])
         ]
         sets += [rows for rows, _ in true]
         if true:
@@ -85,11 +119,11 @@ def _link(evidence: Evidence, row: int, population: Population) -> Link:
             confirmed.append(column)
         elif any(clue.whole for clue in clues) and population.columns[column][row]:
             misleading.append(column)
-    return Link(len(common(sets)) if sets else population.size, linked, confirmed, misleading)
+    return Link(len(intersection(sets)) if sets else population.size, linked, confirmed, misleading)
 
 
 def _identify(case: Case, evidence: Evidence, population: Population) -> tuple[Match, list[int]]:
-    """The case's person, or the people who fit it equally well."""
+    """Return how the case's person was found, and the rows that fit it equally well."""
     row = population.row_of(case.id)
     if row is not None:
         # Row numbers and case numbers can be equal by chance.
@@ -101,22 +135,22 @@ def _identify(case: Case, evidence: Evidence, population: Population) -> tuple[M
         known = population.evidence(stated, None)
         rows = _best_rows(population, known, evidence)
         links = [_link(known, row, population) for row in rows[:1]]
-        if links and links[0].k == 1 and _is_a_fit(links[0], population, False):
+        if links and links[0].k == 1 and _is_a_match(links[0], population, False):
             return "known", rows
-    names_somebody = any(
+    has_a_name = any(
         canonical_type(type_name) == "NAME"
         for type_name in [*(label.type for label in case.identifiers), *case.known]
     )
     rows = [
         row
         for row in _best_rows(population, evidence)
-        if _is_a_fit(_link(evidence, row, population), population, names_somebody)
+        if _is_a_match(_link(evidence, row, population), population, has_a_name)
     ]
     return "text" if rows else "nobody", rows
 
 
 def _best_rows(population: Population, *sources: Evidence) -> list[int]:
-    """By how rare the clues are that each row fits. A later source only breaks ties."""
+    """Return the rows that fit the rarest clues. A later source only breaks ties."""
     best = np.arange(population.size)
     for evidence in sources:
         scores = np.zeros(population.size)
@@ -132,9 +166,9 @@ def _best_rows(population: Population, *sources: Evidence) -> list[int]:
     return [int(row) for row in best[:_MOST_TIES]]
 
 
-def _is_a_fit(link: Link, population: Population, names_somebody: bool) -> bool:
+def _is_a_match(link: Link, population: Population, has_a_name: bool) -> bool:
     roles = {population.roles[column] for column in link.confirmed}
-    if names_somebody and population.named("name") and "name" not in roles:
+    if has_a_name and population.named("name") and "name" not in roles:
         # The name may be a clinician's, but more likely the person is not in the table.
         others = set(link.misleading) - set(population.named("name"))
         return link.k == 1 and len(link.confirmed) > 2 and not others

@@ -9,11 +9,11 @@ from typing import cast, get_args
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.spelling.words import squash
-from leakbench.studies.reid.clues import Clue, Index, UnreadableCellError
+from leakbench.studies.reid.clues import Clue, ColumnIndex, UnreadableCellError
 from leakbench.studies.reid.records import Role
 from leakbench.studies.reid.time_index import AgeIndex, DateIndex, are_dates
 from leakbench.studies.reid.traits import RULES, Traits
-from leakbench.studies.reid.word_index import BLANK, SexIndex, WordIndex
+from leakbench.studies.reid.word_index import BLANK, PhraseIndex, SexIndex
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.reading import as_notes
 from leakbench.suites.tables import read_table
@@ -26,7 +26,10 @@ Evidence = dict[str, list[Clue]]  # by column
 
 
 class Population:
-    """`where` names a row for errors. `roles` overrides what the columns' names suggest."""
+    """A table of people, with an index of each column that can link.
+
+    `where` names a row for errors. `roles` overrides what the columns' names suggest.
+    """
 
     def __init__(
         self,
@@ -64,13 +67,13 @@ class Population:
         return self._by_id.get(case_id.strip())
 
     def record(self, row: int) -> dict[str, str]:
-        """What an attacker knows of a person."""
+        """Return the cells of a row that an attacker would know."""
         return {name: self.columns[name][row] for name in self._indexes if self.columns[name][row]}
 
     def evidence(self, traits: Traits, written_in: int | None) -> Evidence:
         return {name: [*index.clues(traits, written_in)] for name, index in self._indexes.items()}
 
-    def _index(self, name: str, role: Role) -> Index:
+    def _index(self, name: str, role: Role) -> ColumnIndex:
         cells = self.columns[name]
         try:
             if role == "age":
@@ -78,7 +81,7 @@ class Population:
             if role == "sex":
                 return SexIndex(cells)
             if role not in ("birth", "date"):
-                return WordIndex(cells, _spaced(name), role)
+                return PhraseIndex(cells, _spaced(name), role)
             is_birth = role == "birth"
             dates = DateIndex(cells, self.as_of, is_birth, is_birth and not self.named("age"))
         except UnreadableCellError as error:
@@ -95,7 +98,7 @@ class Population:
         return dates
 
     def _read_ids(self, name: str) -> dict[str, int]:
-        """One person on two rows would hide behind themselves."""
+        """Map each id to its row, and refuse a repeat, since a person on two rows raises k."""
         rows: dict[str, int] = {}
         for row, cell in enumerate(self.columns[name]):
             for each in {cell, *map(str.strip, cell.split(";"))} - {""}:

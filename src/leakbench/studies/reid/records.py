@@ -1,12 +1,13 @@
-"""The records of a `reid` folder. Those that are written hold no text and no cell of the table."""
+"""What a `reid` folder holds. Its shareable records have no text and no cell of the table."""
 
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
 from leakbench.model import Rate, Record, Stamp, TargetInfo, Usage
 from leakbench.runs.study import Study
+
+POPULATION, PICKS, UNREDACTED_PICKS = "population.jsonl", "picks.jsonl", "unredacted-picks.jsonl"
 
 Role = Literal[
     "case",
@@ -44,7 +45,7 @@ class ReidVerdict(Record, kw_only=True):
     unredacted_pick: Pick | None = None
 
 
-class Expectation(Struct):
+class ExpectedRate(Struct):
     """A rate whose numerator is a sum of chances."""
 
     value: float | None
@@ -55,7 +56,7 @@ class Expectation(Struct):
 
 
 class PopulationInfo(Struct):
-    """`columns` gives each column's role. `as_of` is the year in which the table's ages hold."""
+    """A description of the table, with each column's role and the year in which its ages hold."""
 
     rows: int
     columns: dict[str, Role]
@@ -65,7 +66,7 @@ class PopulationInfo(Struct):
 
 
 class ReidCounts(Struct):
-    """`singled_out` counts a measured k of 1. The rates add the cases whose k is not known."""
+    """The totals. `singled_out` counts a measured k of 1, and the rates add unknown ones."""
 
     cases: int
     singled_out: int
@@ -76,17 +77,17 @@ class ReidCounts(Struct):
 
 
 class ReidMetrics(Struct):
-    """`measured_singled_out` is over the cases whose k is known, and the others over all."""
+    """The rates. `measured_singled_out` is over cases whose k is known, and the rest over all."""
 
     singled_out: Rate
-    expected_success: Expectation
+    expected_success: ExpectedRate
     unredacted_singled_out: Rate
-    unredacted_expected_success: Expectation
+    unredacted_expected_success: ExpectedRate
     measured_singled_out: Rate
 
 
 class AttackerScore(Struct, kw_only=True):
-    """A line-up with no answer counts as a right pick, except in the `answered` rates."""
+    """How often the model picked right. No answer counts as right, except in `answered` rates."""
 
     model: TargetInfo
     line_up: int
@@ -105,7 +106,7 @@ class Floors(Struct, frozen=True):
 
 
 class FloorResult(Struct):
-    """`failing` holds the ids of the cases that are behind a floor that is not met."""
+    """The outcome of the gate. `failing` has the ids of the cases behind a floor that is missed."""
 
     floors: Floors
     passed: bool
@@ -113,7 +114,7 @@ class FloorResult(Struct):
 
 
 class ReidScorecard(Struct, kw_only=True):
-    """`scorecard.json`. `chance` is the success of a blind guess: one over the table's rows."""
+    """The `scorecard.json` of `reid`. `chance` is one over the table's rows."""
 
     schema: Literal[1] = 1
     kind: Literal["reid"] = "reid"
@@ -127,23 +128,6 @@ class ReidScorecard(Struct, kw_only=True):
     attacker: AttackerScore | None = None
     gate: FloorResult | None = None
     notes: list[str] = []
-
-    @property
-    def status(self) -> Literal["passed", "failed", "incomplete"]:
-        """`incomplete` means that no floor was missed, but a case or an attacker's call errored."""
-        if self.gate and not self.gate.passed:
-            return "failed"
-        errored = self.counts.errored_cases or (self.attacker and self.attacker.errored_calls)
-        return "incomplete" if errored else "passed"
-
-
-class Reid(NamedTuple):
-    """A finished job. `values` has the cells that linked, by case id, and is written nowhere."""
-
-    path: Path
-    scorecard: ReidScorecard
-    verdicts: list[ReidVerdict]
-    values: dict[str, list[str]]
 
 
 StoredReid = Study[ReidScorecard, ReidVerdict]

@@ -1,4 +1,4 @@
-"""A seeded table for a run that has none: each case's person, among invented others."""
+"""Building a seeded table for a run that has none: each case's person among invented others."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ from leakbench.studies.reid.traits import Traits, full_year
 from leakbench.synth.people import make_person
 from leakbench.taxonomy import bundled_table, canonical_type, type_key
 
-DEMO = bundled_table("reid-demo")
+DEMO = bundled_table("demo", __package__)
 OTHERS = 5000
 HOW_MADE = (
     "The table is synthetic, so the figures are illustrative: they compare redactors, and are not "
@@ -32,7 +32,7 @@ _SHARE_WITH_A_FACT = 0.05
 
 
 def invent(random: Random, year: int, towns: Sequence[str] = DEMO["towns"]) -> Row:
-    """Somebody who was seen in `year`."""
+    """Return the row of an invented person who was seen in `year`."""
     day = date(year, 1, 1) + timedelta(random.randrange(365))
     age = random.randint(21, 86)
     person = make_person(random, age=age, day=day)
@@ -54,7 +54,7 @@ def as_columns(rows: Sequence[Row]) -> Columns:
 
 
 def build_table(cases: Iterable[Case], seed: int, as_of: int) -> list[Row]:
-    """Cases that say the same of somebody, as twins do, share a row."""
+    """Return the table's rows. Cases that say the same of somebody share one."""
     people: dict[object, tuple[Row, list[str]]] = {}
     for case in cases:
         labelled = _labelled(case)
@@ -79,7 +79,7 @@ def build_table(cases: Iterable[Case], seed: int, as_of: int) -> list[Row]:
 
 
 def _labelled(case: Case) -> Row:
-    """The first value of each kind, since a text most often starts with whom it is about."""
+    """Return the first labelled value of each kind, which is most often the person's own."""
     values = defaultdict(list)
     for label in sorted(case.identifiers, key=lambda label: label.start):
         kind, value = (

@@ -1,4 +1,4 @@
-"""Columns of ages, birth dates and other dates. An age and a birth date imply each other."""
+"""Indexing columns of ages, birth dates and other dates."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,7 +30,7 @@ class _Bands:
         self._low[rows], self._high[rows] = band
 
     def clue(self, bands: Iterable[Band], whole: bool = True) -> Clue:
-        """Each band is read as it stands, and within the tolerance."""
+        """Return a clue that reads each band both as it stands and within the tolerance."""
         wide = [(low - by, high + by) for low, high in bands for by in (0, TOLERANCE)]
         return Clue([self._overlapping(band) for band in wide], whole)
 
@@ -41,7 +41,7 @@ class _Bands:
 
 
 class AgeIndex:
-    """With `from_births`, a birth date or year in a text gives an age."""
+    """Indexes a column of ages. With `from_births`, a birth date in a text gives an age."""
 
     def __init__(self, cells: Sequence[str], as_of: int, from_births: bool) -> None:
         self._as_of, self._from_births, self._ages = as_of, from_births, _Bands(len(cells))
@@ -64,7 +64,7 @@ class AgeIndex:
 
 
 class DateIndex:
-    """With `from_ages`, an age in a text gives a year of birth.
+    """Indexes a column of dates. With `from_ages`, an age in a text gives a year of birth.
 
     `is_ambiguous` says that nothing in the column shows whether 01/02 is in January.
     """

@@ -1,4 +1,4 @@
-"""What a text says about a person, in any spelling. It knows no labels and no table."""
+"""Reading what a text says about a person, in any spelling, without labels or a table."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from leakbench.spelling.numbers import as_digits, spelled_numbers
 from leakbench.spelling.words import WORD_LISTS, find_words, fold, folded_set
 from leakbench.taxonomy import bundled_table
 
-RULES = bundled_table("reid")
+RULES = bundled_table("rules", __package__)
 OLDEST = 130
 SEX_WORDS = {word: sex for sex, own in RULES["sex"].items() for word in folded_set(own["words"])}
 SEX_CODES = {code: sex for sex, own in RULES["sex"].items() for code in own["cells"].split()}
@@ -28,8 +28,8 @@ Band = tuple[int, int]  # both ends are in it
 DateKey = tuple[int | None, int | None, int | None]  # as a Reading, with the parts that are known
 
 
-class DateSeen(NamedTuple):
-    """`years` are in full where the text has them so. `is_birth` says that words call it one."""
+class DateMention(NamedTuple):
+    """A date in a text, with any years that it has in full, and whether words call it a birth."""
 
     readings: list[DateKey]
     years: list[int]
@@ -37,7 +37,10 @@ class DateSeen(NamedTuple):
 
 
 class Traits:
-    """`original` helps to tell an encoded word from chance, as it does for the judge."""
+    """The words, ages, sexes and dates of a text.
+
+    `original` helps to tell an encoded word from chance, as it does for the judge.
+    """
 
     def __init__(self, text: str, original: str = "") -> None:
         text = _without_masks(reveal(reveal(text, original) if original else text, ""))
@@ -61,7 +64,7 @@ class Traits:
 
     @cached_property
     def ages(self) -> list[int]:
-        """The surest first."""
+        """Return the ages that the text states, the surest first."""
         found = [int(age) for pattern in _TEXT["age"] for age in re.findall(pattern, self.line)]
         return [age for age in dict.fromkeys(found) if age <= OLDEST]
 
@@ -80,20 +83,20 @@ class Traits:
         return {"".join(groups) for groups in re.findall(_TEXT["zip3"], self.line)}
 
     @cached_property
-    def dates(self) -> list[DateSeen]:
+    def dates(self) -> list[DateMention]:
         seen = []
         for start, end, readings in find_dates(self.digit_keys):
             if re.search("¦|[:;] ", self.line[self._starts[start] : self._starts[end - 1]]):
                 continue  # "17 Mar [YEAR]: 57 y/o" is no date in 1957
             written = " ".join(self.digit_keys[start:end])
             keys: list[DateKey] = [*sorted(readings)]
-            seen.append(DateSeen(keys, _years(written), self._is_birth(self._starts[start])))
+            seen.append(DateMention(keys, _years(written), self._is_birth(self._starts[start])))
         return seen
 
     @cached_property
-    def years(self) -> list[DateSeen]:
+    def years(self) -> list[DateMention]:
         return [
-            DateSeen(
+            DateMention(
                 [(int(year[0]) % 100, None, None)], [int(year[0])], self._is_birth(year.start())
             )
             for year in YEAR.finditer(self.line)
@@ -101,7 +104,7 @@ class Traits:
 
     @cached_property
     def short_dates(self) -> list[list[DateKey]]:
-        """The readings of each month that stands with its day or its year."""
+        """Return the readings of each month that stands with its day or its year."""
         found: list[list[DateKey]] = []
         keys = [key for key in self.digit_keys if key not in _JOINERS]
         for at, key in enumerate(keys):
@@ -118,7 +121,7 @@ class Traits:
         return found
 
     def latest_year(self, as_of: int) -> int | None:
-        """When the text was most likely written."""
+        """Return the year in which the text was most likely written."""
         dated = [seen for seen in self.dates if not seen.is_birth]
         return max((year for seen in dated for year in seen.years if year <= as_of), default=None)
 
@@ -147,7 +150,7 @@ def find_bands(line: str, is_an_age: bool) -> Iterator[Band]:
 
 
 def full_year(reading: Reading | DateKey, written: list[int], as_of: int) -> int | None:
-    """A year of two digits is the latest such year up to `as_of`."""
+    """Return a reading's year in full. Two digits mean the latest such year up to `as_of`."""
     short = reading[0]
     if short is None:
         return None
@@ -159,14 +162,14 @@ def _years(text: str) -> list[int]:
 
 
 def _numbers_in_words(keys: list[str], gaps: list[str]) -> Iterator[tuple[int, int]]:
-    """Punctuation ends a number: "seventy, two children" is not 72."""
+    """Yield the ranges of spelled numbers. A comma ends one: "seventy, two" is not 72."""
     for start, end in spelled_numbers(keys):
         cuts = [at for at in range(start + 1, end) if re.search(r"[,.;:¦]", gaps[at])]
         yield from zip([start, *cuts], [*cuts, end], strict=True)
 
 
 def _without_masks(text: str) -> str:
-    """The 72 of `[PERSON_72]` is no age, and `[DOCTOR]` is no job."""
+    """Remove masks, since the 72 of `[PERSON_72]` is no age and `[DOCTOR]` is no job."""
     pieces, done = [], 0
     for start, end in find_masks(text, "", frozenset()):
         if text[start] not in "Xx":  # as likely the end of a name

@@ -1,4 +1,4 @@
-"""Columns that are sought as words: sex, names, places, jobs and any other fact."""
+"""Indexing columns that are sought as words: sex, names, places, jobs and other facts."""
 
 import re
 from collections import defaultdict
@@ -50,8 +50,8 @@ class SexIndex:
             yield Clue([self._rows[sex]])
 
 
-class WordIndex:
-    """Whole cells, and the words and pieces of them that a redactor may leave."""
+class PhraseIndex:
+    """Indexes whole cells, and the words and pieces of them that a redactor may leave."""
 
     def __init__(self, cells: Sequence[str], header: str, role: Role) -> None:
         self._role, self._header = role, _keys(header)
@@ -96,7 +96,7 @@ class WordIndex:
         if self._is_yes_or_no:
             if whole in _YES:
                 self._whole.add(["".join(self._header)], rows)
-                self._pieces.add(_telling(self._header[-1:]), rows)
+                self._pieces.add(_distinctive(self._header[-1:]), rows)
         elif whole in BLANK and not (self._role == "name" and whole and value.istitle()):
             return  # but Nan and Nil are names
         elif self._is_short(whole):
@@ -111,7 +111,7 @@ class WordIndex:
             self._pieces.add(self._pieces_of(value, keys, whole), rows)
 
     def _is_short(self, whole: str) -> bool:
-        """Such a cell, as in `children: 3`, is sought only beside its column's name."""
+        """Return whether a cell is sought only beside its column's name, as in `children: 3`."""
         if self._role in ("name", "postcode") or (self._role == "place" and whole.isalpha()):
             return len(whole) < 2 and whole.isascii()
         return not is_distinctive(whole) or (whole.isdigit() and len(whole) <= _SHORT)
@@ -138,7 +138,7 @@ class WordIndex:
                 initials = [f"{first[0]}.{last[0]}."] if len(words) > 1 else []
                 spelled = [] if value.isascii() else [*map(spellings, value.split())]
                 own = [word for word in words if len(word) > 1 and word not in FUNCTION_WORDS]
-                own += _telling([*map(squash, value.split())])  # O'Neil as ONEIL
+                own += _distinctive([*map(squash, value.split())])  # O'Neil as ONEIL
                 return [*own, *initials, *(form for forms in spelled for form in forms)]
             case "postcode" if whole.isdigit():
                 return [f"{whole if len(whole) == 3 else _zip5(whole)[:3]}*"]
@@ -146,23 +146,23 @@ class WordIndex:
                 return [keys[0] if len(keys) > 1 else whole[:-3]]
             case "place":
                 parts = [part for part in map(squash, value.split(",")) if len(part) > 1]
-                return [*parts, *_telling(keys)]
+                return [*parts, *_distinctive(keys)]
             case "id":
                 return [key for key in keys if key.isdigit() and len(key) > _SHORT]
         if "@" in value:  # a mail provider's name tells nothing
-            return _telling(_keys(value.partition("@")[0]))
+            return _distinctive(_keys(value.partition("@")[0]))
         is_long_number = whole.isdigit() and len(whole) > 2 * _SHORT
-        return [*_telling(keys), *([whole[-_SHORT:]] if is_long_number else [])]
+        return [*_distinctive(keys), *([whole[-_SHORT:]] if is_long_number else [])]
 
 
 def _keys(value: str) -> list[str]:
     return [fold(word[0]) for word in find_words(value)]
 
 
-def _telling(keys: list[str]) -> list[str]:
+def _distinctive(keys: list[str]) -> list[str]:
     return [key for key in keys if is_distinctive(key) and key not in _NO_CLUE]
 
 
 def _zip5(digits: str) -> str:
-    """A spreadsheet drops a leading zero."""
+    """Return a ZIP code's first five digits, with any leading zero that a spreadsheet dropped."""
     return digits.zfill(5 if len(digits) <= 5 else 9)[:5]

@@ -64,7 +64,7 @@ def _letter_case(draft: Draft, variant: str) -> Draft:
 
 
 def _swap_one(draft: Draft, variant: tuple[str, str]) -> Draft:
-    """Inside the value if it can be, where the neighbours show what is meant."""
+    """Replace one character, inside the value if possible, where its neighbours explain it."""
     old, new = variant
     value = draft.value
     at = value.find(old, 1) if old in value[1:] else value.find(old)

@@ -8,11 +8,11 @@ from leakbench.studies.hunt.draft import Draft, Piece
 from leakbench.studies.hunt.families.family import Family, Mutation
 from leakbench.taxonomy import bundled_table
 
-TABLE = bundled_table("hunt/context")
+TABLE = bundled_table("context", "leakbench.studies.hunt")
 
 
 def _other_cue(draft: Draft, frame: str) -> Draft:
-    """Only for a value that a person can tell without its cue."""
+    """Replace the cue, but only for a value that a person can tell without it."""
     return draft.framed(frame) if draft.has_cue and draft.traits.get("evident") else draft
 
 

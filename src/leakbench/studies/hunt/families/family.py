@@ -1,4 +1,4 @@
-"""What a family of mutations is."""
+"""`Family` and `Mutation`, and applying mutations to a draft."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,10 +12,11 @@ Group = Literal["value", "spelling", "cue", "neighbours", "format", "length"]
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """`change` takes a draft and a variant, and returns the draft as it was if it does not apply.
+    """One kind of change to a draft, with its variants.
 
-    With `needs_cue`, the changed value reads as an identifier only beside its cue. `simpler` gives
-    the mutations to blame instead, if one of them leaks too. `costly` variants are tried only once.
+    `change` takes a draft and a variant, and returns the draft as it was if it does not apply. With
+    `needs_cue`, the changed value reads as an identifier only beside its cue. `simpler` gives the
+    mutations to blame instead, if one of them leaks too. `costly` variants are tried only once.
     """
 
     name: str
@@ -40,7 +41,7 @@ class Mutation(NamedTuple):
 
 
 def mutate(draft: Draft, mutations: Iterable[Mutation]) -> Draft | None:
-    """None if any of them changes nothing."""
+    """Apply the mutations in order, or return None if any of them changes nothing."""
     for family, variant in mutations:
         changed = family.change(draft, variant)
         if changed is draft or changed.text == draft.text:

@@ -10,7 +10,7 @@ from leakbench.studies.hunt.draft import Draft
 from leakbench.studies.hunt.families.family import Family, Mutation
 from leakbench.taxonomy import bundled_table
 
-TABLE = bundled_table("hunt/spelling")
+TABLE = bundled_table("spelling", "leakbench.studies.hunt")
 
 _NUMBER_GAP = re.compile(r"(?<=\d)(?:\) ?|[ ./-])(?=\d)")
 _DIGIT_GAP = re.compile(r"(?<=\d)[ -](?=\d)")
@@ -105,7 +105,7 @@ def _escapes(draft: Draft, style: str) -> Draft:
 
 
 def _inline_markup(draft: Draft, tags: tuple[str, str]) -> Draft:
-    """Around the second word, or in a value of two words or one, around a part of the longest."""
+    """Put tags around the second word or, in a shorter value, around part of the longest."""
     value, words = draft.value, find_words(draft.value)
     start, end = _longest_word(value)
     start, end = words[1].span() if len(words) > 2 else (start + 1, (start + end + 1) // 2)
@@ -116,7 +116,7 @@ def _inline_markup(draft: Draft, tags: tuple[str, str]) -> Draft:
 
 
 def _in_ascii(plain: str, draft: Draft, _: str) -> list[Mutation]:
-    """A typographic space is not to blame where an ordinary one leaks too, nor is a dash."""
+    """Return the mutation with an ASCII space or dash, which is to blame if it leaks too."""
     is_regrouped = plain not in draft.value and _DIGIT_GAP.search(draft.value)
     return [_SEPARATORS.mutation(plain)] if is_regrouped else []
 

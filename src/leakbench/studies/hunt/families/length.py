@@ -13,12 +13,12 @@ _CHARACTERS_A_WORD = 6
 
 
 def _filler(length: int) -> str:
-    """Exactly so many characters, the last of them a space."""
+    """Return exactly so many characters of prose, ending in a space."""
     return (_PROSE * (length // len(_PROSE) + 1))[: length - 2] + ". "
 
 
 def _sentences(length: int) -> str:
-    """A little over so many characters, so that what follows is clear of that offset."""
+    """Return whole sentences of a little over so many characters."""
     return _filler(length + _PAST_THE_BOUNDARY)[:-2].rpartition(". ")[0] + ". "
 
 
@@ -50,7 +50,10 @@ def _chunk_boundary(draft: Draft, variant: tuple[str, int]) -> Draft:
 
 
 def _off_the_boundary(_: Draft, variant: tuple[str, int]) -> list[Mutation]:
-    """If it leaks as far in but clear of the boundary, then length is the cause."""
+    """Return mutations that are as far in but clear of the boundary, or at an earlier one.
+
+    If the first leaks too, then length is the cause.
+    """
     unit, offset = variant
     length = offset * (_CHARACTERS_A_WORD if unit == "words" else 1)
     earlier = [

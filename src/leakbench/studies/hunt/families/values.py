@@ -21,7 +21,7 @@ def _kind(type_name: str) -> str:
 
 
 def _is_on_record(draft: Draft, field: str, known: str) -> bool:
-    """Whether a `known` field holds the value, or a part of it, in this format or another."""
+    """Return whether a `known` field holds the value, or a part of it, in any format."""
     field_type = canonical_type(field)
     if field_type in TYPES and _kind(field_type) != _kind(draft.canonical):
         return False
@@ -31,7 +31,10 @@ def _is_on_record(draft: Draft, field: str, known: str) -> bool:
 
 
 def _substituted(draft: Draft, value: str) -> Draft:
-    """The record changes too, or a lookup would be blamed for a value that it was never given."""
+    """Put in another value, in the text and in the `known` fields that held the old one.
+
+    Otherwise a lookup would be blamed for a value that it was never given.
+    """
     source = draft.source
     if source and source.known:
         known = {
@@ -74,7 +77,7 @@ FAMILIES = [
     ),
     *(
         Family(name, "value", _reshape, _shapes(by_type), needs_cue=True)
-        for name, by_type in bundled_table("hunt/formats").items()
+        for name, by_type in bundled_table("formats", "leakbench.studies.hunt").items()
     ),
 ]
 

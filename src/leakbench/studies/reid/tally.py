@@ -1,16 +1,13 @@
-"""From each case's k to the rates, the notes and the floors."""
+"""Computing the counts, rates and notes from each case's k."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from leakbench.errors import LeakbenchError
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Rate
 from leakbench.studies.reid.records import (
-    Expectation,
-    FloorResult,
-    Floors,
+    ExpectedRate,
     ReidCounts,
     ReidMetrics,
     ReidVerdict,
@@ -29,6 +26,7 @@ def share(hits: Iterable[bool]) -> Rate:
 
 
 def worst_k(k: int | None) -> int:
+    """Return k, or 1 where it is not known."""
     return k or 1
 
 
@@ -56,15 +54,15 @@ def measure(verdicts: Sequence[ReidVerdict]) -> ReidMetrics:
 
 
 def by_column(verdicts: Sequence[ReidVerdict], columns: Iterable[str]) -> dict[str, Rate]:
-    """How often each column links, over the cases that have a person and an output."""
+    """Return how often each column links, over the cases that have a person and an output."""
     measured = [each for each in verdicts if each.k and each.unredacted_k]
     return {column: share(column in each.linked for each in measured) for column in columns}
 
 
-def explain(verdicts: Sequence[ReidVerdict], people: int) -> list[str]:
+def notes(verdicts: Sequence[ReidVerdict], people: int) -> list[str]:
     counts = count(verdicts)
     silent = sum(each.unredacted_k == people for each in verdicts)
-    notes = {
+    sentences = {
         "Cases that narrow nothing down even unredacted: {:,}. They lower the risk through no "
         "merit of the redactor.": silent,
         "Cases that errored in the run: {:,}. Each counts as singled out.": counts.errored_cases,
@@ -75,40 +73,16 @@ def explain(verdicts: Sequence[ReidVerdict], people: int) -> list[str]:
         "Outputs with a value that is not the person's, such as a surrogate or another's town: "
         "{:,}. It may mislead a real attacker, but gets no credit here.": counts.misleading_cases,
     }
-    return [note.format(number) for note, number in notes.items() if number]
+    return [note.format(number) for note, number in sentences.items() if number]
 
 
-def check_floors(floors: Floors) -> None:
-    if floors.min_k is not None and floors.min_k < 2:
-        raise LeakbenchError("--min-k must be 2 or more, since no k is under 1.")
-    if floors.max_singled_out is not None and not 0 <= floors.max_singled_out <= 1:
-        raise LeakbenchError("--max-singled-out is a share from 0 to 1, such as 0.05.")
-
-
-def check_testable(verdicts: Sequence[ReidVerdict], people: int) -> None:
-    """Refuse to hold a run to floors that it would meet with no redactor at all."""
-    if all(each.unredacted_k == people for each in verdicts):
-        raise LeakbenchError(
-            "No case narrows the table down even before redaction, so a floor would test nothing. "
-            "Check that --population has columns that the texts speak of, and their roles (--as)."
-        )
-
-
-def hold_to(floors: Floors, verdicts: Sequence[ReidVerdict], singled_out: Rate) -> FloorResult:
-    least = floors.min_k or 1
-    if floors.max_singled_out is not None and (singled_out.value or 0) > floors.max_singled_out:
-        least = max(least, 2)
-    failing = [each.id for each in verdicts if worst_k(each.k) < least]
-    return FloorResult(floors, not failing, failing)
-
-
-def _expected_success(ks: Sequence[int]) -> Expectation:
+def _expected_success(ks: Sequence[int]) -> ExpectedRate:
     ratio, total = Ratio(), Fraction()
     for k, cases in Counter(ks).items():
         ratio.add(_PARTS // k, _PARTS, cases)
         total += Fraction(cases, k)
     rate, mean = ratio.rate(), float(total / len(ks))
-    return Expectation(mean, min(rate.low, mean), max(rate.high, mean), float(total), len(ks))
+    return ExpectedRate(mean, min(rate.low, mean), max(rate.high, mean), float(total), len(ks))
 
 
 def cases_by_k(ks: Iterable[int | None]) -> Counter[str]:

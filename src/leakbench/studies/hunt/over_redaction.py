@@ -1,4 +1,4 @@
-"""The cost side: harmless text that gets redacted."""
+"""Searching for harmless text that gets redacted."""
 
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
@@ -7,12 +7,15 @@ from leakbench.model import Case, Keep
 from leakbench.studies.hunt.prober import Prober
 from leakbench.taxonomy import bundled_table
 
-_HARMLESS: dict[str, list[str]] = bundled_table("hunt/harmless")
+_HARMLESS: dict[str, list[str]] = bundled_table("harmless", __package__)
 _STYLES: tuple[Callable[[str], str], ...] = (str, str.upper)
 
 
-class CostSearch:
-    """One finding for each kind of harmless text. The sentences are as short as stays harmless."""
+class OverRedactionSearch:
+    """Finds at most one damaged sentence for each kind of harmless text.
+
+    The sentences are not shrunk, since a shorter one might no longer be harmless.
+    """
 
     def __init__(self, prober: Prober) -> None:
         self._prober = prober
@@ -26,7 +29,7 @@ class CostSearch:
         prober = self._prober
         for case in harmless_cases():
             kind = case.meta["family"]
-            if kind in self._found or (result := prober.look(case)) is None:
+            if kind in self._found or (result := prober.ask_if_new(case)) is None:
                 continue
             self.tried.add(kind)
             is_damaged = not all(each.kept for each in result.verdict.keep)
@@ -35,7 +38,7 @@ class CostSearch:
 
 
 def harmless_cases() -> Iterator[Case]:
-    """One of each kind in turn; then all again in capitals."""
+    """Yield one sentence of each kind in turn, and then all of them again in capitals."""
     for style in _STYLES:
         for row in zip_longest(*_HARMLESS.values()):
             for kind, marked in zip(_HARMLESS, row, strict=True):

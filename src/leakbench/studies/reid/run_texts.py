@@ -1,4 +1,4 @@
-"""A finished run's cases, each with what a reader of its outputs gets."""
+"""Reading a finished run's cases with the text of their outputs."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from leakbench.studies.run.study import Run
 from leakbench.suites.outputs import NO_ROW
 
 
-class Stored(NamedTuple):
-    """`id` is the verdict's. `outputs` has a text for each repeat, or None for an error."""
+class CaseTexts(NamedTuple):
+    """A verdict's id, its case, and the output of each repeat, which is None for an error."""
 
     id: str
     case: Case
@@ -33,7 +33,7 @@ def check_has_text(run: Run) -> None:
         )
 
 
-def read_run(run: Run) -> Iterator[Stored]:
+def read_run(run: Run) -> Iterator[CaseTexts]:
     repeats = [RunOutputs(run.path, outputs_name(at)) for at in range(run.scorecard.stamp.repeat)]
     cases = run.stored_cases()
     for verdict in run.verdicts():
@@ -45,7 +45,7 @@ def read_run(run: Run) -> Iterator[Stored]:
         texts = [
             output_text(case.text, output) if output.error is None else None for output in outputs
         ]
-        yield Stored(verdict.id, case, texts)
+        yield CaseTexts(verdict.id, case, texts)
 
 
 def _incomplete(run: Run) -> LeakbenchError:
