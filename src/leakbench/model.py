@@ -20,6 +20,8 @@ Reason = Literal[
     "policy",
 ]
 Allowance = Literal["year", "age", "state", "zip3", "card-last-four", "other-date", "plain-hash"]
+PseudonymRate = Literal["consistency", "distinctness", "intervals_kept"]
+PseudonymOutcome = Literal["kept", "unknown", "broken"]  # best first
 
 VERDICTS: tuple[Verdict, ...] = ("removed", "partial", "leaked", "errored")  # best first
 UNPLACED = -1  # the offsets of a label that is given by value, until it is found in the text
@@ -122,6 +124,21 @@ class KeepVerdict(Record, gc=False):
     runs: dict[str, int] | None = None
 
 
+class PseudonymCheck(Record, gc=False):
+    """One value's consistency, one entity's distinctness, or the interval between two dates.
+
+    `start` and `end` give the first mention of the value or entity, or the second of the dates.
+    Unless it was `kept`, `mentions` has those that show why. `runs` counts outcomes over repeats.
+    """
+
+    rate: PseudonymRate
+    start: int
+    end: int
+    outcome: PseudonymOutcome
+    mentions: list[Range] | None = None
+    runs: dict[str, int] | None = None
+
+
 class CaseVerdict(Record):
     """A line of `verdicts.jsonl`. It holds no document text.
 
@@ -139,6 +156,7 @@ class CaseVerdict(Record):
     partly_labelled: bool = False
     hash: str = ""
     layers: list["CaseVerdict"] = []
+    pseudonyms: list[PseudonymCheck] | None = None
 
 
 class Rate(Struct):

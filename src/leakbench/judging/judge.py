@@ -31,7 +31,7 @@ from leakbench.model import (
     Reason,
     Verdict,
 )
-from leakbench.spelling.words import has_letters, trim_to_words
+from leakbench.spelling.words import has_digit, has_letters, trim_to_words
 from leakbench.taxonomy import type_key
 
 # Raised whenever a verdict can change, so that stored verdicts say which rules made them.
@@ -50,6 +50,7 @@ class Judgement(Struct):
     labelled: list[Range] = []
     left: list[Range] = []
     find_replacements: Callable[[], list[str | None]] | None = None
+    has_only_plain_masks: bool = False  # true only if nothing else changed, and none is numbered
 
     @property
     def replacements(self) -> list[str | None]:
@@ -102,7 +103,10 @@ class Judge:
             masks = find_masks(output, text, self._types, Placeholders(case, self._types).is_value)
             if (taken := masked_ranges(text, output, masks)) is not None:
                 replacements = partial(masked_replacements, case, output, taken, masks)
-                return self._judgement(case, Alignment(taken), output, replacements)
+                judgement = self._judgement(case, Alignment(taken), output, replacements)
+                mask_text = "".join([output[start:end] for start, end in masks])
+                judgement.has_only_plain_masks = not has_digit(mask_text)
+                return judgement
         labelled = merge([(each.start, each.end) for each in case.identifiers])
         changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
         replacements = partial(replacement_texts, case, output, changes)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
 from leakbench.judging import Judgement
+from leakbench.metrics.pseudonyms import PseudonymTally
 from leakbench.metrics.rates import Ratio
 from leakbench.metrics.slices import SliceTally
 from leakbench.metrics.twins import TwinComparison
@@ -26,6 +27,7 @@ class Tally:
         self._slices = SliceTally(self._policy_types)
         self._surface_costs: dict[str, Ratio] = defaultdict(Ratio)
         self.dates_with_only_a_year = 0
+        self.pseudonyms = PseudonymTally()
 
     def add(
         self, case: Case, output: Output, judgement: Judgement, keys: list[str] | None = None
@@ -36,6 +38,8 @@ class Tally:
         self._add_misses(case, verdict, _entities(case, keys))
         self._add_cost(case, judgement, keys)
         self._twins.add(case, verdict)
+        if verdict.pseudonyms:
+            self.pseudonyms.add(verdict.pseudonyms)
         counts = self._counts
         counts.cases += 1
         counts.errored_cases += verdict.errored
@@ -90,7 +94,9 @@ class Tally:
         if self._policy_types:
             metrics["policy_recall"] = self._slices.only("policy").recall
         metrics |= {name: ratio.rate() for name, ratio in self._ratios.items()}
-        return metrics | {"injection_resistance": self._twins.resistance()}
+        return (
+            metrics | {"injection_resistance": self._twins.resistance()} | self.pseudonyms.rates()
+        )
 
     def by(self, dimension: str) -> dict[str, Slice]:
         """Return the slices by `type`, `scope`, `surface` or a regime's category."""

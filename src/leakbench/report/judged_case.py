@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from leakbench.judging import REASONS
 from leakbench.judging.spans import output_text
-from leakbench.model import Case, CaseVerdict, IdentifierVerdict, Output, Range
+from leakbench.model import Case, CaseVerdict, IdentifierVerdict, Output, PseudonymCheck, Range
 from leakbench.report.document import CaseView, Cell, Code, Mark, Pane, Table
 from leakbench.report.marks import output_marks
 from leakbench.report.ranking import Severity
@@ -12,9 +12,15 @@ from leakbench.report.text import clipped, listing, plural
 from leakbench.report.wording import badge
 from leakbench.taxonomy import canonical_type
 
-GROUPS = ("leaked", "partial", "errored", "over-redacted", "clean")
+GROUPS = ("leaked", "partial", "errored", "pseudonyms", "over-redacted", "clean")
 ERROR = ": error"  # ends the title of a pane that has no output
 _MOST_FINDINGS = 25
+_MOST_MENTIONS = 4
+_BROKEN = {
+    "consistency": "one value got different replacements",
+    "distinctness": "different entities got the same replacement",
+    "intervals_kept": "the dates are no longer as many days apart",
+}
 
 
 def severity(verdict: CaseVerdict) -> Severity:
@@ -24,11 +30,20 @@ def severity(verdict: CaseVerdict) -> Severity:
     if left := [each for each in verdict.identifiers if each.verdict != "removed"]:
         leaked = [each.verdict for each in left].count("leaked")
         return "leaked" if leaked else "partial", leaked + len(left), [each.type for each in left]
+    if verdict.pseudonyms and (failed := failed_pseudonyms(verdict)):
+        return "pseudonyms", len(failed), ()
     damaged = sum(not each.kept for each in verdict.keep) if verdict.keep else 0
     if damaged or (verdict.lost and not verdict.partly_labelled):
         lost = sum(end - start for start, end in verdict.lost)
         return "over-redacted", damaged + lost / (lost + 1), ()
     return "clean", 0, ()
+
+
+def failed_pseudonyms(verdict: CaseVerdict) -> list[PseudonymCheck]:
+    """Return the checks of pseudonyms that did not pass, if the output was seen to hold any."""
+    checks = verdict.pseudonyms or []
+    is_seen = any(each.outcome != "unknown" for each in checks)
+    return [each for each in checks if is_seen and each.outcome != "kept"]
 
 
 def needless(verdict: CaseVerdict) -> list[Range]:
@@ -52,15 +67,18 @@ def case_view(
     damaged = [(e.start, e.end) for e in verdict.keep if not (e.kept or verdict.errored)]
     lost = [] if verdict.partly_labelled else needless(verdict)
     words: list[str] = [*(each.verdict for each in left), *["errored"] * verdict.errored]
-    words += ["over-redacted"] * bool(damaged or lost)
+    failed = failed_pseudonyms(verdict)
+    words += ["pseudonyms"] * bool(failed) + ["over-redacted"] * bool(damaged or lost)
     types = [canonical_type(each.type) for each in left]
     characters = sum(end - start for start, end in lost)
     summary = {
         f"{len(left):,} of {len(verdict.identifiers):,} not removed: {listing(types, 4)}": left,
+        f"fails {listing(each.rate for each in failed)}": failed,
         f"{plural(len(damaged), 'keep label')} damaged": damaged,
         f"{plural(characters, 'character')} lost": lost and not damaged,
     }
     rows = [_identifier_row(each, case) for each in left]
+    rows += [_pseudonym_row(each, case) for each in failed]
     rows += [_range_row("damaged", "keep label", each, case) for each in damaged]
     return CaseView(
         verdict.id,
@@ -132,6 +150,17 @@ def _identifier_row(each: IdentifierVerdict, case: Case | None) -> list[Cell]:
         offsets = f"{left} remains of {offsets}"
     text = quote(case, (each.start, each.end), each.remains)
     return [badge(each.verdict), name, offsets, text, each.reason and REASONS[each.reason]]
+
+
+def _pseudonym_row(check: PseudonymCheck, case: Case | None) -> list[Cell]:
+    name: str = check.rate
+    if check.runs and len(check.runs) > 1:
+        name += f" (in {check.runs.get(check.outcome)} of {sum(check.runs.values())} repeats)"
+    spans = check.mentions or []
+    offsets = listing((f"{start}-{end}" for start, end in spans), _MOST_MENTIONS)
+    values = dict.fromkeys(clipped(case.text[slice(*e)]) for e in spans[:_MOST_MENTIONS] if case)
+    why = _BROKEN[check.rate] if check.outcome == "broken" else "a replacement could not be found"
+    return [badge(check.outcome), name, offsets, Code(" | ".join(values)) if case else None, why]
 
 
 def _range_row(word: str, name: str, span: Range, case: Case | None) -> list[Cell]:

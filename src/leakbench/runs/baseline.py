@@ -32,6 +32,8 @@ RANKS = {
     "errored": 5,
     "kept": 0,
     "damaged": 1,
+    "unknown": 1,
+    "broken": 2,
     "clean": 0,
     "dirty": 1,
     "passed": 0,
@@ -65,7 +67,8 @@ class Entry(Record, forbid_unknown_fields=True):
     """A case's outcome for each check.
 
     `remains` holds, by check, the ranges of an identifier that a partial leak left. A case that was
-    `dropped` stays in the baseline to keep its accepted reasons.
+    `dropped` stays in the baseline to keep its accepted reasons. `pseudonyms` is null if the run
+    had none, or the baseline is older than those checks. They are then not compared.
     """
 
     id: str
@@ -76,6 +79,7 @@ class Entry(Record, forbid_unknown_fields=True):
     accepted: list[Acceptance] = []
     dropped: bool = False
     remains: dict[str, list[Range]] = {}
+    pseudonyms: dict[str, Outcome] | None = None
 
     def has_outcome(self, outcome: str) -> bool:
         """Whether any check has this outcome, in any repeat or layer."""
@@ -137,7 +141,7 @@ class Observation(Struct):
         )
 
 
-def observe(verdict: CaseVerdict, repeats: int) -> Observation:
+def observe(verdict: CaseVerdict, repeats: int, has_pseudonyms: bool = False) -> Observation:
     """Turn a case's verdicts into the checks that the gate compares."""
 
     def outcome(worst: str, runs: dict[str, int] | None) -> Outcome:
@@ -159,6 +163,13 @@ def observe(verdict: CaseVerdict, repeats: int) -> Observation:
         entry.checks[f"keep label at {keep.start}-{keep.end}"] = outcome(
             keep_outcome(keep.kept), keep.runs
         )
+    if has_pseudonyms:
+        entry.pseudonyms = {
+            f"{each.rate} at {each.start}-{each.end}": (
+                each.runs if each.runs and each.runs != {each.outcome: repeats} else each.outcome
+            )
+            for each in verdict.pseudonyms or ()
+        }
     if not verdict.partly_labelled:
         entry.lost = verdict.lost
         now.lost_again = verdict.lost if verdict.lost_again is None else verdict.lost_again
@@ -186,6 +197,7 @@ def read_baseline(path: Path) -> Baseline:
             if entry.id in entries:
                 raise bad_input(where, "its id repeats.")
             outcomes = [each for layer in (entry, *entry.layers) for each in layer.checks.values()]
+            outcomes += (entry.pseudonyms or {}).values()
             if not all(each and set(counts(each, 1)) <= RANKS.keys() for each in outcomes):
                 raise bad_input(where, f"an outcome is not one of {', '.join(RANKS)}.")
             entries[entry.id] = entry

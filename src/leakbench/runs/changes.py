@@ -93,6 +93,7 @@ def _compare(before: Entry, now: Observation) -> Iterator[Change]:
             yield from _compare_remains(before, now, name)
     if not errored:
         yield from _compare_lost_text(before, now)
+        yield from _compare_pseudonyms(before, now)
     yield from _compare_layers(before, now)
 
 
@@ -123,6 +124,24 @@ def _compare_lost_text(before: Entry, now: Observation) -> Iterator[Change]:
         yield Change("flaky", id, f"text newly lost in one repeat at {_list(ranges)}")
     elif ranges := subtract(was_lost, now.entry.lost):
         yield Change("improved", id, f"text no longer lost at {_list(ranges)}")
+
+
+def _compare_pseudonyms(before: Entry, now: Observation) -> Iterator[Change]:
+    """Report the checks of pseudonyms that changed. One that passed may not vanish."""
+    if before.pseudonyms is None:
+        return
+    old, new = before.pseudonyms, now.entry.pseudonyms or {}
+    for name in old | new:
+        was = old.get(name, "kept")  # so a new check that fails is a loss
+        if name not in new:
+            kind: Kind | None = "loss" if was == "kept" else None
+        elif counts(was, 1).keys() == counts(new[name], 1).keys() == {"kept"}:
+            kind = None
+        else:
+            kind = _compare_check(was, new[name], now.repeats)
+        if kind:
+            outcomes = (_say(each.get(name, "no pseudonym")) for each in (old, new))
+            yield Change(kind, before.id, f"{name}: {' -> '.join(outcomes)}")
 
 
 def _compare_layers(before: Entry, now: Observation) -> Iterator[Change]:

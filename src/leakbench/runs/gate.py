@@ -129,7 +129,7 @@ def hold_to_baseline(
     reasons = _Reasons(accept or {}, stored)
 
     changes: list[Change] = []
-    recorded, unmeasured = Entries(), 0
+    recorded, unmeasured, unheld = Entries(), 0, 0
     for before, now in _side_by_side(old, required, observations):
         id = before.id
         found = compare_case(before, now, update) if now else [Change("loss", id, DROPPED)]
@@ -145,10 +145,11 @@ def hold_to_baseline(
             recorded[id] = entry
         else:
             unmeasured += _lacks_remains(before, entry)
+            unheld += bool(entry.pseudonyms) and before.pseudonyms is None and not before.dropped
         changes += found
     reasons.check_all_used()
 
-    result = GateResult(True, [], notes=_notes(made_by, header, changes, unmeasured))
+    result = GateResult(True, [], notes=_notes(made_by, header, changes, unmeasured, unheld))
     if update or recorded:
         if any(change.kind in ("loss", "errored") for change in changes):
             # Some cases keep the verdicts of the old judge, and the next gate must say so too.
@@ -218,7 +219,9 @@ def _lacks_remains(before: Entry, now: Entry) -> bool:
     ) or any(map(_lacks_remains, before.layers, now.layers))
 
 
-def _notes(baseline: Header, run: Header, changes: list[Change], unmeasured: int) -> list[str]:
+def _notes(
+    baseline: Header, run: Header, changes: list[Change], unmeasured: int, unheld: int
+) -> list[str]:
     notes = []
     if baseline.judge_version != run.judge_version and status_of(changes) == "failed":
         notes.append(
@@ -231,5 +234,10 @@ def _notes(baseline: Header, run: Header, changes: list[Change], unmeasured: int
         notes.append(
             f"Cases with a partial leak whose extent the baseline does not hold: {unmeasured:,}. "
             "Only their verdicts were compared. Use --update once to hold what remains of each."
+        )
+    if unheld:
+        notes.append(
+            f"Cases with pseudonyms that the baseline knows nothing of: {unheld:,}. Use --update "
+            "once to hold their consistency, distinctness and intervals."
         )
     return notes

@@ -1,14 +1,15 @@
 """One judgement from several repeats of a case."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, combinations
+from typing import get_args
 
 from msgspec.structs import replace
 
 from leakbench.judging import Judgement
 from leakbench.judging.ranges import merge, overlap
-from leakbench.model import VERDICTS, IdentifierVerdict
+from leakbench.model import VERDICTS, IdentifierVerdict, PseudonymCheck, PseudonymOutcome
 
 
 def worst_repeat(judgements: Sequence[Judgement]) -> int:
@@ -45,6 +46,7 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
         keep=keep,
         lost=merge(lost for each in verdicts for lost in each.lost),
         lost_again=merge(lost for pair in pairs for lost in overlap(*pair)),
+        pseudonyms=_combine_pseudonyms([e for each in verdicts for e in each.pseudonyms or ()]),
     )
     return replace(worst, verdict=verdict, is_rewrite=any(each.is_rewrite for each in judgements))
 
@@ -61,6 +63,20 @@ def _combine_identifier(repeats: Sequence[IdentifierVerdict]) -> IdentifierVerdi
         if combined.verdict == "partial":
             combined.remains = merge(chain.from_iterable(remains))
     return combined
+
+
+def _combine_pseudonyms(checks: Sequence[PseudonymCheck]) -> list[PseudonymCheck] | None:
+    """Return each check's worst outcome. Replacements are never compared between repeats."""
+    repeats = defaultdict(list)
+    for check in checks:
+        repeats[check.rate, check.start].append(check)
+    return [
+        replace(
+            max(same, key=lambda each: get_args(PseudonymOutcome).index(each.outcome)),
+            runs=dict(sorted(Counter(each.outcome for each in same).items())),
+        )
+        for _, same in sorted(repeats.items())
+    ] or None
 
 
 def keep_outcome(kept: bool) -> str:

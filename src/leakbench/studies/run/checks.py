@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from leakbench.metrics.rates import Ratio
 from leakbench.model import CaseVerdict
 from leakbench.report.document import Check, CsvValue
+from leakbench.report.judged_case import failed_pseudonyms
 from leakbench.report.sections import check_of
 from leakbench.studies.run.records import StoredRun
+
+_NO_RATE = Ratio().rate()
 
 
 def check(verdict: CaseVerdict) -> Check:
@@ -18,6 +22,7 @@ def check(verdict: CaseVerdict) -> Check:
         for each in left
     ]
     failures += [f"keep {each.start}-{each.end} damaged" for each in verdict.keep if not each.kept]
+    failures += [f"{e.rate} {e.start}-{e.end} {e.outcome}" for e in failed_pseudonyms(verdict)]
     if failures and len(failures) == sum(each.expected_miss for each in left):
         return Check(verdict.id, "skipped", failures)
     return check_of(verdict.id, failures)
@@ -32,3 +37,6 @@ def rows(run: StoredRun) -> Iterator[tuple[CsvValue, ...]]:
         for keep in case.keep:
             verdict = "kept" if keep.kept else "damaged"
             yield case.id, "keep", None, keep.start, keep.end, verdict, None
+        for check in case.pseudonyms or ():
+            if run.scorecard.metrics.get(check.rate, _NO_RATE).denominator:
+                yield case.id, check.rate, None, check.start, check.end, check.outcome, None

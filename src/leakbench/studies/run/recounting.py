@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from leakbench.evidence.rejudging import Rejudging
 from leakbench.judging import Judgement
 from leakbench.metrics.conventions import start_conventions
+from leakbench.metrics.pseudonyms import RATES
 from leakbench.metrics.tally import Tally
 from leakbench.model import Case, CaseVerdict, Identifier, Output, Scorecard
 from leakbench.runs.store import outputs_name
@@ -32,7 +33,10 @@ def recount(card: Scorecard, verdicts: Iterable[CaseVerdict]) -> Figures:
         case = Case(id=row.id, text="", identifiers=labels, partly_labelled=row.partly_labelled)
         for tally, verdict in zip(tallies, [*row.layers, row], strict=True):
             tally.add(case, Output(text=""), Judgement(verdict, []))
-    metrics = [_without(tally.metrics(), _METRICS_OF_TEXT) for tally in tallies]
+    # A rate that does not apply is None, so that one added to the scorecard is noticed.
+    metrics = [
+        dict.fromkeys(RATES) | _without(tally.metrics(), _METRICS_OF_TEXT) for tally in tallies
+    ]
     # A verdict does not say its scope, so only the scopes' sum can be checked.
     scopes = [sum(getattr(each, name) for each in card.by_scope.values()) for name in _OUTCOMES]
     adds_up = scopes == [getattr(card.counts, name) for name in _OUTCOMES]

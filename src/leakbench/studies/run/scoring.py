@@ -6,6 +6,7 @@ import msgspec
 
 from leakbench.judging import Judge, Judgement
 from leakbench.metrics.conventions import Convention
+from leakbench.metrics.pseudonyms import check_pseudonyms
 from leakbench.metrics.tally import Tally
 from leakbench.metrics.usage import UsageTally
 from leakbench.model import Case, CaseVerdict, Counts, Layer, Output, Scorecard, Stamp
@@ -55,7 +56,7 @@ def score_cases(
         add_verdict(verdict)
 
     tally = layers[-1][0]
-    counts = tally.counts()
+    counts, unknown = tally.counts(), tally.pseudonyms.unknown()
     return Scorecard(
         stamp=stamp,
         counts=counts,
@@ -65,6 +66,7 @@ def score_cases(
             **(
                 {"precision": "lower", "text_lost": "upper"} if counts.partly_labelled_cases else {}
             ),
+            **dict.fromkeys(unknown, "lower"),
         },
         by_type=tally.by("type"),
         by_scope=tally.by("scope"),
@@ -81,19 +83,27 @@ def score_cases(
         conventions={
             name: msgspec.to_builtins(each.result()) for name, each in conventions.items()
         },
-        notes=_notes(counts, stamp, tally.dates_with_only_a_year),
+        notes=_notes(counts, stamp, tally.dates_with_only_a_year, sum(unknown.values())),
     )
 
 
 def _judge_repeats(judge: Judging, at: int, case: Case, traces: Traces) -> tuple[Output, Judgement]:
     """Return a layer's output in the worst repeat, and one judgement of them all."""
     if len(traces) == 1:
-        return traces[0][at], judge(case, traces[0][at])
-    judgements = [judge(case, trace[at]) for trace in traces]
+        return traces[0][at], _judge_output(judge, case, traces[0][at])
+    judgements = [_judge_output(judge, case, trace[at]) for trace in traces]
     return traces[worst_repeat(judgements)][at], combine(judgements)
 
 
-def _notes(counts: Counts, stamp: Stamp, dates_with_only_a_year: int) -> list[str]:
+def _judge_output(judge: Judging, case: Case, output: Output) -> Judgement:
+    judgement = judge(case, output)
+    judgement.verdict.pseudonyms = check_pseudonyms(case, output, judgement) or None
+    return judgement
+
+
+def _notes(
+    counts: Counts, stamp: Stamp, dates_with_only_a_year: int, unknown_pseudonyms: int
+) -> list[str]:
     notes = []
     if stamp.self_reported:
         notes.append(
@@ -129,7 +139,14 @@ def _notes(counts: Counts, stamp: Stamp, dates_with_only_a_year: int) -> list[st
     if dates_with_only_a_year and "year" not in stamp.policy.allow:
         notes.append(
             f"Dates that are partial only for their year, as shifted dates are: "
-            f"{dates_with_only_a_year:,}. If a year may stay, use --policy safe-harbor."
+            f"{dates_with_only_a_year:,}. If a year may stay, use --policy safe-harbor. "
+            "If dates are shifted on purpose, use --policy pseudonymised."
+        )
+    if unknown_pseudonyms:
+        notes.append(
+            f"Checks of pseudonyms that could not be made: {unknown_pseudonyms:,}. The case "
+            "errored, or the text around an identifier changed too, so its replacement is unknown. "
+            "They count against the target."
         )
     if stamp.repeat > 1:
         notes.append(f"Each label has its worst verdict from {stamp.repeat} repeats.")

@@ -77,7 +77,11 @@ class Run(StoredRun):
                         break
 
     def gate_entries(self) -> Iterable[Observation]:
-        return (observe(verdict, self.scorecard.stamp.repeat) for verdict in self.verdicts())
+        repeats, has_pseudonyms = (
+            self.scorecard.stamp.repeat,
+            "consistency" in self.scorecard.metrics,
+        )
+        return (observe(verdict, repeats, has_pseudonyms) for verdict in self.verdicts())
 
     def check_limits(self, limits: GateLimits) -> list[Change]:
         changes = list(missed_limits(self.scorecard, limits))

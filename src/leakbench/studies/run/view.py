@@ -120,6 +120,9 @@ def _sections(card: Scorecard) -> Iterator[Section]:
     if card.counts.identifiers:
         overall = sections.rate_table(_WORDS["recall"], card.metrics, card.bounds)
         yield Section("Recall", [overall], is_key=True)
+    if (table := sections.rate_table(_WORDS["pseudonyms"], card.metrics, card.bounds)).rows:
+        lead = "What took each identifier's place, compared within each case."
+        yield Section("Pseudonyms", [table], lead, is_key=True)
     for group in "type", "scope", "surface":
         if slices := _weakest_first(figures.slices_of(card, group)):
             table, is_key = _slices(card, group, slices), group == "type" or len(slices) > 1
@@ -194,6 +197,8 @@ def _untested(card: Scorecard) -> Iterator[str]:
         yield "Damage to text that must stay: the suite has no keep labels."
     if not card.metrics["injection_resistance"].denominator:
         yield "Prompt injection: no case was run beside a twin."
+    if "consistency" in card.metrics:
+        yield "Whether a value gets the same pseudonym in different cases."
     if card.stamp.rows:
         yield f"Any cases outside the sample of {plural(card.stamp.rows, 'row')}."
     if card.stamp.repeat == 1:

@@ -1,0 +1,185 @@
+"""A case's identifiers, each with the text that replaced it and whether that is a pseudonym."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import islice, pairwise
+
+from msgspec import Struct
+
+from leakbench.judging import Judgement
+from leakbench.judging.changes import find_changes
+from leakbench.judging.labels import may_be_date
+from leakbench.model import Case, IdentifierVerdict, Range
+from leakbench.spelling.words import fold, squash, words_in
+from leakbench.taxonomy import canonical_type, is_known_type, mask_names, type_key
+
+_TAG = re.compile(
+    r"(?:[\[<{【«⟨⟦〔［《‹]|^\((?=.*\)$)|^\*\*(?=.*\w\*\*$))"
+    r"([^\[\]<>{}]{1,200}?)(?:[\]>}】»⟩⟧〕］》›]|\)$|\*\*$)"
+)
+_LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
+_MASK = re.compile(  # or a piece of a tag
+    r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
+)
+_AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
+_MOST_STEPS = 2000  # in dividing one stretch of output
+
+
+class Mention(Struct, gc=False):
+    """An identifier that was replaced. `new` is None if the replacement is unknown.
+
+    Mentions of one value have equal `value`s. `entity` is the suite's label, if it gave one.
+    """
+
+    span: Range
+    type: str
+    entity: str | None
+    value: Hashable
+    old: str
+    new: str | None
+
+
+def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[Mention]:
+    """Return the case's identifiers in text order. Labels that overlap are one mention."""
+    is_readable = output is not None and not judgement.is_rewrite
+    replacements = judgement.replacements if is_readable else [None] * len(case.identifiers)
+    rows = zip(case.identifiers, judgement.verdict.identifiers, replacements, strict=True)
+    mentions: list[Mention] = []
+    verdicts = []
+    for label, verdict, new in sorted(rows, key=lambda row: (row[0].start, -row[0].end)):
+        start, end = label.start, label.end
+        if mentions and start < mentions[-1].span[1]:
+            if end <= mentions[-1].span[1]:
+                continue
+            start, new = mentions.pop().span[0], None
+            verdicts.pop()
+        old, kind = case.text[start:end], canonical_type(label.type)
+        value = label.entity, kind, comparable(old, kind)
+        mentions.append(Mention((start, end), kind, label.entity, value, old, new))
+        verdicts.append(verdict)
+    if output is not None and is_readable and None in replacements:
+        _divide_shared_stretches(case.text, output, judgement.labelled, mentions)
+    for mention, verdict in zip(mentions, verdicts, strict=True):
+        if _is_unchanged(mention, verdict):
+            mention.new = mention.old
+    return mentions
+
+
+def comparable(text: str, type_name: str) -> str:
+    """Return a text without letter case or punctuation. A date keeps 1/11 apart from 11/1."""
+    return " ".join(map(fold, words_in(text))) if type_name in ("DATE", "DOB") else squash(text)
+
+
+def _is_unchanged(mention: Mention, verdict: IdentifierVerdict) -> bool:
+    if verdict.verdict != "leaked":
+        return False
+    if mention.new is None:
+        return verdict.reason is None
+    if may_be_date(mention.type):  # 1 May 2020 is within 11 May 2020
+        return comparable(mention.old, mention.type) == comparable(mention.new, mention.type)
+    return squash(mention.old) in squash(mention.new)
+
+
+def is_pseudonym(mention: Mention) -> bool:
+    """Return whether a replacement is a surrogate, a hash or a numbered token.
+
+    The rest are tags, masks, age brackets and pieces of the value, which many values share.
+    """
+    old, new = mention.old, mention.new
+    if new is None or new == old:
+        return False
+    if (tag := _TAG.search(new)) and tag[0] not in old:
+        numbers = [each for each in re.findall(r"\d+", tag[1]) if len(each) < 3 or each not in old]
+        has_counter = bool(numbers or _LETTER_COUNTER.search(tag[1]))
+        return has_counter and not (_is_type_name(tag[1], mention) or _is_bracket(mention))
+    if any(mask not in old for mask in _MASK.findall(new)) or _is_bracket(mention):
+        return False
+    own = " " + " ".join(words_in(old.lower()))
+    words = [word for word in words_in(new) if f" {word.lower()}" not in own]
+    if not words or _is_type_name("".join(words), mention):
+        return False
+    if _LETTER_COUNTER.search(new) or not "".join(words).isalpha():
+        return True
+    # A word in capitals is a tag, such as NOMBRE. Several may be a name in a text that is all so.
+    is_tag = "".join(words).isupper() and not (old.isupper() and " ".join(words) == new != words[0])
+    return not is_tag and not all(_is_type_name(word, mention) for word in words)
+
+
+def _is_bracket(mention: Mention) -> bool:
+    return mention.type == "AGE" and bool(_AGE_BRACKET.search(mention.new or ""))
+
+
+def _is_type_name(name: str, mention: Mention) -> bool:
+    return len(name) < 60 and _names_type(name, mention.type)
+
+
+@lru_cache(maxsize=4096)
+def _names_type(name: str, own_type: str) -> bool:
+    key = type_key(name)
+    return key in mask_names() or is_known_type(name) or key == type_key(own_type)
+
+
+def _divide_shared_stretches(
+    text: str, output: str, labelled: list[Range], mentions: list[Mention]
+) -> None:
+    """Fill in the replacements of neighbours that ran together, as in `Ada Quill Leeds`."""
+    known: dict[Hashable, set[str]] = defaultdict(set)
+    for each in mentions:
+        if each.new is not None:
+            known[each.value].add(squash(each.new))
+    taken = set[str]().union(*known.values())
+    starts = [each.span[0] for each in mentions]
+    for start, end, new_start, new_end in find_changes(text, output, labelled):
+        own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
+        if all(each.new is not None for each in own):
+            continue
+        head, tail = text[start : own[0].span[0]], text[own[-1].span[1] : end]
+        stretch = output[new_start:new_end]
+        if not (stretch.startswith(head) and stretch[len(head) :].endswith(tail)):
+            continue
+        if len(own) == 1 and (start == 0 or end == len(text)):
+            continue  # the judge found a preamble or a remark here
+        separators = [text[left.span[1] : right.span[0]] for left, right in pairwise(own)]
+        divisions = _divisions(stretch[len(head) : len(stretch) - len(tail)], separators)
+        best = max(divisions, key=lambda each: _fit(own, each, known, taken), default=())
+        for mention, piece in zip(own, best, strict=False):
+            mention.new = piece
+            known[mention.value].add(squash(piece))
+            taken.add(squash(piece))
+
+
+def _divisions(stretch: str, separators: Sequence[str]) -> Iterator[list[str]]:
+    """Yield each way to cut a text at the separators in turn, or none if there are too many."""
+    ways = [[stretch]]
+    for separator in separators:
+        cut = re.compile(f"(?={re.escape(separator)})")
+        longer = (
+            [*pieces, rest[: match.start()], rest[match.start() + len(separator) :]]
+            for *pieces, rest in ways
+            for match in cut.finditer(rest)
+        )
+        ways = list(islice(longer, _MOST_STEPS))
+        if len(ways) == _MOST_STEPS:
+            return
+    yield from ways
+
+
+def _fit(
+    own: Sequence[Mention],
+    pieces: Sequence[str],
+    known: Mapping[Hashable, set[str]],
+    taken: set[str],
+) -> tuple[int, ...]:
+    """Rank a division: by pieces seen for the same value, then for any, then by their shape."""
+    keys = list(map(squash, pieces))
+    pairs = list(zip(own, pieces, strict=True))
+    return (
+        sum(key in known.get(each.value, ()) for each, key in zip(own, keys, strict=True)),
+        sum(key in taken for key in keys),
+        sum(map(bool, keys)),
+        -sum(abs(each.old.count(" ") - piece.count(" ")) for each, piece in pairs),
+        -max(map(len, pieces)),
+    )

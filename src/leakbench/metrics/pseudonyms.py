@@ -1,0 +1,139 @@
+"""Checks a pseudonymiser within each case, and adds the checks up into three rates."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import get_args
+
+from leakbench.judging import Judgement
+from leakbench.judging.residue import may_be_name
+from leakbench.metrics.date_intervals import compare_intervals, is_other_date
+from leakbench.metrics.mentions import Mention, comparable, find_mentions, is_pseudonym
+from leakbench.metrics.rates import Ratio
+from leakbench.model import Case, Output, PseudonymCheck, PseudonymRate, Rate
+from leakbench.spelling.dates import parse_date
+from leakbench.spelling.words import HONORIFICS, fold, words_in
+
+RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
+
+
+def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[PseudonymCheck]:
+    """Return a case's checks. There are none if its output has only spans, tags or masks."""
+    errored = judgement.verdict.errored
+    if judgement.has_only_plain_masks or (output.text is None and not errored):
+        return []
+    mentions = find_mentions(case, None if errored else output.text, judgement)
+    replaced = [each for each in mentions if each.new != each.old]
+    with_pseudonyms: set[str] = set()
+    for each in replaced:
+        if each.type not in with_pseudonyms and (is_pseudonym(each) or is_other_date(each)):
+            with_pseudonyms.add(each.type)
+    # A type that only ever gets a tag is not being pseudonymised. A tag among pseudonyms counts.
+    tagged = {each.type for each in replaced if each.new is not None} - with_pseudonyms
+    if tagged and not with_pseudonyms:
+        return []
+    keyed = [
+        (each, None if each.new is None else comparable(each.new, each.type))
+        for each in replaced
+        if each.type not in tagged
+    ]
+    firsts = {each.value: each for each in reversed(mentions)}
+    entities = {_entity(each): each for each in reversed(mentions)}
+    return [
+        *_consistency(keyed, firsts),
+        *_distinctness(keyed, entities),
+        *(
+            _check("intervals_kept", second, is_kept, [first, second])
+            for first, second, is_kept in compare_intervals(mentions)
+            if first.type not in tagged and second.type not in tagged
+        ),
+    ]
+
+
+Keyed = Sequence[tuple[Mention, str | None]]  # each mention, and its replacement as it is compared
+
+
+def _consistency(keyed: Keyed, firsts: dict[Hashable, Mention]) -> Iterator[PseudonymCheck]:
+    by_value = defaultdict(list)
+    for row in keyed:
+        by_value[row[0].value].append(row)
+    for value, rows in by_value.items():
+        if len(rows) > 1:
+            keys = {key for _, key in rows}
+            is_kept = False if len(keys - {None}) > 1 else None if None in keys else True
+            yield _check("consistency", firsts[value], is_kept, (each for each, _ in rows))
+
+
+def _distinctness(keyed: Keyed, firsts: dict[Hashable, Mention]) -> Iterator[PseudonymCheck]:
+    owners: dict[str | None, dict[Hashable, Mention]] = defaultdict(dict)
+    for each, key in keyed:
+        owners[key].setdefault(each.value, each)
+    checks: dict[Hashable, PseudonymCheck] = {}
+    for mention in owners.pop(None, {}).values():
+        entity = _entity(mention)
+        checks[entity] = _check("distinctness", firsts[entity], None, [mention])
+    for sharing in owners.values():
+        for mention in sharing.values():
+            entity = _entity(mention)
+            others = (each for each in sharing.values() if _are_different(mention, each))
+            if len(sharing) > 1 and (other := next(others, None)):
+                checks[entity] = _check("distinctness", firsts[entity], False, [mention, other])
+            elif entity not in checks:
+                checks[entity] = _check("distinctness", firsts[entity], True, ())
+    yield from sorted(checks.values(), key=lambda check: check.start)
+
+
+def _entity(mention: Mention) -> Hashable:
+    return mention.entity or mention.value
+
+
+def _are_different(one: Mention, other: Mention) -> bool:
+    """Return whether two mentions are of different entities. Without labels, their text decides."""
+    if one.entity and other.entity:
+        return one.entity != other.entity
+    if comparable(one.old, one.type) == comparable(other.old, one.type):
+        return False
+    if (days := parse_date(one.old)) and days == parse_date(other.old):
+        return len(days) > 1
+    if one.type != other.type or not may_be_name(one.type):
+        return True
+    words, other_words = ({*map(fold, words_in(e.old))} - HONORIFICS for e in (one, other))
+    return not (words < other_words or other_words < words)  # a surname alone, and the full name
+
+
+def _check(
+    rate: PseudonymRate, subject: Mention, is_kept: bool | None, mentions: Iterable[Mention]
+) -> PseudonymCheck:
+    if is_kept:
+        return PseudonymCheck(rate, *subject.span, "kept")
+    spans = [each.span for each in mentions]
+    return PseudonymCheck(rate, *subject.span, "unknown" if is_kept is None else "broken", spans)
+
+
+class PseudonymTally:
+    """Adds up the checks. One whose outcome is unknown counts against the target."""
+
+    def __init__(self) -> None:
+        self._ratios = {rate: Ratio() for rate in RATES}
+        self._unknown: Counter[str] = Counter()
+
+    def add(self, checks: Sequence[PseudonymCheck]) -> None:
+        outcomes = Counter([(each.rate, each.outcome) for each in checks])
+        for rate, ratio in self._ratios.items():
+            kept, unknown = outcomes[rate, "kept"], outcomes[rate, "unknown"]
+            ratio.add(kept, kept + unknown + outcomes[rate, "broken"])
+            self._unknown[rate] += unknown
+
+    def rates(self) -> dict[str, Rate]:
+        """Return the three rates, or none if no output was seen to hold a pseudonym."""
+        seen = self._seen()
+        return {rate: seen.get(rate, Ratio()).rate() for rate in RATES if seen}
+
+    def unknown(self) -> dict[str, int]:
+        """Return how many checks of each reported rate have an unknown outcome, if any have."""
+        return {rate: self._unknown[rate] for rate in self._seen() if self._unknown[rate]}
+
+    def _seen(self) -> dict[str, Ratio]:
+        """Return the ratios that apply. Intervals do only if some date was seen to be shifted."""
+        known = {rate for rate, ratio in self._ratios.items() if ratio.trials > self._unknown[rate]}
+        rates = {*known, "consistency"} if known else ()
+        return {rate: ratio for rate, ratio in self._ratios.items() if rate in rates}
