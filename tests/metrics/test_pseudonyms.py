@@ -65,6 +65,7 @@ def test_a_bare_tag_is_told_from_a_name_in_capitals():
     case = marked("It is said that ⟦Mr Tom Reyes⟧ has left the ⟦COUNTRY:UK⟧ with ⟦ADA QUILL⟧ now.")
     assert rates(case, "Mr NOMBRE", "LUGAR", "NOMBRE") == []
     assert rates(case, "Mr Tom Reyes", "UK", "MIA HOLT")[1] == (1, 1)
+    assert rates(case, "Ben Okafor", "PERU", "[NAME]")[1] == (3, 3)
 
 
 def test_spans_get_no_rates():

@@ -95,7 +95,7 @@ def _read(text: str) -> Readings:
     days = has_digit(text) and (parse_date(text) or _days_without_year(text))
     if not days:
         return {}
-    readings = {}
+    readings: Readings = {}
     if (match := _NUMBERS.search(text)) and not re.match(r"\D*\d{4}\D", text):
         numbers = tuple(int(each) for each in match.groups() if each)
         for day in days:

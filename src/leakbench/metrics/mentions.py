@@ -48,7 +48,7 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
     replacements = judgement.replacements if is_readable else [None] * len(case.identifiers)
     rows = zip(case.identifiers, judgement.verdict.identifiers, replacements, strict=True)
     mentions: list[Mention] = []
-    verdicts = []
+    verdicts: list[IdentifierVerdict] = []
     for label, verdict, new in sorted(rows, key=lambda row: (row[0].start, -row[0].end)):
         start, end = label.start, label.end
         if mentions and start < mentions[-1].span[1]:
@@ -83,10 +83,11 @@ def _is_unchanged(mention: Mention, verdict: IdentifierVerdict) -> bool:
     return squash(mention.old) in squash(mention.new)
 
 
-def is_pseudonym(mention: Mention) -> bool:
+def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     """Return whether a replacement is a surrogate, a hash or a numbered token.
 
     The rest are tags, masks, age brackets and pieces of the value, which many values share.
+    An unknown word in capitals, such as NOMBRE, is taken for a tag unless it is `among_pseudonyms`.
     """
     old, new = mention.old, mention.new
     if new is None or new == old:
@@ -103,8 +104,8 @@ def is_pseudonym(mention: Mention) -> bool:
         return False
     if _LETTER_COUNTER.search(new) or not "".join(words).isalpha():
         return True
-    # A word in capitals is a tag, such as NOMBRE. Several may be a name in a text that is all so.
-    is_tag = "".join(words).isupper() and not (old.isupper() and " ".join(words) == new != words[0])
+    is_name_in_capitals = old.isupper() and len(words) > 1 and " ".join(words) == new
+    is_tag = "".join(words).isupper() and not (among_pseudonyms or is_name_in_capitals)
     return not is_tag and not all(_is_type_name(word, mention) for word in words)
 
 

@@ -23,14 +23,14 @@ def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[P
         return []
     mentions = find_mentions(case, None if errored else output.text, judgement)
     replaced = [each for each in mentions if each.new != each.old]
-    with_pseudonyms: set[str] = set()
-    for each in replaced:
-        if each.type not in with_pseudonyms and (is_pseudonym(each) or is_other_date(each)):
-            with_pseudonyms.add(each.type)
-    # A type that only ever gets a tag is not being pseudonymised. A tag among pseudonyms counts.
-    tagged = {each.type for each in replaced if each.new is not None} - with_pseudonyms
-    if tagged and not with_pseudonyms:
+    known = [each for each in replaced if each.new is not None]
+    if known and not any(is_pseudonym(each) or is_other_date(each) for each in known):
         return []
+    # A type that only ever gets a tag is not being pseudonymised. A tag among pseudonyms counts.
+    tagged = {each.type for each in known}
+    for each in known:
+        if each.type in tagged and (is_pseudonym(each, True) or is_other_date(each)):
+            tagged.remove(each.type)
     keyed = [
         (each, None if each.new is None else comparable(each.new, each.type))
         for each in replaced
