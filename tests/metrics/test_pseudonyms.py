@@ -126,6 +126,8 @@ def test_replacements_that_run_together_are_divided():
     case = marked("Send it to ⟦Ada Quill⟧ ⟦CITY:Leeds⟧ by post, since ⟦Ada Quill⟧ asked for that.")
     assert rates(case, "Zoe van Dijk", "New York", "Zoe van Dijk")[:2] == [(1, 1), (2, 2)]
     assert rates(case, "Mia Holt", "New York", "Zoe van Dijk")[:2] == [(0, 1), (2, 2)]
+    twice = marked("From ⟦Ada⟧ ⟦CITY:Leeds⟧ it went by post to ⟦Tom⟧ ⟦CITY:Leeds⟧ that day.")
+    assert rates(twice, "Mia", "Las Palmas", "Ben van Dijk", "Las Palmas")[:2] == [(1, 1), (3, 3)]
     touching = marked("The login is ⟦Ada⟧⟦Quill⟧ and the desk calls her ⟦Ada⟧ as a rule.")
     assert rates(touching, "Mia", "Holt", "Mia")[:2] == [(1, 1), (2, 2)]
 

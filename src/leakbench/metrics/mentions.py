@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, pairwise
 
 from msgspec import Struct
@@ -127,11 +127,28 @@ def _divide_shared_stretches(
     text: str, output: str, labelled: list[Range], mentions: list[Mention]
 ) -> None:
     """Fill in the replacements of neighbours that ran together, as in `Ada Quill Leeds`."""
-    known: dict[Hashable, set[str]] = defaultdict(set)
+    stretches = list(_shared_stretches(text, output, labelled, mentions))
+    # The mentions that may have got each replacement of each value.
+    places: dict[tuple[Hashable, str], set[Range]] = defaultdict(set)
     for each in mentions:
         if each.new is not None:
-            known[each.value].add(squash(each.new))
-    taken = set[str]().union(*known.values())
+            places[each.value, squash(each.new)].add(each.span)
+    taken = {key for _, key in places}
+    for own, stretch, separators in stretches:
+        for pieces in _divisions(stretch, separators):
+            for each, piece in zip(own, pieces, strict=True):
+                places[each.value, squash(piece)].add(each.span)
+    for own, stretch, separators in stretches:
+        fit = partial(_fit, own, places, taken)
+        best = max(_divisions(stretch, separators), key=fit, default=())
+        for each, piece in zip(own, best, strict=False):
+            each.new = piece
+
+
+def _shared_stretches(
+    text: str, output: str, labelled: list[Range], mentions: list[Mention]
+) -> Iterator[tuple[list[Mention], str, list[str]]]:
+    """Yield each run of undivided mentions, the output in its place, and the text between them."""
     starts = [each.span[0] for each in mentions]
     for start, end, new_start, new_end in find_changes(text, output, labelled):
         own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
@@ -144,12 +161,7 @@ def _divide_shared_stretches(
         if len(own) == 1 and (start == 0 or end == len(text)):
             continue  # the judge found a preamble or a remark here
         separators = [text[left.span[1] : right.span[0]] for left, right in pairwise(own)]
-        divisions = _divisions(stretch[len(head) : len(stretch) - len(tail)], separators)
-        best = max(divisions, key=lambda each: _fit(own, each, known, taken), default=())
-        for mention, piece in zip(own, best, strict=False):
-            mention.new = piece
-            known[mention.value].add(squash(piece))
-            taken.add(squash(piece))
+        yield own, stretch[len(head) : len(stretch) - len(tail)], separators
 
 
 def _divisions(stretch: str, separators: Sequence[str]) -> Iterator[list[str]]:
@@ -170,15 +182,15 @@ def _divisions(stretch: str, separators: Sequence[str]) -> Iterator[list[str]]:
 
 def _fit(
     own: Sequence[Mention],
-    pieces: Sequence[str],
-    known: Mapping[Hashable, set[str]],
+    places: Mapping[tuple[Hashable, str], set[Range]],
     taken: set[str],
+    pieces: Sequence[str],
 ) -> tuple[int, ...]:
-    """Rank a division: by pieces seen for the same value, then for any, then by their shape."""
+    """Rank a division: by pieces that the same value got elsewhere, then any value, then shape."""
     keys = list(map(squash, pieces))
     pairs = list(zip(own, pieces, strict=True))
     return (
-        sum(key in known.get(each.value, ()) for each, key in zip(own, keys, strict=True)),
+        sum(len(key) for e, key in zip(own, keys, strict=True) if len(places[e.value, key]) > 1),
         sum(key in taken for key in keys),
         sum(map(bool, keys)),
         -sum(abs(each.old.count(" ") - piece.count(" ")) for each, piece in pairs),
