@@ -23,7 +23,7 @@ from leakbench.runs.calling import Calling, check_workers
 from leakbench.runs.executor import Executor
 from leakbench.runs.journal import Journal
 from leakbench.runs.writer import RunWriter
-from leakbench.studies.reid.linking import Subject
+from leakbench.studies.reid.linking import LinkedCase
 from leakbench.studies.reid.population import Population
 from leakbench.studies.reid.records import PICKS, UNREDACTED_PICKS, AttackerScore, Pick
 from leakbench.studies.reid.run_texts import read_run
@@ -113,7 +113,7 @@ class Attack:
         attacker: Attacker,
         source: Run,
         population: Population,
-        subjects: Sequence[Subject],
+        subjects: Sequence[LinkedCase],
         seed: int,
     ) -> None:
         options, calling = attacker.options, attacker.options.calling

@@ -20,7 +20,7 @@ from leakbench.secret import key_sha256, require_secret
 from leakbench.studies import start_run
 from leakbench.studies.reid import gating, synthetic, tally
 from leakbench.studies.reid.attacker import Attack, Attacker, AttackOptions, attack_notes
-from leakbench.studies.reid.linking import Subject, link_run
+from leakbench.studies.reid.linking import LinkedCase, link_run
 from leakbench.studies.reid.population import Population, read_population
 from leakbench.studies.reid.records import (
     POPULATION,
@@ -139,7 +139,7 @@ def _load_population(
     return population
 
 
-def _link(source: Run, population: Population, progress: Progress | None) -> list[Subject]:
+def _link(source: Run, population: Population, progress: Progress | None) -> list[LinkedCase]:
     cases = tracked(read_run(source), source.scorecard.counts.cases, progress)
     subjects = list(link_run(cases, population))
     if all(subject.row is None for subject in subjects):

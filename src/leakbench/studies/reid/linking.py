@@ -47,7 +47,7 @@ class CaseLinks(NamedTuple):
     text: str | None
 
 
-class Subject(NamedTuple):
+class LinkedCase(NamedTuple):
     """A case's verdict, its person's row, and the repeat whose output has the lowest k."""
 
     verdict: ReidVerdict
@@ -55,7 +55,7 @@ class Subject(NamedTuple):
     worst_repeat: int | None
 
 
-def link_run(cases: Iterable[CaseTexts], population: Population) -> Iterator[Subject]:
+def link_run(cases: Iterable[CaseTexts], population: Population) -> Iterator[LinkedCase]:
     for case_id, case, outputs in cases:
         matched_by, row, before, after, text = link_case(case, outputs, population)
         verdict = ReidVerdict(
@@ -67,7 +67,7 @@ def link_run(cases: Iterable[CaseTexts], population: Population) -> Iterator[Sub
             misleading=after.misleading if after else [],
             errored=None in outputs,
         )
-        yield Subject(verdict, row, None if text is None else outputs.index(text))
+        yield LinkedCase(verdict, row, None if text is None else outputs.index(text))
 
 
 def link_case(case: Case, outputs: Sequence[str | None], population: Population) -> CaseLinks:
