@@ -22,7 +22,8 @@ def cases_in(done, name="findings.jsonl"):
 
 
 def findings(redactor, **settings):
-    return cases_in(hunt(redactor, **settings))
+    done = hunt(redactor, **settings)
+    return cases_in(done, "private/" * (not done.scorecard.stamp.synthetic) + "findings.jsonl")
 
 
 def lines(path):
