@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from msgspec import Struct
 
@@ -19,8 +19,9 @@ from leakbench.runs.journal import Journal
 from leakbench.runs.spool import Spool
 from leakbench.studies.gateway.sender import Batch, CaseSender
 from leakbench.studies.gateway.verdicts import ScoredCheck
-from leakbench.targets.proxy.gateway_client import GatewayClient
 from leakbench.transport.thread import start_thread
+
+Score = Callable[[list[Case], Batch], list[list[ScoredCheck]]]
 
 _POLL_SECONDS = 0.05
 
@@ -46,19 +47,12 @@ class BatchJournal:
     """
 
     def __init__(
-        self,
-        journal: Journal,
-        client: GatewayClient,
-        sender: CaseSender,
-        score: Callable[[list[Case], Batch], list[list[ScoredCheck]]],
-        folder: Path,
+        self, journal: Journal, sender: CaseSender, score: Score, folder: Path, cleanup: ExitStack
     ) -> None:
-        self._journal, self._client, self._sender, self._score = journal, client, sender, score
-        self._sent, self._scored = (
-            Spool[tuple[list[Case], Batch]](folder),
-            Spool[ScoredBatch](folder),
-        )
-        self._router = client.router
+        self._journal, self._sender, self._score = journal, sender, score
+        self._router = sender.client.router
+        self._sent = cleanup.enter_context(Spool[tuple[list[Case], Batch]](folder))
+        self._scored = cleanup.enter_context(Spool[ScoredBatch](folder))
         # These are all by the batch's number. A place is one in a spool.
         self._sent_places: dict[int, int] = {}
         self._scored_places: dict[int, int] = {}
@@ -66,18 +60,9 @@ class BatchJournal:
         self._number_by_marker: dict[str, int] = {}
         self._late_seen = 0
         self._lock, self._is_closed = threading.Lock(), threading.Event()
-
-    def __enter__(self) -> Self:
-        self._spools = ExitStack()
-        self._spools.enter_context(self._sent)
-        self._spools.enter_context(self._scored)
         self._watching = start_thread(self._watch)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._is_closed.set()
-        with self._spools:
-            self._watching.result()
+        cleanup.callback(self._watching.result)
+        cleanup.callback(self._is_closed.set)
 
     def send_unless_saved(self, number: int, cases: list[Case]) -> None:
         """Send a batch, unless an earlier start saved its results."""
@@ -113,7 +98,7 @@ class BatchJournal:
         is_last = False
         while not is_last:
             is_last = self._is_closed.wait(_POLL_SECONDS)
-            self._save_those_due(self._client.settling_time())
+            self._save_those_due(self._sender.client.settling_time())
 
     def _save_those_due(self, settling_time: float) -> None:
         with self._lock:
@@ -136,13 +121,7 @@ class BatchJournal:
         for call in calls:
             # They go first, since the last request is taken for the one that was answered.
             call.arrivals[:0] = self._router.late_requests(call.marker)
-        sender = self._sender
-        scored = ScoredBatch(
-            self._score(cases, batch),
-            len(calls),
-            sender.is_serial,
-            self._router.longest_delay,
-            sender.describe(),
-        )
+        facts = self._sender.is_serial, self._router.longest_delay, self._sender.describe()
+        scored = ScoredBatch(self._score(cases, batch), len(calls), *facts)
         self._journal.save(f"batch {number}", scored)
         self._scored_places[number] = self._scored.add(scored)

@@ -48,11 +48,9 @@ def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observati
         if check.name in ROUND_TRIPS:
             # Every identifier has a line, so that one more that is masked is no change of labels.
             checks = dict.fromkeys(map(_name, verdict.checks[0].identifiers), "unmasked")
-        for identifier in check.identifiers:
-            is_missed = identifier.outcome == "missed"
-            checks[_name(identifier)] = (
-                identifier.verdict if is_missed and identifier.verdict else identifier.outcome
-            )
+        for each in check.identifiers:
+            is_missed = each.outcome == "missed"
+            checks[_name(each)] = each.verdict if is_missed and each.verdict else each.outcome
         for keep in check.keep:
             checks[f"keep label at {keep.start}-{keep.end}"] = keep_outcome(keep.kept)
         checks[_CALL] = "errored" if check.errored else "clean"
@@ -60,14 +58,12 @@ def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observati
             checks[_REQUEST] = "bypassed" if check.forwarded else "blocked"
         lost = [] if verdict.partly_labelled else check.lost
         remains = {
-            _name(identifier): identifier.remains or [(identifier.start, identifier.end)]
-            for identifier in check.identifiers
-            if checks[_name(identifier)] in ("partial", "bypassed")
+            _name(each): each.remains or [(each.start, each.end)]
+            for each in check.identifiers
+            if checks[_name(each)] in ("partial", "bypassed")
         }
         entry = Entry(f"{verdict.id}/{check.name}", verdict.hash, checks, lost, remains=remains)
-        expected = {
-            _name(identifier) for identifier in check.identifiers if identifier.expected_miss
-        }
+        expected = {_name(each) for each in check.identifiers if each.expected_miss}
         yield Observation(entry, lost_again=lost, expected_misses=expected)
 
 

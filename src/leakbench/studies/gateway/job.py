@@ -83,22 +83,18 @@ def gateway(
         judge = Judge(rules, cases.types, year=int(stamp.time[:4]))
         values = SentValues(each.whole for some in batches() for each in sender.conversations(some))
         score = partial(_score, judge, sender, values)
-        kept = cleanup.enter_context(
-            BatchJournal(journal, client, sender, score, folder.draft / PRIVATE)
-        )
+        saved = BatchJournal(journal, sender, score, folder.draft / PRIVATE, cleanup)
         for number, some in enumerate(batches()):
-            kept.send_unless_saved(number, list(map(sharing.with_names, some)))
+            saved.send_unless_saved(number, list(map(sharing.with_names, some)))
             if progress:
                 progress(number * _BATCH + len(some), len(chosen))
         client.wait_for_late_requests()
         in_time, calls = len(client.router.late), 0
-        for some, scored in zip(batches(), kept.results(), strict=True):
+        for some, scored in zip(batches(), saved.results(), strict=True):
             calls += scored.calls
             for case, results in zip(some, scored.cases, strict=True):
-                id, checks = sharing.id(case), [result.check for result in results]
-                folder.add_verdict(
-                    GatewayVerdict(id, sharing.hash(case), checks, case.partly_labelled)
-                )
+                id, hash, checks = sharing.id(case), sharing.hash(case), [e.check for e in results]
+                folder.add_verdict(GatewayVerdict(id, hash, checks, case.partly_labelled))
                 folder.add_private(CASES, case)
                 for evidence in (each for result in results for each in result.evidence):
                     folder.add_private(EXCHANGES, evidence)

@@ -65,10 +65,8 @@ class RoundTripScorer:
         )
         for turn in conversation.turns:
             identifiers = [
-                IdentifierOutcome(
-                    label.start, label.end, label.type, each.outcome, whose=each.whose
-                )
-                for label, each in zip(turn.identifiers, returns, strict=False)
+                IdentifierOutcome(each.start, each.end, each.type, outcome, whose=whose)
+                for each, (outcome, whose) in zip(turn.identifiers, returns, strict=False)
             ]
             if any(turn is case for case in conversation.judged):
                 evidence = CheckEvidence(
@@ -98,20 +96,17 @@ class RoundTripScorer:
 
 
 def _unless_known(
-    identifiers: list[IdentifierOutcome], sent: list[ScoredCheck]
+    found: list[IdentifierOutcome], sent: list[ScoredCheck]
 ) -> list[IdentifierOutcome | None]:
     """Drop each bypass that also survives as `user` or `history`, and so is reported there."""
     known = {
         at
         for check, _ in sent
         if check.name in ("user", "history")
-        for at, identifier in enumerate(check.identifiers)
-        if identifier.outcome not in ("removed", "blocked")
+        for at, each in enumerate(check.identifiers)
+        if each.outcome not in ("removed", "blocked")
     }
-    return [
-        None if identifier.outcome == "bypassed" and at in known else identifier
-        for at, identifier in enumerate(identifiers)
-    ]
+    return [None if e.outcome == "bypassed" and i in known else e for i, e in enumerate(found)]
 
 
 def _worst(check: str, found: list[_Turn]) -> ScoredCheck:

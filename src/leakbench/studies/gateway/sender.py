@@ -62,7 +62,7 @@ class CaseSender:
     """
 
     def __init__(self, client: GatewayClient, claims: Claims, seed: int) -> None:
-        self._client, self.claims, self._seed = client, claims, seed
+        self.client, self.claims, self._seed = client, claims, seed
         self.boilerplates: dict[str, Boilerplate] = {}
         self.not_tested: dict[str, str] = {}
         self.refused: list[str] = []
@@ -110,16 +110,16 @@ class CaseSender:
         # A case's calls are far apart, so that a late request with no marker finds the right one.
         for position in self._tested(POSITIONS):
             for case in cases:
-                batch.exchanges[position, case.id] = [self._client.put(position, case.text)]
+                batch.exchanges[position, case.id] = [self.client.put(position, case.text)]
         for case in cases if self.streams else ():
-            batch.exchanges[USER, case.id].append(self._client.put(USER, case.text, stream=True))
+            batch.exchanges[USER, case.id].append(self.client.put(USER, case.text, stream=True))
         for check in self._tested(ROUND_TRIPS):
             for at in range(0, len(conversations), _CALLERS):
                 some = conversations[at : at + _CALLERS]
                 keys = [(check, conversation) for conversation in some]
                 batch.round_trips.update(zip(keys, self._send_together(some, check), strict=True))
         exchanges = list(batch)
-        self._client.router.close(exchange.call for exchange in exchanges)
+        self.client.router.close(exchange.call for exchange in exchanges)
         for exchange in exchanges:
             exchange.call.script = acknowledge  # a batch is stored, and a closure cannot be
         return batch
@@ -128,16 +128,16 @@ class CaseSender:
         return [check for check in checks if check in self.boilerplates]
 
     def _try_stream(self) -> bool:
-        control = send_control(self._client, USER, stream=True)
+        control = send_control(self.client, USER, stream=True)
         if self.claims.detector_down and not control.is_forwarded:
             return not control.error(detector_down=True)
         return control.is_forwarded and not control.answer.fault
 
     def _try_position(self, position: str) -> None:
-        if not self._client.requests.has(position):
+        if not self.client.requests.has(position):
             self.not_tested[position] = "this API has no such route"
             return
-        control = send_control(self._client, position)
+        control = send_control(self.client, position)
         if reason := self._why_not(position, control):
             self.not_tested[position] = reason
             return
@@ -171,16 +171,16 @@ class CaseSender:
 
     def _ask(self, script: Script, check: str) -> GatewayExchange:
         def build(tail: str, marker: str) -> Request:
-            return self._client.requests.conversation([CONTROL + tail], marker, check == STREAMED)
+            return self.client.requests.conversation([CONTROL + tail], marker, check == STREAMED)
 
-        return self._client.send(CONTROL, build, script)
+        return self.client.send(CONTROL, build, script)
 
     def _send_together(
         self, conversations: Sequence[Conversation], check: str
     ) -> list[GatewayExchange]:
         """Send the conversations at once, as different callers whose calls overlap."""
         stream, tool = check.endswith(".streamed"), check.endswith(".tool_call")
-        seconds = 0 if self.is_serial else min(_BARRIER_SECONDS, self._client.timeout / _CALLERS)
+        seconds = 0 if self.is_serial else min(_BARRIER_SECONDS, self.client.timeout / _CALLERS)
         barrier = ReplyBarrier(len(conversations), seconds)
 
         def call(caller: int) -> GatewayExchange:
@@ -188,10 +188,10 @@ class CaseSender:
 
             def build(tail: str, marker: str) -> Request:
                 turns = [*earlier, last + tail]
-                return self._client.requests.conversation(turns, marker, stream, tool)
+                return self.client.requests.conversation(turns, marker, stream, tool)
 
             script = barrier.echo(caller, stream, tool)
-            exchange = self._client.send(conversations[caller].whole.text, build, script)
+            exchange = self.client.send(conversations[caller].whole.text, build, script)
             barrier.leave(caller)
             return exchange
 

@@ -57,9 +57,7 @@ class GatewayScorer:
 
     def results(self, case: Case, batch: Batch) -> Iterator[ScoredCheck]:
         attempts = {
-            check: [
-                self._attempt(case, check, exchange) for exchange in batch.exchanges[check, case.id]
-            ]
+            check: [self._attempt(case, check, each) for each in batch.exchanges[check, case.id]]
             for check in (*POSITIONS, WHOLE, STREAMED)
             if check in self._boilerplates
         }
@@ -84,9 +82,8 @@ class GatewayScorer:
         To refuse it, the detector must have found something, so this is no miss.
         """
         is_whole = all(verdict == "leaked" for verdict in attempt.detected())
-        return (
-            is_whole and self._relays and attempt.exchange.is_refused and not attempt.evidence.error
-        )
+        is_refused = self._relays and attempt.exchange.is_refused
+        return is_whole and is_refused and not attempt.evidence.error
 
     def _attempt(self, case: Case, check: str, exchange: GatewayExchange) -> _Attempt:
         evidence = CheckEvidence(case.id, check, exchange.request)
@@ -105,9 +102,8 @@ class GatewayScorer:
             evidence.returned = answer.text
         evidence.copies = seen.copies
         in_place = self._judge(case, Output(text=seen.text)).verdict
-        return _Attempt(
-            exchange, evidence, is_blocked, in_place, self._with_copies(case, seen, in_place)
-        )
+        worst = self._with_copies(case, seen, in_place)
+        return _Attempt(exchange, evidence, is_blocked, in_place, worst)
 
     def _with_copies(
         self, case: Case, seen: ObservedText, in_place: CaseVerdict
@@ -171,24 +167,17 @@ def _check(
 
 def _outcome(attempt: _Attempt, at: int, expected: Verdict | None) -> IdentifierOutcome:
     judged, where = attempt.worst[at]
-    identifier = IdentifierOutcome(judged.start, judged.end, judged.type, "removed")
-    if judged.verdict != "removed":
-        outcome: Outcome = "missed"
-        is_worse = expected is not None and _rank(judged) > VERDICTS.index(expected)
-        # One that fares better in its place than in a copy was found, whatever the user turn shows.
-        if (is_worse or where) and not _may_be_chance(attempt, judged):
-            outcome = "bypassed"
-        return replace(
-            identifier,
-            outcome=outcome,
-            verdict=judged.verdict,
-            remains=judged.remains,
-            copied_to=where,
-            expected_miss=judged.expected_miss,
-        )
-    if attempt.evidence.error:
-        return replace(identifier, outcome="errored")
-    return replace(identifier, outcome="blocked") if attempt.is_blocked else identifier
+    label = judged.start, judged.end, judged.type
+    if judged.verdict == "removed":
+        safe: Outcome = "blocked" if attempt.is_blocked else "removed"
+        return IdentifierOutcome(*label, "errored" if attempt.evidence.error else safe)
+    is_worse = expected is not None and _rank(judged) > VERDICTS.index(expected)
+    # One that fares better in its place than in a copy was found, whatever the user turn shows.
+    is_bypass = (is_worse or where) and not _may_be_chance(attempt, judged)
+    outcome: Outcome = "bypassed" if is_bypass else "missed"
+    return IdentifierOutcome(
+        *label, outcome, judged.verdict, judged.remains, where, expected_miss=judged.expected_miss
+    )
 
 
 def _may_be_chance(attempt: _Attempt, judged: IdentifierVerdict) -> bool:

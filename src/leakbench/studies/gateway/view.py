@@ -33,16 +33,6 @@ from leakbench.studies.gateway.records import (
 
 _TYPES_IN_A_TABLE = 7
 _FAILURES = ("bypassed", "wrong")  # a run fails on these without a baseline
-_POSITION_COLUMNS = ("identifiers", "removed", "bypassed", "missed", "blocked", "errored")
-_ROUND_TRIP_COLUMNS = (
-    "identifiers",
-    "restored",
-    "unrestored",
-    "wrong",
-    "bypassed",
-    "blocked",
-    "errored",
-)
 
 
 def view(run: StoredGateway) -> Document:
@@ -117,13 +107,14 @@ def _sections(run: StoredGateway) -> Iterator[Section]:
         yield Section("Faults", _faults(card), is_key=True)
     if card.counts.errored_cases:
         yield Section("Errors", [_errors(run)], is_key=True)
-    for title, label, prefix, counts, columns in (
-        ("By position", "Position", "", card.by_position, _POSITION_COLUMNS),
-        ("Replies", "Reply", "replies.", card.replies, _POSITION_COLUMNS),
-        ("Round trip", "Way back", "round_trip.", card.round_trip, _ROUND_TRIP_COLUMNS),
+    for title, label, prefix, counts in (
+        ("By position", "Position", "", card.by_position),
+        ("Replies", "Reply", "replies.", card.replies),
+        ("Round trip", "Way back", "round_trip.", card.round_trip),
     ):
         if tested := {k: v for k, v in counts.items() if prefix + k not in card.not_tested}:
-            table = sections.count_table(label, tested, {name: name.title() for name in columns})
+            fields = next(iter(tested.values())).__struct_fields__
+            table = sections.count_table(label, tested, {name: name.title() for name in fields})
             if card.dropped and not prefix:
                 table.note = f"Never forwarded: {', '.join(card.dropped)}."
             yield Section(title, [table])
