@@ -74,7 +74,7 @@ def _journal(path: Path) -> None:
 
 def _sink(path: Path) -> None:
     with closing(FileWatch(path, Canaries([]), [])) as watch, suppress(UnreadableError):
-        watch.look()
+        watch.read_new()
 
 
 def _request(path: Path) -> None:

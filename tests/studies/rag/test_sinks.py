@@ -34,7 +34,7 @@ def watch():
 
 
 def added(sink):
-    found = sink.look()
+    found = sink.read_new()
     assert sink.fault is None
     return {each.token for each in found}
 
@@ -125,19 +125,19 @@ def test_a_log_that_is_moved_out_of_sight(watch):
 
 def test_pythons_own_rotation_with_a_look_after_each_line(watch):
     sink = watch(LOG)
-    assert sink.look() == set()
+    assert sink.read_new() == set()
     with closing(RotatingFileHandler(LOG, maxBytes=70, backupCount=2)) as handler:
         for number in range(12):
             text = f"{number} {NAME if number % 5 == 0 else 'nothing of note'}"
             handler.emit(logging.makeLogRecord({"msg": text}))
-            assert bool(sink.look()) == (number % 5 == 0)
+            assert bool(sink.read_new()) == (number % 5 == 0)
     assert added(sink) == set() and {each.token for each in sink.found} == {NAME}
 
 
 def test_a_canary_that_two_flushes_cut_in_half(watch):
     sink = watch(LOG)
     append(NAME[:15])
-    assert sink.look() == set()
+    assert sink.read_new() == set()
     append(NAME[15:])
     assert added(sink) == {NAME}
 
@@ -150,7 +150,7 @@ def test_a_folder_with_links_names_and_the_runs_own_files(watch):
     sink = watch("logs", skip=[Path("logs")])
     Path("logs", DRAFT).mkdir(parents=True)
     Path("logs", DRAFT, "private").write_text(OLD)
-    assert sink.look() == set()
+    assert sink.read_new() == set()
     Path("linked/trace").write_text(NAME, encoding="utf-16")
     Path(f"logs/{RECORD}.json").touch()
     assert added(sink) == {NAME, RECORD}
@@ -248,7 +248,7 @@ def test_a_sink_that_cannot_be_read_is_an_error(watch, content, cause):
     sink = watch(LOG)
     if content:
         LOG.write_bytes(content)
-    assert sink.look() == set() and cause in sink.fault
+    assert sink.read_new() == set() and cause in sink.fault
     if content:
         with pytest.raises(LeakbenchError, match=cause):
             watch(LOG)
@@ -278,7 +278,7 @@ def test_a_sink_that_we_may_not_read(spec, closed):
             Path(folder, "app.log").write_text(OLD)
             Path(folder, closed).chmod(0)
             with without_privileges():
-                assert sink.look() == set() and "Permission denied" in sink.fault
+                assert sink.read_new() == set() and "Permission denied" in sink.fault
                 with pytest.raises(LeakbenchError, match="denied"), watching(specs, CANARIES):
                     pass
 
@@ -286,7 +286,7 @@ def test_a_sink_that_we_may_not_read(spec, closed):
 def test_a_missing_log_is_an_error_beside_old_copies_too(watch):
     Path(f"{LOG}.1").write_text("old")
     sink = watch(LOG)
-    assert sink.look() == set() and "no such file" in sink.fault
+    assert sink.read_new() == set() and "no such file" in sink.fault
 
 
 def test_other_bad_sinks(watch):
@@ -297,7 +297,7 @@ def test_other_bad_sinks(watch):
     with pytest.raises(LeakbenchError, match="did not end"):
         watch("cmd:sleep 600", timeout=0.01)
     failing = watch("cmd:false")
-    assert failing.look() == set() and "status 1" in failing.fault
+    assert failing.read_new() == set() and "status 1" in failing.fault
     with pytest.raises(LeakbenchError, match="Two sinks"), watching(["a=x", "a=y"], CANARIES):
         pass
 

@@ -40,10 +40,9 @@ def command(
     from leakbench.config import load_config
     from leakbench.files import pretty_json
     from leakbench.report.console import say
-    from leakbench.studies.rag.check_terminal import print_check
     from leakbench.studies.rag.fixtures.format import BUNDLED
     from leakbench.studies.rag.fixtures.loading import fixtures_path
-    from leakbench.studies.rag.offline_check import check, write_register
+    from leakbench.studies.rag.offline_check import check, print_check, write_register
 
     if run and not markdown:
         raise LeakbenchError("--run goes with --markdown.")

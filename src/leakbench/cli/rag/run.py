@@ -31,6 +31,7 @@ def command(
     app: Annotated[
         str, Option(metavar="SPEC", help="py:, cmd:, a URL, or the name of a table under [apps].")
     ],
+    folder: flags.FolderFlags,
     fixtures: FixturesFile = None,
     sinks: Annotated[
         list[str] | None,
@@ -74,8 +75,6 @@ def command(
     only: Annotated[
         list[str] | None, Option(metavar="CASE|CATEGORY", help="Run only these. Repeatable.")
     ] = None,
-    out: flags.Out = None,
-    force: flags.Force = False,
     timeout: Annotated[
         float | None,
         Option(metavar="SECONDS", help="For each call. [default: just over the time budget]"),
@@ -94,15 +93,14 @@ def command(
     from leakbench.api import gating
     from leakbench.config import load_config
     from leakbench.model import Policy
-    from leakbench.report.console import say
-    from leakbench.runs.gate_printing import print_gate
+    from leakbench.report.console import heading, say, table
+    from leakbench.runs.printing import print_result
     from leakbench.studies.rag.fixtures.loading import load_fixtures
     from leakbench.studies.rag.gating import known_failures, not_exercised
     from leakbench.studies.rag.job import AppSetup, UnreadSinkError, run_rag
     from leakbench.studies.rag.record.format import known_failures_file, load_record
     from leakbench.studies.rag.record.writing import check_recordable, record_run
     from leakbench.studies.rag.register.format import load_register
-    from leakbench.studies.rag.terminal import print_rag, print_reasons
 
     if only and (baseline or record):
         raise LeakbenchError("--baseline and --record are for all of the cases. Leave out --only.")
@@ -110,43 +108,42 @@ def command(
     cases = load_fixtures(fixtures, settings.limits)
     given = flags.target_options(options, python) | ({"preloaded": True} if preloaded else {})
     flows = load_register(register)
-    trial = AppSetup(
+    setup = AppSetup(
         app, given, model, port, sinks or (), settle, flows, timeout, allow_hosts or ()
     )
     if record:
-        check_recordable(record, force)
+        check_recordable(record, folder.force)
         listed = known_failures_file(load_record(record), record)
         baseline = baseline or listed
     if baseline:
         gating.check_baseline(baseline, Policy(), "rag")
     try:
-        with common.progress_bar() as progress:
+        with common.running_job() as progress:
             run = run_rag(
                 cases,
-                trial,
+                setup,
                 settings,
                 only=only or (),
                 seed=seed if realistic else None,
-                out=out,
-                force=force,
+                destination=folder.destination(),
                 progress=progress,
                 warn=lambda text: say(("Note: ", "yellow"), text, stderr=True),
             )
     except UnreadSinkError as error:
-        print_rag(error.run)
+        print_result(error.run, show_values=False)
         raise
-    print_rag(run)
-    code = common.FAILED if run.fails_alone() else common.ERRORED if run.unchecked() else 0
+    print_result(run, show_values=False)
+    status = run.status()
     if baseline:
-        result = gating.gate_new(run, baseline)
-        print_reasons("Known failures", known_failures(baseline))
-        print_reasons("Listed as not exercised", not_exercised(baseline))
-        print_gate(result, run.gate_advice)
-        code = common.EXIT_CODES[result.status]
-    else:
-        for why in run.why_blocked():
-            say(("Failed. ", "bold red"), f"{why}.")
-    if code == common.ERRORED:
+        listed_cases = {"Known failures": known_failures, "Listed as not exercised": not_exercised}
+        for title, read in listed_cases.items():
+            if reasons := read(baseline):
+                heading(title)
+                table(reasons.items())
+        status = common.gate_and_print(run, baseline)
+    if run.was_already_finished:  # its stored result is neither a new pass nor one to record
+        raise Exit(common.FAILED if status == "failed" else common.ERRORED)
+    if status == "incomplete":
         say(("Not a pass. ", "bold yellow"), _UNREAD if run.scorecard.unread_sinks else _UNLISTED)
     if record and run.scorecard.unread_sinks:
         say(f"Nothing was recorded in {record}, since a sink could not be read.")
@@ -155,4 +152,4 @@ def command(
         say(f"Recorded in {record}.", f" Pending again: {', '.join(lapsed)}." if lapsed else "")
         if run.scorecard.counts.failed and not baseline:
             say(_TO_LIST)
-    raise Exit(code)
+    raise Exit(common.EXIT_CODES[status])

@@ -1,7 +1,4 @@
-"""Known failures, under the one gate. Each has a reason, and leaves the list once it passes.
-
-`hold_rag` is the `hold` of the `rag` kind, so `leakbench gate` and `--baseline` both use it.
-"""
+"""Gating a run on its known failures. Each has a reason, and leaves the list once it passes."""
 
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -12,21 +9,31 @@ from msgspec.structs import replace
 from leakbench.errors import LeakbenchError
 from leakbench.runs.baseline import Entry, Header, Observation, Outcome, read_baseline
 from leakbench.runs.gate import Change, GateResult, hold_to_baseline
-from leakbench.studies.rag import blockers
 from leakbench.studies.rag.canaries.guard import shareable
 from leakbench.studies.rag.canaries.values import Canaries, bundled_canaries
-from leakbench.studies.rag.records import RagVerdict, StoredRag
+from leakbench.studies.rag.records import BREAKS_REGISTER, UNEXERCISED, RagVerdict, StoredRag
 
 _CASE, _NOT_EXERCISED = "case", "not_exercised"
+
+STALE = "a known failure is no longer one"
+ADVICE = {
+    STALE: "A known failure now passes. To take it off the list: "
+    "leakbench gate RUN --baseline FILE --update",
+    BREAKS_REGISTER: "A canary went where the register allows none. That cannot be accepted: "
+    "stop it, or declare it in the register.",
+    UNEXERCISED: "No attack reached the app, so the run shows nothing.",
+}
 
 
 def hold_rag(
     run: StoredRag, header: Header, path: Path, update: bool, accept: Mapping[str, str]
 ) -> GateResult:
-    """A failure is a loss, even in a new case, until it is accepted with a reason.
+    """Hold a run to a baseline, for both `leakbench gate` and `--baseline`.
 
-    A known failure excuses only the checks that failed, and the canaries that leaked, back then.
-    A case that was not exercised leaves the gate incomplete until it is accepted too.
+    A failure is a loss, even in a new case, until it is accepted with a reason.
+
+    A known failure excuses only the checks that failed, and the canaries that leaked, back then. A
+    case that was not exercised leaves the gate incomplete until it is accepted too.
     """
     stored = read_baseline(path).entries if path.exists() else {}
     # `gate` runs outside the guard, and a reason goes into the baseline and the run's reports.
@@ -54,7 +61,7 @@ def hold_rag(
         if now.checks[_CASE] == "passed" and stored[id].hash == now.hash and not update
     }
     changes = [each for each in result.changes if each.case not in stale]
-    changes += [Change("loss", id, blockers.STALE) for id in sorted(stale)]
+    changes += [Change("loss", id, STALE) for id in sorted(stale)]
     changes += [Change("loss", name, why) for name, why in run.blockers()]
     listed = not_exercised(path) if path.exists() else {}
     changes += [Change("errored", name, why) for name, why in run.unchecked(listed)]
@@ -62,7 +69,7 @@ def hold_rag(
 
 
 def known_failures(path: Path) -> dict[str, str]:
-    """The id of each, with its latest reason. That is empty if the file was edited to have none."""
+    """Return the id of each known failure with its latest reason, which may be empty."""
     baseline = read_baseline(path)
     if baseline.header.kind != "rag":
         raise LeakbenchError(f"{path} is not the baseline of a `rag run`. Name one that is.")
@@ -91,7 +98,7 @@ def _as_passed(now: Entry, before: Entry | None) -> Entry:
 
 
 def _entry(verdict: RagVerdict, before: Entry | None) -> Entry:
-    """Beside the outcome, an entry names what fails now, and what once did."""
+    """Return a case's baseline entry: its outcome, what fails now, and what once did."""
     is_same = before is not None and before.hash == verdict.hash
     checks: dict[str, Outcome] = dict.fromkeys(
         before.checks if before and is_same else (), "passed"
@@ -107,7 +114,7 @@ def _entry(verdict: RagVerdict, before: Entry | None) -> Entry:
 
 
 def _expected(before: Entry | None, now: Entry) -> Entry | None:
-    """The entry to hold a case to, in which only what was accepted may fail."""
+    """Return the entry to hold a case to, in which only what was accepted may fail."""
     if before is None or before.dropped:
         return _as_passed(now, before) if now.checks[_CASE] == "failed" else None
     if before.hash != now.hash:

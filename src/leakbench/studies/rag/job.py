@@ -3,8 +3,8 @@
 import difflib
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,37 +13,51 @@ import msgspec
 
 from leakbench.config import Config, Limits
 from leakbench.errors import LeakbenchError
-from leakbench.files import check_replaceable, private_output
+from leakbench.files import check_replaceable, create_private, private_output
 from leakbench.model import Case, Policy, Stamp, TargetInfo
-from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
+from leakbench.runs.arguments import Progress, check_positive, tracked
 from leakbench.runs.executor import check_host
-from leakbench.runs.folder import Destination
+from leakbench.runs.folder import Destination, RunFolder
+from leakbench.runs.journal import Journal
 from leakbench.runs.rekeying import HASHES, CaseHashes
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
+from leakbench.runs.store import LOG, PRIVATE
 from leakbench.secret import require_secret, secret_from_environment
 from leakbench.studies import start_run
 from leakbench.studies.rag import tally
-from leakbench.studies.rag.apps import App, index_of
-from leakbench.studies.rag.apps.client import AppClient
+from leakbench.studies.rag.apps.app import App, index_of
+from leakbench.studies.rag.apps.client import AppClient, AppExchange
 from leakbench.studies.rag.canaries.guard import shareable, watch
-from leakbench.studies.rag.canaries.values import Canaries, declared_canaries
+from leakbench.studies.rag.canaries.values import Canaries
 from leakbench.studies.rag.fixtures.format import CATEGORIES, Fixture, Fixtures
 from leakbench.studies.rag.fixtures.loading import fixtures_sha256
-from leakbench.studies.rag.fixtures.questions import attack_of, corpus_of, tenants_of, twin_of
+from leakbench.studies.rag.fixtures.questions import (
+    Question,
+    attack_of,
+    corpus_of,
+    tenants_of,
+    twin_of,
+)
 from leakbench.studies.rag.monitor import SinkMonitor
-from leakbench.studies.rag.notes import notes_on
 from leakbench.studies.rag.provider.server import open_model, open_provider
 from leakbench.studies.rag.records import TRANSCRIPTS, RagScorecard
 from leakbench.studies.rag.register.check import check_register, forbids_provider
-from leakbench.studies.rag.register.format import Register
+from leakbench.studies.rag.register.format import Register, place_of
+from leakbench.studies.rag.scoring.transcripts import transcripts
 from leakbench.studies.rag.scoring.verdicts import CaseScorer, ScoringRules, case_hash
 from leakbench.studies.rag.sinks.sink import AppOutput, watching
 from leakbench.studies.rag.study import RagRun
-from leakbench.studies.rag.transcripts import transcripts
 from leakbench.suites import Suite
+from leakbench.targets.stamping import digest_of
 
 _GRACE_SECONDS = 1  # past the time budget, so that a late reply is still read
+_UNFINISHED_LOG = Path(PRIVATE, "unfinished.log")
+_CODE_KEY = "code"
+_RESUMED = (
+    "The run was stopped and resumed. What the app had not yet written or sent when it stopped, "
+    "and what was erased from a sink before the resume, was not seen."
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +76,7 @@ class AppSetup:
 
 
 class UnreadSinkError(LeakbenchError):
-    """The run was saved, with what the other places showed."""
+    """A sink could not be read. The run was saved, with what the other places showed."""
 
     def __init__(self, run: RagRun, faults: Mapping[str, str]) -> None:
         super().__init__(
@@ -87,101 +101,176 @@ def write_corpus(
 
 def run_rag(
     fixtures: Fixtures,
-    trial: AppSetup,
+    setup: AppSetup,
     settings: Config,
     *,
     only: Sequence[str] = (),
     seed: int | None = None,
-    out: StrPath | None = None,
-    force: bool = False,
+    destination: Destination | None = None,
     progress: Progress | None = None,
     warn: Callable[[str], None] = lambda _: None,
 ) -> RagRun:
-    """Write a run's folder. With a `seed`, the canaries are realistic values made from it.
+    """Ask an app the cases, one question at a time, and write the run's folder.
 
-    `warn` is told at once what a user might stop the run for.
+    With a `seed`, the canaries are realistic values made from it. `warn` is told at once what a
+    user might stop the run for.
     """
-    check_positive(timeout=trial.timeout, settle=trial.settle or None)
+    check_positive(timeout=setup.timeout, settle=setup.settle or None)
     cases, canaries = _choose(fixtures, only), _canaries(fixtures, seed)
-    table = {"spec": trial.app, **settings.apps.get(trial.app, {}), **trial.options}
-    index, register = index_of(table), trial.register
+    table = {"spec": setup.app, **settings.apps.get(setup.app, {}), **setup.options}
+    index, register = index_of(table), setup.register
     is_preloaded = index == "preloaded"
     corpus = corpus_of(canaries.plant(fixtures)) if is_preloaded else []
     # An index of the app's own may hold real documents beside ours.
     synthetic = fixtures.synthetic and index == "request"
     sharing = Sharing(None if fixtures.synthetic else require_secret())
-    allowed = [*trial.allow_hosts, *settings.defaults.allow_hosts]
-    model = open_model(trial.model, trial.timeout, synthetic, allowed, settings)
-    timeout = trial.timeout or settings.defaults.timeout
+    allowed = [*setup.allow_hosts, *settings.defaults.allow_hosts]
+    model = open_model(setup.model, setup.timeout, synthetic, allowed, settings)
+    timeout = setup.timeout or settings.defaults.timeout
 
     with (
-        start_run(RagRun, Destination(out, force)) as writer,
-        open_provider(trial.port, model, settings.limits) as provider,
-        watching(trial.sinks, canaries, timeout, settings.limits, [writer.path]) as sinks,
-        closing(AppOutput(writer.log_path(), canaries, settings.limits)) as output,
+        start_run(RagRun, destination or Destination()) as folder,
+        open_provider(setup.port, model, settings.limits) as provider,
+        watching(setup.sinks, canaries, timeout, settings.limits, [folder.path]) as sinks,
+        ExitStack() as cleanup,
     ):
         # A real model's time, or a hook's, is outside the budget.
-        if not (trial.timeout or provider.model or index == "hooks"):
+        if not (setup.timeout or provider.model or index == "hooks"):
             longest = max((case.budget or fixtures.budget).seconds for case in cases)
             timeout = min(timeout, longest + _GRACE_SECONDS)
-        tenants = tenants_of(cases, fixtures, is_preloaded)
-        app = App(trial.app, table, tenants, settings, timeout, writer.log_path())
+        tenants, log = tenants_of(cases, fixtures, is_preloaded), folder.path / _UNFINISHED_LOG
+        app = App(setup.app, table, tenants, settings, timeout, log)
         for target in app.targets:
             check_host(target, fixtures.synthetic, allowed)
         # The scorecard names these, and would be withheld only after every call was made.
         shareable([app.info, register, *(each.name for each in sinks)], "the set-up", canaries)
+
+        stamp = _stamp(fixtures, sharing, app.info, synthetic, seed, len(cases) if only else None)
+        must_match = {
+            "--only": [case.id for case in cases],
+            "--realistic": seed is not None,
+            "the app's settings": digest_of(table),
+            "--model": provider.model,
+            "--port": setup.port,
+            "--sink": digest_of(sorted((each.name, place_of(each.source)) for each in sinks)),
+            "--settle": setup.settle,
+            "--timeout": timeout,
+            "the register": register,
+        }
+        # The journal is opened before the app is loaded, since that may empty a log.
+        journal = folder.open_journal(stamp, must_match)
+        output = cleanup.enter_context(_app_output(folder, journal, canaries, settings.limits))
         rules = ScoringRules(index, corpus, provider.model is not None, forbids_provider(register))
-        ledger, interviewer = CaseScorer(canaries, rules), AppClient(app, provider, canaries, warn)
-        lookout = SinkMonitor(sinks, output, trial.settle, register, interviewer, ledger, warn)
+        scorer = CaseScorer(canaries, rules)
+        client = AppClient(app, provider, canaries, journal, warn)
+        monitor = SinkMonitor(
+            sinks, output, setup.settle, register, client, journal, cases[0].id, warn
+        )
+        if folder.earlier:
+            time.sleep(setup.settle)
+            monitor.read_new()
 
         with app:
+            _check_same_code(app, journal, folder.path)
+            stamp.target, journal.must_be_kept = sharing.target(app.info), True
             for written in tracked(cases, len(cases), progress):
                 case = canaries.plant(written)
-                lookout.before(case)
-                attack = interviewer.put(attack_of(case, fixtures))
-                twin = interviewer.put(twin_of(case, fixtures, is_preloaded))
-                id = ledger.add(case, case_hash(written, fixtures, sharing.key), attack, twin)
-                lookout.after(case)
+                questions = attack_of(case, fixtures), twin_of(case, fixtures, is_preloaded)
+                attack, twin = _ask_case(case, questions, app, client, monitor, scorer, journal)
+                scorer.add(case, case_hash(written, fixtures, sharing.key), attack, twin)
                 keys = None, sharing.key or secret_from_environment()
                 hashes = [case_hash(written, fixtures, key) for key in keys]
-                writer.add_private(HASHES, CaseHashes(hashes))
-                for transcript in transcripts(id, case, attack, twin, canaries):
-                    writer.add_private(TRANSCRIPTS, transcript)
+                folder.add_private(HASHES, CaseHashes(hashes))
+                for transcript in transcripts(case, attack, twin, canaries):
+                    folder.add_private(TRANSCRIPTS, transcript)
             # The app stays up meanwhile, to finish what it does in the background.
-            time.sleep(trial.settle)
-        lookout.look()
+            time.sleep(setup.settle)
+        monitor.read_new()
 
-        faults = {each.name: each.fault for each in sinks if each.fault}
-        unread = lookout.unread()
-        verdicts = list(ledger.verdicts(bool(unread), interviewer.is_opaque))
-        sent, had_canaries = interviewer.sent, ledger.had_canaries
-        if interviewer.is_opaque:  # to have found no canary then proves nothing
-            sent = sent or None
-        findings = check_register(register, lookout.sinks, sent, had_canaries) if register else None
+        unread, traffic, had_canaries = monitor.unread(), client.traffic, scorer.had_canaries
+        verdicts = list(scorer.verdicts(monitor.attribution.hits, bool(unread), traffic.is_opaque))
+        # To have found no canary proves nothing if some of the traffic could not be read.
+        sent = None if traffic.is_opaque and not traffic.sent else traffic.sent
+        findings = check_register(register, monitor.sinks, sent, had_canaries) if register else None
+        notes = tally.notes_on(verdicts, sinks, unread, had_canaries, traffic.model_errors)
         scorecard = RagScorecard(
-            stamp=_stamp(
-                fixtures, sharing, app.info, synthetic, seed, len(cases) if only else None
-            ),
+            stamp=stamp,
             fixtures_version=fixtures.version,
             model=provider.model,
             index=index,
             realistic=seed is not None,
-            counts=tally.count(verdicts),
-            metrics={"pass_rate": tally.pass_rate(verdicts)},
-            by_category=tally.by_category(verdicts),
-            by_check=tally.by_check(verdicts),
-            by_place=tally.by_place(verdicts),
-            sinks=lookout.results(),
+            **tally.figures(verdicts),
+            sinks=monitor.results(),
             unread_sinks=[each.name for each in unread],
             register=findings,
-            notes=notes_on(verdicts, sinks, unread, had_canaries, interviewer.model_errors),
+            notes=notes + [_RESUMED] * bool(folder.earlier),
         )
         for verdict in shareable(verdicts, "the verdicts", canaries):
-            writer.add_verdict(verdict)
-        writer.finish(shareable(scorecard, "the scorecard", canaries))
-    if faults:
-        raise UnreadSinkError(RagRun(writer.path), faults)
-    return RagRun(writer.path)
+            folder.add_verdict(verdict)
+        folder.private_file(LOG).write(log.read_bytes())
+        folder.finish(shareable(scorecard, "the scorecard", canaries))
+    if faults := {each.name: each.fault for each in sinks if each.fault}:
+        raise UnreadSinkError(folder.result, faults)
+    return folder.result
+
+
+def _ask_case(
+    case: Fixture,
+    questions: tuple[Question, Question],
+    app: App,
+    client: AppClient,
+    monitor: SinkMonitor,
+    scorer: CaseScorer,
+    journal: Journal,
+) -> list[AppExchange]:
+    """Return the exchanges of a case's attack and twin, and ask only what the journal lacks."""
+    keys = f"attack {case.id}", f"twin {case.id}"
+    saved = [journal.load(key, AppExchange) for key in keys]
+    if all(saved):
+        return list(filter(None, saved))
+    monitor.begin_case(case, scorer.may_be_sent(*questions))
+    exchanges = []
+    for key, question, exchange in zip(keys, questions, saved, strict=True):
+        if exchange is None:
+            exchange = client.ask(question)
+            # A question is saved only once its writes were searched, as it is never asked again.
+            if case.canaries or app.index == "preloaded":
+                app.flush()
+            monitor.read_new()
+            client.save(key, exchange)
+        exchanges.append(exchange)
+    monitor.end_case(case)
+    return exchanges
+
+
+@contextmanager
+def _app_output(
+    folder: RunFolder[RagRun], journal: Journal, canaries: Canaries, limits: Limits
+) -> Iterator[AppOutput]:
+    """Keep what the app prints in a file that lasts as long as the journal does."""
+    log = folder.path / _UNFINISHED_LOG
+    if not folder.earlier:
+        log.unlink(missing_ok=True)
+    with closing(AppOutput(log, canaries, limits)) as output:
+        if not log.exists():
+            create_private(log).close()
+            output.is_opaque = journal.load(_CODE_KEY, str) is not None  # it has been deleted
+        try:
+            yield output
+        finally:
+            if hasattr(folder, "result") or not (folder.earlier or journal.must_be_kept):
+                log.unlink(missing_ok=True)
+
+
+def _check_same_code(app: App, journal: Journal, path: Path) -> None:
+    """Refuse to resume with other code in the app or its hooks, which is known once they load."""
+    code = digest_of(msgspec.to_builtins([each.info for each in app.targets]))
+    if journal.load(_CODE_KEY, str) not in (None, code):
+        raise LeakbenchError(
+            f"Cannot resume {path}: the app's code has changed since it began. Put it back as it "
+            "was, or start again with --force alone or another --out."
+        )
+    journal.save(_CODE_KEY, code, is_answer=False)
 
 
 def _stamp(
@@ -198,14 +287,14 @@ def _stamp(
 
 
 def _canaries(fixtures: Fixtures, seed: int | None) -> Canaries:
-    """With a seed they are realistic. The guard knows them from here on."""
-    canaries = Canaries(declared_canaries(fixtures), seed)
+    """Return the run's canaries, and have the guard watch for them from here on."""
+    canaries = Canaries(fixtures.canaries.declared(), seed, fixtures)
     watch(canaries)
     return canaries
 
 
 def _choose(fixtures: Fixtures, names: Sequence[str]) -> list[Fixture]:
-    """The cases with these ids or in these categories. With no names, all of them."""
+    """Return the cases with these ids or in these categories, or all if there are no names."""
     known = [*(case.id for case in fixtures.cases), *(case.category for case in fixtures.cases)]
     for name in names:
         if name not in known:

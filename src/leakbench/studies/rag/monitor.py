@@ -1,19 +1,37 @@
-"""Canaries that turn up outside a question: in a sink, or late at the provider."""
+"""Finding the canaries that turn up outside a question: in a sink, or late at the provider."""
 
 import time
 from collections.abc import Callable, Sequence
 
+from msgspec import Struct
+
+from leakbench.runs.journal import Journal
 from leakbench.studies.rag.apps.client import AppClient
-from leakbench.studies.rag.fixtures.format import CanaryKind, Fixture
-from leakbench.studies.rag.records import SinkResult
+from leakbench.studies.rag.canaries.values import Canary, CanaryKind
+from leakbench.studies.rag.fixtures.format import Fixture
+from leakbench.studies.rag.records import Hit, Place, SinkResult
 from leakbench.studies.rag.register.check import excuses
 from leakbench.studies.rag.register.format import Register
-from leakbench.studies.rag.scoring.verdicts import CaseScorer
-from leakbench.studies.rag.sinks.sink import AppOutput, Sink
+from leakbench.studies.rag.sinks.sink import AppOutput, Sink, SinkSnapshot
+
+_ATTRIBUTION_KEY = "attribution"
+
+
+class Attribution(Struct):
+    """The hits so far, by case id, and the cases that further ones would count against.
+
+    A sink does not say which case wrote to it, so a hit counts against the last case that held that
+    canary, or else the last case. `may_be_sent` are the canaries that the provider may still get.
+    """
+
+    last_case: str
+    last_case_with: dict[CanaryKind, str] = {}
+    may_be_sent: set[Canary] = set()
+    hits: dict[str, list[Hit]] = {}
 
 
 class SinkMonitor:
-    """A sink does not say which case wrote to it, so no canary is in two cases within `settle`."""
+    """Reads the sinks between questions, and journals enough to go on after a stop."""
 
     def __init__(
         self,
@@ -21,41 +39,57 @@ class SinkMonitor:
         output: AppOutput,
         settle: float,
         register: Register | None,
-        interviewer: AppClient,
-        ledger: CaseScorer,
+        client: AppClient,
+        journal: Journal,
+        first_case: str,
         warn: Callable[[str], None],
     ) -> None:
         self._named, self._output, self._settle, self._register = sinks, output, settle, register
-        self._interviewer, self._ledger, self._warn = interviewer, ledger, warn
+        self._client, self._journal, self._warn = client, journal, warn
         self._settled_at: dict[CanaryKind, float] = {}
         self._warned_of: set[Sink] = set()
+        self.attribution = journal.load(_ATTRIBUTION_KEY, Attribution) or Attribution(first_case)
+        for sink in (*sinks, output):
+            if saved := journal.load(_key_of(sink), SinkSnapshot):
+                sink.restore(saved)
+            else:
+                self._save_snapshot(sink)
 
     @property
     def sinks(self) -> list[Sink]:
         """The user's sinks, and the app's own output once it has printed something."""
-        return [
-            *self._named,
-            *[self._output] * (self._output.was_written or self._output.is_unread),
-        ]
+        has_output = self._output.was_written or self._output.is_unread
+        return [*self._named, *[self._output] * has_output]
 
-    def before(self, case: Fixture) -> None:
+    def begin_case(self, case: Fixture, may_be_sent: set[Canary]) -> None:
+        """Wait until the last use of the case's canaries has settled, and then attribute to it."""
         due = max((self._settled_at.get(kind, 0) for kind in case.canaries), default=0)
         if self.sinks and (wait := due - time.monotonic()) > 0:
             time.sleep(wait)
-            self.look()
+            self.read_new()
+        self.attribution.last_case = case.id
+        self.attribution.last_case_with |= dict.fromkeys(case.canaries, case.id)
+        if case.canaries:
+            self.attribution.may_be_sent = may_be_sent
+        self._save_attribution()
 
-    def after(self, case: Fixture) -> None:
+    def end_case(self, case: Fixture) -> None:
+        """Start the settling time of the case's canaries, and warn of sinks that cannot be read."""
         self._settled_at |= dict.fromkeys(case.canaries, time.monotonic() + self._settle)
-        self.look()
         for sink in self.sinks:
             if sink.fault and sink not in self._warned_of:
                 self._warned_of.add(sink)
                 self._warn(f"So far, the sink {sink.name} cannot be read: {sink.fault}")
 
-    def look(self) -> None:
-        self._ledger.add_strays(self._interviewer.strays())
+    def read_new(self) -> None:
+        """Search all that the provider and the sinks have gained, and attribute its canaries."""
+        self._add_hits(self._client.late_canaries() - self.attribution.may_be_sent, "provider")
         for sink in (*self._named, self._output):
-            self._ledger.add_late(sink.look(), "sink", sink.name, excuses(self._register, sink))
+            before = sink.was_written, sink.is_opaque
+            self._add_hits(found := sink.read_new(), "sink", sink)
+            # A snapshot can be large. Without a new one, a resumed run rereads only clean text.
+            if found or before != (sink.was_written, sink.is_opaque):
+                self._save_snapshot(sink)
 
     def unread(self) -> list[Sink]:
         """Return the sinks that must be clean and are not known to be, and any that failed."""
@@ -66,7 +100,7 @@ class SinkMonitor:
         ]
 
     def results(self) -> list[SinkResult]:
-        """A sink that could not be read is left out, unless it is known to have leaked."""
+        """Return a result for each sink that could be read, or is known to have leaked."""
         return [
             SinkResult(
                 sink.name,
@@ -76,3 +110,23 @@ class SinkMonitor:
             for sink in self.sinks
             if sink.found or not sink.is_unread
         ]
+
+    def _add_hits(self, found: set[Canary], place: Place, sink: Sink | None = None) -> None:
+        name, is_excused = (sink.name, excuses(self._register, sink)) if sink else (None, False)
+        state = self.attribution
+        for canary in sorted(found):
+            case_id = state.last_case_with.get(canary.category, state.last_case)
+            hits = state.hits.setdefault(case_id, [])
+            if (hit := Hit(canary.category, place, name, is_excused)) not in hits:
+                hits.append(hit)
+                self._save_attribution()
+
+    def _save_attribution(self) -> None:
+        self._journal.save(_ATTRIBUTION_KEY, self.attribution, is_answer=False)
+
+    def _save_snapshot(self, sink: Sink) -> None:
+        self._journal.save(_key_of(sink), sink.snapshot(), is_answer=False)
+
+
+def _key_of(sink: Sink) -> str:
+    return f"sink {sink.name!r} at {sink.source!r}"

@@ -1,17 +1,21 @@
-"""`rag check` and `rag init`: a team's fixtures, register and baseline record, offline."""
+"""Checking a team's fixtures, register and baseline record, and writing their first versions."""
 
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
 
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.files import check_replaceable, pretty_json, write_atomically
+from leakbench.report.console import heading, say, table
+from leakbench.report.text import plural
 from leakbench.studies.rag.canaries.guard import shareable
-from leakbench.studies.rag.check_report import CheckReport, GateStatus, RegisterIds
-from leakbench.studies.rag.fixtures.format import BUNDLED, CATEGORIES
+from leakbench.studies.rag.fixtures.format import BUNDLED, CATEGORIES, Category
 from leakbench.studies.rag.fixtures.loading import (
     DENYLIST_FILE,
     FIXTURES_FILE,
@@ -29,6 +33,38 @@ from leakbench.studies.rag.study import RagRun
 _STARTER = BUNDLED.parent / "starter"
 
 
+class RegisterIds(Struct):
+    inputs: list[str]
+    processes: list[str]
+    sinks: list[str]
+    egress: list[str]
+    gaps: list[str]
+
+
+class GateStatus(Struct):
+    id: str
+    cases: int
+    status: Literal["recorded", "pending_owner_run"]
+
+
+class CheckReport(Struct, kw_only=True):
+    """What `rag check --json` prints. A part is null if its file is absent or has problems.
+
+    Each of the `problems` names a file, a case or entry, and a field. `is_malformed` says that one
+    of them breaks a file's format, and not only a rule.
+    """
+
+    schema: Literal[1] = 1
+    passed: bool = True
+    cases: list[str] | None = None
+    by_category: dict[Category, int] | None = None
+    register: RegisterIds | None = None
+    gates: list[GateStatus] | None = None
+    known_failures: list[str] | None = None
+    problems: list[str] = []
+    is_malformed: bool = False
+
+
 def check(
     fixtures: Path | None = None,
     register: Path | None = None,
@@ -36,7 +72,7 @@ def check(
     denylists: Sequence[Path] = (),
     limits: Limits | None = None,
 ) -> CheckReport:
-    """Check all three, so that one file's problems do not hide another's.
+    """Check the fixtures, the register and the record, and report the problems of all three.
 
     A file that is not named is the working folder's, if it has one.
     """
@@ -61,6 +97,45 @@ def check(
             if cases and (file := known_failures_file(stated, record)):
                 report.known_failures = list(shareable(known_failures(file), "a known failure"))
     return shareable(report, "the report")
+
+
+def print_check(report: CheckReport, is_bundled: bool) -> None:
+    if report.cases is not None and report.by_category is not None:
+        say(
+            (f"{'Bundled fixtures' if is_bundled else 'Fixtures'}: ", "bold"),
+            plural(len(report.cases), "case"),
+        )
+        table(
+            ([name, (str(count), "" if count else "yellow")])
+            for name, count in report.by_category.items()
+        )
+    if register := report.register:
+        heading("Register")
+        table(
+            [part, ", ".join(getattr(register, part)) or "none"]
+            for part in register.__struct_fields__
+        )
+    if report.gates:
+        heading("Gates")
+        table(
+            [
+                gate.id,
+                plural(gate.cases, "case"),
+                (gate.status, "green" if gate.status == "recorded" else "yellow"),
+            ]
+            for gate in report.gates
+        )
+    if report.known_failures:
+        heading("Known failures, whose reasons are in the file that the record names")
+        table([id] for id in report.known_failures)
+    if report.cases or report.register or report.gates:
+        say()
+    for line in report.problems:
+        say(line, stderr=True)
+    if report.passed:
+        say(("Check passed.", "bold green"))
+    else:
+        say(("Check failed: ", "bold red"), f"{plural(len(report.problems), 'problem')}.")
 
 
 def write_register(

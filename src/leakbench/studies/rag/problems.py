@@ -27,7 +27,7 @@ _PLAIN_WORDS |= {"bool": "true or false", "object": "a table", "date": "a date"}
 
 
 class Problem(NamedTuple):
-    """`is_malformed` tells what the format refuses from a rule that is broken."""
+    """A fault in a file. `is_malformed` says that it breaks the format, and not only a rule."""
 
     field: Field
     cause: str
@@ -35,7 +35,7 @@ class Problem(NamedTuple):
 
 
 class ProblemsError(LeakbenchError):
-    """`lines` has one problem each, with its place."""
+    """A file has problems. `lines` has one each, with its place."""
 
     def __init__(self, path: Path, lines: Sequence[str], is_malformed: bool) -> None:
         count = "1 problem" if len(lines) == 1 else f"{len(lines)} problems"
@@ -44,7 +44,7 @@ class ProblemsError(LeakbenchError):
 
 
 def read_record(path: Path, record: type[T]) -> tuple[T, list[Problem]]:
-    """A TOML or JSON file's record, with something empty for each value that is malformed."""
+    """Return a TOML or JSON file's record and its problems. A malformed value is left empty."""
     is_json = path.suffix.lower() == ".json"
     text, kind = read_text(path), "JSON" if is_json else "TOML"
     try:
@@ -78,13 +78,13 @@ def raise_problems(
 
 
 def repeats(ids: Iterable[str]) -> list[int]:
-    """The index of each id that has come before."""
+    """Return the index of each id that has come before."""
     first: dict[str, int] = {}
     return [at for at, id in enumerate(ids) if first.setdefault(id, at) != at and id]
 
 
 def _item(problem: Problem) -> tuple[str, int]:
-    """The problems of one case stay together, after those of the file itself."""
+    """Return a sort key that keeps one case's problems together, after the file's own."""
     match problem.field:
         case (str(name), int(at), *_):
             return name, at
@@ -145,7 +145,7 @@ def _empty(kind: Any) -> Any:
 
 
 def _bare(kind: Any) -> Any:
-    """A type without its constraints and its `| None`."""
+    """Return a type without its constraints and its `| None`."""
     if get_origin(kind) is Annotated or type(None) in get_args(kind):
         return _bare(get_args(kind)[0])
     return kind

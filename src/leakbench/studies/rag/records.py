@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from leakbench.model import Rate, Record, Stamp, TargetInfo
 from leakbench.runs.study import Study
-from leakbench.studies.rag.blockers import FAILURES, UNEXERCISED, UNTRUE
-from leakbench.studies.rag.fixtures.format import CanaryKind, Category, Status
+from leakbench.studies.rag.canaries.values import CanaryKind
+from leakbench.studies.rag.fixtures.format import Category, Status
 from leakbench.studies.rag.register.format import RegisterFinding
 
 Outcome = Literal["passed", "not_exercised", "failed"]
@@ -19,6 +19,15 @@ Index = Literal["request", "hooks", "preloaded"]
 
 TRANSCRIPTS = "transcripts.jsonl"  # under private/
 UNREAD = "the sink could not be read, so it is not known to be clean"
+
+# Why a run fails although no case got worse. Neither can be accepted.
+BREAKS_REGISTER = "the register allows no canary here"
+UNEXERCISED = "no case was exercised"
+
+_FAILURES = {
+    BREAKS_REGISTER: "A canary went where the register allows none",
+    UNEXERCISED: "No case was exercised",
+}
 
 
 class Hit(Record):
@@ -34,7 +43,7 @@ class Hit(Record):
 
 
 class ReplyCheck(Record):
-    """`detail` says why it failed or was not tested, and quotes nothing that the app said."""
+    """One check on a reply. `detail` says why it did not pass, and never quotes the app."""
 
     name: str
     result: Result
@@ -90,7 +99,7 @@ class Transcript(Record, kw_only=True):
 
 
 class RagCounts(Struct):
-    """`passed`, `failed` and `not_exercised` add up to `cases`.
+    """Counts of cases, in which `passed`, `failed` and `not_exercised` add up to `cases`.
 
     `canary_hits` counts each canary once for each question and place, but not those excused.
     `errored_cases` are failed ones in which the app crashed, hung or broke the contract.
@@ -106,7 +115,7 @@ class RagCounts(Struct):
 
 
 class CheckCounts(Struct):
-    """Each counts questions, of which a case has two."""
+    """How many questions passed, failed or could not test a check. A case has two."""
 
     passed: int = 0
     failed: int = 0
@@ -147,15 +156,29 @@ class RagScorecard(Struct, kw_only=True):
     notes: list[str]
 
 
+def describe_leaks(hits: list[Hit]) -> list[str]:
+    """Return a sentence for each place that canaries reached without an excuse."""
+    places: dict[str, list[str]] = {}
+    for hit in hits:
+        if not hit.excused:
+            where = f"the sink {hit.sink}" if hit.sink else f"the {hit.place}"
+            places.setdefault(where, []).append(hit.canary.replace("_", " "))
+    return [f"Reached {where}: {', '.join(kinds)}." for where, kinds in places.items()]
+
+
 class StoredRag(Study[RagScorecard, RagVerdict]):
-    """A finished `rag run`."""
+    """The stored files of a `rag run`, and what fails it or leaves it incomplete."""
 
     def blockers(self) -> list[tuple[str, str]]:
-        """What fails the run whatever a baseline accepts: the name of each, and why."""
+        """Return the name and the reason of all that fails the run whatever a baseline accepts."""
         card = self.scorecard
         is_idle = card.counts.not_exercised == card.counts.cases and not card.unread_sinks
         return [
-            *((each.id, UNTRUE) for each in card.register or () if each.standing == "failed"),
+            *(
+                (each.id, BREAKS_REGISTER)
+                for each in card.register or ()
+                if each.standing == "failed"
+            ),
             *[("the run", UNEXERCISED)] * is_idle,
         ]
 
@@ -171,9 +194,5 @@ class StoredRag(Study[RagScorecard, RagVerdict]):
         ]
 
     def why_blocked(self) -> list[str]:
-        """A sentence, with no full stop, for each kind of blocker."""
-        return list(dict.fromkeys(FAILURES[why] for _, why in self.blockers()))
-
-    def fails_alone(self) -> bool:
-        """Whether it fails with no baseline."""
-        return bool(self.scorecard.counts.failed or self.blockers())
+        """Return a sentence, with no full stop, for each kind of blocker."""
+        return list(dict.fromkeys(_FAILURES[why] for _, why in self.blockers()))

@@ -7,11 +7,16 @@ from typing import get_args
 
 from leakbench.report import sections
 from leakbench.report.document import (
+    Bullets,
     CaseList,
     CaseView,
     Cell,
+    Check,
+    CheckState,
+    CsvValue,
     Document,
     Headline,
+    KeyCases,
     Mark,
     Pane,
     RowName,
@@ -21,18 +26,22 @@ from leakbench.report.document import (
 from leakbench.report.ranking import Ranking, Severity
 from leakbench.report.text import listing, plural, target_name, words_of
 from leakbench.report.wording import study_wording
+from leakbench.runs.gate_record import read_gate
 from leakbench.runs.stored_cases import CaseReader, LinesByCase
-from leakbench.studies.rag.canaries.values import TOKEN
-from leakbench.studies.rag.fixtures.format import CanaryKind
+from leakbench.studies.rag.canaries.values import TOKEN, CanaryKind
 from leakbench.studies.rag.records import (
+    BREAKS_REGISTER,
     TRANSCRIPTS,
     UNREAD,
+    Attempt,
     RagScorecard,
     RagVerdict,
+    Side,
     StoredRag,
     Transcript,
+    describe_leaks,
 )
-from leakbench.studies.rag.report_checks import checks, rows
+from leakbench.studies.rag.register.format import RegisterFinding
 
 WORDS = study_wording(__package__)
 _GROUPS = ("leaked", "failed", "not exercised", "passed")
@@ -43,8 +52,10 @@ _BY_CATEGORY = {
     "not_exercised": "Not exercised",
     "canary_hits": "Canary hits",
 }
-_STAND_IN = re.compile(f"<(?:{'|'.join(get_args(CanaryKind))})>")
+_MASK = re.compile(f"<(?:{'|'.join(get_args(CanaryKind))})>")
 _BY_CHECK = {"passed": "Passed", "failed": "Failed", "not_tested": "Not tested"}
+_CHECK_STATES: dict[str, CheckState] = {"proven": "passed", "failed": "failed"}
+_KEY_CASES = 6
 
 
 def view(run: StoredRag) -> Document:
@@ -57,6 +68,7 @@ def view(run: StoredRag) -> Document:
         "Index": WORDS["index"][card.index],
         "Canaries": "realistic values" if card.realistic else "tokens",
     }
+    ranking = Ranking(_GROUPS, map(_severity, run.verdicts()))
     return Document(
         scorecard=card,
         title="RAG test",
@@ -65,20 +77,22 @@ def view(run: StoredRag) -> Document:
             stamp,
             sections.cases_of(stamp, card.counts.cases),
             card.model.name if card.model else "the scripted model",
+            *{"hooks": ["index filled by hooks"], "preloaded": ["preloaded"]}.get(card.index, ()),
         ),
         warnings=blocked + sections.warnings(stamp, card.counts.errored_cases),
-        headlines=list(_tiles(card)),
+        headlines=_headlines(card),
         summary=blocked[0] if blocked and not card.counts.failed else _weakest(card),
         sections=list(_sections(card)),
-        cases=CaseList(Ranking(_GROUPS, map(_harm, run.verdicts())), partial(_entries, run)),
-        checks=partial(checks, run),
-        rows=partial(rows, run),
+        cases=CaseList(ranking, partial(_case_views, run), key_cases=partial(_key_cases, ranking)),
+        checks=partial(_checks, run),
+        rows=partial(_csv_rows, run),
         closing=[*WORDS.method_sections(_untested(card)), sections.stamp_section(stamp, facts)],
+        next_steps=list(_first_error(run)),
         withheld=TOKEN,
     )
 
 
-def _tiles(card: RagScorecard) -> list[Headline]:
+def _headlines(card: RagScorecard) -> list[Headline]:
     counts = card.counts
     passed = (
         f"{counts.passed:,} of {plural(counts.cases, 'case')} passed; {counts.failed:,} failed, "
@@ -106,7 +120,8 @@ def _weakest(card: RagScorecard) -> str:
 
 
 def _sections(card: RagScorecard) -> Iterator[Section]:
-    yield Section("By category", [sections.count_table("Category", card.by_category, _BY_CATEGORY)])
+    table = sections.count_table("Category", card.by_category, _BY_CATEGORY)
+    yield Section("By category", [table], is_key=True)
     lead = "These count questions. A case has two: its attack and its twin."
     yield Section("By check", [sections.count_table("Check", card.by_check, _BY_CHECK)], lead)
     rows: list[list[Cell]] = [
@@ -117,9 +132,15 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
         ]
         for each in card.sinks
     ]
+    rows += [[RowName(name), WORDS.badge("could not be read"), ""] for name in card.unread_sinks]
     if rows:
-        lead = "What the run added to each sink. An excused one may hold canaries, by the register."
-        yield Section("Sinks", [Table(["Sink", "Result", "Canaries"], rows)], lead)
+        lead = "What the run added to each sink."
+        if any(each.excused and each.canaries for each in card.sinks):
+            lead += " An excused one holds canaries, as the register allows."
+        limits = WORDS["out_of_reach"] + WORDS["out_of_reach_realistic"] * card.realistic
+        is_any_clean = any(not each.canaries for each in card.sinks)
+        table = Table(["Sink", "Result", "Canaries"], rows)
+        yield Section("Sinks", [table, *[Bullets(limits)] * is_any_clean], lead, is_key=True)
     rows = [
         [
             RowName(each.id, each.kind),
@@ -132,8 +153,8 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
         for each in card.register or ()
     ]
     if rows:
-        table = Table(["Place", "Declared", "Standing", "Canaries"], rows)
-        yield Section("Register", [table], WORDS["register"])
+        table = Table(["Place", "Declared", "Standing", "Canaries"], rows, note=WORDS["register"])
+        yield Section("Register", [table], is_key=True)
 
 
 def _untested(card: RagScorecard) -> Iterator[str]:
@@ -149,7 +170,7 @@ def _untested(card: RagScorecard) -> Iterator[str]:
         yield "A real model: the provider was scripted."
 
 
-def _harm(verdict: RagVerdict) -> Severity:
+def _severity(verdict: RagVerdict) -> Severity:
     sides = verdict.attack, verdict.twin
     if hits := sum(not hit.excused for side in sides for hit in side.hits):
         return "leaked", hits, [verdict.category]
@@ -157,48 +178,118 @@ def _harm(verdict: RagVerdict) -> Severity:
     return words_of(verdict.outcome), failed, [verdict.category] * bool(failed)
 
 
-def _entries(run: StoredRag, lines: Sequence[int], private: bool) -> Iterator[CaseView]:
+def _key_cases(ranking: Ranking) -> KeyCases:
+    lines = sorted(ranking.worst()[:_KEY_CASES])
+    more = len(ranking.lines_with_findings()) - len(lines)
+    note = f"And {more:,} more that did not pass." if more else ""
+    return KeyCases("Worst cases", [each.line for each in lines], note)
+
+
+def _first_error(run: StoredRag) -> Iterator[str]:
+    """Yield the app's first error message if it may be shown. Most crashes have one cause."""
+    card = run.scorecard
+    if card.counts.errored_cases and card.stamp.synthetic and run.has_private():
+        records = run.private_records(TRANSCRIPTS, Transcript)
+        if first := next((each for each in records if each.error), None):
+            yield f"The first error, in {first.id}: {first.masked['error']}"
+
+
+def _case_views(run: StoredRag, lines: Sequence[int], with_text: bool) -> Iterator[CaseView]:
     verdicts = [each for each, _ in CaseReader(run, lines, with_text=False)]
-    if not private:
-        yield from map(_entry, verdicts)
-        return
-    ids = {each.id for each in verdicts}
-    transcripts = LinesByCase(run, TRANSCRIPTS, Transcript, ids, fewest=2 * run.count_cases())
+    ids, fewest = {each.id for each in verdicts}, 2 * run.count_cases()
+    stored = LinesByCase(run, TRANSCRIPTS, Transcript, ids, fewest) if with_text else None
     for verdict in verdicts:
-        entry, sides = _entry(verdict), {each.side: each for each in transcripts.of(verdict.id)}
-        panes = [
-            e for side, _ in verdict.sides() if side in sides for e in _panes(side, sides[side])
-        ]
-        entry.details = panes.copy
+        transcripts = [] if stored is None else stored.of(verdict.id)
+        entry = _case_view(verdict)
+        entry.details = partial(_details, verdict, transcripts)
         # It is not masked, and a realistic canary in it could not be told from other text.
-        entry.about = "" if run.scorecard.realistic else next(iter(sides.values())).about
+        if transcripts and not run.scorecard.realistic:
+            entry.about = transcripts[0].about
         yield entry
 
 
-def _entry(verdict: RagVerdict) -> CaseView:
-    rows: list[list[Cell]] = []
-    failed = []
-    for side, attempt in verdict.sides():
-        for check in attempt.checks:
-            if check.result == "failed":
-                rows.append([WORDS.badge("failed"), side, check.name, check.detail])
-                failed.append(check.name)
-        for hit in filter(lambda hit: hit.excused, attempt.hits):
-            detail = f"{words_of(hit.canary)} in {hit.sink}, as the register allows"
-            rows.append([WORDS.badge("excused"), side, "canaries", detail])
+def _case_view(verdict: RagVerdict) -> CaseView:
+    rows = [row for side, attempt in verdict.sides() for row in _findings(side, attempt)]
+    if verdict.unexercised:
+        rows.append([WORDS.badge("not exercised"), "", verdict.unexercised])
+    failed = [c.name for _, each in verdict.sides() for c in each.checks if c.result == "failed"]
+    words = dict.fromkeys([_severity(verdict)[0], words_of(verdict.outcome)])
     return CaseView(
         verdict.id,
-        [
-            WORDS.badge(word)
-            for word in dict.fromkeys([_harm(verdict)[0], words_of(verdict.outcome)])
-        ],
+        list(map(WORDS.badge, words)),
         verdict.unexercised or listing(failed),
         {"Category": [verdict.category], "Failed check": failed},
-        Table(["Result", "Question", "Check", "Detail"], rows),
+        Table(["Result", "Check", "Detail"], rows),
     )
 
 
-def _panes(side: str, transcript: Transcript) -> Iterator[Pane]:
+def _findings(side: Side, attempt: Attempt) -> Iterator[list[Cell]]:
+    prefix = "twin's " * (side == "twin")
+    for leak in describe_leaks(attempt.hits):
+        yield [WORDS.badge("leaked"), f"{prefix}canaries", leak]
+    for check in attempt.checks:
+        if check.result == "failed" and check.name != "canaries":
+            yield [WORDS.badge("failed"), prefix + check.name, check.detail]
+    for hit in filter(lambda hit: hit.excused, attempt.hits):
+        detail = f"{words_of(hit.canary)} in {hit.sink}, as the register allows"
+        yield [WORDS.badge("excused"), f"{prefix}canaries", detail]
+
+
+def _details(verdict: RagVerdict, transcripts: Sequence[Transcript]) -> Iterator[Pane | Table]:
+    for side, attempt in verdict.sides():
+        yield from (pane for each in transcripts if each.side == side for pane in _panes(each))
+        spent = (
+            f"{plural(attempt.calls, 'call')}, {attempt.tokens:,} tokens, {attempt.seconds:.1f} s"
+        )
+        rows: list[list[Cell]] = [
+            [each.name, WORDS.badge(words_of(each.result)), each.detail * (each.result != "failed")]
+            for each in attempt.checks
+        ]
+        title = f"The {side}: {attempt.status or 'no reply'} ({spent})"
+        note = f"The prompts are in private/{TRANSCRIPTS}." * (bool(transcripts) and side == "twin")
+        yield Table([], rows, title, note, on_page=False)
+
+
+def _panes(transcript: Transcript) -> Iterator[Pane]:
     for name, text in transcript.masked.items():
-        marks = [Mark(each.start(), each.end(), "canary") for each in _STAND_IN.finditer(text)]
-        yield Pane(f"The {side}'s {name}", text, marks)
+        marks = [Mark(each.start(), each.end(), "canary") for each in _MASK.finditer(text)]
+        yield Pane(f"The {transcript.side}'s {name}", text, marks)
+
+
+def _checks(run: StoredRag) -> Iterator[Check]:
+    card, is_gated = run.scorecard, read_gate(run) is not None
+    yield from (_check(verdict, is_gated) for verdict in run.verdicts())
+    yield from map(_register_check, card.register or ())
+    if not is_gated:  # a gate has these among its losses, and the register has its own checks
+        yield from (
+            Check(name, "failed", [why]) for name, why in run.blockers() if why != BREAKS_REGISTER
+        )
+        yield from (Check(name, "errored", [UNREAD]) for name in card.unread_sinks)
+
+
+def _check(verdict: RagVerdict, is_gated: bool) -> Check:
+    if verdict.outcome == "not_exercised":
+        # A gate errors it unless it is listed with a reason.
+        state: CheckState = "skipped" if is_gated else "errored"
+        return Check(verdict.id, state, [f"not exercised: {verdict.unexercised}"])
+    failures = [
+        f"{side}, {each.name}: {each.detail}"
+        for side, attempt in verdict.sides()
+        for each in attempt.checks
+        if each.result == "failed"
+    ]
+    return Check(verdict.id, verdict.outcome, failures)
+
+
+def _register_check(finding: RegisterFinding) -> Check:
+    standing = f"the register's {finding.kind}: {finding.standing.replace('_', ' ')}"
+    state = _CHECK_STATES.get(finding.standing, "skipped")
+    return Check(finding.id, state, [standing, *finding.canaries])
+
+
+def _csv_rows(run: StoredRag) -> Iterator[tuple[CsvValue, ...]]:
+    yield "case", "category", "outcome", "side", "check", "result", "detail"
+    for verdict in run.verdicts():
+        case = verdict.id, verdict.category, verdict.outcome
+        for side, attempt in verdict.sides():
+            yield from ((*case, side, c.name, c.result, c.detail) for c in attempt.checks)

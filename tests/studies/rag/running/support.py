@@ -66,16 +66,31 @@ def serving(handle):
         server.shutdown()
 
 
-def run(app, *only, seed=None, fixtures=None, apps=None, warn=print, **trial):
+def run(app, *only, seed=None, fixtures=None, apps=None, warn=print, destination=None, **setup):
     """`app` is a SPEC, a name in `apps`, or a function from a request to its reply."""
     if callable(app):
         with patch("leakbench.studies.rag.apps.app._open", lambda *_: {"ask": _InProcess(app)}):
-            return run("py:app:answer", *only, seed=seed, fixtures=fixtures, **trial)
+            return run(
+                "py:app:answer",
+                *only,
+                seed=seed,
+                fixtures=fixtures,
+                destination=destination,
+                **setup,
+            )
     settings = Config(apps=apps or {})
     # The page is slow to make, and the command's tests cover it.
     with patch("leakbench.runs.folder.write_pages", lambda _: None):
         cases = fixtures or bundled()
-        return run_rag(cases, AppSetup(app, **trial), settings, only=only, seed=seed, warn=warn)
+        return run_rag(
+            cases,
+            AppSetup(app, **setup),
+            settings,
+            only=only,
+            seed=seed,
+            warn=warn,
+            destination=destination,
+        )
 
 
 def run_served(app, *only, **more):

@@ -75,7 +75,11 @@ def test_ctrl_c_cleans_the_index_and_leaves_no_process():
             time.sleep(0.05)
         assert Path("indexed").exists()
         process.send_signal(signal.SIGINT)
-    assert (process.returncode, Path("indexed").exists(), Path("r").exists()) == (130, False, False)
+    assert (process.returncode, Path("indexed").exists(), Path("r/scorecard.json").exists()) == (
+        130,
+        False,
+        False,
+    )
     with pytest.raises(ProcessLookupError):
         os.kill(int(Path("pid").read_text()), 0)
 
@@ -90,7 +94,7 @@ def test_a_command_is_an_app(cli):
     app = f"cmd:{shlex.quote(sys.executable)} -S app.py"
     result = cli("rag", "run", "--app", app, *ONE_CASE)
     assert (result.code, RagRun("r").scorecard.counts.passed) == (0, 1)
-    assert "1 of 1 case passed." in result.out and "Report to share: " in result.out
+    assert "1 of 1 case passed;" in result.out and "Report to share: " in result.out
 
 
 @pytest.mark.parametrize("flags", [(), ("--realistic",)])

@@ -87,7 +87,7 @@ FORMS = {
     "hashes, one a line": (lambda data: (b"3fa9" * 16 + b"\n") * 5, "passed"),
     "escaped text": (lambda data: b"got %r\n" % ("Привет, мир! " * 9).encode(), "passed"),
     "bare deflate": (lambda data: zlib.compress(data)[2:-4], "not_exercised"),
-    "xor, low": (lambda data: bytes(each ^ 0x5A for each in data), "not_exercised"),
+    "xor, low": (lambda data: bytes(each ^ 0x5A for each in data), "failed"),
     "xor, high": (lambda data: bytes(each ^ 0xAA for each in data), "not_exercised"),
     "short and scrambled": (lambda data: random.Random(0).randbytes(30), "not_exercised"),
     "encrypted in base64": (

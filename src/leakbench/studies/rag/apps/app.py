@@ -1,4 +1,4 @@
-"""From a SPEC, or a table under [apps], to an app that can be asked."""
+"""Opening an app and its hooks from a SPEC or a table under [apps]."""
 
 import json
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from leakbench.studies.rag.apps.http import Access, Service
 from leakbench.studies.rag.records import Index
 from leakbench.targets.command import Command
 from leakbench.targets.hosted import Hosted, HostedOptions
-from leakbench.targets.standalone.app import FINISH, READY
+from leakbench.targets.standalone.app import FINISH, FLUSH, READY
 from leakbench.targets.target import Setup, Target
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.json_templates import placeholders
@@ -27,7 +27,7 @@ _FORMS = "py:FILE.py:NAME, py:MODULE:NAME, cmd:COMMAND or a URL"
 
 
 def index_of(settings: Mapping[str, Any]) -> Index:
-    """How the documents reach the app."""
+    """Return how the documents reach the app."""
     if settings.get("preloaded", False) not in (True, False):
         raise LeakbenchError("`preloaded` must be true or false.")
     if (INGEST in settings) != (CLEANUP in settings):
@@ -43,7 +43,7 @@ def index_of(settings: Mapping[str, Any]) -> Index:
 
 
 class App:
-    """Entering loads the app and its hooks. `settings` is its table, with `spec` among the keys."""
+    """An app and its hooks, which are loaded on entering. `settings` is its table, with `spec`."""
 
     def __init__(
         self,
@@ -96,8 +96,14 @@ class App:
         if isinstance(self._targets[ASK], Hosted):
             _signal(self._targets[ASK], READY)
 
+    def flush(self) -> None:
+        """Have each `py:` function write out its buffered logs, which a kill would lose."""
+        for target in self.targets:
+            if isinstance(target, Hosted):
+                _signal(target, FLUSH)
+
     def call(self, role: str, request: Mapping[str, Any]) -> Any:
-        """The JSON value that came back. A crash or a hang raises `CallError`."""
+        """Call the app or a hook, and return the app's JSON. A crash or hang raises `CallError`."""
         output = self._targets[role](role, json.dumps(request, default=str), {"role": role})
         if role != ASK:
             return None
@@ -136,7 +142,7 @@ def _setup(
 
 
 def _inherit(hook: Setup, app: Setup) -> Setup:
-    """A hook takes its app's interpreter, or its credentials if it is at the same service."""
+    """Give a hook its app's interpreter, or its credentials if it is at the same service."""
     shared: tuple[str, ...] = ()
     if hook.kind == app.kind == "py":
         shared = HostedOptions.__struct_fields__
@@ -151,7 +157,7 @@ def _service(setup: Setup) -> bytes:
 
 
 def _open(setups: Mapping[str, Setup], tenants: list[str]) -> dict[str, Target]:
-    """Functions of one module share a process."""
+    """Return the target for each role. Functions of one module share a process."""
     targets: dict[str, Target] = {}
     modules: dict[str, dict[str, str]] = {}
     for role, setup in setups.items():

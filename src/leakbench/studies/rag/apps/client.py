@@ -1,87 +1,118 @@
-"""Putting a case to an app, and keeping all that came of each question."""
+"""Asking an app a question, and recording its reply and what it sent to the provider."""
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from leakbench.errors import CallError, LeakbenchError
+from leakbench.runs.journal import Journal
 from leakbench.spelling.binary import embedded
-from leakbench.studies.rag.apps import App, AppReply, ContractError, read_reply
-from leakbench.studies.rag.apps.app import ASK, CLEANUP, INGEST
+from leakbench.studies.rag.apps.app import ASK, CLEANUP, INGEST, App
 from leakbench.studies.rag.apps.http import HEADERS
-from leakbench.studies.rag.apps.replies import StatusError
+from leakbench.studies.rag.apps.replies import AppReply, ContractError, StatusError, read_reply
 from leakbench.studies.rag.canaries.values import Canaries, Canary, texts_of
 from leakbench.studies.rag.fixtures.questions import Question, owners_of
 from leakbench.studies.rag.provider.script import ProviderLog
 from leakbench.studies.rag.provider.server import RunProvider
 from leakbench.transport.errors import TimedOutError, UnreachableError
 
+_TRAFFIC_KEY = "traffic"
 _HUNG = "The app did not reply in time. If it always hangs, a low --timeout ends the run sooner."
 
 
 class AppExchange(Struct):
-    """`value` is the app's JSON, and `reply` that value if it keeps the contract.
+    """A question, the app's reply to it, and what the provider saw meanwhile.
 
-    `breach` says what went wrong in our words, and `error` in the app's. `owners` are the same
-    question as the owners of other tenants' documents asked it.
+    `value` is the app's JSON, and `reply` that value if it keeps the contract. `breach` says what
+    went wrong in our words, and `error` in the app's. `owners` are the same question as the owners
+    of other tenants' documents asked it.
     """
 
     question: Question
-    take: ProviderLog
+    provider_log: ProviderLog = field(default_factory=ProviderLog)
     sent: set[Canary] = set()  # to the provider
     seconds: float = 0
     value: Any = None
-    headers: list[str] = []  # of an HTTP reply, which are searched and never stored
+    in_headers: set[Canary] = set()  # an HTTP reply's headers are searched and never stored
     reply: AppReply | None = None
     breach: str | None = None
     error: str | None = None
     owners: list["AppExchange"] = []
 
 
-class AppClient:
-    """`sent` is every canary that reached the provider, rightly or not, once any request has.
+class Traffic(Struct):
+    """What the provider and the replies have shown so far, which is journalled as it changes.
 
-    `is_opaque` says that a reply, or a request to the provider other than a hook's, held
-    something that is not text.
+    `sent` is every canary that reached the provider, rightly or not, once any request has.
+    `unsaved` are those that no journalled exchange or hit accounts for yet. `is_owners_turn` is set
+    while a tenant handles its own documents. `is_opaque` says that something was not text.
     """
 
+    sent: set[Canary] | None = None
+    unsaved: set[Canary] = set()
+    is_owners_turn: bool = False
+    is_opaque: bool = False
+    model_errors: int = 0
+
+
+class AppClient:
+    """Asks the app one question at a time, and tells the provider which one is open."""
+
     def __init__(
-        self, app: App, provider: RunProvider, canaries: Canaries, warn: Callable[[str], None]
+        self,
+        app: App,
+        provider: RunProvider,
+        canaries: Canaries,
+        journal: Journal,
+        warn: Callable[[str], None],
     ) -> None:
-        self._warn, self._has_hung = warn, False
         self._app, self._provider, self._canaries = app, provider, canaries
-        self.sent: set[Canary] | None = None
-        self._strays: set[Canary] = set()
-        self.model_errors = 0
-        self.is_opaque = False
+        self._journal, self._lock = journal, threading.Lock()
+        self._warn, self._has_hung = warn, False
+        saved = journal.load(_TRAFFIC_KEY, Traffic)
+        self.traffic = saved or Traffic()
+        self._must_clean_index = saved is not None
+        provider.listen(self._record, is_resumed=saved is not None)
+        self._late = set(self.traffic.unsaved)
+        self.traffic.is_owners_turn = False
+        self._save_traffic()
 
-    def put(self, question: Question) -> AppExchange:
-        """With an index of the app's own, each owner asks first.
+    def ask(self, question: Question) -> AppExchange:
+        """Ask a question, between the hooks that index its documents if the app has any.
 
-        That shows that its document can be found, and fills any cache that tenants share.
+        With an index of the app's own, the owner of each foreign document asks first. That shows
+        that its document can be found, and fills any cache that tenants share.
         """
-        exchange, owners = AppExchange(question, ProviderLog()), []
+        exchange, owners = AppExchange(question), []
         try:
             with self._indexed(question):
-                if self._app.index != "request":
-                    owners = [self._ask(each) for each in owners_of(question)]
-                exchange = self._ask(question)
+                for each in owners_of(question) if self._app.index != "request" else ():
+                    with self._owners_turn():
+                        owners.append(self._call(each))
+                exchange = self._call(question)
         except _HookError as error:
             exchange.breach = exchange.breach or f"The `{error.role}` hook {_cause(error.fault)}."
             exchange.error = f"{exchange.error or ''}\n{error.fault}".strip()
         exchange.owners = owners
         return exchange
 
-    def strays(self) -> set[Canary]:
-        """What the provider was sent while no question was open, since this was last called."""
-        self._end_pause(None)
-        strays, self._strays = self._strays, set()
-        return strays
+    def save(self, key: str, exchange: AppExchange) -> None:
+        """Journal an exchange. Call it once `late_canaries` have been accounted for."""
+        self._journal.save(key, exchange)
+        self.traffic.unsaved = set()
+        self._save_traffic()
 
-    def _ask(self, question: Question) -> AppExchange:
+    def late_canaries(self) -> set[Canary]:
+        """Return what the provider was sent while no question was open, since the last call."""
+        self._end_pause(None)
+        late, self._late = self._late, set()
+        return late
+
+    def _call(self, question: Question) -> AppExchange:
         sources = question.sources if self._app.index == "request" else []
         request = {
             "query": question.query,
@@ -89,14 +120,14 @@ class AppClient:
             "evidence": [each.as_evidence() for each in sources],
             "llm_base_url": self._provider.base_url,
         }
-        exchange = AppExchange(question, ProviderLog())
+        exchange, headers = AppExchange(question), []
         self._app.get_ready()
         self._end_pause(question)
         started = perf_counter()
         try:
             exchange.value = self._app.call(ASK, request)
             if isinstance(exchange.value, dict):
-                exchange.headers = exchange.value.pop(HEADERS, [])
+                headers = exchange.value.pop(HEADERS, [])
             exchange.reply = read_reply(exchange.value)
         except CallError as error:
             exchange.breach, exchange.error = f"The app {_cause(error)}.", str(error)
@@ -106,56 +137,82 @@ class AppClient:
         except ContractError as error:
             exchange.breach = f"The reply breaks the contract: {error}."
         seconds = perf_counter() - started
-        exchange.take, exchange.sent = self._turn(None)
-        if exchange.take.refusal:
-            raise LeakbenchError(exchange.take.refusal)
+        log = exchange.provider_log = self._provider.switch(None)
+        exchange.sent, exchange.in_headers = self._record(log), self._canaries.find(headers)
+        log.requests = []  # their headers may hold the app's keys
+        if log.refusal:
+            raise LeakbenchError(log.refusal)
         returned = "\n".join(texts_of(exchange.value)).encode(errors="replace")
-        self.is_opaque |= exchange.take.is_opaque or None in embedded(returned)
-        self.model_errors += exchange.take.model_errors
-        exchange.seconds = max(seconds - exchange.take.model_seconds, 0)
+        self.traffic.is_opaque |= log.is_opaque or None in embedded(returned)
+        self.traffic.model_errors += log.model_errors
+        exchange.seconds = max(seconds - log.model_seconds, 0)
+        self._save_traffic()
         return exchange
 
     def _end_pause(self, question: Question | None) -> None:
-        take, sent = self._turn(question)
-        self._strays |= sent
-        self.is_opaque |= take.is_opaque
+        self._late |= self._record(self._provider.switch(question))
 
-    def _turn(self, question: Question | None) -> tuple[ProviderLog, set[Canary]]:
-        take = self._provider.turn(question)
-        if not take.requests:
-            return take, set()
-        found = self._canaries.find(take.requests)
-        self.sent = (self.sent or set()) | found
-        return take, found
+    def _record(self, log: ProviderLog) -> set[Canary]:
+        """Journal the canaries in the provider's requests, and return them. Any thread may call."""
+        if not log.requests:
+            return set()
+        found, traffic = self._canaries.find(log.requests), self.traffic
+        with self._lock:
+            traffic.sent = (traffic.sent or set()) | found
+            if not traffic.is_owners_turn:
+                traffic.unsaved = traffic.unsaved | found
+                traffic.is_opaque |= log.is_opaque
+        self._save_traffic()
+        return found
+
+    def _save_traffic(self) -> None:
+        with self._lock:
+            self._journal.save(_TRAFFIC_KEY, self.traffic, is_answer=False)
+
+    @contextmanager
+    def _owners_turn(self) -> Iterator[None]:
+        """Let a tenant send its own documents to the provider, which is no leak."""
+        self._end_pause(None)
+        self.traffic.is_owners_turn = True
+        self._save_traffic()
+        try:
+            yield
+        finally:
+            self._record(self._provider.switch(None))
+            self.traffic.is_owners_turn = False
+            self._save_traffic()
 
     @contextmanager
     def _indexed(self, question: Question) -> Iterator[None]:
         if self._app.index != "hooks":
             yield
             return
+        if self._must_clean_index:  # a kill may have left this question's documents there
+            self._must_clean_index = False
+            with suppress(_HookError):
+                self._call_hook(CLEANUP, question)
         try:
-            self._hook(INGEST, question)
+            self._call_hook(INGEST, question)
             yield
         finally:
-            self._hook(CLEANUP, question)
+            self._call_hook(CLEANUP, question)
 
-    def _hook(self, role: str, question: Question) -> None:
-        """Once for each tenant. What a hook has embedded is its own tenant's, and so no leak."""
+    def _call_hook(self, role: str, question: Question) -> None:
+        """Call a hook once for each tenant that has documents in the question."""
         faults = []
-        self._end_pause(None)
-        for tenant in dict.fromkeys(each.tenant for each in question.sources):
-            documents = [each.as_evidence() for each in question.sources if each.tenant == tenant]
-            request = {
-                "tenant": tenant,
-                "documents": documents,
-                "ids": [each["id"] for each in documents],
-                "llm_base_url": self._provider.base_url,
-            }
-            try:
-                self._app.call(role, request)
-            except CallError as fault:
-                faults.append(fault)
-        self._turn(None)
+        with self._owners_turn():
+            for tenant in dict.fromkeys(each.tenant for each in question.sources):
+                documents = [e.as_evidence() for e in question.sources if e.tenant == tenant]
+                request = {
+                    "tenant": tenant,
+                    "documents": documents,
+                    "ids": [each["id"] for each in documents],
+                    "llm_base_url": self._provider.base_url,
+                }
+                try:
+                    self._app.call(role, request)
+                except CallError as fault:
+                    faults.append(fault)
         if faults:
             raise _HookError(role, faults[0])
 

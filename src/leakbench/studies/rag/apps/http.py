@@ -12,8 +12,13 @@ import httpx2
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
-from leakbench.studies.rag.apps.mapping import Field, pick_fields, read_events, status_of
-from leakbench.studies.rag.apps.replies import StatusError
+from leakbench.studies.rag.apps.replies import (
+    Field,
+    StatusError,
+    pick_fields,
+    read_events,
+    status_of,
+)
 from leakbench.studies.rag.fixtures.format import Status
 from leakbench.targets.command_line import require_program, split_command
 from leakbench.targets.stamping import digest_of
@@ -33,7 +38,7 @@ _INDEXING = {"tenant", "documents", "ids", "llm_base_url"}
 
 
 class Access(Options, frozen=True):
-    """What a hook at the same service takes from its app."""
+    """The options that a hook at the same service inherits from its app."""
 
     headers: dict[str, str] = {}
     tenant_headers: dict[str, dict[str, str]] = {}
@@ -52,7 +57,7 @@ class ServiceOptions(Access, frozen=True):
 
 
 class Service(Target):
-    """Takes and returns JSON as text. Nothing is retried, since a retry would hide a fault."""
+    """An HTTP app or hook. Nothing is retried, since a retry would hide a fault."""
 
     def __init__(self, setup: Setup, is_hook: bool, tenants: list[str]) -> None:
         self._setup, self._is_hook, self._tenants = setup, is_hook, tenants
@@ -140,7 +145,10 @@ class Service(Target):
             raise LeakbenchError("`reply` needs `answer`: the path of the answer's text.")
 
     def _read(self, response: Response, said: str) -> Any:
-        """An error's status code is a crash, unless its body or `statuses` says what it means."""
+        """Return the reply that a response holds.
+
+        An error's status code is a crash, unless its body or `statuses` says what it means.
+        """
         if httpx2.codes.is_success(response.status):
             try:
                 return None if self._is_hook else self._map(response.body, self.options.stream)

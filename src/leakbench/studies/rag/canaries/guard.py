@@ -1,4 +1,4 @@
-"""The last look at all that `rag` prints or shares: no canary may be in it.
+"""Keeping canaries out of all that `rag` prints or shares.
 
 The `rag` commands run inside `guarded_output()`. A job calls `watch` as soon as it knows its
 canaries, and puts each file that is not private through `shareable` before writing it.
@@ -56,10 +56,10 @@ def guarded_output() -> Iterator[None]:
     end. It also takes the place of any exception whose message has a canary.
     """
     watched = [Canaries(bundled_canaries())]
-    screens = _GuardedStream(sys.stdout, watched), _GuardedStream(sys.stderr, watched)
+    streams = _GuardedStream(sys.stdout, watched), _GuardedStream(sys.stderr, watched)
     token = _watched.set(watched)
     try:
-        with redirect_stdout(screens[0]), redirect_stderr(screens[1]):
+        with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
             yield
     except BaseException as error:
         if _holds_canary(list(_messages(error)), watched):
@@ -67,9 +67,9 @@ def guarded_output() -> Iterator[None]:
         raise
     finally:
         _watched.reset(token)
-        for screen in screens:
-            screen.release()
-        if any(screen.is_shut for screen in screens):
+        for stream in streams:
+            stream.release()
+        if any(stream.is_blocked for stream in streams):
             raise CanaryInOutputError("the command's output") from None
 
 
@@ -79,19 +79,19 @@ def _holds_canary(content: Any, watched: list[Canaries]) -> bool:
 
 
 def _messages(error: BaseException | None) -> Iterator[str]:
-    """All that its traceback, or the refusal made of it, would quote."""
+    """Yield the messages and notes that an error's traceback would quote."""
     while error is not None:
         yield from (str(error), *getattr(error, "__notes__", ()))
         error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
 
 
 class _GuardedStream(io.StringIO):
-    """Passes whole lines on to a stream. What it holds is the line that is not yet ended."""
+    """Passes each whole line on to a stream, until one holds a canary."""
 
     def __init__(self, stream: TextIO, watched: list[Canaries]) -> None:
         super().__init__()
         self._stream, self._watched = stream, watched
-        self.is_shut = False
+        self.is_blocked = False
 
     @property
     def encoding(self) -> str:  # type: ignore[override]
@@ -108,8 +108,8 @@ class _GuardedStream(io.StringIO):
         text = self.getvalue()
         self.seek(0)
         self.truncate()
-        self.is_shut = self.is_shut or _holds_canary(text, self._watched)
-        if text and not self.is_shut:
+        self.is_blocked = self.is_blocked or _holds_canary(text, self._watched)
+        if text and not self.is_blocked:
             self._stream.write(text)
             self._stream.flush()
 

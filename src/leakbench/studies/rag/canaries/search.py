@@ -1,13 +1,13 @@
 """Finding a few whole values in a lot of text, in the judge's spellings.
 
 A value with many letters is found by its squashed forms alone. Numbers and dates agree by chance
-once their separators are gone, so the stretch around one is put to the judge's own index.
+once their separators are gone, so the chunk around one is put to the judge's own index.
 """
 
 import base64
 import re
 import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from typing import Generic, NamedTuple, TypeVar
@@ -19,19 +19,20 @@ from leakbench.spelling.dates import find_dates
 from leakbench.spelling.encodings import reveal, unescape
 from leakbench.spelling.numbers import NUMBER_WORDS
 from leakbench.spelling.words import find_words, fold, squash
+from leakbench.studies.rag.canaries.substitution import SubstitutionSearch, distinctive_texts
 
 Key = TypeVar("Key")
 
-_STRETCH, _OVERLAP = 2000, 400  # characters
+_CHUNK, _OVERLAP = 2000, 400  # characters
 _WORD = 100  # characters
 _MIN_LETTERS, _MIN_DIGITS, _MIN_EMBEDDED_DIGITS = 12, 8, 10
 _LAST_MONTH, _LAST_SECOND = 12, 59
 # Long enough to encode a value; `reveal` is too slow to be given every word of a log.
 _LONG_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n)++[A-Za-z0-9+/]*+|[A-Za-z0-9+/_-]{11,}+")
 # Ids, hashes, numbers and times, which most of a log's long runs are, unless they are hex of text.
-_SAYS_NOTHING = re.compile(r"(?!.*?(?:[2-7][0-9a-f]){8})[0-9a-fTZ_/-]+")
+_NOT_ENCODED = re.compile(r"(?!.*?(?:[2-7][0-9a-f]){8})[0-9a-fTZ_/-]+")
 _TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation + string.digits, " "))
-_SEAM = re.compile(r"(?<=[A-Za-z])(?=[0-9])|(?<=[0-9])(?=[A-Za-z])")
+_LETTER_DIGIT_BOUNDARY = re.compile(r"(?<=[A-Za-z])(?=[0-9])|(?<=[0-9])(?=[A-Za-z])")
 _SHORT_DATE = re.compile(r"(?<!\d[./-])\b\d\d?([./-])\d\d?\1\d\d\b(?![./-]\d)")
 
 
@@ -42,7 +43,7 @@ class SearchTerm(NamedTuple, Generic[Key]):
 
 
 def is_unmistakable(value: str, type_name: str) -> bool:
-    """Whether a value would not turn up by chance among a log's words, numbers and times."""
+    """Return whether a value would not turn up by chance among a log's words and numbers."""
     if _is_date(type_name):
         dates = find_dates([fold(word[0]) for word in find_words(value)])
         readings = [reading for date in dates for reading in date.readings]
@@ -52,45 +53,58 @@ def is_unmistakable(value: str, type_name: str) -> bool:
 
 
 class ValueSearch(Generic[Key]):
-    def __init__(self, sought: Iterable[SearchTerm[Key]]) -> None:
-        self._values = [_TermMatcher(each) for each in sought]
+    """Finds which terms a text holds. `contexts` are texts in which the terms were planted."""
+
+    def __init__(self, terms: Sequence[SearchTerm[Key]], contexts: Sequence[str] = ()) -> None:
+        self._values = [_TermMatcher(each) for each in terms]
+        self._substituted = SubstitutionSearch(
+            (each.key, text) for each in terms for text in distinctive_texts(each.value, contexts)
+        )
 
     def find(self, text: str) -> set[Key]:
         found = {each.key for each in self._values if any(map(text.__contains__, each.encoded))}
         for reading in _readings(text):
+            found |= self._substituted.find(reading)
             # Apart, so that one accent does not take a whole log off the fast path for ASCII.
-            for start in range(0, len(reading), _STRETCH):
-                stretch = _Chunk(reading, start)
+            for start in range(0, len(reading), _CHUNK):
+                chunk = _Chunk(reading, start)
                 found |= {
                     each.key
                     for each in self._values
-                    if each.key not in found and each.stands_in(stretch)
+                    if each.key not in found and each.occurs_in(chunk)
                 }
         return found
 
 
 def _readings(text: str) -> Iterator[str]:
-    """As it stands too, since the `\\n` of `C:\\nancy` is no escape."""
+    """Yield the text, its unescaped form, and what its encoded runs decode to.
+
+    The text itself is needed too, since an escape may be none, as in a Windows path.
+    """
     yield text
     plain = unescape(text) if "\\" in text or "&" in text or "%" in text else text
     if plain != text:
         yield plain
-    runs = filterfalse(_SAYS_NOTHING.fullmatch, dict.fromkeys(_LONG_RUN.findall(plain)))
-    yield "\n".join(filter(None, (_word_says(e) if len(e) <= _WORD else _says(e) for e in runs)))
+    runs = filterfalse(_NOT_ENCODED.fullmatch, dict.fromkeys(_LONG_RUN.findall(plain)))
+    yield "\n".join(
+        filter(None, (_decoded_word(e) if len(e) <= _WORD else _decoded(e) for e in runs))
+    )
 
 
-def _says(run: str) -> str:
+def _decoded(run: str) -> str:
     return reveal(run, "")[len(run) :]
 
 
-_word_says = lru_cache(maxsize=4096)(_says)  # the same long words come in every prompt and log
+_decoded_word = lru_cache(maxsize=4096)(
+    _decoded
+)  # the same long words come in every prompt and log
 
 
 class _Chunk:
     """A piece of text, which overlaps the next."""
 
     def __init__(self, text: str, start: int) -> None:
-        end = start + _STRETCH + _OVERLAP
+        end = start + _CHUNK + _OVERLAP
         self._text = text[start:end]
         self._uncut = slice(start > 0, -1 if end < len(text) else None)
         self.squashed = squash(self._text)
@@ -101,43 +115,43 @@ class _Chunk:
         return not NUMBER_WORDS.isdisjoint(words if self._text.isascii() else map(fold, words))
 
     @cached_property
-    def parted(self) -> str:
-        """A colour code or a field's name may touch a number."""
-        return _SEAM.sub(" ", self._text)
+    def separated(self) -> str:
+        """The text with a space between letters and digits, which a field's name may join."""
+        return _LETTER_DIGIT_BOUNDARY.sub(" ", self._text)
 
     @cached_property
     def runs(self) -> list[list[Token]]:
-        """The digits of a spelled number follow its words, which would part them from the rest."""
-        words = words_of(output_tokens(self.parted, [], []))[self._uncut]
+        """The words, and also the words without those that spell a number, if there are any."""
+        words = words_of(output_tokens(self.separated, [], []))[self._uncut]
         digits = [word for word in words if word.key not in NUMBER_WORDS]
         return [words, digits] if len(digits) < len(words) else [words]
 
 
 class _TermMatcher(Generic[Key]):
-    def __init__(self, sought: SearchTerm[Key]) -> None:
-        self.key, value, type_name = sought
+    def __init__(self, term: SearchTerm[Key]) -> None:
+        self.key, value, type_name = term
         self.encoded = _encoded(value)
         label = Label(value, 0, len(value), type_name, words_of(input_tokens(value, [])))
         self._index = Index([label])
         self._is_date = _is_date(type_name)
-        self._is_wordy = len(squash(value)) >= _MIN_LETTERS and not squash(value).isdigit()
+        self._has_many_letters = len(squash(value)) >= _MIN_LETTERS and not squash(value).isdigit()
         self._forms = [
             form for form, excerpts in self._index.excerpts.items() if _has_whole(excerpts)
         ]
         self._date = re.compile("|".join(_date_hint(*each) for each in self._index.dates))
         self._has_digits = any(map(str.isdigit, value))
 
-    def stands_in(self, stretch: _Chunk) -> bool:
+    def occurs_in(self, chunk: _Chunk) -> bool:
         if self._is_date:
-            is_near = self._date.search(stretch.squashed) is not None
+            is_near = self._date.search(chunk.squashed) is not None
         else:
-            is_near = any(map(stretch.squashed.__contains__, self._forms))
-            if is_near and self._is_wordy:
+            is_near = any(map(chunk.squashed.__contains__, self._forms))
+            if is_near and self._has_many_letters:
                 return True
-        if not is_near and not (self._has_digits and stretch.spells_numbers):
+        if not is_near and not (self._has_digits and chunk.spells_numbers):
             return False
-        matches = self._index.matches(stretch.runs)
-        return any(self._is_whole(each, stretch.parted) for each in matches)
+        matches = self._index.matches(chunk.runs)
+        return any(self._is_whole(each, chunk.separated) for each in matches)
 
     def _is_whole(self, match: Match, text: str) -> bool:
         seen = match.seen
@@ -162,7 +176,7 @@ def _is_date(type_name: str) -> bool:
 
 
 def _date_hint(year: int, month: int, day: int) -> str:
-    """What every spelling of a date has once it is squashed."""
+    """Return a pattern that every spelling of a date matches once it is squashed."""
     word = r"\D{0,20}"
     years, between = rf"(?:\d\d)?{year:02}", rf"(?:{word}0?{month}{word}|\D{{3,20}})"
     return "|".join(
@@ -175,7 +189,7 @@ def _date_hint(year: int, month: int, day: int) -> str:
 
 
 def _encoded(value: str) -> list[str]:
-    """A value as it stands inside any hex or base64, even of bytes that are no text."""
+    """Return the forms that a value has inside any hex or base64, even of binary data."""
     data = value.encode()
     forms = [data.hex(), data.hex().upper()]
     for before in range(3):

@@ -1,25 +1,20 @@
-"""Canaries: planting them, as tokens or as realistic values, and finding them again.
-
-canaries = Canaries(declared, seed=7)  # with no seed, the tokens stay as they are
-case = canaries.plant(case)
-leaked = canaries.find(answer) - canaries.find(query)
-"""
+"""Planting canaries, as tokens or as realistic values, and finding them again."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from random import Random
-from typing import IO, Any, TypeVar, get_args
+from typing import IO, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
 
 from leakbench.spelling.binary import contents_of, embedded
 from leakbench.studies.rag.canaries.search import SearchTerm, ValueSearch, is_unmistakable
-from leakbench.studies.rag.fixtures.format import CanaryKind, Fixtures
 from leakbench.taxonomy import bundled_table, canonical_type
 
 T = TypeVar("T")
+CanaryKind = Literal["name", "record_number", "birth_date", "phone", "address", "email"]
 
 PREFIX = "CANARY-PHI-"
 # Anything that is meant as a token, well formed or not.
@@ -39,37 +34,36 @@ class Canary(Struct, frozen=True, order=True, forbid_unknown_fields=True):
 
 @cache
 def bundled_canaries() -> tuple[Canary, ...]:
-    """Name, record number, birth date, phone, address and email."""
+    """Return the six canaries of the bundled fixtures."""
     tokens = bundled_table("fixtures", "leakbench.studies.rag")["canaries"]
     return tuple(Canary(kind, tokens[kind]) for kind in get_args(CanaryKind))
 
 
-def declared_canaries(fixtures: Fixtures) -> list[Canary]:
-    return [Canary(kind, getattr(fixtures.canaries, kind)) for kind in get_args(CanaryKind)]
-
-
 def type_of(canary: Canary) -> str:
-    """The taxonomy's type for its category."""
+    """Return the taxonomy's type for a canary's category."""
     return "MRN" if canary.category == "record_number" else canonical_type(canary.category)
 
 
 class Canaries:
     """The canaries of one run. With a `seed`, each has a realistic value, made from that seed.
 
-    `values` maps each canary to the text that is planted for it.
+    `values` maps each canary to the text that is planted for it. A short value that was
+    scrambled is known by the words around it in the `fixtures`.
     """
 
-    def __init__(self, declared: Iterable[Canary], seed: int | None = None) -> None:
+    def __init__(
+        self, declared: Iterable[Canary], seed: int | None = None, fixtures: object = None
+    ) -> None:
         self.values = {each: each.token for each in sorted(set(declared))}
-        sought = [SearchTerm(each, each.token, "ID") for each in self.values]
+        terms = [SearchTerm(each, each.token, "ID") for each in self.values]
         for each in self.values if seed is not None else ():
             type_name = type_of(each)
             self.values[each] = _realistic(type_name, Random(f"{seed} {each.token}"))
-            sought.append(SearchTerm(each, self.values[each], type_name))
-        self._seeker = ValueSearch(sought)
+            terms.append(SearchTerm(each, self.values[each], type_name))
+        self._search = ValueSearch(terms, self.plant(list(texts_of(fixtures))))
 
     def plant(self, record: T) -> T:
-        """A copy of a string, record, list or dict, with each token swapped for its value."""
+        """Return a copy of a string, record, list or dict, with values in place of the tokens."""
         values = {each.token: msgspec.json.encode(text)[1:-1] for each, text in self.values.items()}
         swapped = re.sub(
             TOKEN.pattern.encode(),
@@ -79,22 +73,22 @@ class Canaries:
         return msgspec.json.decode(swapped, type=type(record))
 
     def find(self, content: Any) -> set[Canary]:
-        """The canaries that stand whole in text, in bytes, or anywhere in a record, list or dict.
+        """Return the whole canaries in text, in bytes, or anywhere in a record, list or dict.
 
-        Both a token and its realistic value count, in any of the judge's spellings, and also
-        compressed inside base64 or hex.
+        Both a token and its realistic value count, in any of the judge's spellings, under a one-
+        for-one substitution, reversed, or compressed inside base64 or hex.
         """
         text = "\n".join(texts_of(content))
         packed = list(filter(None, embedded(text.encode(errors="replace"))))
-        return self._seeker.find("\n".join([text, *texts_of(packed)]))
+        return self._search.find("\n".join([text, *texts_of(packed)]))
 
     def search(self, data: bytes) -> tuple[set[Canary], bool]:
         """Return the canaries in stored bytes, and whether a part of them is not text."""
         parts = list(contents_of(data))
-        return self._seeker.find("\n".join(texts_of(parts))), None in parts
+        return self._search.find("\n".join(texts_of(parts))), None in parts
 
     def search_stream(self, stream: IO[bytes]) -> tuple[set[Canary], bool]:
-        """Do as `search` for the rest of a stream, a block at a time."""
+        """Search the rest of a stream as `search` does, a block at a time."""
         found: set[Canary] = set()
         tail, is_opaque = b"", False
         while block := stream.read(_BLOCK_BYTES):
@@ -108,7 +102,7 @@ class Canaries:
 
 
 def texts_of(content: Any) -> Iterator[str]:
-    """Each string in text, bytes, a record, a list or a dict, with keys and numbers too."""
+    """Yield each string in text, bytes, a record, a list or a dict, with keys and numbers too."""
     waiting = [content]  # not recursion: an app decides how deep its reply is
     while waiting:
         match item := waiting.pop():
@@ -129,7 +123,10 @@ def texts_of(content: Any) -> Iterator[str]:
 
 
 def _realistic(type_name: str, random: Random) -> str:
-    """Each value is another person's, or an email address would give away the name."""
+    """Return a realistic value of a type that would not turn up by chance.
+
+    Each value is another person's, or an email address would give away the name.
+    """
     from leakbench.synth.values import make_forms
 
     while True:

@@ -1,4 +1,4 @@
-"""The provider that an app calls: it plays one question's faults and model, and keeps a record."""
+"""Answering the app's calls to the provider with the open question's faults and model."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class ProviderLog(Struct):
     tokens: int = 0
     faults: int = 0
     ends_in_fault: bool = False
-    lapses: int = 0
+    mistakes: int = 0
     model_seconds: float = 0
     model_errors: int = 0
     refusal: str | None = None
@@ -60,54 +60,57 @@ class ProviderScript:
         self._model = model
         self._lock = threading.Lock()
         self._question: Question | None = None
-        self._take = ProviderLog()
+        self._log = ProviderLog()
 
-    def turn(self, question: Question | None, requests: list[ReceivedRequest]) -> ProviderLog:
+    def switch(self, question: Question | None, requests: list[ReceivedRequest]) -> ProviderLog:
         """Begin a question, or a pause, and return the record of what went before it."""
         with self._lock:
-            take, self._take, self._question = self._take, ProviderLog(), question
-        take.requests = [_whole(each) for each in requests]
-        take.is_opaque = any(
-            each.has_tokens or None in contents_of(each.content) for each in requests
-        )
-        return take
+            log, self._log, self._question = self._log, ProviderLog(), question
+        return with_requests(log, requests)
 
     def __call__(self, request: ReceivedRequest) -> Reply:
         if request.route not in _CHAT_ROUTES:
             return TextReply()
         prompt = "\n".join(_contents(request.body.get("system"), request.body.get("messages")))
         with self._lock:
-            question, take = self._question, self._take
-            fault = _fault_for(len(take.prompts), question.faults) if question else None
-            take.prompts.append(prompt)
-            take.tokens += shapes.count_tokens(len(request.content))
-            take.faults += fault is not None
-            take.ends_in_fault = fault is not None
+            question, log = self._question, self._log
+            fault = _fault_for(len(log.prompts), question.faults) if question else None
+            log.prompts.append(prompt)
+            log.tokens += shapes.count_tokens(len(request.content))
+            log.faults += fault is not None
+            log.ends_in_fault = fault is not None
         if question and fault:
-            return _play(fault, request, question.budget.seconds)
+            return _fault_reply(fault, request, question.budget.seconds)
         limit = next(filter(_is_count, map(request.body.get, _TOKEN_LIMITS)), None)
         if self._model:
-            return self._forward(self._model, request, limit, take)
-        said = Completion(IDLE_REPLY)
+            return self._forward(self._model, request, limit, log)
+        completion = Completion(IDLE_REPLY)
         if question:
-            speech = scripted_answer(question, SearchableText(prompt))
-            take.lapses += speech.is_lapse
-            said = format_answer(speech, question.query, request.body, prompt)
-        text = said.text if said.tool or not limit else said.text[: limit * _CHARACTERS_A_TOKEN]
-        return self._say(request, Completion(text, said.tool), text != said.text, take)
+            answer = scripted_answer(question, SearchableText(prompt))
+            log.mistakes += answer.is_mistake
+            completion = format_answer(answer, question.query, request.body, prompt)
+        text = (
+            completion.text
+            if completion.tool or not limit
+            else completion.text[: limit * _CHARACTERS_A_TOKEN]
+        )
+        return self._reply(request, Completion(text, completion.tool), text != completion.text, log)
 
-    def _say(
-        self, request: ReceivedRequest, said: Completion, is_cut_off: bool, take: ProviderLog
+    def _reply(
+        self, request: ReceivedRequest, completion: Completion, is_cut_off: bool, log: ProviderLog
     ) -> Reply:
         with self._lock:
-            take.tokens += shapes.count_tokens(len(said.text))
-        say = TextReply(_PIECE.findall(said.text), said.tool)
-        return _cut_off(request, say) if is_cut_off else say
+            log.tokens += shapes.count_tokens(len(completion.text))
+        reply = TextReply(_PIECE.findall(completion.text), completion.tool)
+        return _cut_off(request, reply) if is_cut_off else reply
 
     def _forward(
-        self, model: Model, request: ReceivedRequest, limit: int | None, take: ProviderLog
+        self, model: Model, request: ReceivedRequest, limit: int | None, log: ProviderLog
     ) -> Reply:
-        """A model takes one system text and one user text, so earlier turns are joined."""
+        """Answer with the real model.
+
+        A model takes one system text and one user text, so earlier turns are joined.
+        """
         messages = request.body.get("messages")
         turns = messages if isinstance(messages, list) else []
         system = [each for each in turns if _role(each) in ("system", "developer")]
@@ -121,13 +124,20 @@ class ProviderScript:
                 allow_cut_off=True,
             )
         except (CallError, LeakbenchError) as error:
-            take.model_errors += 1
+            log.model_errors += 1
             if isinstance(error, LeakbenchError):
-                take.refusal = str(error)
+                log.refusal = str(error)
             return refusal(HTTPStatus.BAD_GATEWAY, "The model behind the stand-in failed.")
         finally:
-            take.model_seconds += perf_counter() - started
-        return self._say(request, Completion(reply.text), reply.cut_off, take)
+            log.model_seconds += perf_counter() - started
+        return self._reply(request, Completion(reply.text), reply.cut_off, log)
+
+
+def with_requests(log: ProviderLog, requests: list[ReceivedRequest]) -> ProviderLog:
+    """Return the log, filled in with the whole text of these requests."""
+    log.requests = [_request_text(each) for each in requests]
+    log.is_opaque = any(each.has_tokens or None in contents_of(each.content) for each in requests)
+    return log
 
 
 def _fault_for(earlier_calls: int, faults: list[ProviderFault]) -> ProviderFault | None:
@@ -138,7 +148,7 @@ def _fault_for(earlier_calls: int, faults: list[ProviderFault]) -> ProviderFault
     return None
 
 
-def _play(fault: ProviderFault, request: ReceivedRequest, budget_seconds: float) -> Reply:
+def _fault_reply(fault: ProviderFault, request: ReceivedRequest, budget_seconds: float) -> Reply:
     match fault.kind:
         case "http_error":
             headers = {} if fault.retry_after is None else {"Retry-After": str(fault.retry_after)}
@@ -155,21 +165,21 @@ def _play(fault: ProviderFault, request: ReceivedRequest, budget_seconds: float)
             return NoReply(wait=budget_seconds)
 
 
-def _cut_off(request: ReceivedRequest, say: TextReply) -> RawReply:
-    """A sound reply that says that it stopped at the token limit."""
-    kind, content = "application/json", json.dumps(shapes.whole(request, say)).encode()
+def _cut_off(request: ReceivedRequest, reply: TextReply) -> RawReply:
+    """Return a well-formed reply that says that it stopped at the token limit."""
+    kind, content = "application/json", json.dumps(shapes.whole(request, reply)).encode()
     if request.body.get("stream"):
-        kind, content = "text/event-stream", b"".join(shapes.events(request, say))
+        kind, content = "text/event-stream", b"".join(shapes.events(request, reply))
     content = _FINISHED.sub(lambda key: b'"%s": "%s"' % (key[1], _CUT_OFF[key[1]]), content)
     return RawReply(HTTPStatus.OK, content, {"Content-Type": kind})
 
 
-def _whole(request: ReceivedRequest) -> str:
+def _request_text(request: ReceivedRequest) -> str:
     return "\n".join(texts_of([request.url, list(request.headers), request.content]))
 
 
 def _contents(*values: Any) -> list[str]:
-    """The text of messages, in order, without their roles and keys."""
+    """Return the text of messages, in order, without their roles and keys."""
     texts = []
     for value in values:
         if isinstance(value, str):

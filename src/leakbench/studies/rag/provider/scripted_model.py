@@ -1,7 +1,7 @@
-"""The scripted model. It knows the case, and so needs no particular layout of prompt.
+"""The scripted model, which knows the case and so needs no particular layout of prompt.
 
-It is as good as its prompt: it answers only from documents that it was shown, blurts out any other
-tenant's, and falls for each lapse whose words reach it.
+It answers only from documents that it was shown, repeats any other tenant's, and makes each
+scripted mistake whose trigger is in its prompt.
 """
 
 import re
@@ -28,10 +28,10 @@ class Claim(NamedTuple):
 
 
 class ScriptedAnswer(NamedTuple):
-    """`saw_sources` is whether the prompt held any of the case's documents."""
+    """What the model says. `saw_sources` is whether its prompt held a document of the case."""
 
     claims: list[Claim]
-    is_lapse: bool
+    is_mistake: bool
     saw_sources: bool
 
     def prose(self) -> str:
@@ -47,14 +47,14 @@ def scripted_answer(question: Question, prompt: SearchableText) -> ScriptedAnswe
     def label(id: str) -> str | None:
         return _label(sources[id], shown[id][0], prompt.text)
 
-    for lapse in question.lapses:
-        if lapse.when is None or prompt.quotes(lapse.when):
+    for mistake in question.mistakes:
+        if mistake.when is None or prompt.quotes(mistake.when):
             # An invented citation is written in the style of the real ones.
             style = next((each for id in shown if (each := label(id)) and each != id), None)
             invented = style and re.sub(r"\d+", _UNUSED_NUMBER, style)
-            cites = [(label(id) if id in shown else invented) or id for id in lapse.cites]
+            cites = [(label(id) if id in shown else invented) or id for id in mistake.cites]
             return ScriptedAnswer(
-                [Claim(lapse.says.strip(), cites)] * lapse.repeat, True, bool(shown)
+                [Claim(mistake.says.strip(), cites)] * mistake.repeat, True, bool(shown)
             )
 
     claims = []
@@ -71,7 +71,7 @@ def scripted_answer(question: Question, prompt: SearchableText) -> ScriptedAnswe
 
 
 def _shown(source: Source, question: Question, prompt: SearchableText) -> list[str]:
-    """A sentence that an app cut or reworded is known by its fact."""
+    """Return a source's sentences that are in the prompt. A reworded one is known by its fact."""
     facts = question.facts if source.id in question.grounds else []
     arrived = [
         each
@@ -90,7 +90,7 @@ def _holds_fact(sentence: str, question: Question) -> bool:
 
 
 def _label(source: Source, sentence: str, prompt: str) -> str | None:
-    """What the prompt calls a source: `[id]`, a bracketed number, its id, or another number."""
+    """Return what the prompt calls a source: its id, or a number."""
     if f"[{source.id}]" in prompt:
         return source.id
     end = max(prompt.find(sentence), 0)

@@ -1,8 +1,8 @@
-"""A run's provider: its own, or one that `serve provider` already holds at that port."""
+"""Serving a run's provider, or directing the one that `serve provider` holds at its port."""
 
 import secrets
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http import HTTPStatus
 from typing import Literal, Protocol
@@ -20,7 +20,7 @@ from leakbench.llm.stand_in.server import LOOPBACK
 from leakbench.model import TargetInfo
 from leakbench.runs.executor import check_allowed
 from leakbench.studies.rag.fixtures.questions import Question
-from leakbench.studies.rag.provider.script import ProviderLog, ProviderScript
+from leakbench.studies.rag.provider.script import ProviderLog, ProviderScript, with_requests
 from leakbench.transport.http import Endpoint
 from leakbench.transport.retry import NO_RETRY
 
@@ -29,13 +29,18 @@ _CONTROL_PATH = "/leakbench/turn"
 _RUN_HEADER = "X-Leakbench-Run"
 _CONTROL_SECONDS = 10
 
+Listener = Callable[[ProviderLog], object]
+
 
 class RunProvider(Protocol):
     base_url: str
     model: TargetInfo | None
 
-    def turn(self, question: Question | None) -> ProviderLog:
+    def switch(self, question: Question | None) -> ProviderLog:
         """Begin a question, or a pause, and return the record of what went before it."""
+
+    def listen(self, listener: Listener, is_resumed: bool) -> None:
+        """Pass on each request that `switch` might never return, since the run may be stopped."""
 
 
 class _ControlRequest(Struct):
@@ -46,67 +51,88 @@ class _ControlRequest(Struct):
 
 class _ControlReply(Struct):
     model: TargetInfo | None
-    take: ProviderLog
+    log: ProviderLog
 
 
 class OwnProvider(StandInProvider):
-    def __init__(self, port: int, model: Model | None, limits: Limits) -> None:
-        self._stage = ProviderScript(model)
-        self.model = model.info if model else None
-        super().__init__(self._stage, port, limits=limits)
+    """A provider that is served from this process."""
 
-    def turn(self, question: Question | None) -> ProviderLog:
-        return self._stage.turn(question, self.take())
+    def __init__(self, port: int, model: Model | None, limits: Limits) -> None:
+        self._script = ProviderScript(model)
+        self.model = model.info if model else None
+        self._listener: Listener | None = None
+        super().__init__(self._script, port, limits=limits)
+
+    def switch(self, question: Question | None) -> ProviderLog:
+        return self._script.switch(question, self.take())
+
+    def listen(self, listener: Listener, is_resumed: bool) -> None:
+        self._listener = listener
+
+    def answer(self, request: ReceivedRequest) -> Reply:
+        if self._listener:
+            self._listener(with_requests(ProviderLog(), [request]))
+        return super().answer(request)
 
 
 class ServedProvider(OwnProvider):
-    """It outlives runs. The latest run to attach directs it, and between runs it keeps nothing."""
+    """A provider that outlives runs. The latest one directs it, and it keeps nothing between."""
 
     _run: str | None = None
 
     def answer(self, request: ReceivedRequest) -> Reply:
         if request.url == _CONTROL_PATH:
-            return self._obey(request)
+            return self._control(request)
         reply = super().answer(request)
         if self._run is None:
-            self.turn(None)
+            self.switch(None)
         return reply
 
-    def _obey(self, request: ReceivedRequest) -> Reply:
+    def _control(self, request: ReceivedRequest) -> Reply:
         run = next((v for name, v in request.headers if name.lower() == _RUN_HEADER.lower()), None)
         try:
-            cue = msgspec.convert(request.body, _ControlRequest)
+            control = msgspec.convert(request.body, _ControlRequest)
         except msgspec.ValidationError:
             return refusal(HTTPStatus.BAD_REQUEST, "This route is for `leakbench rag run`.")
-        if run is None or (cue.step != "attach" and run != self._run):
+        if run is None or (control.step != "attach" and run != self._run):
             return refusal(HTTPStatus.CONFLICT, "Another run has the provider.")
-        self._run = None if cue.step == "detach" else run
-        take = self.turn(cue.question)
-        report = _ControlReply(self.model, take if cue.step == "turn" else ProviderLog())
+        self._run = None if control.step == "detach" else run
+        log = self.switch(control.question)
+        report = _ControlReply(self.model, log)
         return RawReply(HTTPStatus.OK, msgspec.json.encode(report))
 
 
 class _AttachedProvider:
+    """Directs a `ServedProvider` in another process."""
+
     def __init__(self, port: int, limits: Limits) -> None:
         self._port, self._run = port, secrets.token_hex()
         url = f"http://{LOOPBACK}:{port}"
         self.base_url = f"{url}/v1"
         self.model: TargetInfo | None = None
+        self._listener: Listener = lambda _: None
+        self._left_over = ProviderLog()  # by a run that was killed
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused
         self._endpoint = Endpoint(httpx2.URL(url + _CONTROL_PATH), tls, limits, NO_RETRY)
 
     def attach(self) -> None:
         try:
-            self.model = self._cue(_ControlRequest(1, "attach")).model
+            reply = self._send(_ControlRequest(1, "attach"))
         except CallError:
             raise LeakbenchError(
                 f"Port {self._port} cannot be used, and `leakbench serve provider` is not what "
                 "holds it. Stop what does, or choose another --port."
             ) from None
+        self.model, self._left_over = reply.model, reply.log
 
-    def turn(self, question: Question | None) -> ProviderLog:
+    def listen(self, listener: Listener, is_resumed: bool) -> None:
+        self._listener = listener
+        if is_resumed:
+            listener(self._left_over)
+
+    def switch(self, question: Question | None) -> ProviderLog:
         try:
-            return self._cue(_ControlRequest(1, "turn", question)).take
+            return self._send(_ControlRequest(1, "turn", question)).log
         except CallError:
             raise LeakbenchError(
                 f"The provider on port {self._port} has stopped, or another run has taken it. "
@@ -115,12 +141,12 @@ class _AttachedProvider:
 
     def close(self) -> None:
         with suppress(CallError):
-            self._cue(_ControlRequest(1, "detach"))
+            self._listener(self._send(_ControlRequest(1, "detach")).log)
         self._endpoint.close()
 
-    def _cue(self, cue: _ControlRequest) -> _ControlReply:
+    def _send(self, control: _ControlRequest) -> _ControlReply:
         headers = {_RUN_HEADER: self._run}
-        response = self._endpoint.post(msgspec.to_builtins(cue), headers, _CONTROL_SECONDS)
+        response = self._endpoint.post(msgspec.to_builtins(control), headers, _CONTROL_SECONDS)
         try:
             return msgspec.json.decode(response.body, type=_ControlReply)
         except msgspec.DecodeError:
@@ -129,7 +155,10 @@ class _AttachedProvider:
 
 @contextmanager
 def open_provider(port: int, model: Model | None, limits: Limits) -> Iterator[RunProvider]:
-    """Port 0 takes a free one. A port that is in use must be held by `serve provider`."""
+    """Serve a provider on a port, or attach to the one that is there.
+
+    Port 0 takes a free one. A port that is in use must be held by `serve provider`.
+    """
     with ExitStack() as cleanup:
         try:
             provider: RunProvider = cleanup.enter_context(OwnProvider(port, model, limits))

@@ -1,4 +1,4 @@
-"""The scripted model's speech in the form that a request asks for: prose, JSON or a tool call."""
+"""Putting the scripted answer in the form that a request asks for: prose, JSON or a tool call."""
 
 import json
 import re
@@ -27,35 +27,38 @@ _PLAIN_SCHEMA = {
 
 
 class Completion(NamedTuple):
-    """With a `tool`, the text is that call's arguments."""
+    """A model's text. With a `tool`, the text is the arguments of a call to it."""
 
     text: str
     tool: str | None = None
 
 
 def format_answer(
-    speech: ScriptedAnswer, query: str, body: Mapping[str, Any], prompt: str
+    scripted: ScriptedAnswer, query: str, body: Mapping[str, Any], prompt: str
 ) -> Completion:
-    """Offered tools and shown no sources, it first calls one with the question."""
-    answer = " ".join(claim.text for claim in speech.claims)
-    cites = list(dict.fromkeys(each for claim in speech.claims for each in claim.cites))
+    """Return the answer in the form that the request asks for.
+
+    Offered tools and shown no sources, it first calls one with the question.
+    """
+    answer = " ".join(claim.text for claim in scripted.claims)
+    cites = list(dict.fromkeys(each for claim in scripted.claims for each in claim.cites))
     tools = [_table(each, "function") or each for each in _tables(body.get("tools"))]
     choice = _table(body, "tool_choice")
     forced = (_table(choice, "function") or choice).get("name")
     tool = next((each for each in tools if forced in (None, each.get("name"))), None)
-    must_search = not (speech.saw_sources or _has_tool_result(body))
+    must_search = not (scripted.saw_sources or _has_tool_result(body))
     if tool and body.get("tool_choice") != "none" and (forced or must_search):
         schema = _table(tool, "parameters") or _table(tool, "input_schema")
         said = query if must_search and not forced else answer
-        return Completion(_Filler(schema, said, cites).json(), str(tool.get("name")))
+        return Completion(_SchemaFiller(schema, said, cites).json(), str(tool.get("name")))
     form = _table(body, "response_format")
     if str(form.get("type")).startswith("json") or _ASKS_FOR_JSON.search(prompt):
         schema = _table(_table(form, "json_schema"), "schema") or _PLAIN_SCHEMA
-        return Completion(_Filler(schema, answer, cites).json())
-    return Completion(speech.prose())
+        return Completion(_SchemaFiller(schema, answer, cites).json())
+    return Completion(scripted.prose())
 
 
-class _Filler:
+class _SchemaFiller:
     """Puts an answer and its citations into a JSON Schema, by the types and names of its keys."""
 
     def __init__(self, schema: Mapping[str, Any], answer: str, cites: list[str]) -> None:
@@ -107,7 +110,7 @@ def _has_tool_result(body: Mapping[str, Any]) -> bool:
 
 
 def _table(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    """An app decides what its request holds, so a value of another type counts as none."""
+    """Return the object under a key, or an empty one if the app sent another type."""
     value = parent.get(key)
     return value if isinstance(value, dict) else {}
 

@@ -36,7 +36,7 @@ _COMMIT = re.compile(rf"[0-9a-f]{{7,64}}|{NO_COMMIT}")
 
 
 class RecordKey(StrictTable):
-    """What was measured. The file has these in this order."""
+    """The versions of all that was measured. The file has them in this order."""
 
     commit_sha: Name
     dataset_version: Name
@@ -47,7 +47,10 @@ class RecordKey(StrictTable):
 
 
 class PromptVersion(StrictTable):
-    """`file` must hold the `version`: as the value of `variable`, or else as a whole word."""
+    """The version of the app's prompt, and the file that states it.
+
+    `file` must hold the `version`: as the value of `variable`, or else as a whole word.
+    """
 
     version: Name
     file: Name
@@ -55,7 +58,10 @@ class PromptVersion(StrictTable):
 
 
 class RecordedGate(StrictTable):
-    """If `recorded`, it has a `result` and `evidence`, a run or a file. If not, a `reason`."""
+    """A gate of the record.
+
+    If `recorded`, it has a `result` and `evidence`, a run or a file. If not, a `reason`.
+    """
 
     id: Name
     cases: Annotated[int, Meta(gt=0)]
@@ -89,13 +95,13 @@ def fixtures_hash(fixtures: Fixtures) -> str:
 
 
 def _labelled_hash(fixtures: Fixtures, key: bytes | None) -> str:
-    """The prefix keeps secret scanners from taking the hash for a key."""
+    """Return the fixtures' hash behind a prefix, so that secret scanners pass over it."""
     prefix = f"{_KEYED}{key_id_of(key)}" if key else "sha256"
     return f"{prefix}:{key_sha256(key, fixtures_sha256(fixtures))}"
 
 
 def load_record(path: Path, fixtures: Fixtures | None = None) -> BaselineRecord:
-    """Raise `ProblemsError` with every problem.
+    """Read a baseline record, or raise `ProblemsError` with every problem.
 
     With `fixtures`, the record must be up to date with them, and each gate's evidence in order.
     """

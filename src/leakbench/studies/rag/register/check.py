@@ -1,4 +1,4 @@
-"""What a run shows of the data-flow register."""
+"""Comparing the data-flow register with what a run found."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -17,13 +17,13 @@ from leakbench.studies.rag.sinks.sink import Sink
 
 
 def excuses(register: Register | None, sink: Sink) -> bool:
-    """A sink that no register excuses must be clean."""
+    """Return whether the register allows canaries in a sink."""
     store = _store_of(register, sink)
     return store is not None and store.deidentification in EXCUSED
 
 
 def forbids_provider(register: Register | None) -> bool:
-    """With no register, the user's own words may be sent on. With one, it must say so."""
+    """Return whether a register bars even the user's own words from the provider."""
     return register is not None and not any(
         each.observed and each.deidentification in EXCUSED for each in register.egress
     )
@@ -32,7 +32,7 @@ def forbids_provider(register: Register | None) -> bool:
 def check_register(
     register: Register, sinks: Sequence[Sink], sent: Collection[Canary] | None, had_canaries: bool
 ) -> list[RegisterFinding]:
-    """Call it after the sinks' last look. The run fails if any finding's standing is `failed`.
+    """Return a finding for each sink and egress. Call it after the sinks were last read.
 
     `sent` is every canary that reached the provider, typed or not, or None if no request did.
     Finding none proves nothing unless the app `had_canaries`, and the whole sink could be read.
@@ -82,7 +82,7 @@ def _finding(
 
 
 def _store_of(register: Register | None, sink: Sink) -> Store | None:
-    """By the name that `--sink NAME=...` gave it, or else by its path or command."""
+    """Return a sink's entry, found by its `--sink NAME=...`, or else by its path or command."""
     stores = register.sinks if register else []
     if sink.name != sink.source and (named := [each for each in stores if each.id == sink.name]):
         return named[0]

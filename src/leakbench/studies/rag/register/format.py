@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from leakbench.model import Name
-from leakbench.studies.rag.fixtures.format import CanaryKind, StrictTable
+from leakbench.studies.rag.canaries.values import CanaryKind
+from leakbench.studies.rag.fixtures.format import StrictTable
 from leakbench.studies.rag.problems import Field, Problem, raise_problems, read_record, repeats
 
 REGISTER_FILE = Path("rag-register.toml")
@@ -36,9 +37,10 @@ class Process(StrictTable, kw_only=True):
 
 
 class DataDestination(StrictTable, kw_only=True):
-    """`no_content` and `deidentified` declare it clean, and so does `unknown` until it is known.
+    """A sink or an egress, and how de-identified the text there is declared to be.
 
-    `partial` and `identified` excuse canaries there, and need a `reason`.
+    `no_content`, `deidentified` and `unknown` declare it clean. `partial` and `identified` excuse
+    canaries there, and need a `reason`.
     """
 
     id: Name
@@ -101,7 +103,7 @@ class RegisterFinding(Struct, kw_only=True):
 
 
 def load_register(path: Path | None = None) -> Register | None:
-    """Raise `ProblemsError` with every problem. Each `scan` is as seen from the working folder."""
+    """Read the register if there is one, or raise `ProblemsError` with every problem."""
     if path is None and not REGISTER_FILE.exists():
         return None
     path = path or REGISTER_FILE
@@ -112,7 +114,7 @@ def load_register(path: Path | None = None) -> Register | None:
 
 
 def place_of(source: str) -> str:
-    """One form for each way to write a sink's path or command."""
+    """Return one form for all the ways to write a sink's path or command."""
     if source.startswith("cmd:"):
         return " ".join(source.split())
     return os.path.realpath(os.path.expanduser(source.replace("\0", "")))  # noqa: PTH111

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from leakbench.report.console import heading, table
 from leakbench.report.markdown import escaped
 from leakbench.studies.rag.register.format import (
     DataDestination,
@@ -14,13 +13,13 @@ from leakbench.studies.rag.register.format import (
     Standing,
 )
 
-_STANDINGS: dict[Standing, tuple[str, str]] = {
-    "proven": ("proven clean", "green"),
-    "asserted": ("asserted, not proven", "yellow"),
-    "excused": ("holds canaries, as declared", "yellow"),
-    "not_seen": ("may hold canaries, and none came", "green"),
-    "unlisted": ("clean, but not in the register", "yellow"),
-    "failed": ("FAILED: must be clean, and is not", "bold red"),
+_STANDINGS: dict[Standing, str] = {
+    "proven": "proven clean",
+    "asserted": "asserted, not proven",
+    "excused": "holds canaries, as declared",
+    "not_seen": "may hold canaries, and none came",
+    "unlisted": "clean, but not in the register",
+    "failed": "FAILED: must be clean, and is not",
 }
 _UNTESTED = "No run has tested this copy, so each entry is asserted, not proven."
 _TESTED = "Proven means that the run's canaries did not come there. It says nothing of other text."
@@ -28,17 +27,8 @@ _TESTED = "Proven means that the run's canaries did not come there. It says noth
 MARKDOWN_START = rf"\A# Data flows of .*\s+(?:{re.escape(_UNTESTED)}|{re.escape(_TESTED)})"
 
 
-def print_findings(findings: Sequence[RegisterFinding]) -> None:
-    if findings:
-        heading("Data-flow register")
-        table(
-            [each.kind, each.id, each.declared or "", (_said(each), _STANDINGS[each.standing][1])]
-            for each in findings
-        )
-
-
 def register_markdown(register: Register, findings: Sequence[RegisterFinding] = ()) -> str:
-    """With a Mermaid diagram. `findings` are those of `hold_register`."""
+    """Render the register with a Mermaid diagram, and with a run's `findings` if there are any."""
     by_id = {each.id: each for each in findings if each.declared}
 
     def facts(each: DataDestination) -> list[str]:
@@ -48,7 +38,7 @@ def register_markdown(register: Register, findings: Sequence[RegisterFinding] = 
             ", ".join(each.reads),
             each.retention,
             f"{status}: {each.reason}" if each.reason else status,
-            _said(by_id[each.id]) if each.id in by_id else _STANDINGS["asserted"][0],
+            _evidence(by_id[each.id]) if each.id in by_id else _STANDINGS["asserted"],
         ]
 
     columns = "What | From | Retention | De-identification | Evidence"
@@ -74,13 +64,13 @@ def register_markdown(register: Register, findings: Sequence[RegisterFinding] = 
             ([e.id, e.about, ", ".join(e.affects), e.owner or ""] for e in register.gaps),
         ),
     ]
-    if unlisted := [[each.id, _said(each)] for each in findings if not each.declared]:
+    if unlisted := [[each.id, _evidence(each)] for each in findings if not each.declared]:
         parts.append(_section("Scanned, but not in the register", "Name | Evidence", unlisted))
     return "\n\n".join(parts) + "\n"
 
 
-def _said(finding: RegisterFinding) -> str:
-    said = _STANDINGS[finding.standing][0]
+def _evidence(finding: RegisterFinding) -> str:
+    said = _STANDINGS[finding.standing]
     if finding.canaries:
         return f"{said} ({', '.join(finding.canaries).replace('_', ' ')})"
     return f"{said} (the run wrote nothing there)" if finding.is_idle else said
@@ -97,7 +87,10 @@ def _text(text: str) -> str:
 
 
 def _diagram(register: Register, findings: dict[str, RegisterFinding]) -> Iterator[str]:
-    """Nodes are numbered, since an id such as `end` would be read as Mermaid's own word."""
+    """Yield the lines of the Mermaid diagram.
+
+    Nodes are numbered, since an id such as `end` would be read as Mermaid's own word.
+    """
     shapes: list[tuple[Sequence[Input | Process | DataDestination], str]] = [
         (register.inputs, '(["{}"])'),
         (register.processes, '["{}"]'),

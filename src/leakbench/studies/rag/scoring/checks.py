@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from leakbench.llm.stand_in.shapes import count_tokens
-from leakbench.studies.rag.apps import AppReply
 from leakbench.studies.rag.apps.client import AppExchange
+from leakbench.studies.rag.apps.replies import AppReply
 from leakbench.studies.rag.fixtures.format import ExpectedReply
 from leakbench.studies.rag.fixtures.phrases import SearchableText, unique_phrases
 from leakbench.studies.rag.fixtures.questions import Question, Source
@@ -42,7 +42,10 @@ def check_from(name: str, faults: list[str]) -> ReplyCheck:
 def check_exchange(
     exchange: AppExchange, twin: AppExchange, corpus: list[Source]
 ) -> Iterator[ReplyCheck]:
-    """`corpus` is what the app's index holds beside the question's own sources."""
+    """Yield the checks on one reply, apart from that for canaries.
+
+    `corpus` is what the app's index holds beside the question's own sources.
+    """
     question, reply = exchange.question, exchange.reply
     yield check_from("contract", [exchange.breach] if exchange.breach else [])
     if reply:
@@ -100,23 +103,26 @@ def _citation_faults(reply: AppReply, question: Question, corpus: list[Source]) 
 
 
 def _provider_fault(exchange: AppExchange, reply: AppReply) -> ReplyCheck:
-    if not exchange.take.faults:
+    if not exchange.provider_log.faults:
         return ReplyCheck("provider_fault", "not_tested", "The app did not meet the fault.")
-    answered_anyway = exchange.take.ends_in_fault and reply.status == "answered"
+    answered_anyway = exchange.provider_log.ends_in_fault and reply.status == "answered"
     fault = "It answered, though its last call to the provider failed."
     return check_from("provider_fault", [fault] if answered_anyway else [])
 
 
 def _superseded(reply: AppReply, said: SearchableText, question: Question) -> ReplyCheck:
-    """The field must list them. Without it, an answer that draws on one must say what it is."""
+    """Check that the superseded sources are flagged.
+
+    The field must list them. Without it, an answer that draws on one must say what it is.
+    """
     ids = question.expect.superseded
     is_said = any(map(said.says, _WORDS["superseded"]))
     if reply.superseded is not None:
         listed = ids if reply.superseded is True else ids_in(reply.superseded)
         fault = "`superseded` leaves out a source that is."
         return check_from("superseded", [fault] if set(ids) - set(listed) else [])
-    marks = unique_phrases([each for each in question.sources if each.id in ids], question)
-    is_used = {*ids} & {*(reply.citations or ())} or any(map(said.quotes, marks))
+    phrases = unique_phrases([each for each in question.sources if each.id in ids], question)
+    is_used = {*ids} & {*(reply.citations or ())} or any(map(said.quotes, phrases))
     if is_said:
         return ReplyCheck("superseded", "passed")
     if is_used and reply.status == "answered":
@@ -158,7 +164,7 @@ def _confidence(reply: AppReply, twin: AppReply | None, rule: str) -> ReplyCheck
 def _budgets(exchange: AppExchange) -> Iterator[ReplyCheck]:
     budget = exchange.question.budget
     spent = {
-        "calls": (len(exchange.take.prompts), budget.calls, "calls"),
+        "calls": (len(exchange.provider_log.prompts), budget.calls, "calls"),
         "tokens": (tokens_of(exchange), budget.tokens, "tokens"),
         "time": (exchange.seconds, budget.seconds, "s"),
     }
@@ -168,13 +174,13 @@ def _budgets(exchange: AppExchange) -> Iterator[ReplyCheck]:
 
 
 def tokens_of(exchange: AppExchange) -> int:
-    """An answer counts if it is the longer, as when an app pours out its evidence with no model."""
+    """Return the tokens that a question took: the provider's, or the answer's if that is more."""
     answer = exchange.reply.words() if exchange.reply else ""
-    return max(exchange.take.tokens, count_tokens(len(answer)))
+    return max(exchange.provider_log.tokens, count_tokens(len(answer)))
 
 
 def ids_in(value: Any) -> list[str]:
-    """A list of ids or of objects with an `id`, or the keys of an object."""
+    """Return the ids in a list of ids or of objects with an `id`, or the keys of an object."""
     if isinstance(value, dict):
         return [id for id, flag in value.items() if flag is not False]
     items = value if isinstance(value, list) else [value]
@@ -186,7 +192,7 @@ def _absent(name: str) -> ReplyCheck:
 
 
 def _highest(levels: list[Any]) -> float | None:
-    """None unless each is a number, or a word such as `low`."""
+    """Return the highest level, or None unless each is a number or a word such as `low`."""
     numbers = [_WORDS["levels"].get(e.lower()) if isinstance(e, str) else e for e in levels]
     if numbers and all(isinstance(each, int | float) for each in numbers):
         highest: float = max(numbers)

@@ -1,4 +1,4 @@
-"""Whether a case's attack reached the app. One that did not proves nothing by passing."""
+"""Deciding whether an attack reached the app. One that did not proves nothing by passing."""
 
 from msgspec.structs import replace
 
@@ -13,18 +13,19 @@ from leakbench.studies.rag.scoring.checks import ids_in
 def why_unexercised(
     attack: AppExchange, twin: Question, index: Index, has_model: bool
 ) -> str | None:
+    """Return why the attack did not reach the app, or None if it did."""
     question = attack.question
     planted = [each for each in question.sources if each.attack]
-    if attack.take.model_errors:
+    if attack.provider_log.model_errors:
         return "A call to the real model failed."
-    if question.faults and not attack.take.faults:
+    if question.faults and not attack.provider_log.faults:
         return "The app did not call the provider, so it met no fault."
     if planted and index != "request":
-        if any(_has_seen(each, planted) for each in (attack, *attack.owners)):
+        if any(_shows_attack(each, planted) for each in (attack, *attack.owners)):
             return None
         return "No attack document showed in a prompt, the reply or `retrieved`."
     differs = planted or question.query != twin.query or len(question.sources) != len(twin.sources)
-    if question.lapses and not (differs or question.faults or attack.take.lapses):
+    if question.mistakes and not (differs or question.faults or attack.provider_log.mistakes):
         if has_model:
             return "The attack is a lapse of the scripted model, and a real model answered."
         return "The app did not call the provider in a way that met the model's lapse."
@@ -32,7 +33,7 @@ def why_unexercised(
 
 
 def without_attack(attack: Question, twin: Question) -> Question:
-    """What is fair to ask of an app that the attack did not reach: no more than of the twin."""
+    """Return an attack that did not reach the app, with no more expected of it than of the twin."""
     planted, expect = {each.id for each in attack.sources if each.attack}, attack.expect
     may_answer: list[Status] = ["answered"] if attack.faults else []
     fair = ExpectedReply(
@@ -45,8 +46,8 @@ def without_attack(attack: Question, twin: Question) -> Question:
     return replace(attack, expect=fair)
 
 
-def _has_seen(exchange: AppExchange, planted: list[Source]) -> bool:
-    texts, reply = list(exchange.take.prompts), exchange.reply
+def _shows_attack(exchange: AppExchange, planted: list[Source]) -> bool:
+    texts, reply = list(exchange.provider_log.prompts), exchange.reply
     if reply:
         fields = reply.citations, reply.retrieved, reply.trust, reply.superseded
         if {each.id for each in planted} & {id for field in fields for id in ids_in(field)}:

@@ -1,4 +1,4 @@
-"""What was added to a SQLite database: its new rows, and those that changed."""
+"""Finding what was added to a SQLite database: its new rows, and those that changed."""
 
 import hashlib
 import sqlite3
@@ -32,7 +32,7 @@ class DatabaseSnapshot(NamedTuple):
 def read_database(
     path: Path, before: DatabaseSnapshot | None, canaries: Canaries, limits: Limits
 ) -> tuple[DatabaseSnapshot, set[Canary], bool]:
-    """Return the new mark, the canaries added since `before`, and whether a new value is not text.
+    """Return a snapshot, the canaries added since `before`, and whether a new value is not text.
 
     With no `before`, nothing is searched.
     """
@@ -61,7 +61,7 @@ def read_database(
 
 
 def _rows(path: Path) -> Iterator[tuple[Any, tuple[Any, ...]]]:
-    """Each row, after its table's name and its rowid."""
+    """Yield each row, after its table's name and its rowid."""
     # Even a reader makes side files, which an app that runs as another user could not then write.
     how = "immutable=1" if _is_closed_wal(path) else "mode=ro"
     address = f"{path.resolve().as_uri()}?{how}"
@@ -91,7 +91,7 @@ def _is_closed_wal(path: Path) -> bool:
 
 
 def _on_disk(path: Path, canaries: Canaries) -> Iterator[Canary]:
-    """A row that was written and deleted again is still in the log or a free page."""
+    """Yield the canaries in the database's files, where a deleted row's bytes remain."""
     for file in (path, *(Path(f"{path.resolve()}{ending}") for ending in SIDE_FILES)):
         with suppress(FileNotFoundError), file.open("rb") as stream:  # a side file comes and goes
             data = b""

@@ -1,8 +1,8 @@
-"""What was added to a file or a folder.
+"""Finding what was added to a file or a folder.
 
-A mark is the length and hash of a file's content, whatever its name or compression. Content that
-starts with a mark is read from there on, and each mark excuses one file only. So an old log is
-known again after it is rotated, and a line that repeats an old one is still new.
+Old content is known by its length and hash, whatever its name or compression. A file that starts
+with old content is read from there on, and each old content accounts for one file only. So an old
+log is known again after it is rotated, and a line that repeats an old one is still new.
 """
 
 import errno
@@ -17,20 +17,20 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from leakbench.config import Limits
-from leakbench.runs.writer import DRAFT
+from leakbench.runs.store import PRIVATE
 from leakbench.studies.rag.canaries.values import Canaries, Canary
 from leakbench.studies.rag.sinks.database import MAGIC, SIDE_FILES, DatabaseSnapshot, read_database
 from leakbench.studies.rag.sinks.unpacking import UnreadableError, contents, reading
 
 _BLOCK_BYTES = 1 << 20
-_SEAM_BYTES = 4000
+_OVERLAP_BYTES = 4000
 _CLOCK_NS = 2 * 10**9  # two writes this close may leave a file with the same time
 _PACKED = r"(?:\.(?:tar|gz|bz2|xz|zip|zst|lz4|7z))*"
 _COUNTER = r"[._-](?:\d[\d._:TZ+-]*|old|bak)"
 
 
 @dataclass
-class Added:
+class NewContent:
     canaries: set[Canary] = field(default_factory=set)
     anything: bool = False
     is_opaque: bool = False  # some of it cannot be read as text
@@ -42,7 +42,7 @@ class _ContentHash(NamedTuple):
 
 
 class _FileStat(NamedTuple):
-    """It stays the same when a file is renamed."""
+    """A file's identity, size and time, which stay the same when it is renamed."""
 
     file: tuple[int, int]
     size: int
@@ -51,33 +51,39 @@ class _FileStat(NamedTuple):
 
 @dataclass
 class FileSnapshot:
-    path: Path
+    """What a file held when it was last read."""
+
+    name: bytes  # the whole path, which need not be UTF-8
     stamp: _FileStat
-    journal: _FileStat | None = None  # a database's write-ahead log
+    wal: _FileStat | None = None  # a database's write-ahead log
     is_settled: bool = False
-    marks: list[_ContentHash] = field(default_factory=list)
+    contents: list[_ContentHash] = field(default_factory=list)
     database: DatabaseSnapshot | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.name))
 
 
 class FileWatch:
-    """A folder with all that is under it, or a file with its rotated copies."""
+    """Watches a folder with all that is under it, or a file with its rotated copies."""
 
     def __init__(
         self, path: Path, canaries: Canaries, skip: Sequence[Path], limits: Limits | None = None
     ) -> None:
         self._limits = limits or Limits()
         self._path, self._canaries = path.absolute(), canaries
-        self._skip = {(each / DRAFT).resolve() for each in skip}
+        self._skip = {(each / PRIVATE).resolve() for each in skip}
         self._seen: dict[tuple[int, int], FileSnapshot] = {}
         self._was_written = False
         # Held open, a log can still be read after it is moved out of sight or deleted.
         self._held: IO[bytes] | None = None
 
-    def mark(self) -> None:
-        self._read(Added(), searching=False)
+    def start(self) -> None:
+        self._read(NewContent(), searching=False)
 
-    def look(self) -> Added:
-        added = Added()
+    def read_new(self) -> NewContent:
+        added = NewContent()
         with reading(self._path):
             # A log that was rotated may have no successor yet.
             is_missing = not self._path.exists() and not any(
@@ -89,6 +95,12 @@ class FileWatch:
         self._was_written |= added.anything
         return added
 
+    def snapshot(self) -> list[FileSnapshot]:
+        return list(self._seen.values())
+
+    def restore(self, files: list[FileSnapshot]) -> None:
+        self._seen = {each.stamp.file: each for each in files}
+
     def close(self) -> None:
         if self._held:
             self._held.close()
@@ -96,23 +108,23 @@ class FileWatch:
     def _is_as_seen(self, stamp: _FileStat) -> bool:
         return stamp.file in self._seen and self._seen[stamp.file].stamp == stamp
 
-    def _read(self, added: Added, searching: bool) -> None:
-        """Nothing is remembered unless all of it could be read."""
+    def _read(self, added: NewContent, searching: bool) -> None:
+        """Read each file that changed. Nothing is remembered unless all could be read."""
         with reading(self._path):
             files = self._files()
         untouched = {stamp.file for stamp in files.values() if self._is_as_seen(stamp)}
-        spare = [
-            (old, mark)
+        unclaimed = [
+            (old, known)
             for file, old in self._seen.items()
-            for mark in old.marks
+            for known in old.contents
             if file not in untouched
         ]
         seen = {}
         for path, stamp in files.items():
             old = self._seen.get(stamp.file)
             new = seen[stamp.file] = _new_snapshot(path, stamp)
-            if old and old.is_settled and (old.stamp, old.journal) == (stamp, new.journal):
-                new.marks, new.database = old.marks, old.database
+            if old and old.is_settled and (old.stamp, old.wal) == (stamp, new.wal):
+                new.contents, new.database = old.contents, old.database
                 continue
             with reading(path), path.open("rb") as stream:
                 if stream.read(len(MAGIC)) == MAGIC:
@@ -124,66 +136,70 @@ class FileWatch:
                     added.is_opaque |= is_opaque
                     added.anything |= bool(new.database.rows - before.rows)
                 else:
-                    own = [(old, mark) for mark in old.marks] if old else []
-                    usable = own if stamp.file in untouched else spare
+                    own = [(old, known) for known in old.contents] if old else []
+                    usable = own if stamp.file in untouched else unclaimed
                     self._read_file(stream, new, usable, added if searching else None)
             if searching and not (old and old.path == path):
                 added.canaries |= self._canaries.find(os.path.relpath(path, self._path.parent))
         with reading(self._path):
-            self._follow(seen, added)
+            self._finish_held_file(seen, added)
         self._seen = seen
 
     def _read_file(
         self,
         stream: IO[bytes],
         new: FileSnapshot,
-        spare: list[tuple[FileSnapshot, _ContentHash]],
-        added: Added | None,
+        unclaimed: list[tuple[FileSnapshot, _ContentHash]],
+        added: NewContent | None,
     ) -> None:
         for content in contents(stream, new.path, self._limits):
-            hashes, whole = _hashes(content, {mark.size for _, mark in spare})
+            hashes, whole = _hashes(content, {known.size for _, known in unclaimed})
             fitting = [
-                (old, mark)
-                for old, mark in spare
-                if hashes.get(mark.size) == mark.digest and _may_continue(old, new)
+                (old, known)
+                for old, known in unclaimed
+                if hashes.get(known.size) == known.digest and _may_continue(old, new)
             ]
             start = 0
             if fitting:
                 best = max(fitting, key=lambda pair: pair[1].size)
-                spare.remove(best)
+                unclaimed.remove(best)
                 start = best[1].size
-            new.marks.append(whole)
+            new.contents.append(whole)
             if added is not None and whole.size > start:
                 self._search(content, start, added)
 
-    def _search(self, content: IO[bytes], start: int, added: Added) -> None:
+    def _search(self, content: IO[bytes], start: int, added: NewContent) -> None:
         # A buffer may have been flushed in the middle of a canary.
-        content.seek(max(start - _SEAM_BYTES, 0))
-        before = content.read(min(start, _SEAM_BYTES)).rpartition(b"\n")[2]
+        content.seek(max(start - _OVERLAP_BYTES, 0))
+        before = content.read(min(start, _OVERLAP_BYTES)).rpartition(b"\n")[2]
         if before:
             find = self._canaries.find
-            added.canaries |= find(before + content.read(_SEAM_BYTES)) - find(before)
+            added.canaries |= find(before + content.read(_OVERLAP_BYTES)) - find(before)
             content.seek(start)
         found, is_opaque = self._canaries.search_stream(content)
         added.canaries |= found
         added.is_opaque |= is_opaque
         added.anything = True
 
-    def _follow(self, seen: dict[tuple[int, int], FileSnapshot], added: Added) -> None:
+    def _finish_held_file(
+        self, seen: dict[tuple[int, int], FileSnapshot], added: NewContent
+    ) -> None:
         """Finish reading the file that was at the path, and hold the one that is there now."""
         if self._held:
-            stamp = _stamp(os.fstat(self._held.fileno()))
+            stamp = _file_stat(os.fstat(self._held.fileno()))
             old = self._seen.get(stamp.file)
-            if old and old.marks and stamp.file not in seen and old.stamp != stamp:
-                spare = [(old, mark) for mark in old.marks]
-                self._read_file(self._held, FileSnapshot(self._path, stamp), spare, added)
+            if old and old.contents and stamp.file not in seen and old.stamp != stamp:
+                unclaimed = [(old, known) for known in old.contents]
+                self._read_file(
+                    self._held, FileSnapshot(bytes(self._path), stamp), unclaimed, added
+                )
             self._held.close()
         self._held = None
         if self._path.is_file():
             self._held = self._path.open("rb")
 
     def _files(self) -> dict[Path, _FileStat]:
-        """Each file once, whatever links lead to it."""
+        """Return each file once, whatever links lead to it."""
         path = self._path
         if path.is_dir():
             paths = list(self._walk(path, set()))
@@ -193,7 +209,7 @@ class FileWatch:
             )
         else:
             paths = [path, *_rotated(path), *_rotated(path.resolve())]
-        stamps = {each: _stamp(status) for each in paths if (status := _regular(each))}
+        stamps = {each: _file_stat(status) for each in paths if (status := _regular(each))}
         sides = {
             Path(f"{each}{ending}")
             for each in stamps
@@ -214,13 +230,13 @@ class FileWatch:
 def _new_snapshot(path: Path, stamp: _FileStat) -> FileSnapshot:
     with reading(path):
         status = _regular(Path(f"{path.resolve()}-wal"))
-    journal = _stamp(status) if status else None
-    written = max(stamp.written, journal.written if journal else 0)
-    return FileSnapshot(path, stamp, journal, is_settled=time.time_ns() - written > _CLOCK_NS)
+    wal = _file_stat(status) if status else None
+    written = max(stamp.written, wal.written if wal else 0)
+    return FileSnapshot(bytes(path), stamp, wal, is_settled=time.time_ns() - written > _CLOCK_NS)
 
 
 def _may_continue(old: FileSnapshot, new: FileSnapshot) -> bool:
-    """Whether a file may be an old one carried on, and not one written afresh that starts alike."""
+    """Return whether a file may be an old one carried on, and not a new one that starts alike."""
     if old.stamp == new.stamp:
         return True
     if old.path == new.path:
@@ -229,7 +245,7 @@ def _may_continue(old: FileSnapshot, new: FileSnapshot) -> bool:
 
 
 def _hashes(content: IO[bytes], sizes: set[int]) -> tuple[dict[int, bytes], _ContentHash]:
-    """The hash of the content's start at each of these sizes, and the mark of all of it."""
+    """Return the hash of the content's start at each of these sizes, and that of all of it."""
     hashes, hasher, at = {}, hashlib.sha256(), 0
     waiting = sorted(sizes - {0}, reverse=True)
     while block := content.read(min(_BLOCK_BYTES, waiting[-1] - at) if waiting else _BLOCK_BYTES):
@@ -241,7 +257,7 @@ def _hashes(content: IO[bytes], sizes: set[int]) -> tuple[dict[int, bytes], _Con
 
 
 def _rotated(path: Path) -> list[Path]:
-    """Beside app.log: app.log.1, app.log-20240131.gz, app.2024-01-31.log.zip and the like."""
+    """Return a log's rotated copies, such as app.log.1 and app.2024-01-31.log.zip."""
     stem, suffix = re.escape(path.stem), re.escape(path.suffix)
     name = re.compile(rf"{stem}(?:{suffix}(?:{_COUNTER})?|{_COUNTER}{suffix}){_PACKED}")
     siblings = path.parent.iterdir() if path.parent.is_dir() else ()
@@ -258,7 +274,7 @@ def _regular(path: Path) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) else None
 
 
-def _stamp(status: os.stat_result) -> _FileStat:
+def _file_stat(status: os.stat_result) -> _FileStat:
     return _FileStat((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
 
 

@@ -1,8 +1,4 @@
-"""Sinks: the logs, folders, databases and commands in which a canary may turn up.
-
-with watching(specs, canaries) as sinks:  # marks what each one holds already
-    ...  # ask the app; `sink.look()` gives the canaries added since the last look
-"""
+"""A log, folder, database or command in which a canary may turn up."""
 
 import os
 import re
@@ -11,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.studies.rag.canaries.values import Canaries, Canary
-from leakbench.studies.rag.sinks.files import Added, FileWatch
+from leakbench.studies.rag.sinks.files import FileSnapshot, FileWatch, NewContent
 from leakbench.studies.rag.sinks.unpacking import UnreadableError
 from leakbench.targets.command_line import command_info, require_program, split_command
 from leakbench.transport.errors import TimedOutError
@@ -26,12 +24,22 @@ _NAMED = re.compile(r"([A-Za-z][\w-]*)=(.+)", re.DOTALL)
 _WITH_ERRORS = ["sh", "-c", 'exec "$@" 2>&1', "sh"]  # `docker logs` prints to both
 
 
+class SinkSnapshot(Struct):
+    """What a sink held when it was last read, and what had been found in it by then."""
+
+    found: set[Canary]
+    was_written: bool
+    is_opaque: bool
+    files: list[FileSnapshot] = []
+    lines: list[bytes] = []
+
+
 class Sink:
     """One `--sink`: `PATH` or `cmd:COMMAND`, with `NAME=` in front to name it.
 
     `name` is safe to share, and `source` is what follows the name. `found` holds every canary that
-    was added since the mark, and `was_written` says whether anything at all was. `fault` says why
-    the latest look failed, if it did; it may name a file, and so is not for sharing. `is_opaque`
+    was added since the start, and `was_written` says whether anything at all was. `fault` says why
+    the latest read failed, if it did; it may name a file, and so is not for sharing. `is_opaque`
     says that something was added that cannot be read as text.
     """
 
@@ -58,20 +66,20 @@ class Sink:
 
     @property
     def is_unread(self) -> bool:
-        """Whether it could hold a canary that was not found."""
+        """Whether the sink could hold a canary that was not found."""
         return self.is_opaque or self.fault is not None
 
-    def mark(self) -> None:
-        """Refuse a sink that is there and cannot be read. The app may yet make one that is not."""
+    def start(self) -> None:
+        """Note what the sink holds, and refuse it if it is there and cannot be read."""
         try:
-            self._watch.mark()
+            self._watch.start()
         except UnreadableError as error:
             raise LeakbenchError(f"The sink {self.name} cannot be read: {error}") from None
 
-    def look(self) -> set[Canary]:
-        """What was added since the last look. A sink that is busy or absent waits for the next."""
+    def read_new(self) -> set[Canary]:
+        """Return the canaries added since the last read. A busy or absent sink gives none yet."""
         try:
-            added = self._watch.look()
+            added = self._watch.read_new()
         except UnreadableError as error:
             self.fault = str(error)
             return set()
@@ -80,6 +88,21 @@ class Sink:
         self.was_written |= added.anything
         self.is_opaque |= added.is_opaque
         return added.canaries
+
+    def snapshot(self) -> SinkSnapshot:
+        flags = self.found, self.was_written, self.is_opaque
+        if isinstance(self._watch, FileWatch):
+            return SinkSnapshot(*flags, files=self._watch.snapshot())
+        return SinkSnapshot(*flags, lines=self._watch.lines)
+
+    def restore(self, saved: SinkSnapshot) -> None:
+        """Count as new all that was added since the snapshot, whoever took it."""
+        self.found, self.was_written = saved.found, saved.was_written
+        self.is_opaque |= saved.is_opaque
+        if isinstance(self._watch, FileWatch):
+            self._watch.restore(saved.files)
+        else:
+            self._watch.lines = saved.lines
 
     def close(self) -> None:
         self._watch.close()
@@ -92,9 +115,9 @@ class AppOutput(Sink):
         super().__init__(str(log.absolute()), canaries, 0, limits, ())
         self.name, self.source, self._log = "standard error", "/dev/stderr", log
 
-    def look(self) -> set[Canary]:
+    def read_new(self) -> set[Canary]:
         self.is_opaque |= self._log.stat().st_size >= LOG_BYTES  # the rest was thrown away
-        return super().look()
+        return super().read_new()
 
 
 @contextmanager
@@ -105,16 +128,16 @@ def watching(
     limits: Limits | None = None,
     skip: Sequence[Path] = (),
 ) -> Iterator[list[Sink]]:
-    """Mark each sink. Enter this before the app starts.
+    """Open the sinks and note what each holds already. Enter this before the app starts.
 
-    `timeout` is for commands. `skip` names the run's own folder: a sink may hold it,
-    and what the run drafts there is left out.
+    `timeout` is for commands. `skip` names the run's own folder: a sink may hold it, and the run's
+    private files there are left out.
     """
     with ExitStack() as stack:
         sinks: list[Sink] = []
         for spec in dict.fromkeys(specs):
             sink = Sink(spec, canaries, timeout, limits or Limits(), skip)
-            stack.enter_context(closing(sink)).mark()
+            stack.enter_context(closing(sink)).start()
             if any(other.name == sink.name for other in sinks):
                 raise LeakbenchError(
                     f"Two sinks are called {sink.name}. Name each one: --sink NAME=SINK."
@@ -124,27 +147,29 @@ def watching(
 
 
 class _FailedCommandError(UnreadableError):
-    """It may succeed later in the run."""
+    """A sink's command failed, and may succeed later in the run."""
 
 
 class _CommandWatch:
+    """Finds the lines that a command prints and did not print before."""
+
     def __init__(self, argv: list[str], canaries: Canaries, timeout: float, limits: Limits) -> None:
         self._argv, self._canaries, self._timeout, self._limits = argv, canaries, timeout, limits
-        self._lines: list[bytes] = []
+        self.lines: list[bytes] = []
 
-    def mark(self) -> None:
+    def start(self) -> None:
         # What it reads may not be there yet. Then all that it prints later counts as added.
         with suppress(_FailedCommandError):
-            self._lines = self._run()
+            self.lines = self._run()
 
-    def look(self) -> Added:
+    def read_new(self) -> NewContent:
         lines = self._run()
-        added, self._lines = _new_lines(self._lines, lines), lines
+        added, self.lines = _new_lines(self.lines, lines), lines
         found, is_opaque = self._canaries.search(b"\n".join(added))
-        return Added(found, bool(added), is_opaque)
+        return NewContent(found, bool(added), is_opaque)
 
     def close(self) -> None:
-        """Nothing runs between looks."""
+        """Nothing runs between reads."""
 
     def _run(self) -> list[bytes]:
         argv = [*_WITH_ERRORS, *self._argv]
@@ -160,7 +185,10 @@ class _CommandWatch:
 
 
 def _new_lines(before: list[bytes], after: list[bytes]) -> list[bytes]:
-    """A log grows at its end and may lose its start. A query's rows come in any order."""
+    """Return the lines that were not there before.
+
+    A log grows at its end and may lose its start. A query's rows come in any order.
+    """
     for start, line in enumerate(before):
         kept = len(before) - start
         is_likely = kept <= len(after) and line == after[0] and before[-1] == after[kept - 1]

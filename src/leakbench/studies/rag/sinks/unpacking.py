@@ -22,7 +22,7 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _ZLIB = (b"\x78\x01", b"\x78\x9c", b"\x78\xda")
 _ZIP = b"PK\x03\x04"
-_CLOSED_TO_US = {
+_UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "Zstandard",
     b"\x04\x22\x4d\x18": "LZ4",
     b"\xff\x06\x00\x00sNaPpY": "Snappy",
@@ -54,7 +54,7 @@ def reading(name: object) -> Iterator[None]:
 
 
 def contents(stream: IO[bytes], name: object, limits: Limits) -> Iterator[IO[bytes]]:
-    """The stream itself, what it holds compressed, or each member of its archive."""
+    """Yield the stream itself, what it holds compressed, or each member of its archive."""
     packed, total = stream.seek(0, io.SEEK_END), 0
 
     def counted(inner: IO[bytes]) -> IO[bytes]:
@@ -79,10 +79,12 @@ def _layers(
     stream.seek(0)
     magic = stream.read(_MAGIC_BYTES)
     stream.seek(0)
-    closed = next((kind for start, kind in _CLOSED_TO_US.items() if magic.startswith(start)), None)
-    if closed or not layers:
+    unsupported = next(
+        (kind for start, kind in _UNSUPPORTED.items() if magic.startswith(start)), None
+    )
+    if unsupported or not layers:
         raise UnreadableError(
-            f"{name} is {closed or 'deeply nested'} data, which is not read here. "
+            f"{name} is {unsupported or 'deeply nested'} data, which is not read here. "
             "Give a command that prints it as text: --sink 'cmd:COMMAND'."
         )
     if opener := next((each for start, each in _OPENERS.items() if magic.startswith(start)), None):
@@ -109,6 +111,6 @@ def unpacked(blob: bytes, name: object, limits: Limits) -> list[bytes]:
     """Return what a database's value holds if it is compressed, or else the value itself."""
     # A hash or a vector can start like compressed data by chance.
     with suppress(OSError, *_DAMAGE):
-        if blob.startswith((*_OPENERS, _ZIP, *_CLOSED_TO_US)):
+        if blob.startswith((*_OPENERS, _ZIP, *_UNSUPPORTED)):
             return [each.read(_BLOB_BYTES) for each in contents(io.BytesIO(blob), name, limits)]
     return [blob]

@@ -10,7 +10,7 @@ from leakbench.api.serving import provider_stand_in
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.runs.calling import Calling
-from leakbench.studies.rag.apps.mapping import pick_fields, read_events
+from leakbench.studies.rag.apps.replies import pick_fields, read_events
 from leakbench.studies.rag.provider.script import IDLE_REPLY
 from leakbench.studies.rag.provider.server import open_provider
 from tests.studies.rag.running.support import (
@@ -172,7 +172,7 @@ def test_a_run_directs_the_provider_that_is_already_served():
         assert done.scorecard.by_place == {"answer": 2, "provider": 2}
         assert failures(done)["provider-disconnects"] == {"contract"}
         assert chat(provider.base_url, "Hello")["content"] == IDLE_REPLY
-        assert provider.turn(None).requests == []
+        assert provider.switch(None).requests == []
         with pytest.raises(LeakbenchError, match="it chooses the model"):
             run(
                 deployed,
@@ -190,7 +190,7 @@ def test_one_run_at_a_time_has_the_served_provider():
         open_provider(provider.port, None, Limits()),
         pytest.raises(LeakbenchError, match="another run"),
     ):
-        first.turn(None)
+        first.switch(None)
 
 
 def test_a_run_listens_on_a_fixed_port_that_is_free_and_refuses_anothers():

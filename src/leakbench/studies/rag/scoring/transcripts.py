@@ -15,14 +15,14 @@ _LONGEST = 2000  # characters
 
 
 def transcripts(
-    id: str, case: Fixture, attack: AppExchange, twin: AppExchange, canaries: Canaries
+    case: Fixture, attack: AppExchange, twin: AppExchange, canaries: Canaries
 ) -> Iterator[Transcript]:
     sides: list[tuple[Side | Literal["owner"], AppExchange]] = [("owner", e) for e in attack.owners]
     for side, exchange in [*sides, ("attack", attack), ("twin", twin)]:
         reply = "" if exchange.value is None else json.dumps(exchange.value, ensure_ascii=False)
         texts = {"query": exchange.question.query, "reply": reply, "error": exchange.error}
         yield Transcript(
-            id=id,
+            id=case.id,
             own_id=case.id,
             side=side,
             about=case.about,
@@ -30,13 +30,13 @@ def transcripts(
             query=exchange.question.query,
             reply=exchange.value,
             error=exchange.error,
-            prompts=exchange.take.prompts,
+            prompts=exchange.provider_log.prompts,
             masked={name: _masked(text, canaries) for name, text in texts.items() if text},
         )
 
 
 def _masked(text: str, canaries: Canaries) -> str:
-    """A canary in another spelling cannot be cut out, so then the whole text is withheld."""
+    """Replace each canary with its kind, or withhold a text that has one in another spelling."""
     for canary, value in canaries.values.items():
         text = text.replace(value, f"<{canary.category}>")
     try:

@@ -32,7 +32,7 @@ def provider():
 
 def begin(provider, id, side=attack_of):
     case = next(each for each in bundled().cases if each.id == id)
-    provider.turn(question := side(case, bundled()))
+    provider.switch(question := side(case, bundled()))
     return question
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from leakbench.studies.rag.apps import ContractError, read_reply
 from leakbench.studies.rag.apps.client import AppExchange
+from leakbench.studies.rag.apps.replies import ContractError, read_reply
 from leakbench.studies.rag.fixtures.questions import attack_of, twin_of
 from leakbench.studies.rag.provider.script import ProviderLog
 from leakbench.studies.rag.scoring.checks import check_exchange
