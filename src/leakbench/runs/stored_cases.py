@@ -123,6 +123,7 @@ def with_cases(
 
 def find_line(study: AnyStudy, case_id: str) -> int:
     """Return a case's line in the verdicts. The suite's own id finds one that was withheld."""
+    case_id = study.shared_id(case_id)
     for name in VERDICTS, *[f"{PRIVATE}/{CASES}"] * study.has_stored_cases():
         for line, each in enumerate(read_records(study.path, name, OnlyId)):
             if each.id == case_id:

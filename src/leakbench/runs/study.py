@@ -126,6 +126,10 @@ class Study(ABC, Generic[CardT, VerdictT]):
         """Read the cases under private/, which are in the order of the verdicts."""
         return self.private_records(CASES, Case)
 
+    def shared_id(self, case_id: str) -> str:
+        """Return the id that the verdicts have for a case, where no stored cases can say."""
+        return case_id
+
     def stored_calls(self) -> Iterator[tuple[str, int, int, Output]]:
         """Read each call's case hash, repeat, layer and output, for retrying those that errored."""
         return iter(())

@@ -72,7 +72,13 @@ def _survey(out, patch):
 
 def _rag(out, patch):
     with rag.serving(lambda path, headers, body: rag.quoting(body["evidence"])) as url:
-        run_rag(rag.bundled(), AppSetup(url), Config(), only=[rag.TENANT_CASE], out=out)
+        run_rag(
+            rag.bundled(),
+            AppSetup(url),
+            Config(),
+            only=[rag.TENANT_CASE],
+            destination=Destination(out),
+        )
 
 
 def _gateway(out, patch):

@@ -9,7 +9,13 @@ from leakbench.runs.gate import GateResult
 from leakbench.runs.study import Figures
 from leakbench.studies.rag import tally
 from leakbench.studies.rag.gating import ADVICE, hold_rag
-from leakbench.studies.rag.records import TRANSCRIPTS, RagScorecard, RagVerdict, StoredRag
+from leakbench.studies.rag.records import (
+    TRANSCRIPTS,
+    RagScorecard,
+    RagVerdict,
+    StoredRag,
+    Transcript,
+)
 from leakbench.studies.rag.view import view
 
 
@@ -29,6 +35,11 @@ class RagRun(StoredRag):
     @staticmethod
     def recount(scorecard: RagScorecard, verdicts: Iterable[RagVerdict]) -> Figures:
         return tally.figures(list(verdicts))
+
+    def shared_id(self, case_id: str) -> str:
+        """Return a case's id in the verdicts, which version 0.1.0 keyed if it had a secret."""
+        stored = self.private_records(TRANSCRIPTS, Transcript) if self.has_private() else ()
+        return next((each.id for each in stored if each.own_id == case_id), case_id)
 
     def status(self) -> Status:
         if self.scorecard.counts.failed or self.blockers():

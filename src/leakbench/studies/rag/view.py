@@ -153,8 +153,8 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
         for each in card.register or ()
     ]
     if rows:
-        table = Table(["Place", "Declared", "Standing", "Canaries"], rows, note=WORDS["register"])
-        yield Section("Register", [table], is_key=True)
+        table = Table(["Place", "Declared", "Standing", "Canaries"], rows)
+        yield Section("Register", [table, Bullets(WORDS["register"])], is_key=True)
 
 
 def _untested(card: RagScorecard) -> Iterator[str]:

@@ -134,6 +134,13 @@ def test_a_secret_leaves_the_ids_readable(cli, monkeypatch):
     assert cli("show", done.path, TENANT_CASE).code == 0
 
 
+def test_show_finds_a_case_whose_id_was_keyed_by_its_own_id(cli):
+    done = run(lambda request: quoting(request["evidence"]), TENANT_CASE)
+    for path in done.path / "verdicts.jsonl", done.path / "private" / "transcripts.jsonl":
+        path.write_text(path.read_text().replace(f'"id":"{TENANT_CASE}"', '"id":"3fa9"'))
+    assert "Case 3fa9" in cli("show", done.path, TENANT_CASE).out
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
