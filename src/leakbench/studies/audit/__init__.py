@@ -1,0 +1,1 @@
+"""Estimating recall on unlabelled text, from a sample of passages that people review."""
