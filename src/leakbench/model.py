@@ -24,6 +24,7 @@ PseudonymRate = Literal["consistency", "distinctness", "intervals_kept"]
 PseudonymOutcome = Literal["kept", "unknown", "broken"]  # best first
 
 VERDICTS: tuple[Verdict, ...] = ("removed", "partial", "leaked", "errored")  # best first
+SOURCE_ID = "source_id"  # in a case's `meta`: the id that its row had in the user's own table
 UNPLACED = -1  # the offsets of a label that is given by value, until it is found in the text
 
 

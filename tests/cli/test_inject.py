@@ -51,7 +51,8 @@ def test_a_suite_from_a_corpus_is_private_and_partly_labelled(cli, inject, tmp_p
 def test_a_row_depends_only_on_the_seed_and_its_text(inject):
     def lines(name, texts, *more):
         assert inject(corpus(texts), *more, out=name).code == 0
-        return Path(name).read_bytes().splitlines()
+        # A line ends with its row's own id and columns.
+        return [line.rpartition(b',"meta":')[0] for line in Path(name).read_bytes().splitlines()]
 
     whole = lines("a", NOTES)
     assert lines("b", NOTES[::-1]) == whole

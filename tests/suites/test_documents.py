@@ -7,10 +7,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from leakbench import load_suite
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.suites.documents import pick_documents
+from leakbench.suites.reading import Reading
 from leakbench.suites.tables import read_table
 
 TEXTS = [f"Visit {number}.\nDoing well, at home." for number in range(40)]
@@ -24,12 +27,13 @@ def write(texts, name="notes.csv", **dialect):
 
 
 def pick(path, rows=None, seed=0):
-    return pick_documents(Path(path), rows=rows, seed=seed, **READING)
+    picked = pick_documents(Path(path), Reading(), rows=rows, seed=seed)
+    return replace(picked, documents=[(each.id, each.text) for each in picked.documents])
 
 
 def test_the_pick_depends_only_on_the_seed_and_the_texts():
     expected = pick(write(TEXTS), 10).documents
-    assert len({each.text for each in expected}) == 10
+    assert len({text for _, text in expected}) == 10
     untidy = [text.replace("\n", "\r\n") + " " for text in TEXTS] + TEXTS + ["", " "]
     random.Random(1).shuffle(untidy)
     Path("notes.jsonl").write_text("".join(json.dumps({"body": text}) + "\n" for text in untidy))
@@ -96,7 +100,7 @@ def test_the_public_corpora_have_their_published_counts(
 ):
     picked = pick(corpora / name, distinct)
     assert (picked.column, picked.total_rows, picked.skipped["empty"]) == (column, rows, empty)
-    assert len({each.text for each in picked.documents}) == picked.usable_rows == distinct
+    assert len({text for _, text in picked.documents}) == picked.usable_rows == distinct
 
 
 def test_mtsamples_keeps_its_columns_and_line_ends(corpora):
@@ -112,3 +116,24 @@ def test_cfpb_keeps_its_ids_lines_and_marks(corpora):
     assert (len(table.columns), len({row["Complaint ID"] for row in rows})) == (18, 6623)
     assert sum("\n" in row[table.text_column] for row in rows) == 602
     assert sum("XXXX" in row[table.text_column] for row in rows) == 1243
+
+
+def test_a_rows_id_and_columns_are_kept_and_stay_private(cli):
+    rows = [f"P{n},NOTE-77{n},Ward Oxenbould,{'long ' * 30},Visit {n} went well." for n in range(3)]
+    Path("a.csv").write_text("\n".join(["patient_id,note_id,ward,more,text", *rows]))
+    Path("b.csv").write_text("\n".join(["text", *(row.rpartition(",")[2] for row in rows)]))
+    for name in "ab":
+        cli("inject", f"{name}.csv", "--profile", "hipaa", "--out", name)
+    kept, bare = (sorted(load_suite(name), key=lambda case: case.id) for name in "ab")
+    assert [replace(case, meta={}) for case in kept] == bare
+    columns = {"patient_id": "P0", "note_id": "NOTE-770", "ward": "Ward Oxenbould"}
+    assert {"source_id": "NOTE-770", "columns": columns} in [case.meta for case in kept]
+    assert "NOTE-77" not in cli("run", "a", "--target", "none", "--out", "run").out
+    assert "NOTE-77" in cli("run", "a", "--target", "none", "--show-values").out
+    assert "NOTE-77" not in cli("survey", "a.csv", "--target", "patterns", "--out", "survey").out
+    for folder in Path("run"), Path("survey"):
+        assert "(record NOTE-770)" in (folder / "private/report.html").read_text()
+        shared = "".join(each.read_text() for each in folder.iterdir() if each.is_file())
+        assert "NOTE-77" not in shared and "Oxenbould" not in shared
+    cli("inject", "a.csv", "--profile", "hipaa", "--out", "c", "--field", "id=patient_id")
+    assert {case.meta["source_id"] for case in load_suite("c")} == {"P0", "P1", "P2"}

@@ -16,7 +16,7 @@ from leakbench.runs.arguments import StrPath
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.formats import CONVERTED_FROM, TABLE, ForeignFormat, detect
 from leakbench.suites.labelled.known import ColumnMatches, read_known
-from leakbench.suites.reading import Remarks, as_notes
+from leakbench.suites.reading import FieldNames, Remarks, as_notes, field_pairs
 
 
 class Converted(Struct):
@@ -40,12 +40,13 @@ def convert(
     encoding: str = DEFAULT_ENCODING,
     offsets: Sequence[str] = (),
     column: str | None = None,
+    fields: FieldNames | None = None,
     config: StrPath | None = None,
 ) -> Converted:
     """Write a suite that is as private as its source. `known` maps a table's columns to types."""
     source, out = Path(source), Path(out)
     check_replaceable(out, force, inputs=[source])
-    reading = Reading(encoding, load_config(config).limits, offsets, column)
+    reading = Reading(encoding, load_config(config).limits, offsets, column, field_pairs(fields))
     result, remarks = Converted(out, TABLE, ColumnMatches()), Remarks()
     cases: Iterable[Case]
     if known:

@@ -20,6 +20,7 @@ from leakbench.files import (
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.secret import require_secret
 from leakbench.suites.documents import pick_documents
+from leakbench.suites.reading import FieldNames, Reading, field_pairs
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.manifest import Manifest, Recipe, SuiteHasher, SuiteOrigin, manifest_path
 from leakbench.synth.planting import plant
@@ -48,6 +49,7 @@ def inject(
     rows: int | None = None,
     seed: int = 0,
     column: str | None = None,
+    fields: FieldNames | None = None,
     density: float = 1,
     mode: str = "sentences",
     templates: str = "all",
@@ -64,11 +66,11 @@ def inject(
     check_replaceable(path, force, inputs=inputs)
     check_replaceable(manifest_path(path), force, inputs=inputs)
     if corpus is not None:
-        picked = pick_documents(
-            Path(corpus), rows=rows, seed=seed, column=column, encoding=encoding, limits=limits
-        )
-    elif column is not None:
-        raise LeakbenchError("--column names a column of a corpus. Name the corpus too.")
+        reading = Reading(encoding, limits, column=column, fields=field_pairs(fields))
+        picked = pick_documents(Path(corpus), reading, rows=rows, seed=seed)
+    elif column is not None or fields:
+        flag = "--field" if column is None else "--column"
+        raise LeakbenchError(f"{flag} names a column of a corpus. Name the corpus too.")
     elif loaded.carriers is None:
         raise LeakbenchError(
             f'{profile} has no `carriers`. Name a corpus, or add carriers = "support" at its top.'
@@ -86,6 +88,7 @@ def inject(
                 what = f"With its identifiers, a text of {len(document.text):,} characters"
                 raise LeakbenchError(over_limit(what, "case_characters", limits))
             case.synthetic, case.partly_labelled = synthetic, not synthetic
+            case.meta = document.meta | case.meta
             line = msgspec.json.encode(case) + b"\n"
             ledger.add(line, case)
             file.write(line)

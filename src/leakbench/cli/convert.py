@@ -19,10 +19,9 @@ def command(
         Option(metavar="COLUMN=TYPE", help="Label this column's value in each text. Repeatable."),
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file that --out names.")] = False,
-    column: flags.Column = None,
     offsets: flags.Offsets = None,
-    encoding: flags.Encoding = "utf-8",
-    config: flags.ConfigFile = None,
+    *,
+    files: flags.InputFlags,
 ) -> None:
     """Turn another tool's labelled file, or a table with known values, into a suite."""
     import shlex
@@ -37,10 +36,11 @@ def command(
         out,
         known=types,
         force=force,
-        encoding=encoding,
+        encoding=files.encoding,
         offsets=offsets or (),
-        column=column,
-        config=config,
+        column=files.column,
+        fields=files.field_names(),
+        config=files.config,
     )
     say(
         f"Read as {done.format}: {plural(done.cases, 'case')}, "

@@ -78,11 +78,19 @@ Offsets = Annotated[
     list[str] | None,
     Option(
         metavar="HOW",
-        help="How the labels' offsets count: utf-16, bytes, inclusive, one-based, lf, crlf, "
-        "no-bom or trust. Repeatable. [default: code-points]",
+        help="How the labels' offsets count: utf-16, bytes, inclusive, exclusive, one-based, lf, "
+        "crlf, no-bom or trust. Repeatable. [default: code-points]",
     ),
 ]
 Column = Annotated[str | None, Option(metavar="NAME", help="The column that holds the text.")]
+Fields = Annotated[
+    list[str] | None,
+    Option(
+        "--field",
+        metavar="ROLE=PATH",
+        help="Where a file keeps its id, text, labels, start, end, type or value. Repeatable.",
+    ),
+]
 ConfigFile = Annotated[
     Path | None, Option("--config", metavar="FILE", help="Settings. [default: leakbench.toml]")
 ]
@@ -147,6 +155,7 @@ class InputFlags:
 
     encoding: Encoding = "utf-8"
     column: Column = None
+    fields: Fields = None
     config: ConfigFile = None
 
     @cached_property
@@ -155,10 +164,17 @@ class InputFlags:
 
         return load_config(self.config)
 
-    def reading(self, offsets: list[str] | None = None) -> "Reading":
-        from leakbench.suites import Reading
+    def field_names(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for role, _, path in (each.partition("=") for each in self.fields or ()):
+            names.setdefault(role.strip().lower(), []).append(path.strip())
+        return names
 
-        return Reading(self.encoding, self.settings.limits, offsets or (), self.column)
+    def reading(self, offsets: list[str] | None = None) -> "Reading":
+        from leakbench.suites.reading import Reading, field_pairs
+
+        fields = field_pairs(self.field_names())
+        return Reading(self.encoding, self.settings.limits, offsets or (), self.column, fields)
 
 
 @dataclass

@@ -21,7 +21,6 @@ def command(
         int | None, Option(metavar="N", help="Distinct texts. [default: 500, or all if fewer]")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the rows and the values.")] = 0,
-    column: flags.Column = None,
     density: Annotated[
         float,
         Option(metavar="FACTOR", help="Scales the 20 to 25 a row: 0.2 plants 4 or 5."),
@@ -36,8 +35,8 @@ def command(
         bool, Option("--copy-profile", help="Only write the profile to --out, for you to change.")
     ] = False,
     force: Annotated[bool, Option("--force", help="Replace the file at --out.")] = False,
-    encoding: flags.Encoding = "utf-8",
-    config: flags.ConfigFile = None,
+    *,
+    files: flags.InputFlags,
 ) -> None:
     """Plant fake identifiers in unlabelled text, to make a suite with known answers."""
     from leakbench.api import injecting
@@ -57,13 +56,14 @@ def command(
             out,
             rows=rows,
             seed=seed,
-            column=column,
+            column=files.column,
+            fields=files.field_names(),
             density=density,
             mode=mode,
             templates=templates,
             force=force,
-            encoding=encoding,
-            config=config,
+            encoding=files.encoding,
+            config=files.config,
             progress=progress,
         )
     print_injected(out, injected.manifest, injected.median_words)

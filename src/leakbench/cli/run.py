@@ -66,6 +66,7 @@ def command(
             encoding=files.encoding,
             offsets=offsets or (),
             column=files.column,
+            fields=files.field_names(),
             config=files.config,
             progress=progress,
         )

@@ -46,6 +46,7 @@ def command(
             offsets=offsets or (),
             output_offsets=output_offsets or (),
             column=files.column,
+            fields=files.field_names(),
             config=files.config,
             progress=progress,
         )

@@ -125,7 +125,8 @@ class CaseView(Struct):
     """A case as it is listed and shown.
 
     `facets` maps the name of a filter to the case's values for it. `findings` says what went wrong.
-    `details` is called only when the case is opened, since it may read the outputs.
+    `details` is called only when the case is opened, since it may read the outputs. `record` names
+    the user's own record, and is private.
     """
 
     id: str
@@ -135,6 +136,7 @@ class CaseView(Struct):
     findings: Table | None = None
     details: Callable[[], Iterable[Pane | Table]] = list
     about: str = ""
+    record: str = ""
 
 
 class KeyCases(NamedTuple):

@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from leakbench.judging import REASONS
 from leakbench.judging.spans import output_text
-from leakbench.model import Case, CaseVerdict, IdentifierVerdict, Output, PseudonymCheck, Range
+from leakbench.model import (
+    SOURCE_ID,
+    Case,
+    CaseVerdict,
+    IdentifierVerdict,
+    Output,
+    PseudonymCheck,
+    Range,
+)
 from leakbench.report.document import CaseView, Cell, Code, Mark, Pane, Table
 from leakbench.report.marks import output_marks
 from leakbench.report.ranking import Severity
@@ -88,6 +96,12 @@ def case_view(
         _verdict_table(rows),
         lambda: [*panes(), *_other_verdicts(verdict, case, set(damaged))],
     )
+
+
+def source_record(case: Case | None) -> str:
+    """Name the record that a case was made from, if its private text may be shown."""
+    own_id = case.meta.get(SOURCE_ID) if case else None
+    return f"(record {clipped(str(own_id))})" if own_id else ""
 
 
 def findings_table(head: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Table:

@@ -145,7 +145,8 @@ def _print_findings(cases: CaseList, in_full: bool, with_text: bool) -> None:
 def _finding_rows(cases: Iterable[CaseView], most_each: int | None) -> Iterator[list[Cell]]:
     for case in cases:
         if case.findings and case.findings.rows:
-            yield from ([case.id, *row] for row in case.findings.rows[:most_each])
+            name = f"{case.id} {case.record}".strip()
+            yield from ([name, *row] for row in case.findings.rows[:most_each])
         else:
             yield [case.id, case.badges[0], case.summary]
 

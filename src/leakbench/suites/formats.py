@@ -5,26 +5,38 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from leakbench.errors import LeakbenchError
+from leakbench.model import Case, Output
 from leakbench.suites.archives import ZIP_MAGIC, File, list_files
 from leakbench.suites.gauntlet import is_gauntlet
-from leakbench.suites.jsonl import decode, numbered_lines
-from leakbench.suites.labelled import doccano, label_studio, lucairn, prodigy, tab
+from leakbench.suites.jsonl import (
+    check_repeated_keys,
+    convert,
+    decode_any,
+    mark_lone_surrogates,
+    numbered_lines,
+)
+from leakbench.suites.labelled import label_studio, lucairn, tab
 from leakbench.suites.labelled.asq_phi import is_asq_phi, read_asq_phi
 from leakbench.suites.labelled.brat import read_brat
 from leakbench.suites.labelled.conll import is_conll, read_conll
+from leakbench.suites.labelled.docbin import is_docbin, read_docbin
 from leakbench.suites.labelled.document import LabelledDocument, has_items_with
 from leakbench.suites.labelled.i2b2 import read_i2b2
-from leakbench.suites.labelled.presidio import is_presidio, read_presidio
 from leakbench.suites.labelled.table import read_plain_table
 from leakbench.suites.reading import Reading, Remarks
+from leakbench.suites.records.reader import RECORDS, RecordReader
+from leakbench.suites.records.sources import table_records
 from leakbench.suites.tables.columns import NAMES
+from leakbench.suites.unread import check_format
 
 CONVERTED_FROM = "converted_from"  # in the `meta` of each case that `convert` writes
 LOOSE_PRODIGY = "Prodigy-style JSON"
@@ -36,26 +48,22 @@ _HEAD_RECORDS = 1000
 _BINARY_TABLES = (*ZIP_MAGIC, b"\xd0\xcf\x11\xe0", b"PAR1")
 _TABLE_ENDINGS = {each for each in NAMES["table_endings"] if "json" not in each}
 _XML = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe)?\s*<\0?[?!A-Za-z]")
-# The surer signs come first: many files start with records that have no labels.
-_JSON_FORMATS = (
-    ("TAB", tab.is_tab, tab.read_tab),
-    ("presidio-research", is_presidio, read_presidio),
-    ("Label Studio", label_studio.is_label_studio, label_studio.read_label_studio),
-    ("Label Studio", label_studio.is_label_studio_min, label_studio.read_label_studio_min),
-    ("Lucairn", lucairn.is_lucairn, lucairn.read_spans),
-    ("Prodigy", prodigy.is_prodigy, prodigy.read_prodigy),
-    ("doccano", doccano.is_doccano, doccano.read_doccano),
-    (LOOSE_PRODIGY, prodigy.has_labelled_spans, prodigy.read_prodigy),
-)
+_JSON_ENDINGS = set(NAMES["table_endings"]) - _TABLE_ENDINGS
+_CASE_FIELDS, _OUTPUT_FIELDS = set(Case.__struct_fields__), set(Output.__struct_fields__)
 
 
 @dataclass(frozen=True)
 class ForeignFormat:
-    """Reads a file in another tool's format. `companions` are files that are read with it."""
+    """Reads a file in another tool's format. `companions` are files that are read with it.
+
+    `has_field` tells whether the file has a path that --field names.
+    """
 
     name: str
     read: Callable[[Reading, Remarks], Iterator[LabelledDocument]]
     companions: Sequence[Path] = ()
+    has_field: Callable[[str], bool] | None = None
+    records: RecordReader | None = None
 
 
 @dataclass(frozen=True)
@@ -66,19 +74,42 @@ class NativeFormat:
     is_one_value: bool = False
     name = "leakbench"
 
-    def whole(self, reading: Reading) -> Any:
-        with self.file.text(reading.encoding) as text:
-            return decode(self.file.rest(text), object, self.file.where, reading.limits)
+    def records(
+        self, reading: Reading, noun: str = "document", *, is_checked: bool = True
+    ) -> Iterator[tuple[str, Any]]:
+        def decoded(content: str, where: str) -> Any:
+            content = mark_lone_surrogates(content) if reading.is_output else content
+            value = decode_any(content, where, reading.limits)
+            if is_checked:
+                check_repeated_keys(content, where)
+            return value
 
-    def records(self, reading: Reading, noun: str = "document") -> Iterator[tuple[str, Any]]:
         if self.is_one_value:
-            whole = self.whole(reading)
+            with self.file.text(reading.encoding) as text:
+                whole = decoded(self.file.rest(text), self.file.where)
             for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
                 yield f"{self.file}, {noun} {number}", item
             return
         for number, line in numbered_lines(self.file, reading.encoding, reading.limits):
             where = f"{self.file}, line {number}"
-            yield where, decode(line, object, where, reading.limits)
+            yield where, decoded(line, where)
+
+
+def share_fields(suite: object, outputs: object, reading: Reading) -> tuple[Reading, Reading]:
+    """Return the settings for a suite and for its outputs, each with the --field paths it has."""
+    shares = []
+    for source, own in (suite, reading), (outputs, replace(reading, is_output=True)):
+        is_file = reading.fields and isinstance(source, str | PathLike)
+        found = detect(Path(str(source)), own) if is_file else None
+        has_field = found.has_field if isinstance(found, ForeignFormat) else None
+        shares.append(replace(own, fields=[e for e in own.fields if has_field and has_field(e[1])]))
+    for role, path in reading.fields:
+        if not any((role, path) in each.fields for each in shares):
+            raise LeakbenchError(
+                f"Neither the suite nor the outputs have a field `{path}` for --field to name. "
+                "Check its spelling. leakbench's own format needs no --field."
+            )
+    return shares[0], shares[1]
 
 
 def detect(path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
@@ -97,9 +128,12 @@ def detect(path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
     if ".xml" in endings:
         return ForeignFormat("i2b2 XML", partial(read_i2b2, files))
     if len(files) > 1 and endings <= _TABLE_ENDINGS:
-        return ForeignFormat(TABLE, partial(read_plain_table, path))
+        return _detect_table(path, reading)
     if len(files) > 1:
-        files = [file for file in files if file.name.name.startswith("ground-truth.")]
+        truths = [file for file in files if file.name.name.startswith("ground-truth.")]
+        if not truths and endings <= _JSON_ENDINGS and (found := _detect_many(files, reading)):
+            return found
+        files = truths
     if len(files) != 1:
         raise LeakbenchError(
             f"{path} holds no brat (.ann) or XML files, and is not one labelled file. Name the "
@@ -114,12 +148,28 @@ def _brat_companion(path: Path) -> Path | None:
 
 
 def _detect_file(file: File, path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
-    table = ForeignFormat(TABLE, partial(read_plain_table, path))
     start = file.start(1024)
     if start.startswith(_BINARY_TABLES):
-        return table
+        return _detect_table(path, reading)
+    if is_docbin(start):
+        return ForeignFormat("spaCy DocBin", partial(read_docbin, file))
+    check_format(file, reading.encoding)
     if _XML.match(start) and b"<TEXT" in start.replace(b"\0", b"").upper():
         return ForeignFormat("i2b2 XML", partial(read_i2b2, [file]))
+    head = _head(file, reading)
+    if is_asq_phi(head):
+        return ForeignFormat("ASQ-PHI", partial(read_asq_phi, file))
+    if is_conll(head):
+        return ForeignFormat("CoNLL", partial(read_conll, file), has_field=str.isdigit)
+    is_delimited = file.ending in (".csv", ".tsv", ".tab")
+    if head and not any(line.startswith(("{", "[")) for line in head[: 1 if is_delimited else 2]):
+        is_named = reading.column or is_delimited
+        if is_named or (not file.ending.endswith(("json", "jsonl")) and len(head) > 1):
+            return _detect_table(path, reading)
+    return _detect_json(NativeFormat(file, _is_one_value(head)), path, reading)
+
+
+def _head(file: File, reading: Reading) -> list[str]:
     head: list[str] = []
     with closing(numbered_lines(file, reading.encoding, reading.limits)) as lines:
         for _, line in islice(lines, _HEAD_LINES):
@@ -127,68 +177,120 @@ def _detect_file(file: File, path: Path, reading: Reading) -> ForeignFormat | Na
             head.append(line[:_LINE_END] + line[-_LINE_END:] if is_long else line)
             if len(head) > 1 and head[0].startswith('{"') and head[0].endswith("}"):
                 break
-    if is_asq_phi(head):
-        return ForeignFormat("ASQ-PHI", partial(read_asq_phi, file))
-    if is_conll(head):
-        return ForeignFormat("CoNLL", partial(read_conll, file))
-    if head and not any(line.startswith(("{", "[")) for line in head[:2]):
-        is_named = reading.column or file.ending in (".csv", ".tsv", ".tab")
-        if is_named or (not file.ending.endswith(("json", "jsonl")) and len(head) > 1):
-            return table
-    own = NativeFormat(file, _is_one_value(head))
-    return _detect_json(own, path, reading) or (
-        table if reading.column and not reading.is_output else own
-    )
+    return head
 
 
-def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | None:
+def _as_format(reader: RecordReader) -> ForeignFormat:
+    return ForeignFormat(reader.name, reader.read, has_field=reader.has_field, records=reader)
+
+
+def _detect_table(path: Path, reading: Reading) -> ForeignFormat:
+    """Tell a table whose cells hold lists of spans or tags from a plain one of values."""
+    reader = RecordReader(partial(table_records, path, reading), reading)
+    is_redacted = reading.is_output and reading.named("text") and not reading.named("labels")
+    if reader.has_lists or reader.redacted_paths or is_redacted:
+        return _as_format(reader)
+    return ForeignFormat(TABLE, partial(read_plain_table, path), has_field=reader.has_field)
+
+
+def _detect_many(files: list[File], reading: Reading) -> ForeignFormat | None:
+    """Read several JSON files as one, such as doccano's file for each annotator."""
+    parts = [NativeFormat(file, _is_one_value(_head(file, reading))) for file in files]
+
+    def records() -> Iterator[tuple[str, Any]]:
+        for part in parts:
+            rest = part.records(reading)
+            first = [*islice(rest, 2)]
+            if reading.is_output and len(first) == 1 and isinstance(first[0][1], dict):
+                # A reply that was saved alone has its case's id in the file's name.
+                first[0][1].setdefault("id", part.file.name.name.partition(".json")[0])
+            yield from chain(first, rest)
+
+    reader = RecordReader(records, reading)
+    is_read = reader.label_paths or reader.redacted_paths or reading.fields
+    return _as_format(reader) if is_read and "identifiers" not in reader.shape else None
+
+
+def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
     records = partial(own.records, reading)
-    hints: list[_FormatHints] = []
+    names: set[str] = set()
+    has_other_spans = is_own = is_lucairn = False
     # A fault is reported when its line is read for good, after any on the lines before it.
     with suppress(LeakbenchError):
-        for _, record in islice(records(), _HEAD_RECORDS):
-            if own.is_one_value and tab.is_masks(record):
-                return ForeignFormat("TAB masks", partial(tab.read_masks, record, own.file.where))
-            if isinstance(record, dict):
-                record = {key.strip().lower(): value for key, value in record.items()}
-                if _is_own(record, reading):
-                    return None
-                hints.append(_format_hints(record))
-    for at, (name, _, read) in enumerate(_JSON_FORMATS):
-        if any(each.formats[at] for each in hints):
-            if name == "Lucairn" and not reading.is_output:
-                texts = lucairn.find_texts(path)
-                return ForeignFormat(name, partial(lucairn.read_lucairn, records, texts), [texts])
-            return ForeignFormat(name, partial(read, records))
-    # A system that found nothing leaves only the layout to go by.
-    if hints and all(each.is_bare_doccano for each in hints):
-        return ForeignFormat("doccano", partial(doccano.read_doccano, records))
-    if hints and all(each.is_bare_prodigy for each in hints):
-        return ForeignFormat(LOOSE_PRODIGY, partial(prodigy.read_prodigy, records))
-    return None
+        for _, value in islice(records(is_checked=False), _HEAD_RECORDS):
+            if own.is_one_value and tab.is_masks(value):
+                return ForeignFormat("TAB masks", partial(tab.read_masks, value, own.file.where))
+            if is_gauntlet(value):
+                return own
+            if not isinstance(value, dict):
+                names.update(["[]"] * isinstance(value, list))
+                continue
+            record = {key.strip().lower(): each for key, each in value.items()}
+            names.update(record)
+            if is_own := _is_own(record, reading):
+                break
+            has_other_spans |= _has_other_spans(record)
+            if tab.is_tab(record):
+                return ForeignFormat("TAB", partial(tab.read_tab, records))
+            if label_studio.is_label_studio(record):
+                read = partial(label_studio.read_label_studio, records)
+                return ForeignFormat("Label Studio", read, has_field=partial(_in_data, record))
+            if is_lucairn := lucairn.is_lucairn(record):
+                break
+    if is_lucairn and not reading.is_output:
+        texts = lucairn.find_texts(path)
+        return ForeignFormat("Lucairn", partial(lucairn.read_lucairn, records, texts), [texts])
+    if is_lucairn:
+        return ForeignFormat("Lucairn", partial(lucairn.read_spans, records))
+    if reading.is_output:
+        if "id" in names and names <= _OUTPUT_FIELDS and not has_other_spans:
+            return own
+    elif not names or is_own or (names <= _CASE_FIELDS and not reading.fields):
+        return _as_table(own, path, reading) if names and not is_own else own
+    reader = RecordReader(records, reading)
+    if reading.is_output:
+        # Where some records have `text` in place of a redacted text, it is not the input.
+        is_redacted = reader.redacted_paths and ("text" not in names or reader.has_both_texts)
+        is_foreign = is_redacted or any(reader.has_field(path) for _, path in reading.fields)
+        is_own |= "id" in names and not has_other_spans and reader.label_paths <= {"spans"}
+        if not is_foreign and (is_own or not (reader.label_paths or reader.is_wrapped)):
+            return own
+    elif not reading.fields and reader.name == RECORDS:
+        if names & {"keep", "synthetic", "twin"} and {"id", "text"} <= names:
+            return own  # whose reader names the field that is misspelled
+        if reading.column and not reader.has_lists:
+            return _as_table(own, path, reading)
+    return _as_format(reader)
 
 
-class _FormatHints(NamedTuple):
-    """Holds what one record shows of its format, so that the record need not be kept."""
-
-    formats: list[bool]
-    is_bare_doccano: bool
-    is_bare_prodigy: bool
+def _as_table(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
+    return ForeignFormat(TABLE, partial(read_plain_table, path)) if reading.column else own
 
 
-def _format_hints(record: dict[str, Any]) -> _FormatHints:
-    return _FormatHints(
-        [is_format(record) for _, is_format, _ in _JSON_FORMATS],
-        doccano.is_unlabelled_doccano(record),
-        "text" in record and "spans" in record and "id" not in record,
-    )
+def _in_data(task: dict[str, Any], path: str) -> bool:
+    return path.lower().removeprefix("data.") in map(str.lower, task["data"])
 
 
 def _is_own(record: dict[str, Any], reading: Reading) -> bool:
-    if "identifiers" in record:
-        return True
-    is_answer = "error" in record or has_items_with(record.get("spans"), "type")
-    return reading.is_output and "id" in record and is_answer
+    """Return whether a record is surely leakbench's. With --field, it must be a sound case."""
+    if "identifiers" not in record:
+        is_answer = "error" in record and record.keys() <= _OUTPUT_FIELDS and "text" in record
+        is_answer |= has_items_with(record.get("spans"), "type") and not _has_other_spans(record)
+        return reading.is_output and "id" in record and is_answer
+    try:
+        return not reading.fields or bool(convert(record, Case, ""))
+    except LeakbenchError:
+        return False
+
+
+def _has_other_spans(record: dict[str, Any]) -> bool:
+    """Return whether `spans` is not as in an output, or is a labelled file's beside its text."""
+    if not (spans := record.get("spans")):
+        return False
+    first = spans[0] if isinstance(spans, list) else None
+    names = {name.strip().lower() for name in first} if isinstance(first, dict) else set()
+    is_labelled = "text" in record and "label" in names and "type" not in names
+    return is_labelled or not {"start", "end"} <= names
 
 
 def _is_one_value(head: Sequence[str]) -> bool:

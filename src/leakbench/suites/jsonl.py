@@ -1,7 +1,9 @@
 """Reads records from JSON and JSON Lines, with errors that name the place and quote no text."""
 
+import json
 import re
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,10 +16,15 @@ from leakbench.suites.archives import File
 
 T = TypeVar("T")
 
+LONE_SURROGATE = "\ufdd0"  # a noncharacter, which marks where an output had one
+
 _BYTES_A_CHARACTER = 12  # as two \u escapes
 _BRACE, _PLAIN_ENDS = ord("{"), (b"}\n", b"}\r\n", b"}")
 _USERS_OWN = ("meta", "known", "usage")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')  # an unclosed one matches too, for speed
+_STRING_OR_NAN = re.compile(rf"({_STRING.pattern})|NaN|-?Infinity")
+# The escapes of a backslash and of a surrogate pair, or of half of one.
+_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _FIELD_NAME = re.compile(r"[a-z_]{1,24}")
 _TOO_DEEP = "this is nested too deeply to be read."
 _CHOICES = {
@@ -97,6 +104,35 @@ def decode(content: str | bytes, record: type[T], where: str, limits: Limits) ->
         raise bad_input(where, f"this is not valid JSON ({cause}).") from None
     except RecursionError:
         raise bad_input(where, _TOO_DEEP) from None
+
+
+def decode_any(content: str, where: str, limits: Limits) -> Any:
+    """Decode JSON, and accept the NaN that Python writes for a data frame's missing values."""
+    if "NaN" in content or "Infinity" in content:
+        content = _STRING_OR_NAN.sub(lambda match: match[1] or "null", content)
+    return decode(content, object, where, limits)
+
+
+def mark_lone_surrogates(content: str | bytes) -> str:
+    """Put `LONE_SURROGATE` for each escape that no UTF-8 can hold, so that the JSON decodes."""
+    text = content if isinstance(content, str) else content.decode()
+    return _ESCAPE.sub(lambda match: match[1] or LONE_SURROGATE, text)
+
+
+def check_repeated_keys(content: str | bytes, where: str) -> None:
+    """Refuse an object that has a list twice under one key, since a decoder keeps only the last."""
+
+    def check(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        last = dict(pairs)
+        for name, value in pairs if len(last) < len(pairs) else ():
+            if isinstance(value, list | dict) and value and value != last[name]:
+                is_safe = _FIELD_NAME.fullmatch(name) and not _is_quoting(name, last)
+                what = f"`{name}`" if is_safe and "text" in last else "a key"
+                raise bad_input(where, f"it has {what} twice, so one would be lost. Join the two.")
+        return last
+
+    with suppress(ValueError, RecursionError):  # the decoder reports these
+        json.loads(content, object_pairs_hook=check)
 
 
 def convert(value: Any, record: type[T], where: str) -> T:

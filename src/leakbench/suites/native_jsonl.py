@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from leakbench.model import Case, Name
 from leakbench.suites.archives import File
-from leakbench.suites.jsonl import check_nesting, decode, numbered_json
+from leakbench.suites.jsonl import check_nesting, check_repeated_keys, decode, numbered_json
 from leakbench.suites.labels import place_labels
 from leakbench.suites.reading import Reading
 
@@ -46,6 +46,12 @@ class NativeJsonLines:
         for number, line in numbered_json(self._file, self._reading.encoding, limits):
             where = f"{name}, line {number}"
             check_nesting(line, where, limits)
+            if (
+                isinstance(line, str)
+                or line.count(b'"identifiers"') > 1
+                or line.count(b'"keep"') > 1
+            ):
+                check_repeated_keys(line, where)
             try:
                 case = strictly.decode(line)
                 self._last = (case, line) if isinstance(line, bytes) else None

@@ -9,7 +9,7 @@ from itertools import accumulate, product
 from typing import Protocol
 
 from leakbench.errors import LeakbenchError
-from leakbench.model import Range
+from leakbench.model import Keep, Range
 
 Counting = frozenset[str]
 
@@ -47,10 +47,10 @@ def parse_counting(names: Iterable[str], flag: str) -> Counting:
     names = [names] if isinstance(names, str) else names
     counting = {name.strip().lower() for each in names for name in each.split(",")}
     counting = {"utf-16" if name == "utf16" else name for name in counting}
-    choices = [_DEFAULT, *_CAUSES, TRUST]
+    choices = [_DEFAULT, *_CAUSES, "exclusive", TRUST]
     if not counting.issubset(choices):
         raise LeakbenchError(f"{flag} takes one or more of: {', '.join(choices)}.")
-    for rivals in (_DEFAULT, "utf-16", "bytes"), ("lf", "crlf"):
+    for rivals in (_DEFAULT, "utf-16", "bytes"), ("lf", "crlf"), ("inclusive", "exclusive"):
         if len(both := sorted(counting.intersection(rivals))) > 1:
             raise LeakbenchError(f"{flag} cannot be both {both[0]} and {both[1]}. Name one.")
     return frozenset(counting)
@@ -74,16 +74,16 @@ def translate(text: str, labels: Sequence[Quoted], counting: Counting) -> list[R
 
 
 def agrees(text: str, span: Range | None, quote: str | None) -> bool:
-    """Return whether a range of the text is what the label quotes, white space aside.
+    """Return whether a range of the text is what the label quotes, white space and case aside.
 
     Tools rewrite line breaks and U+00A0 in what they quote.
     """
     if span is None or quote is None:
         return span is not None
     there = text[span[0] : span[1]]
-    return there == quote or _without_space(there) in (
-        _without_space(quote),
-        _without_space(quote.replace("\\n", "")),
+    return there == quote or _comparable(there) in (
+        _comparable(quote),
+        _comparable(quote.replace("\\n", "")),
     )
 
 
@@ -105,6 +105,27 @@ def advice(text: str, labels: Sequence[Quoted], flag: str) -> str:
         "Offsets count Unicode code points, and the end is exclusive. UTF-16, bytes, inclusive "
         f"ends and line ends do not explain it, so the text may have been edited. {fix}."
     )
+
+
+def cuts_a_word(text: str, start: int, end: int) -> bool:
+    """Return whether a range starts or ends inside a word.
+
+    Only digits and letters with case count, since other scripts may not space their words.
+    """
+    edges = (text[at - 1 : at + 1] for at in (start, end) if 0 < at < len(text))
+    return any(all(c.isdigit() or c.lower() != c.upper() for c in edge) for edge in edges)
+
+
+def mending_unit(text: str, spans: Sequence[Range]) -> str | None:
+    """Return the unit in which ranges that cut words would all take whole ones, if there is one."""
+    if text.isascii() or not any(cuts_a_word(text, *span) for span in spans):
+        return None
+    labels = [Keep(start=start, end=end) for start, end in spans]
+    for unit in "utf-16", "bytes":
+        moved = translate(text, labels, frozenset([unit]))
+        if all(span and not cuts_a_word(text, *span) for span in moved):
+            return unit
+    return None
 
 
 @cache
@@ -132,5 +153,5 @@ def _offsets(text: str, counting: Counting) -> Sequence[int]:
     return array("q", accumulate(widths, initial=0))
 
 
-def _without_space(text: str) -> str:
-    return "".join(text.replace("\ufeff", "").split())
+def _comparable(text: str) -> str:
+    return "".join(text.replace("\ufeff", "").split()).casefold()

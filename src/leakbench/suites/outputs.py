@@ -12,6 +12,7 @@ from typing import IO, Any
 import msgspec
 from msgspec.structs import replace
 
+from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Identifier, Output
 from leakbench.suites.archives import File, list_files
 from leakbench.suites.cases import read_cases
@@ -22,10 +23,20 @@ from leakbench.suites.formats import (
     NativeFormat,
     detect,
 )
-from leakbench.suites.jsonl import bad_input, convert, decode, from_python, numbered_json
+from leakbench.suites.jsonl import (
+    LONE_SURROGATE,
+    bad_input,
+    convert,
+    decode,
+    from_python,
+    mark_lone_surrogates,
+    numbered_json,
+)
 from leakbench.suites.labelled.document import LabelledDocument
-from leakbench.suites.offsets import advice
+from leakbench.suites.offsets import advice, mending_unit
 from leakbench.suites.reading import Reading, Remarks, as_notes
+from leakbench.suites.records.fields import is_named
+from leakbench.suites.records.reader import RECORDS
 from leakbench.suites.suite import Suite
 from leakbench.suites.system_outputs import NOT_IN_SUITE, spans_in, system_outputs, text_key
 
@@ -50,7 +61,7 @@ class StoredOutputs:
         # Each case's row, counted from 1 in the order of arrival, and where each row ends.
         self._rows, self._ends = array("q", [0]) * len(suite), array("q", [store.tell()])
         self._places = _RowLocations()
-        remarks = Remarks()
+        self._remarks = remarks = Remarks()
         for where, output in _read(source, suite, replace(reading, is_output=True), remarks):
             if cause := self._fault(output):
                 raise bad_input(where, cause)
@@ -59,7 +70,11 @@ class StoredOutputs:
             self._places.add(where)
         store.flush()
         remarks["cases with no row, which count as errored"] = self._rows.count(0)
-        self.notes = as_notes(remarks, "outputs")
+
+    @property
+    def notes(self) -> list[str]:
+        """Return what was skipped or is in doubt, in all the cases that were asked for."""
+        return as_notes(self._remarks, "outputs")
 
     def for_case(self, case: Case) -> Output:
         row = self._rows[self._positions[case.id]]
@@ -69,9 +84,16 @@ class StoredOutputs:
         output = _DECODER.decode(os.pread(self._descriptor, self._ends[row] - start, start))
         if cause := _span_fault(output, case):
             raise bad_input(self._places.of(row), cause)
+        if output.spans and not case.text.isascii():
+            unit = mending_unit(case.text, [(each.start, each.end) for each in output.spans])
+            what = f"cases whose spans cut words, and would not with --output-offsets {unit}"
+            self._remarks[what] += unit is not None
         return output
 
     def _fault(self, output: Output) -> str | None:
+        if output.text and LONE_SURROGATE in output.text:
+            output.text, output.spans = None, None
+            output.error = "The output has half of a surrogate pair, so it is not valid Unicode."
         has_answer = output.text is not None or output.spans is not None
         if has_answer and output.error == "":
             # A table has an empty `error` in each good row. With no text either, the call failed.
@@ -134,10 +156,17 @@ def _read(source: OutputSource, suite: Suite, reading: Reading, remarks: Remarks
         )
     elif (path := Path(source)).is_file() or path.is_dir():
         found = detect(path, reading)
-        if isinstance(found, ForeignFormat) and _is_redacted(found, suite, reading):
+        is_redacted = isinstance(found, ForeignFormat) and _is_redacted(found, suite)
+        if is_redacted and not reading.fields and _is_native_too(found, path):
             found = NativeFormat(list_files(path, reading.limits)[0])
         if isinstance(found, ForeignFormat):
-            return system_outputs(found.read(reading, remarks), suite, reading, remarks)
+            documents = found.read(reading, remarks)
+            if is_redacted:
+                documents = (
+                    e if e.text is None else replace(e, text=None, redacted=e.text)
+                    for e in documents
+                )
+            return system_outputs(documents, suite, reading, remarks)
         if _is_converted_system(found, suite, reading):
             return system_outputs(_documents(found, reading), suite, reading, remarks)
         if found.is_one_value:
@@ -154,19 +183,33 @@ def _lines(file: Path | File, reading: Reading) -> Placed:
     name = str(file)
     for number, line in numbered_json(file, reading.encoding, reading.limits):
         where = f"{name}, line {number}"
-        yield where, decode(line, Output, where, reading.limits)
+        try:
+            output = decode(line, Output, where, reading.limits)
+        except LeakbenchError:
+            output = decode(mark_lone_surrogates(line), Output, where, reading.limits)
+        yield where, output
 
 
-def _is_redacted(found: ForeignFormat, suite: Suite, reading: Reading) -> bool:
-    """Return whether a Prodigy-style file is really redacted outputs, as a changed text shows."""
-    if found.name != LOOSE_PRODIGY:
+def _is_redacted(found: ForeignFormat, suite: Suite) -> bool:
+    """Return whether the texts beside a script's labels are redacted, as a changed one shows."""
+    if not found.records or found.name not in (LOOSE_PRODIGY, RECORDS):
         return False
-    texts = {case.id: text_key(case.text) for case in suite}
-    inputs = set(texts.values())
+    if any(is_named(path, "redacted") for path in found.records.redacted_paths):
+        return False
+    inputs = {text_key(case.text) for case in suite}
     return any(
-        document.id in texts and text_key(document.text or "") not in inputs
-        for document in found.read(reading, Remarks())
+        id in suite.ids and text is not None and text_key(text) not in inputs
+        for id, text in found.records.texts()
     )
+
+
+def _is_native_too(found: ForeignFormat | NativeFormat, path: Path) -> bool:
+    """Return whether records are lines with an `id` and a `text`, whatever else they have."""
+    reader = found.records if isinstance(found, ForeignFormat) else None
+    if not reader or reader.is_wrapped or not {"id", "text"} <= reader.shape:
+        return False
+    file, *others = list_files(path)
+    return not others and file.start(64).lstrip(b"\xef\xbb\xbf \r\n").startswith(b'{"')
 
 
 def _is_converted_system(found: NativeFormat, suite: Suite, reading: Reading) -> bool:

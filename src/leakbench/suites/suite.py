@@ -132,6 +132,8 @@ def load_suite(
 
 def _load_file(path: Path, reading: Reading, check_later: bool = False) -> Suite:
     source, remarks = detect(path, reading), Remarks()
+    if reading.fields and not (isinstance(source, ForeignFormat) and source.has_field):
+        raise LeakbenchError(f"{path} is read as {source.name}, which takes no --field.")
 
     def read() -> Iterator[tuple[str, Case]]:
         remarks.clear()

@@ -5,14 +5,15 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, zip_longest
 
 from msgspec.structs import replace
 
-from leakbench.model import Case, Output, Span
+from leakbench.model import UNPLACED, Case, Output, Span
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.conll import SENTENCE
 from leakbench.suites.labelled.document import LabelledDocument, in_code_points
+from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.suite import Suite
 
@@ -28,7 +29,28 @@ def system_outputs(
     first = next(documents, None)
     if first is not None:
         pair = _by_position if SENTENCE in first.meta else _by_text_or_id
-        yield from pair(chain([first], documents), suite, reading, remarks)
+        documents = chain([first], documents)
+        if first.id is None and first.text is None:
+            documents = _in_order(documents, suite, remarks)
+        yield from pair(documents, suite, reading, remarks)
+
+
+def _in_order(
+    documents: Iterable[LabelledDocument], suite: Suite, remarks: Remarks
+) -> Iterator[LabelledDocument]:
+    """Give replies that have no id and no text the suite's ids, if there is one for each case."""
+    where = "The outputs"
+    for case_id, document in zip_longest(suite.ids, documents):
+        where = document.where if document else where
+        if case_id is None or document is None or document.id is not None:
+            raise bad_input(
+                where,
+                "records with no id and no text pair by their order, so there must be one for "
+                f"each of the suite's {len(suite):,} cases. Add an `id` to each, or name it with "
+                "--field id=NAME.",
+            )
+        remarks["records with no id and no text, paired by their order"] += 1
+        yield replace(document, id=case_id)
 
 
 def text_key(text: str) -> bytes:
@@ -68,25 +90,41 @@ def _by_text_or_id(
             raise bad_input(document.where, NOT_IN_SUITE)
         if case_id in paired:
             raise bad_input(document.where, "its id repeats an earlier one. Keep one of them.")
-        paired[case_id] = replace(document, text=None)
-    remarks[_BY_SPANS] += len(paired)
-    for case in suite:
+        remarks[_BY_SPANS] += document.redacted is None and document.error is None
+        if document.text is None and document.identifiers:
+            paired[case_id] = document  # its labels need the case's text
+        else:
+            case = Case(id=case_id, text=document.text or "")
+            yield document.where, _output(case, document, reading, remarks)
+    for case in suite if paired else ():
         if found := paired.pop(case.id, None):
-            yield found.where, Output(id=case.id, spans=spans_in(case, found, reading, remarks))
+            yield found.where, _output(case, found, reading, remarks)
+
+
+def _output(case: Case, document: LabelledDocument, reading: Reading, remarks: Remarks) -> Output:
+    if document.error is not None:
+        return Output(id=case.id, error=document.error)
+    has_spans = document.has_labels or document.redacted is None
+    spans = spans_in(case, document, reading, remarks) if has_spans else None
+    return Output(id=case.id, text=document.redacted, spans=spans)
 
 
 def spans_in(
     case: Case, document: LabelledDocument, reading: Reading, remarks: Remarks
 ) -> list[Span]:
     """Return a document's labels as spans of the case's text, in order and with repeats."""
-    reading = replace(reading, offsets=reading.offsets or document.offsets)
-    labels = document.identifiers
+    reading = document.reading(reading)
+    values = [each for each in document.identifiers if each.start == UNPLACED and each.value]
+    found = find_values(case.text, [each.value or "" for each in values]) if values else {}
+    remarks["values that are not in their text"] += sum(not spans for spans in found.values())
+    by_value = [Span(*span, each.type) for each in values for span in found[each.value or ""]]
+    labels = [each for each in document.identifiers if each.start != UNPLACED or not each.value]
     if "inclusive" not in reading.counting:
+        remarks["empty spans skipped"] += sum(each.start == each.end for each in labels)
         labels = [each for each in labels if each.start != each.end]
-        remarks["empty spans skipped"] += len(document.identifiers) - len(labels)
     claimed = Case(id=case.id, text=case.text, identifiers=labels)
     labels = in_code_points(claimed, document.where, reading, remarks).identifiers
-    return [
+    return by_value + [
         Span(each.start, each.end, each.type, (each.meta or {}).get("score")) for each in labels
     ]
 

@@ -164,7 +164,7 @@ def test_a_wide_table_with_several_values_in_a_cell():
         ("f.csv", f"text,ward\n{TEXT},7\n", "table with no labels"),
         ("f", {"a": [[0, 9]]}, "no text"),
         ("f", FILES["prodigy"] | {"answer": "reject"}, "no usable cases"),
-        ("f", {"text": TEXT, "label": [["Zephyrine", 9, "X"]]}, "expected `int`"),
+        ("f", {"text": TEXT, "label": [["Zephyrine", 9, "X"]]}, "neither [start, end, type]"),
     ],
 )
 def test_bad_input_names_its_cause_and_quotes_no_text(name, content, cause):
@@ -175,7 +175,7 @@ def test_bad_input_names_its_cause_and_quotes_no_text(name, content, cause):
 
 def test_labels_with_no_quote_that_cut_a_word_are_noted():
     write("f", {"text": "🙂 Ada Quill rang", "label": [[3, 12, "NAME"]]})
-    assert "may call for --offsets: 1." in leakbench.load_suite("f").notes[0]
+    assert "may call for --offsets utf-16: 1." in leakbench.load_suite("f").notes[0]
     assert leakbench.load_suite("f", offsets=["utf-16"]).notes == []
 
 

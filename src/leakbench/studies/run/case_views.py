@@ -54,8 +54,10 @@ def _read(
             panes = partial(_panes, run.scorecard, reader, verdict, case)
             shown = judged_case.case_view(verdict, case, panes)
             shown.facets["Surface"] = [case.surface] if case.surface else []
+            shown.record = judged_case.source_record(case)
             if case.id != verdict.id:
-                shown.summary = f"{case.id} in the suite. {shown.summary}"
+                name = f"{case.id} {shown.record}".strip()
+                shown.summary = f"{name} in the suite. {shown.summary}"
         shown.badges[:0] = [badge(_WORSE)] * (verdict.id in worse)
         yield shown
 

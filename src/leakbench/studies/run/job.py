@@ -33,6 +33,7 @@ from leakbench.studies.run.cluster_judge import ClusterJudge
 from leakbench.studies.run.scoring import Traces, score_cases
 from leakbench.studies.run.study import Run
 from leakbench.suites.jsonl import from_python
+from leakbench.suites.reading import FieldNames, field_pairs
 from leakbench.suites.suite import SuiteSource
 from leakbench.transport.cluster import scheduler_host
 
@@ -63,6 +64,7 @@ def run(
     encoding: str = DEFAULT_ENCODING,
     offsets: Sequence[str] = (),
     column: str | None = None,
+    fields: FieldNames | None = None,
     config: StrPath | None = None,
     progress: Progress | None = None,
 ) -> Run:
@@ -79,7 +81,9 @@ def run(
     check_whole(rows=rows, seed=seed, repeat=repeat, max_calls=max_calls)
     check_positive(repeat=repeat)
     rules = load_policy(policy or settings.defaults.policy)
-    reading = suites.Reading(encoding, settings.limits, as_list(offsets), column)
+    reading = suites.Reading(
+        encoding, settings.limits, as_list(offsets), column, field_pairs(fields)
+    )
     target, cases, chosen = _choose(suite, target, rows, seed, reading, settings)
     sharing = Sharing.for_suite(cases)
     counters = start_conventions(as_list(conventions), sharing.types(cases))

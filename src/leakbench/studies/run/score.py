@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from leakbench import suites
 from leakbench.config import load_config
 from leakbench.files import DEFAULT_ENCODING
@@ -19,9 +21,11 @@ from leakbench.studies.run.case_views import rank_as_written
 from leakbench.studies.run.scoring import Traces, score_cases
 from leakbench.studies.run.study import Run
 from leakbench.suites import Reading, Suite
+from leakbench.suites.formats import share_fields
 from leakbench.suites.jsonl import from_python
 from leakbench.suites.labels import place_labels
 from leakbench.suites.outputs import OutputSource, StoredOutputs, check_spans
+from leakbench.suites.reading import FieldNames, field_pairs
 from leakbench.suites.suite import SuiteSource
 
 
@@ -31,11 +35,13 @@ def load_suite(
     encoding: str = DEFAULT_ENCODING,
     offsets: Sequence[str] = (),
     column: str | None = None,
+    fields: FieldNames | None = None,
     config: StrPath | None = None,
 ) -> Suite:
     """Check a suite's file, or some cases, whole. With no source, the bundled suite."""
     limits = load_config(config).limits
-    return suites.load_suite(source, Reading(encoding, limits, as_list(offsets), column))
+    reading = Reading(encoding, limits, as_list(offsets), column, field_pairs(fields))
+    return suites.load_suite(source, reading)
 
 
 def judge(
@@ -66,19 +72,21 @@ def score(
     offsets: Sequence[str] = (),
     output_offsets: Sequence[str] = (),
     column: str | None = None,
+    fields: FieldNames | None = None,
     config: StrPath | None = None,
     progress: Progress | None = None,
 ) -> Run:
     """Judge outputs that were made elsewhere, and write a run folder. `name` names their maker."""
     settings = load_config(config)
     rules = load_policy(policy or settings.defaults.policy)
-    reading = Reading(encoding, settings.limits, as_list(offsets), column)
+    reading = Reading(encoding, settings.limits, as_list(offsets), column, field_pairs(fields))
+    reading, of_outputs = share_fields(suite, outputs, reading)
     cases = suites.load_suite(suite, reading, check_later=True)
     sharing = Sharing.for_suite(cases)
     counters = start_conventions(as_list(conventions), sharing.types(cases))
     stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
     with start_run(Run, Destination(out, force)) as folder:
-        reading = Reading(encoding, settings.limits, as_list(output_offsets), column)
+        reading = replace(of_outputs, offsets=as_list(output_offsets))
         stored = StoredOutputs(outputs, cases, folder.private_file(outputs_name(0)), reading)
 
         def results() -> Iterator[tuple[Case, Traces]]:

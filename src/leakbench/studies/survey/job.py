@@ -19,7 +19,7 @@ from leakbench.studies.survey.records import SurveySource
 from leakbench.studies.survey.study import Survey
 from leakbench.studies.survey.tally import SurveyTally
 from leakbench.suites import Reading, load_suite
-from leakbench.suites.documents import TextSample, pick_documents
+from leakbench.suites.documents import pick_documents
 from leakbench.taxonomy import REGIMES
 
 
@@ -43,8 +43,10 @@ def survey(
     # A corpus can take minutes to read, so whatever else can be refused is refused first.
     with start_run(Survey, destination) as folder:
         executor = prepare(target, calling, settings, synthetic=False, log=folder.log_path())
-        picked = _pick(corpus, reading, rows, seed)
-        cases = [Case(id=e.id, text=e.text, partly_labelled=True) for e in picked.documents]
+        picked = pick_documents(corpus, reading, rows=rows, seed=seed)
+        cases = [
+            Case(id=e.id, text=e.text, partly_labelled=True, meta=e.meta) for e in picked.documents
+        ]
         # The order of the pick comes from a plain hash of each text, and so would test a guess.
         cases.sort(key=sharing.id)
         suite = load_suite(cases, Reading(limits=reading.limits))
@@ -81,14 +83,8 @@ def plan(
 ) -> list[PlannedCalls]:
     """Return the calls that `survey` would make. Nothing is loaded, sent or written."""
     executor = prepare(target, calling, settings, synthetic=True)
-    return executor.plan(each.text for each in _pick(corpus, reading, rows, seed).documents)
-
-
-def _pick(corpus: Path, reading: Reading, rows: int | None, seed: int) -> TextSample:
-    column, encoding, limits = reading.column, reading.encoding, reading.limits
-    return pick_documents(
-        corpus, rows=rows, seed=seed, column=column, encoding=encoding, limits=limits
-    )
+    picked = pick_documents(corpus, reading, rows=rows, seed=seed)
+    return executor.plan(each.text for each in picked.documents)
 
 
 def _regimes(profile: str | None) -> tuple[str | None, Sequence[str]]:

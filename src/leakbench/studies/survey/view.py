@@ -20,7 +20,7 @@ from leakbench.report.document import (
     Section,
     Table,
 )
-from leakbench.report.judged_case import output_pane
+from leakbench.report.judged_case import output_pane, source_record
 from leakbench.report.ranking import Ranking, Severity
 from leakbench.report.text import clipped, listing, plural, target_name
 from leakbench.report.wording import study_wording
@@ -102,6 +102,7 @@ def _read(survey: StoredSurvey, lines: Sequence[int], with_text: bool) -> Iterat
         group, taken, _ = _severity(verdict)
         where = listing((f"{start}-{end}" for start, end in verdict.lost), 4)
         summary = f"{plural(int(taken), 'character')}, at {where}" if group == "redacted" else ""
+        summary = f"{summary} {source_record(case)}".strip()
         panes = partial(_panes, reader, verdict, case) if case else list
         yield CaseView(verdict.id, [_WORDS.badge(group)], summary, {}, details=panes)
 

@@ -11,7 +11,7 @@ from leakbench.config import over_limit
 from leakbench.model import UNPLACED, Case, Identifier, Keep
 from leakbench.suites.archives import File
 from leakbench.suites.jsonl import bad_input
-from leakbench.suites.offsets import TRUST, advice, agrees, translate
+from leakbench.suites.offsets import TRUST, advice, agrees, cuts_a_word, mending_unit, translate
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.taxonomy import canonical_type
 
@@ -26,6 +26,8 @@ class LabelledDocument(Struct):
     """Holds a document with offsets as its file counts them. A label's `value` is its quote.
 
     A system's file may have no text. `offsets` is how the format counts, unless the user says.
+    Labels that were made from tokens are `in_code_points` whatever the user says. A system's record
+    may have a `redacted` text or an `error`, and then need not have a field of labels.
     """
 
     where: str
@@ -36,6 +38,15 @@ class LabelledDocument(Struct):
     meta: dict[str, Any] = {}
     offsets: tuple[str, ...] = ()
     partly_labelled: bool = False
+    in_code_points: bool = False
+    redacted: str | None = None
+    error: str | None = None
+    has_labels: bool = True
+
+    def reading(self, reading: Reading) -> Reading:
+        """Return the settings with the way in which this document's offsets count."""
+        offsets = () if self.in_code_points else reading.offsets or self.offsets
+        return replace(reading, offsets=offsets)
 
 
 def label(start: int, end: int, type_name: str | None, quote: str | None = None) -> Identifier:
@@ -79,12 +90,15 @@ def to_case(document: LabelledDocument, number: int, reading: Reading, remarks: 
         partly_labelled=document.partly_labelled,
         meta=document.meta,
     )
-    reading = replace(reading, offsets=reading.offsets or document.offsets)
-    case = in_code_points(case, document.where, reading, remarks)
-    remarks[_CUT_WORDS] += sum(
-        written.value is None and _cuts_a_word(case.text, placed)
+    case = in_code_points(case, document.where, document.reading(reading), remarks)
+    unquoted = [
+        (placed.start, placed.end)
         for written, placed in zip(document.identifiers, case.identifiers, strict=True)
-    )
+        if written.value is None
+    ]
+    unit = mending_unit(case.text, unquoted)
+    cut = sum(cuts_a_word(case.text, *span) for span in unquoted)
+    remarks[f"{_CUT_WORDS} {unit or ''}".rstrip()] += cut
     distinct = {(each.start, each.end, each.type, each.value): each for each in case.identifiers}
     remarks["labels that repeat another, each counted once"] += len(case.identifiers) - len(
         distinct
@@ -132,15 +146,6 @@ def in_code_points(case: Case, where: str, reading: Reading, remarks: Remarks) -
     )
 
 
-def _cuts_a_word(text: str, each: Identifier) -> bool:
-    """Return whether a label starts or ends inside a word.
-
-    Only digits and letters with case count, since other scripts may not space their words.
-    """
-    edges = (text[at - 1 : at + 1] for at in (each.start, each.end) if 0 < at < len(text))
-    return any(all(c.isdigit() or c.lower() != c.upper() for c in edge) for edge in edges)
-
-
 def _has_offsets(each: Identifier | Keep) -> bool:
     return each.value is None or (each.start, each.end) != (UNPLACED, UNPLACED)
 
@@ -149,11 +154,6 @@ def _has_offsets(each: Identifier | Keep) -> bool:
 Records = Callable[[], Iterable[tuple[str, Any]]]
 
 
-def first_item(value: Any) -> Any:
-    return value[0] if isinstance(value, list) and value else None
-
-
-def has_items_with(value: Any, *keys: str) -> bool:
-    """Return whether this is a list of objects that have one of these keys."""
-    item = first_item(value)
-    return isinstance(item, dict) and any(key in item for key in keys)
+def has_items_with(value: Any, key: str) -> bool:
+    """Return whether this is a list of objects that have this key."""
+    return isinstance(value, list) and any(isinstance(e, dict) and key in e for e in value[:1])

@@ -32,12 +32,16 @@ def read_known(
 ) -> Iterator[Case]:
     """Yield a labelled case for each row. `types` has the type of each column that holds values."""
     table = read_table(
-        path, column=reading.column, also=[*types], encoding=reading.encoding, limits=reading.limits
+        path,
+        column=next(iter(reading.named("text")), reading.column),
+        also=[*types, *reading.named("id")],
+        encoding=reading.encoding,
+        limits=reading.limits,
     )
     keys = set(map(column_key, types))
     if column_key(table.text_column) in keys:
         raise bad_input(str(path), "--known names the text column. Name those that hold values.")
-    ids = find_role(table, "id")
+    ids = find_role(table, "id", reading)
     if ids and (column_key(ids) in keys or not has_distinct_ids(table, ids)):
         ids = None
     for row in text_rows(table, [], remarks):

@@ -1,4 +1,4 @@
-"""Reads Label Studio's JSON and JSON-MIN exports."""
+"""Reads Label Studio's full JSON export. Its shorter ones are plain records."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from leakbench.model import Identifier
 from leakbench.suites.jsonl import bad_input, convert
-from leakbench.suites.labelled.document import LabelledDocument, Records, has_items_with, label
+from leakbench.suites.labelled.document import LabelledDocument, Records, label
 from leakbench.suites.reading import Reading, Remarks
+
+_OTHER_REGIONS = ("hypertextlabels", "paragraphlabels", "taxonomy", "choices")
 
 
 class _Region(Struct):
@@ -16,10 +18,6 @@ class _Region(Struct):
     end: int
     labels: list[str] = []
     text: str | None = None
-
-
-class _Named(Struct):
-    id: str | None = None
 
 
 class _AnnotationResult(Struct):
@@ -74,9 +72,7 @@ def read_label_studio(
         remarks["tasks read from their predictions"] += use_predictions
         remarks["tasks with several annotations, whose labels are joined"] += len(chosen) > 1
         results = [each for one in chosen for each in one.result if _is_span(each)]
-        remarks["regions skipped for having no `labels`"] += sum(
-            not _is_span(each) and "start" in each.value for one in chosen for each in one.result
-        )
+        _check_other_regions(chosen, results, where)
         labels = [_label(convert(each.value, _Region, where)) for each in results]
         fields = {each.to_name.lower() for each in results}
         if len(fields) > 1:
@@ -84,31 +80,25 @@ def read_label_studio(
         yield LabelledDocument(where, _text(task.data, fields, reading, where), labels, id=task.id)
 
 
-def is_label_studio_min(record: dict[str, Any]) -> bool:
-    return any(_is_regions(value) for value in record.values())
-
-
-def read_label_studio_min(
-    records: Records, reading: Reading, remarks: Remarks
-) -> Iterator[LabelledDocument]:
-    for where, record in records():
-        fields = convert(record, dict[str, Any], where)
-        labels = [
-            _label(region)
-            for value in filter(_is_regions, fields.values())
-            for region in convert(value, list[_Region], where)
-        ]
-        own_id = convert(record, _Named, where).id
-        yield LabelledDocument(where, _text(fields, set(), reading, where), labels, id=own_id)
+def _check_other_regions(
+    chosen: list[_TaskAnnotation], spans: list[_AnnotationResult], where: str
+) -> None:
+    """Refuse a region that is no span of the text, unless it only says more about one."""
+    places = [(each.value.get("start"), each.value.get("end")) for each in spans]
+    for value in (each.value for one in chosen for each in one.result if "start" in each.value):
+        if (value["start"], value.get("end")) not in places or "startoffset" in value:
+            kinds = [name for name in _OTHER_REGIONS if name in value]
+            raise bad_input(
+                where,
+                f"it has a Label Studio region with {f'`{kinds[0]}`' if kinds else 'no `labels`'}, "
+                "whose offsets are not those of a plain text. Label the text with <Text> and "
+                "<Labels>, and export that.",
+            )
 
 
 def _is_span(result: _AnnotationResult) -> bool:
     """Return whether a result is a span, and not a relation, a choice or a comment."""
     return "labels" in result.value
-
-
-def _is_regions(value: Any) -> bool:
-    return has_items_with(value, "labels") and has_items_with(value, "start")
 
 
 def _label(region: _Region) -> Identifier:
@@ -117,8 +107,8 @@ def _label(region: _Region) -> Identifier:
 
 def _text(data: dict[str, Any], labelled: set[str], reading: Reading, where: str) -> str:
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
-    if reading.column:
-        names = [reading.column.strip().lower()]
+    if named := reading.named("text") or [*filter(None, [reading.column])]:
+        names = [name.strip().lower().removeprefix("data.") for name in named]
     else:
         names = [*labelled, "text", *(texts if len(texts) == 1 else ())]
     for name in names:

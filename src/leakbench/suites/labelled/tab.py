@@ -40,7 +40,12 @@ class _TabDocument(Struct):
 
 
 def is_tab(record: dict[str, Any]) -> bool:
-    return "doc_id" in record and isinstance(record.get("annotations"), dict)
+    annotations = record.get("annotations")
+    return (
+        "doc_id" in record
+        and isinstance(annotations, dict)
+        and all(isinstance(each, dict) for each in annotations.values())
+    )
 
 
 def read_tab(records: Records, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
@@ -98,10 +103,14 @@ def is_masks(document: Any) -> bool:
         isinstance(document, dict)
         and bool(document)
         and all(
-            isinstance(spans, list) and all(isinstance(span, list) for span in spans[:1])
+            isinstance(spans, list) and all(_is_mask(span) for span in spans[:1])
             for spans in document.values()
         )
     )
+
+
+def _is_mask(span: Any) -> bool:
+    return isinstance(span, list) and all(str(each).replace(".", "").isdigit() for each in span[:2])
 
 
 def read_masks(

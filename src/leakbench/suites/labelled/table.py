@@ -12,7 +12,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Keep
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.document import UNTYPED, LabelledDocument, label
-from leakbench.suites.labelled.values import BLANKS, IF_RECORDS, labels_for
+from leakbench.suites.labelled.values import BLANKS, IF_RECORDS, UnreadColumns, labels_for
 from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.tables import Row, TextTable, read_table
@@ -35,23 +35,35 @@ _PYTHON_LIST = re.compile(rf"\[(?:(?:{_QUOTED})[,\s]*+)++\]")
 def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator[LabelledDocument]:
     """Yield a table's documents, with values from a `value` column or ones named after types."""
     table = read_table(
-        path, column=reading.column, encoding=reading.encoding, limits=reading.limits
+        path,
+        column=next(iter(reading.named("text")), reading.column),
+        also=[name for _, name in reading.fields],
+        encoding=reading.encoding,
+        limits=reading.limits,
     )
-    roles = {role: name for role in _ROLES if (name := find_role(table, role))}
+    roles = {role: name for role in _ROLES if (name := find_role(table, role, reading))}
+    named = [table.own_name(name) for name in reading.named("labels")]
+    if named and roles.get("value") not in named and not reading.named("value"):
+        roles.pop("value", None)
     others = [name for name in table.columns if name not in (table.text_column, *roles.values())]
     has_offsets = "start" in roles and "end" in roles
     is_long = has_offsets or "value" in roles
     typed = {name: kind for name in others if (kind := _type_named(name))}
+    if named:
+        typed = {name: typed.get(name, name) for name in others if name in named}
     if not is_long and not typed:
         raise LeakbenchError(
             f"{path} is a table with no labels: it has no `value` column, and none named after a "
-            "type such as `name`. Say which columns hold values with `leakbench convert --known "
-            "COLUMN=TYPE`, or plant some with `leakbench inject`."
+            "type such as `name`. "
+            f"{table.listed()} Name each that holds labelled values with --field labels=COLUMN. "
+            f"{IF_RECORDS}"
         )
     remarks["columns passed over as naming no type"] += len(others) - len(typed)
-    if is_long:
+    if is_long and not named:
         remarks["columns of a type passed over, as the table has `value` or offsets"] += len(typed)
         typed = {}
+    unread = UnreadColumns()
+    watched = [] if named or reading.is_output else [name for name in others if name not in typed]
     names_rows = is_long or has_distinct_ids(table, roles.get("id"))
     remarks["id columns passed over for a blank or a repeat"] += "id" in roles and not names_rows
     rows = text_rows(table, [*typed, *(roles[r] for r in roles if r != "id")], remarks)
@@ -65,18 +77,24 @@ def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator
                 start, end = _offset(cell["start"], row), _offset(cell["end"], row)
                 labels.append(label(start, end, type_name, cell.get("value")))
             else:
-                values += [(row.where, v, type_name) for v in _values(cell.get("value", ""), text)]
+                where = f"{row.where}, `{roles.get('value')}`"
+                values += [(where, v, type_name) for v in _values(cell.get("value", ""), text)]
             for name, kind in typed.items():
-                values += [(row.where, value, kind) for value in _values(row.cells[name], text)]
+                where = f"{row.where}, `{name}`"
+                values += [(where, value, kind) for value in _values(row.cells[name], text)]
             keep += [Keep(value=value) for value in _values(cell.get("keep", ""), text)]
         own_id = first.cells[roles["id"]].strip() if "id" in roles and names_rows else ""
         labels += labels_for(text, values, remarks)
+        unread.add(text, labels, {name: _values(first.cells[name], text) for name in watched})
         yield LabelledDocument(first.where, text, labels, keep, own_id or f"row-{first.number + 1}")
+    read = [*typed] or [roles.get("value", roles.get("start", ""))]
+    unread.check(str(path), read, remarks)
 
 
-def find_role(table: TextTable, role: str) -> str | None:
+def find_role(table: TextTable, role: str, reading: Reading) -> str | None:
     names = {column_key(name): name for name in table.columns if name != table.text_column}
-    return next((names[key] for key in _ROLES[role] if key in names), None)
+    wanted = [*map(column_key, reading.named(role))] or _ROLES[role]
+    return next((names[key] for key in wanted if key in names), None)
 
 
 def has_distinct_ids(table: TextTable, column: str | None) -> bool:
@@ -133,7 +151,7 @@ def _values(cell: str, text: str) -> list[str]:
 
 def _parts(cell: str) -> Sequence[object]:
     """Split a cell. A list may be JSON, or a data frame's `['Ada', 'Bo']` or `['Ada' 'Bo']`."""
-    with suppress(msgspec.DecodeError):
+    with suppress(msgspec.DecodeError, RecursionError):
         return msgspec.json.decode(cell, type=list[str | int | float | None])
     if _PYTHON_LIST.fullmatch(cell):
         with suppress(SyntaxError, ValueError):

@@ -1,8 +1,11 @@
 """Finds the offsets of labels that a file gives only as values."""
 
 import re
-from collections.abc import Iterable, Sequence
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
+from leakbench.errors import LeakbenchError
 from leakbench.model import Identifier, Range
 from leakbench.spelling.dates import find_dates
 from leakbench.spelling.words import find_words, fold
@@ -19,6 +22,41 @@ IF_RECORDS = (
     "For a table of records, whose values need not be in its texts, use `leakbench convert "
     "--known COLUMN=TYPE` or `leakbench inject`."
 )
+
+_SHORTEST = 3  # characters; a shorter cell stands in a text by chance
+
+
+class UnreadColumns:
+    """Watches the columns that are not read as labels, for one whose cells stand in the texts."""
+
+    def __init__(self) -> None:
+        self._filled: Counter[str] = Counter()
+        self._unlabelled: Counter[str] = Counter()
+
+    def add(self, text: str, labels: list[Identifier], cells: Mapping[str, list[str]]) -> None:
+        for name, values in cells.items():
+            values = [each for each in values if _SHORTEST <= len(each) < len(text.strip())]
+            self._filled[name] += bool(values)
+            present = [each for each in values if each.casefold() in text.casefold()]
+            self._unlabelled[name] += bool(present) and any(
+                not any(each.start < end and start < each.end for each in labels)
+                for spans in find_values(text, present).values()
+                for start, end in spans[:1]
+            )
+
+    def check(self, source: str, read: Sequence[str], remarks: Remarks) -> None:
+        """Refuse a column that holds values in half of its rows, given those that were `read`."""
+        for name, count in self._unlabelled.items():
+            if count and 2 * count >= self._filled[name]:
+                flags = " ".join(f"--field labels={shlex.quote(each)}" for each in read)
+                raise LeakbenchError(
+                    f"{source}: `{name}` is not known to hold labels, but its value stands "
+                    f"unlabelled in the text in {count:,} of {self._filled[name]:,} rows. To read "
+                    f"it too, use {flags} --field labels={shlex.quote(name)}. To leave it out, "
+                    f"use {flags}."
+                )
+        what = "cells of other columns that stand unlabelled in the text; --field labels reads them"
+        remarks[what] += self._unlabelled.total()
 
 
 def labels_for(

@@ -64,7 +64,7 @@ def find_column(sheet: Sheet, name: str) -> int:
     alike = [at for at, each in enumerate(sheet.columns) if column_key(each) == column_key(name)]
     found = exact or alike
     if not found:
-        raise NoTextColumnError(f"{sheet.where} has no column `{name}`. {_listed(sheet)}")
+        raise NoTextColumnError(f"{sheet.where} has no column `{name}`. {listed_columns(sheet)}")
     if len(found) > 1:
         raise LeakbenchError(
             f"{sheet.where} has {len(found)} columns named `{name}`. Rename all but one."
@@ -112,11 +112,11 @@ def distinct_names(columns: Sequence[str]) -> list[str]:
 def _unclear(sheet: Sheet) -> NoTextColumnError:
     return NoTextColumnError(
         f"{sheet.where}: it is not plain which column holds the text. Name it with --column. "
-        f"{_listed(sheet)}"
+        f"{listed_columns(sheet)}"
     )
 
 
-def _listed(sheet: Sheet) -> str:
+def listed_columns(sheet: Sheet) -> str:
     sure = _sure_names(sheet)
     names = [
         f"`{name}`" if at in sure else f"(column {at + 1})" for at, name in enumerate(sheet.columns)

@@ -2,8 +2,11 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
+
+import msgspec
 
 from leakbench.errors import LeakbenchError
 from leakbench.suites.archives import File
@@ -25,10 +28,13 @@ def read_parquet(file: File) -> Sheet:
         ) from None
     columns: list[str] = []
 
-    def texts(array: Any) -> list[str]:
+    def texts(array: Any, tags: dict[int, str]) -> list[str]:
         if pyarrow.types.is_timestamp(array.type):  # Python has no nanoseconds
             array = array.cast(pyarrow.timestamp("us", array.type.tz), safe=False)
-        return list(map(cell_text, array.to_pylist()))
+        cells = array.to_pylist()
+        if tags and array.type.num_fields == 1 and pyarrow.types.is_integer(array.type.value_type):
+            cells = [[tags.get(each, each) for each in cell or ()] for cell in cells]
+        return list(map(cell_text, cells))
 
     def cells() -> Iterator[tuple[str, ...]]:
         with file.binary() as stream:
@@ -36,9 +42,10 @@ def read_parquet(file: File) -> Sheet:
             try:
                 source = pyarrow.parquet.ParquetFile(stream)
                 columns[:] = source.schema_arrow.empty_table().flatten().column_names
+                tags = [_tag_names(source.schema_arrow.metadata, name) for name in columns]
                 for batch in source.iter_batches(_batch_rows(source.metadata, size, file)):
                     flat = pyarrow.Table.from_batches([batch]).flatten()
-                    yield from zip(*map(texts, flat.columns), strict=True)
+                    yield from zip(*map(texts, flat.columns, tags), strict=True)
             except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
                 raise LeakbenchError(
                     f"{file} cannot be read as Parquet: it is damaged or cut short. Write it again."
@@ -49,6 +56,17 @@ def read_parquet(file: File) -> Sheet:
 
     sample = sample_of(islice(rows(), HEAD_ROWS))
     return Sheet(file.where, [name.strip() for name in columns], sample, rows)
+
+
+def _tag_names(metadata: Any, column: str) -> dict[int, str]:
+    """Return the names that Hugging Face stores for the numbers in a column of lists."""
+    with suppress(msgspec.DecodeError, LookupError, TypeError, AttributeError, RecursionError):
+        feature = msgspec.json.decode(metadata[b"huggingface"])["info"]["features"]
+        for name in column.split("."):
+            feature = feature[name]
+            feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        return dict(enumerate(feature["names"]))
+    return {}
 
 
 def _batch_rows(metadata: Any, size: int, file: File) -> int:

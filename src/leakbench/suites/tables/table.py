@@ -21,15 +21,16 @@ from leakbench.suites.tables.columns import (
     distinct_names,
     find_column,
     find_text_column,
+    listed_columns,
 )
 from leakbench.suites.tables.delimited import read_delimited
 from leakbench.suites.tables.headers import NoHeaderError
 from leakbench.suites.tables.parquet import read_parquet
 from leakbench.suites.tables.typed import read_json
+from leakbench.suites.unread import check_format
 
 _FORMATS = "CSV, TSV, xlsx, JSON Lines, Parquet or a folder of .txt files, or a gzip or zip of one"
 _WORKBOOK_MAGIC = (*ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
-_UNREAD = re.compile(rb"%PDF-|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\(\xb5/\xfd|Rar!|.{257}ustar", re.DOTALL)
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{"\]])')
 _START = 4096
 
@@ -66,6 +67,13 @@ class TextTable:
         self.skipped = skipped
         self._aliases = {name: self.columns[find_column(first.sheet, name)] for name in names}
         self._sheets, self._limits = [part.sheet for part in parts], limits
+
+    def own_name(self, name: str) -> str:
+        """Return a column's name as the table spells it."""
+        return self.columns[find_column(self._sheets[0], name)]
+
+    def listed(self) -> str:
+        return listed_columns(self._sheets[0])
 
     def __iter__(self) -> Iterator[Row]:
         del self.skipped["repeated headers"], self.skipped["cells under no header"]
@@ -139,8 +147,7 @@ def _sheets(file: File, column: Wanted, encoding: str, limits: Limits) -> Sheets
         return list(read_workbook(file, column))
     if start.startswith(b"PAR1") and b"\0" in start:
         return [read_parquet(file)]
-    if _UNREAD.match(start):
-        raise LeakbenchError(f"{file} is in a format that is not read. Give {_FORMATS}.")
+    check_format(file, encoding)
     with file.text(encoding) as text:
         opening = text.read(_START)
     if not opening.strip() and len(opening) < _START:

@@ -1,6 +1,5 @@
 """Converts typed cells to text, and reads tables from JSON."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
@@ -14,12 +13,11 @@ import msgspec
 
 from leakbench.config import Limits
 from leakbench.suites.archives import File, bounded_lines
-from leakbench.suites.jsonl import bad_input, decode
+from leakbench.suites.jsonl import bad_input, decode_any
 from leakbench.suites.tables.columns import HEAD_ROWS, TEXT_NAMES, Sheet, column_key, is_prose
 
 _SAMPLE_CHARACTERS = 10_000
 _JSON_HEAD_ROWS = 10_000
-_STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 
 
 def cell_text(value: Any) -> str:
@@ -120,16 +118,9 @@ def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[s
             if not (line := line.strip().removeprefix("\ufeff")):
                 continue
             if line == "{" or line.startswith("["):
-                whole = _decode(line + file.rest(text), file.where, limits)
+                whole = decode_any(line + file.rest(text), file.where, limits)
                 for at, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
                     yield f"{file}, item {at}", item
                 return
             where = f"{file}, line {number}"
-            yield where, _decode(line, where, limits)
-
-
-def _decode(content: str, where: str, limits: Limits) -> Any:
-    """Decode JSON, and accept the NaN that Python writes for a data frame's missing values."""
-    if "NaN" in content or "Infinity" in content:
-        content = _STRING_OR_NAN.sub(lambda match: match[1] or "null", content)
-    return decode(content, object, where, limits)
+            yield where, decode_any(line, where, limits)
