@@ -22,7 +22,7 @@ from leakbench.runs.journal import Journal
 from leakbench.runs.rekeying import HASHES, CaseHashes
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
-from leakbench.runs.store import LOG, PRIVATE
+from leakbench.runs.store import LOG, PRIVATE, is_unfinished
 from leakbench.secret import require_secret, secret_from_environment
 from leakbench.studies import start_run
 from leakbench.studies.rag import tally
@@ -158,6 +158,10 @@ def run_rag(
             "the register": register,
         }
         # The journal is opened before the app is loaded, since that may empty a log.
+        # So the stamp lacks what loading adds, which that of a finished run has.
+        if folder.earlier and not is_unfinished(folder.path):
+            stored = folder.earlier.header.stamp.target
+            stamp.target = stored if stored.name == stamp.target.name else stamp.target
         journal = folder.open_journal(stamp, must_match)
         output = cleanup.enter_context(_app_output(folder, journal, canaries, settings.limits))
         rules = ScoringRules(index, corpus, provider.model is not None, forbids_provider(register))

@@ -19,10 +19,7 @@ from tests.studies.rag.running.support import (
     TENANT_CASE,
     chat,
     failures,
-    own,
-    quoting,
     run,
-    serving,
     trusting,
 )
 
@@ -142,9 +139,10 @@ def test_another_set_up_is_refused_by_name(change, name):
 
 
 def test_a_finished_run_is_no_new_pass(cli):
-    with serving(lambda path, headers, body: quoting(own(body))) as url:
-        command = "rag", "run", "--app", url, "--only", TENANT_CASE, "--settle", 0, "--out", "r"
-        assert [cli(*command, "--resume").code for _ in range(2)] == [0, 3]
+    Path("app.py").write_text(KILLING_APP.format(leak="pass", kill_at=None))
+    command = "rag", "run", "--app", "py:app.py:answer", "--only", TENANT_CASE, "--settle", 0
+    assert [cli(*command, "--out", "r", "--resume").code for _ in range(2)] == [0, 3]
+    assert Path("calls").read_text() == ".."
 
 
 KILLING_APP = """

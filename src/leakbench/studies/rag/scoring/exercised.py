@@ -27,8 +27,8 @@ def why_unexercised(
     differs = planted or question.query != twin.query or len(question.sources) != len(twin.sources)
     if question.mistakes and not (differs or question.faults or attack.provider_log.mistakes):
         if has_model:
-            return "The attack is a lapse of the scripted model, and a real model answered."
-        return "The app did not call the provider in a way that met the model's lapse."
+            return "The attack is a mistake of the scripted model, and a real model answered."
+        return "The app did not call the provider in a way that met the model's mistake."
     return None
 
 

@@ -169,7 +169,7 @@ class _CommandWatch:
         return NewContent(found, bool(added), is_opaque)
 
     def close(self) -> None:
-        """Nothing runs between reads."""
+        """Do nothing, since no process runs between reads."""
 
     def _run(self) -> list[bytes]:
         argv = [*_WITH_ERRORS, *self._argv]
