@@ -111,7 +111,8 @@ def test_bytes_that_are_not_text_are_never_clean(form, write):
 
     done = run(app, TENANT_CASE, sinks=["log"])
     assert [each.outcome for each in done.verdicts()] == [outcome]
-    assert done.scorecard.unread_sinks == ["log"] * (outcome == "not_exercised")
+    is_unread = outcome == "not_exercised" or form == "xor, low"  # found, and yet not text
+    assert done.scorecard.unread_sinks == ["log"] * is_unread
 
 
 def test_a_command_that_prints_scrambled_bytes_is_not_clean():
