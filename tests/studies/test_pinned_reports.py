@@ -50,7 +50,7 @@ def test_every_format_is_as_pinned(cli, kind):
     assert made == {each.name: each.read_text("utf-8") for each in (PINNED / kind).iterdir()}
 
 
-@pytest.mark.parametrize("kind", ["run", "survey", "hunt", "reid"])
+@pytest.mark.parametrize("kind", FOLDERS)
 def test_the_formats_agree_on_each_headline_figure(cli, kind):
     folder = Path(shutil.copytree(SAMPLES / FOLDERS[kind], kind))
     cli("report", folder)

@@ -64,23 +64,27 @@ def running_job() -> Iterator[Callable[[int, int], None] | None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(of_bytes: bool = False) -> Iterator[Callable[[int, int], None] | None]:
     """Show a bar on standard error, if that is a terminal, once the job has taken a while."""
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
+    from rich.progress import DownloadColumn, MofNCompleteColumn, Progress
 
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    columns = (
+        *Progress.get_default_columns(),
+        DownloadColumn() if of_bytes else MofNCompleteColumn(),
+    )
     bar = Progress(*columns, console=Console(stderr=True), transient=True)
-    task = bar.add_task("Cases")
+    task = bar.add_task("Downloading" if of_bytes else "Cases")
     started = time.monotonic()
     with ExitStack() as stack:
 
         def advance(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-            if not bar.live.is_started and time.monotonic() - started > _QUIET_SECONDS:
+            bar.update(task, completed=done, total=total or None)
+            is_due = of_bytes or time.monotonic() - started > _QUIET_SECONDS
+            if is_due and not bar.live.is_started:
                 stack.enter_context(bar)
 
         yield advance

@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Hand redacted notes to a model and judge what its replies give away."""
     from leakbench.api.gating import check_baseline
-    from leakbench.runs.plan import print_plan
+    from leakbench.runs.printing import print_plan
     from leakbench.studies.downstream.job import Pipeline, downstream, plan
 
     pipeline = Pipeline(redactor.target, model, max_tokens, prompt, redactor.calling(**vars(calls)))

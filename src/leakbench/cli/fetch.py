@@ -1,9 +1,12 @@
 """`leakbench fetch`"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from leakbench.cli import common
 
 
 def command(
@@ -17,9 +20,21 @@ def command(
     force: Annotated[bool, Option("--force", help="Download it even if it is there.")] = False,
 ) -> None:
     """Download a public corpus, and record its SHA-256."""
-    from leakbench.report.fetch import download_bar, print_fetched
+    from rich.filesize import decimal
+
+    from leakbench.report.console import say
     from leakbench.suites.fetch import fetch
 
-    with download_bar() as progress:
+    with common.progress_bar(of_bytes=True) as progress:
         fetched = fetch(corpus, folder, url=url, force=force, progress=progress)
-    print_fetched(fetched)
+    path = fetched.path
+    say(
+        "Downloaded " if fetched.downloaded else "Already there: ",
+        (str(path), "bold"),
+        f" ({decimal(path.stat().st_size)}). There is no need to unpack it.",
+    )
+    say(f"SHA-256 {fetched.sha256}, recorded in {path.name}.sha256")
+    say(
+        f"Next: leakbench inject {shlex.quote(str(path))} "
+        f"--profile {fetched.corpus.profile} --out suite.jsonl"
+    )

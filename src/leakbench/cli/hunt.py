@@ -25,7 +25,7 @@ def command(
     config: flags.ConfigFile = None,
 ) -> None:
     """Search for the smallest inputs that make a redactor leak."""
-    from leakbench.runs.plan import print_plan
+    from leakbench.runs.printing import print_plan
     from leakbench.studies.hunt.job import hunt, plan
 
     files = flags.InputFlags(encoding, config=config)

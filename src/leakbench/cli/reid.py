@@ -60,7 +60,7 @@ def command(
     from leakbench.config import load_config
     from leakbench.report.console import say
     from leakbench.runs.calling import Calling
-    from leakbench.runs.plan import print_plan
+    from leakbench.runs.printing import print_plan
     from leakbench.studies.reid import demo, job
     from leakbench.studies.reid.attacker import AttackOptions
     from leakbench.studies.reid.records import Floors

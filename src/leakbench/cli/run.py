@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Run a redactor on a suite and judge what it left behind."""
     from leakbench.api.gating import check_baseline
-    from leakbench.runs.plan import print_plan
+    from leakbench.runs.printing import print_plan
     from leakbench.studies.run import job
 
     target, settings = redactor.target, files.settings

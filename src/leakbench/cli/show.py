@@ -11,7 +11,7 @@ def command(
     run: flags.RunFolder,
     case: Annotated[
         str | None,
-        Argument(metavar="[CASE]", help="A case's id. Without it, every leak is listed."),
+        Argument(metavar="[CASE]", help="A case's id. Without it, every finding is listed."),
     ] = None,
     show_values: flags.ShowValues = False,
 ) -> None:
@@ -19,8 +19,4 @@ def command(
     from leakbench.runs.printing import show
     from leakbench.studies import open_study
 
-    study = open_study(run)
-    if hasattr(study, "show"):
-        study.show(case, show_values)
-    else:
-        show(study, case, show_values)
+    show(open_study(run), case, show_values)

@@ -28,7 +28,7 @@ def command(
     files: flags.InputFlags,
 ) -> None:
     """Count what a redactor detects in documents that have no labels."""
-    from leakbench.runs.plan import print_plan
+    from leakbench.runs.printing import print_plan
     from leakbench.studies.survey.job import plan, survey
 
     given = (

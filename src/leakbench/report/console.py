@@ -11,7 +11,6 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Rate
 from leakbench.report.text import interval, percent, visible
 
-VERDICT_STYLES = {"removed": "green", "partial": "yellow", "leaked": "red", "errored": "magenta"}
 _WIDEST = 80  # a longer cell pushes its own row aside, and not every row
 
 Styled = str | tuple[str, str]  # text, or text and its style

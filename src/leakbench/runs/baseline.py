@@ -82,7 +82,7 @@ class Entry(Record, forbid_unknown_fields=True):
     pseudonyms: dict[str, Outcome] | None = None
 
     def has_outcome(self, outcome: str) -> bool:
-        """Whether any check has this outcome, in any repeat or layer."""
+        """Return whether any check has this outcome, in any repeat or layer."""
         return any(outcome in counts(each, 1) for each in self.checks.values()) or any(
             layer.has_outcome(outcome) for layer in self.layers
         )

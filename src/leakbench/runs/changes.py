@@ -145,7 +145,7 @@ def _compare_pseudonyms(before: Entry, now: Observation) -> Iterator[Change]:
 
 
 def _compare_layers(before: Entry, now: Observation) -> Iterator[Change]:
-    """A later layer can hide an earlier one's loss, until the day that it is down."""
+    """Compare each layer, since a later one can hide an earlier one's loss until it is down."""
     if len(before.layers) != len(now.layers):
         sizes = f"{len(before.layers) + 1} -> {len(now.layers) + 1}"
         yield Change("restacked", before.id, f"layers: {sizes}")
@@ -175,7 +175,7 @@ def _compare_check(before: Outcome, now: Outcome, repeats: int) -> Kind | None:
 
 
 def _is_clearly_worse(old: dict[str, int], new: dict[str, int], rank: int) -> bool:
-    """Whether outcomes worse than `rank` now come too often for chance, by Fisher's exact test."""
+    """Return whether outcomes worse than `rank` now beat chance, by Fisher's exact test."""
     was, now = (sum(n for name, n in each.items() if RANKS[name] > rank) for each in (old, new))
     calls, repeats = sum(old.values()) + sum(new.values()), sum(new.values())
     ways = sum(

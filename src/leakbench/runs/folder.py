@@ -106,8 +106,8 @@ class RunFolder(RunWriter, Generic[StudyT]):
             if not is_unfinished(self.path) and not self.earlier.has_passed_over_errors:
                 raise _AlreadyFinishedError
             _warn(
-                f"Resuming with the outputs that were kept since {stamp.time}. If the redactor's "
-                "data files or its service have changed since then, start again with --force."
+                f"Resuming with the outputs that were kept since {stamp.time}. If a data file or a "
+                "service that they depend on has changed since then, start again with --force."
             )
         else:
             write_journal(self._staged, header)

@@ -16,7 +16,10 @@ _NEARLY_ALL = 0.9  # a fixed message shares a few words with the inputs by chanc
 
 
 class GateLimits(Struct, frozen=True):
-    """`min_recall` maps a type, or None for all of them, to the lowest recall that passes."""
+    """The floors on recall and the ceiling on over-redaction.
+
+    `min_recall` maps a type, or None for all of them, to the lowest recall that passes.
+    """
 
     min_recall: Floors = {}
     max_over_redaction: float | None = None
@@ -36,7 +39,7 @@ def check_floors(floors: Floors) -> None:
 
 
 def is_all_empty(card: Scorecard) -> bool:
-    """Whether every case that did not error gave nothing, or only white space."""
+    """Return whether every case that did not error gave nothing, or only white space."""
     return 0 < card.counts.empty_outputs == card.counts.cases - card.counts.errored_cases
 
 

@@ -1,10 +1,13 @@
-"""Printing a finished folder, with its text only where the user may see it."""
+"""Printing a dry run, or a finished folder with its text only where the user may see it."""
 
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
-from leakbench.report.console import say
+from leakbench.report.console import say, table
 from leakbench.report.terminal import print_case, print_document
+from leakbench.report.text import plural
+from leakbench.runs.executor import PlannedCalls
 from leakbench.runs.pages import document_of, reporting_on
 from leakbench.runs.store import PRIVATE_REPORT, REPORT
 from leakbench.runs.stored_cases import find_line
@@ -55,3 +58,18 @@ def print_pages(folder: Path) -> None:
     for title, page in ("Report to share", REPORT), ("Private report", PRIVATE_REPORT):
         if (folder / page).is_file():
             say(f"{title}: ", shlex.quote(str(folder / page)))
+
+
+def print_plan(plan: Iterable[PlannedCalls]) -> None:
+    say("A dry run: nothing was sent. The run would make these calls, and any retries:")
+    table(
+        (
+            [
+                each.name,
+                plural(each.calls, "call"),
+                f"to {each.host}" if each.host else "on this machine",
+            ]
+            for each in plan
+        ),
+        "lrl",
+    )

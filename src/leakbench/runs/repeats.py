@@ -22,7 +22,7 @@ def worst_repeat(judgements: Sequence[Judgement]) -> int:
 
 
 def combine(judgements: Sequence[Judgement]) -> Judgement:
-    """Each label gets its worst verdict, since one leak in five calls is a leak, and the counts."""
+    """Merge the repeats' judgements, giving each label its worst verdict and the counts."""
     if len(judgements) == 1:
         return judgements[0]
     verdicts = [each.verdict for each in judgements]
