@@ -49,13 +49,13 @@ def test_a_process_may_reply_up_to_the_limit(kind, capped):
     assert_outcomes(capped, PROCESSES[kind], {f"pad {MOST}": None, f"deep {DEEPEST + 1}": None})
 
 
-def test_a_reply_that_is_too_large_to_judge_costs_one_case(capped):
+def test_a_flood_of_punctuation_is_judged_within_the_caps(capped):
     Path("flood.py").write_text("redact = lambda text: '!?' * 10**7 if 'flood' in text else ''")
     result = capped(
         "run", suite_of("flood", "well"), "--target", "py:flood.py:redact", "--out", "a"
     )
-    assert result.code == 3, result.printed
-    assert [case.errored for case in leakbench.Run("a").verdicts()] == [True, False]
+    assert result.code == 0, result.printed
+    assert [case.errored for case in leakbench.Run("a").verdicts()] == [False, False]
 
 
 def drip():

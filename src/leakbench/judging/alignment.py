@@ -1,5 +1,6 @@
 """Full alignment: finding the letters and digits of the input that the output no longer has."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from functools import reduce
@@ -34,6 +35,8 @@ _SURROGATE_SLACK = 3  # the same, for a surrogate whose words are excused as cha
 _NO_CHANCE = 12  # letters; a shorter text can stand inside a surrogate or a hash
 REWRITTEN_SHARE = 0.3  # of the words outside identifiers, out of place and with others added
 _WINDOW = 50_000  # characters
+# Only the ends of a long run of ASCII punctuation and spaces bear on any word.
+_LONG_PUNCTUATION = re.compile(r"(#{100})#+(#{100})".replace("#", r"[\s!-/:-@\[-`{-~]"), re.ASCII)
 
 
 class Alignment(NamedTuple):
@@ -52,6 +55,8 @@ def is_flood(text: str, output: str) -> bool:
 
 def align(case: Case, output: str, types: frozenset[str]) -> Alignment:
     """Align a case with its output. `types` holds the keys of the suite's type names."""
+    if is_flood(case.text, output):
+        output = _LONG_PUNCTUATION.sub(r"\1\2", output)
     parts = (_align_window(case, window, types) for window in _windows(case.text, output))
     return reduce(_gone_from_both, parts)
 

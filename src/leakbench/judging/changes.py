@@ -7,6 +7,8 @@ from itertools import accumulate, count, pairwise
 from operator import add
 from typing import NamedTuple
 
+from rapidfuzz.distance import Postfix, Prefix
+
 from leakbench.judging.ranges import merge
 from leakbench.judging.subsequence import common_blocks
 from leakbench.model import Case, Range
@@ -41,9 +43,14 @@ def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Chan
         if len(own) == 1 and _is_one_run(text, old_at, old_end, own[0]):
             changes.append(Change(old_at, old_end, new_at, new_end))
         elif own or text[old_at:old_end] != output[new_at:new_end]:
-            shifted = [(start - old_at, end - old_at) for start, end in own]
-            for a, b, c, d in _diff(text[old_at:old_end], output[new_at:new_end], shifted):
-                changes.append(Change(a + old_at, b + old_at, c + new_at, d + new_at))
+            old, new = text[old_at:old_end], output[new_at:new_end]
+            first, last = (own[0][0], own[-1][1]) if own else (old_end, old_at)
+            head, tail = _equal_ends(old, new, first - old_at, old_end - last)
+            low, new_low = old_at + head, new_at + head
+            shifted = [(start - low, end - low) for start, end in own]
+            old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+            for a, b, c, d in _diff(old, new, shifted):
+                changes.append(Change(a + low, b + low, c + new_low, d + new_low))
 
     # Most stretches between labels are unchanged, and a search finds them faster than a diff.
     edges = [0, *(edge for span in labelled for edge in span), len(text)]
@@ -59,6 +66,17 @@ def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Chan
                 old_at, new_at, first = high, found + high - low, at
     add_region(len(text), len(output), labelled[first:])
     return changes
+
+
+def _equal_ends(old: str, new: str, most_head: int, most_tail: int) -> tuple[int, int]:
+    """Return how much two texts need no diff at each end. An equal piece is left on each side."""
+    head = min(Prefix.similarity(old, new), most_head)
+    tail = min(Postfix.similarity(old, new), most_tail, len(old) - head, len(new) - head)
+    last_space = old.find(" ", len(old) - tail)
+    if last_space >= 0:
+        last_space = old.find(" ", last_space + 2)
+    head = old.rfind(" ", 0, max(old.rfind(" ", 0, head) - 1, 0)) + 1
+    return head, len(old) - last_space if last_space >= 0 else 0
 
 
 def _is_one_run(text: str, start: int, end: int, label: Range) -> bool:

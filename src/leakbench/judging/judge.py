@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import Struct
 
 from leakbench.judging.alignment import Alignment, align, is_flood
-from leakbench.judging.changes import find_changes, replacement_texts
+from leakbench.judging.changes import Change, find_changes, replacement_texts
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.masked_text import masked_ranges, masked_replacements
 from leakbench.judging.masks import find_masks
@@ -50,6 +50,7 @@ class Judgement(Struct):
     labelled: list[Range] = []
     left: list[Range] = []
     find_replacements: Callable[[], list[str | None]] | None = None
+    changes: list[Change] = []  # the diff with the output, if one was needed
     has_only_plain_masks: bool = False  # true only if nothing else changed, and none is numbered
 
     @property
@@ -118,12 +119,13 @@ class Judge:
             judged = without_age_brackets(judged, text)
         quick = None
         if self._fast_paths and changes:
-            changes = changes if judged == output else find_changes(text, judged, labelled)
-            quick = align_replacements(case, judged, changes, self._types)
+            edited = changes if judged == output else find_changes(text, judged, labelled)
+            quick = align_replacements(case, judged, edited, self._types)
         alignment, new_text = quick or (align(case, judged, self._types), judged)
         if "plain-hash" not in allow:
             alignment = without_hashed_values(case, alignment, new_text)
         judgement = self._judgement(case, alignment, output, replacements)
+        judgement.changes = changes
         for each in judgement.verdict.identifiers if shifted else ():
             if each.verdict == "removed" and (each.start, each.end) in shifted:
                 each.reason = "policy"

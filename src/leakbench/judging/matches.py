@@ -58,7 +58,9 @@ class Index:
         self.excerpts: dict[str, list[Excerpt]] = defaultdict(list)
         self.dates: dict[Reading, list[Excerpt]] = defaultdict(list)
         self._short_dates: dict[Reading, list[Excerpt]] = defaultdict(list)
+        self._has_dates = False
         for label in labels:
+            self._has_dates |= label.is_date
             for excerpt_words, is_whole, forms in label.forms:
                 excerpt = Excerpt(label, excerpt_words, is_whole)
                 for form in forms:
@@ -85,10 +87,11 @@ class Index:
 
     def matches(self, runs: Iterable[list[Token]]) -> Iterator[Match]:
         phrases = Phrases(self.excerpts)
+        within: dict[str, list[str]] = {}
         for run in runs:
             keys = keys_of(run)
             in_dates: set[int] = set()
-            for date in find_dates(keys):
+            for date in find_dates(keys) if self._has_dates else ():
                 in_dates.update(range(date.start, date.end))
                 for reading in date.readings & self.dates.keys():
                     yield Match(run[date.start : date.end], self.dates[reading])
@@ -100,14 +103,17 @@ class Index:
                 yield Match(run[start:end], self.excerpts[phrase], start in in_dates)
             for word in run:
                 if not word.matched and len(word.key) >= _MIN_SUBWORD:
-                    for phrase in self._within(word, phrases):
+                    if word.text not in within:
+                        within[word.text] = list(self._within(word, phrases))
+                    for phrase in within[word.text]:
                         yield Match([word], self.excerpts[phrase])
-                    for reading in number_as_dates(word.key) & self.dates.keys():
+                    for reading in self.dates and number_as_dates(word.key) & self.dates.keys():
                         yield Match([word], self.dates[reading])
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
         """Yield values that run together with other text: `patientVale`, `ref0007731902`."""
-        for subword in () if looks_random(word.text) else SUBWORD.findall(word.text):
+        is_one_word = word.text.isascii() and word.text.isalpha() and word.text[1:].islower()
+        for subword in () if is_one_word or looks_random(word.text) else SUBWORD.findall(word.text):
             key = fold(subword)
             if len(key) + subword.istitle() >= _MIN_SUBWORD and key != word.key:
                 yield from {key} & self.excerpts.keys()

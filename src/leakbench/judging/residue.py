@@ -16,6 +16,7 @@ from leakbench.spelling.words import (
     find_words,
     fold,
     folded_set,
+    keys_in,
 )
 from leakbench.taxonomy import canonical_type, is_known_type, mask_names
 
@@ -31,6 +32,7 @@ _AFFIX = re.compile(
     rf"(?i)(?:(?<=[^\W\d]{{3}})|(?<=\w)(?![a-z]))(?:{_ENDINGS})(?![a-zäöü])|^(?:{_OPENINGS})"
 )
 _PART = regex.compile(r"[\p{L}\p{M}]+|\d+|[,;\n]")
+_LETTERS = re.compile(r"[a-z]+")
 _WEB = re.compile(
     r"""(?ix) ^\W*(?:(?:https?|ftp|mailto):/*)?(?:www\.)?
       | (?:\.(?:co|com|org|net|ac|gov|edu))?
@@ -58,13 +60,22 @@ def _is_code(type_name: str) -> bool:
     return not may_be_name(type_name) and canonical_type(type_name) not in _PHRASE_TYPES
 
 
+@lru_cache(maxsize=4096)
+def _is_place(kind: str) -> bool:
+    return kind in _PLACE_TYPES or not _PLACE_WORDS.isdisjoint(re.split(r"[\W_]", kind.lower()))
+
+
 def telling_words(text: str, start: int, end: int, type_name: str) -> list[Range]:
     """Return an identifier's words without those that identify nobody, unless it has no others.
 
     Those are honorifics, function words, and words that only name the kind of thing.
     """
-    words = _content_words(text, start, end, type_name)
-    generic = [(start + low, start + high) for low, high in _generic(text[start:end], type_name)]
+    return [(start + low, start + high) for low, high in _telling(text[start:end], type_name)]
+
+
+@lru_cache(maxsize=256)  # a case asks for each value several times
+def _telling(value: str, type_name: str) -> list[Range]:
+    words, generic = _content_words(value, type_name), _generic(value, type_name)
     return (subtract(words, merge(generic)) or words) if generic else words
 
 
@@ -81,7 +92,7 @@ def _generic(value: str, type_name: str) -> list[Range]:
         return [match.span() for match in _WEB.finditer(value)]
     if kind == "IBAN":
         return [(0, 2)] * value[:2].isalpha()
-    if kind in _PLACE_TYPES or not _PLACE_WORDS.isdisjoint(re.split(r"[\W_]", kind.lower())):
+    if _is_place(kind):
         return _place_words(value) + [match.span() for match in _AFFIX.finditer(value)]
     if prefix := kind not in _PHRASE_TYPES and _KEY_PREFIX.match(value):
         return [prefix.span()]
@@ -101,6 +112,8 @@ def _dialling_code(value: str) -> list[Range]:
 
 
 def _unit_words(value: str) -> list[Range]:
+    if value.isascii() and UNIT_WORDS.isdisjoint(_LETTERS.findall(value.lower())):
+        return []
     parts = list(_PART.finditer(value))
     if not any(part[0].isdigit() or part[0].lower() in NUMBER_WORDS for part in parts):
         return []
@@ -126,17 +139,16 @@ def _place_words(value: str) -> list[Range]:
     ]
 
 
-def _content_words(text: str, start: int, end: int, type_name: str) -> list[Range]:
-    words = find_words(text, start, end)
-    if _is_code(type_name) or _MAY_BE_IDLE.isdisjoint([fold(word[0]) for word in words]):
+def _content_words(value: str, type_name: str) -> list[Range]:
+    words = find_words(value)
+    if _is_code(type_name) or _MAY_BE_IDLE.isdisjoint(keys_in(value)):
         return [word.span() for word in words]
     is_name = may_be_name(type_name)
-    value = text[start:end]
     telling: list[Range] = []
     for word in words:
         spelled, key = word[0], fold(word[0])
-        before = text[word.start() - 1] if word.start() > start else " "
-        after = text[word.end()] if word.end() < end else " "
+        before = value[word.start() - 1] if word.start() else " "
+        after = value[word.end()] if word.end() < len(value) else " "
         is_last = word is words[-1]
         if key in HONORIFICS:
             idle = not telling and not is_last

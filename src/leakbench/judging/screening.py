@@ -218,7 +218,7 @@ def _new_clues(
     dates = _dates(keys if _is_all_new(edit) else in_digits(_keys(edit.written)))
     for key in digits:
         if len(key) >= SHARED_RUN and (readings := number_as_dates(key)):
-            dates.append(DateMatch(0, 0, readings))
+            dates.append(DateMatch(0, 0, frozenset(readings)))
     return clues, dates
 
 

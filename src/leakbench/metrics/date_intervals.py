@@ -10,7 +10,7 @@ from itertools import pairwise
 from leakbench.judging.labels import may_be_date
 from leakbench.metrics.mentions import Mention
 from leakbench.spelling.dates import UNKNOWN, find_short_dates, parse_date
-from leakbench.spelling.words import fold, has_digit, words_in
+from leakbench.spelling.words import has_digit, keys_in
 
 Readings = dict[str, date]  # by the order of day, month and year
 Move = tuple[date, date]  # a date and its replacement
@@ -23,9 +23,9 @@ _NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[-/. ]+(\d\d?)(?![\d:])|^(\d\d)(\d\d)\d
 
 def is_other_date(mention: Mention) -> bool:
     """Return whether a date was replaced by a different one. Both have a year, or neither."""
-    old = _original(mention)
-    new = _read(mention.new) if old and mention.new else {}
-    if not new or _has_year(old) != _has_year(new):
+    new = _read(mention.new) if mention.new and may_be_date(mention.type) else {}
+    old = _read(mention.old) if new else {}
+    if not old or _has_year(old) != _has_year(new):
         return False
     if len(set(old.values())) > 1 and len(set(new.values())) > 1:
         return any(old[order] != new[order] for order in old.keys() & new.keys())
@@ -110,7 +110,7 @@ def _read(text: str) -> Readings:
 
 def _days_without_year(text: str) -> list[date]:
     days = []
-    first = next(find_short_dates(list(map(fold, words_in(text)))), None)
+    first = next(find_short_dates(keys_in(text)), None)
     for year, month, day in sorted(first.readings) if first else ():
         if year == UNKNOWN:
             with suppress(ValueError):

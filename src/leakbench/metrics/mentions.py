@@ -10,10 +10,10 @@ from itertools import islice, pairwise
 from msgspec import Struct
 
 from leakbench.judging import Judgement
-from leakbench.judging.changes import find_changes
+from leakbench.judging.changes import Change, find_changes
 from leakbench.judging.labels import may_be_date
 from leakbench.model import Case, IdentifierVerdict, Range
-from leakbench.spelling.words import fold, squash, words_in
+from leakbench.spelling.words import keys_in, squash, words_in
 from leakbench.taxonomy import canonical_type, is_known_type, mask_names, type_key
 
 _TAG = re.compile(
@@ -61,7 +61,8 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
         mentions.append(Mention((start, end), kind, label.entity, value, old, new))
         verdicts.append(verdict)
     if output is not None and is_readable and None in replacements:
-        _divide_shared_stretches(case.text, output, judgement.labelled, mentions)
+        changes = judgement.changes or find_changes(case.text, output, judgement.labelled)
+        _divide_shared_stretches(case.text, output, changes, mentions)
     for mention, verdict in zip(mentions, verdicts, strict=True):
         if _is_unchanged(mention, verdict):
             mention.new = mention.old
@@ -70,7 +71,7 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
 
 def comparable(text: str, type_name: str) -> str:
     """Return a text without letter case or punctuation. A date keeps 1/11 apart from 11/1."""
-    return " ".join(map(fold, words_in(text))) if type_name in ("DATE", "DOB") else squash(text)
+    return " ".join(keys_in(text)) if type_name in ("DATE", "DOB") else squash(text)
 
 
 def _is_unchanged(mention: Mention, verdict: IdentifierVerdict) -> bool:
@@ -124,10 +125,10 @@ def _names_type(name: str, own_type: str) -> bool:
 
 
 def _divide_shared_stretches(
-    text: str, output: str, labelled: list[Range], mentions: list[Mention]
+    text: str, output: str, changes: list[Change], mentions: list[Mention]
 ) -> None:
     """Fill in the replacements of neighbours that ran together, as in `Ada Quill Leeds`."""
-    stretches = list(_shared_stretches(text, output, labelled, mentions))
+    stretches = list(_shared_stretches(text, output, changes, mentions))
     # The mentions that may have got each replacement of each value.
     places: dict[tuple[Hashable, str], set[Range]] = defaultdict(set)
     for each in mentions:
@@ -146,11 +147,11 @@ def _divide_shared_stretches(
 
 
 def _shared_stretches(
-    text: str, output: str, labelled: list[Range], mentions: list[Mention]
+    text: str, output: str, changes: list[Change], mentions: list[Mention]
 ) -> Iterator[tuple[list[Mention], str, list[str]]]:
     """Yield each run of undivided mentions, the output in its place, and the text between them."""
     starts = [each.span[0] for each in mentions]
-    for start, end, new_start, new_end in find_changes(text, output, labelled):
+    for start, end, new_start, new_end in changes:
         own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
         if all(each.new is not None for each in own):
             continue

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import chain, compress, count, pairwise
 from typing import NamedTuple
 
-from leakbench.spelling.words import WORD_LISTS, find_words, fold, folded_set
+from leakbench.spelling.words import WORD_LISTS, folded_set, keys_in
 from leakbench.taxonomy import bundled_table
 
 Reading = tuple[int, int, int]  # year within its century, month, day
@@ -16,17 +16,21 @@ UNKNOWN = -1  # the year or the day that a short date lacks
 
 _JOINERS = folded_set(WORD_LISTS["date_joiners"])
 _RUN = re.compile(r"[0-9]+|[^0-9]+")
-_ORDERS = ((0, 1, 2), (2, 1, 0), (2, 0, 1))  # where the year, month and day stand
+_MIXED = re.compile(r"[0-9](?:[^0-9 ]|(?<=[^0-9 ].))")  # a digit that touches a letter
+_DAYS = {spelled: day for day in range(1, 32) for spelled in (str(day), f"{day:02}")}
+_YEARS = {key: year % 100 for year in range(1700, 2200) for key in (str(year), str(year)[2:])}
+_FULL_YEAR = re.compile(r"(?=((?<!\d)(?:1[789]|2[01])\d\d|(?:1[789]|2[01])\d\d\b))")
 _STAMP = re.compile(r"\d{8}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}(?:\d{3})?)")  # as HL7 writes it
 _EPOCH = date(1970, 1, 1)
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
+_FEW_WORDS = 8
 _CENTURY_PIVOT = 69  # as POSIX reads a two-digit year
 
 
 class DateMatch(NamedTuple):
     start: int
     end: int
-    readings: set[Reading]
+    readings: frozenset[Reading]
 
 
 def parse_date(text: str) -> list[date]:
@@ -34,50 +38,61 @@ def parse_date(text: str) -> list[date]:
 
     The list is empty if the text has no full date. A two-digit year is from 1969 to 2068.
     """
-    keys = [fold(word[0]) for word in find_words(text)]
-    first = next(find_dates(keys), DateMatch(0, 0, set()))
-    spelled = " ".join(keys[first.start : first.end])
+    keys = keys_in(text)
+    if not (dates := find_dates(keys)):
+        return []
+    start, end, readings = dates[0]
+    written = {
+        int(year[2:]): int(year) for year in _FULL_YEAR.findall(" ".join(keys[start:end]))[::-1]
+    }
     days = []
-    for year, month, day in first.readings:
-        written = re.search(rf"(?<!\d)(1[789]|2[01]){year:02}|(1[789]|2[01]){year:02}\b", spelled)
-        century = int(written[0][:2]) if written else 19 if year >= _CENTURY_PIVOT else 20
+    for year, month, day in readings:
+        century = 1900 if year >= _CENTURY_PIVOT else 2000
         with suppress(ValueError):
-            days.append(date(100 * century + year, month, day))
+            days.append(date(written.get(year, century + year), month, day))
     return sorted(days)
 
 
-def find_dates(keys: Sequence[str]) -> Iterator[DateMatch]:
-    """Yield every full date among folded words, with the index range of its words."""
-    parts = _parts(keys)
-    for at, (index, part) in enumerate(parts):
-        if (len(part) == 8 and part.isdigit()) or (len(part) > 8 and _STAMP.fullmatch(part)):
-            readings = _read(part[:4], part[4:6], part[6:8])
-            if len(part) == 8:
-                readings |= _read(part[:2], part[2:4], part[4:])
-            last = index
-        elif at + 2 < len(parts) and parts[at + 2][1].isdigit():
-            last, third = parts[at + 2]
-            readings = _read(part, parts[at + 1][1], third)
+def find_dates(keys: Sequence[str]) -> Sequence[DateMatch]:
+    """Return every full date among folded words, with the index range of its words."""
+    return _recent_dates(tuple(keys)) if len(keys) <= _FEW_WORDS else _find_dates(keys)
+
+
+def _find_dates(keys: Sequence[str]) -> Sequence[DateMatch]:
+    parts, places = _parts(keys)
+    dates = []
+    for at in compress(count(), map(str.isdigit, parts)):  # each date ends in a number
+        last = parts[at]
+        if len(last) == 8 or (len(last) > 8 and _STAMP.fullmatch(last)):
+            first, readings = at, _read(last[:4], last[4:6], last[6:8])
+            if len(last) == 8:
+                readings |= _read(last[:2], last[2:4], last[4:])
+        elif (first := at - 2) >= 0:
+            readings = _read(parts[first], parts[at - 1], last)
         else:
             continue
         if readings:
-            yield DateMatch(index, last + 1, set(readings))
+            dates.append(DateMatch(places[first], places[at] + 1, frozenset(readings)))
+    return dates
+
+
+_recent_dates = lru_cache(maxsize=256)(_find_dates)  # a case asks for each date several times
 
 
 def find_short_dates(keys: Sequence[str]) -> Iterator[DateMatch]:
     """Yield each month that stands with only its year or its day: "May 2020", "4 March"."""
-    parts = _parts(keys)
-    for (index, left), (last, right) in pairwise(parts):
+    parts, places = _parts(keys)
+    for at, (left, right) in enumerate(pairwise(parts)):
         readings = set()
         for first, other in ((left, right), (right, left)) if left[0] < "a" or right < "a" else ():
-            month = day_or_month(first) or 0
-            is_plain = not first.isdigit() or len(first) == len(other) == 2
-            if 1 <= month <= 12 and len(other) == 4 and _is_year(other):
-                readings.add((int(other) % 100, month, UNKNOWN))
-            elif 1 <= month <= 12 and is_plain and 1 <= (day := _small_number(other) or 0) <= 31:
-                readings.add((UNKNOWN, month, day))
+            if not 1 <= (month := day_or_month(first) or 0) <= 12:
+                continue
+            if len(other) == 4 and other in _YEARS:
+                readings.add((_YEARS[other], month, UNKNOWN))
+            elif other in _DAYS and (not first.isdigit() or len(first) == len(other) == 2):
+                readings.add((UNKNOWN, month, _DAYS[other]))
         if readings:
-            yield DateMatch(index, last + 1, readings)
+            yield DateMatch(places[at], places[at + 1] + 1, frozenset(readings))
 
 
 def number_as_dates(key: str) -> set[Reading]:
@@ -85,7 +100,7 @@ def number_as_dates(key: str) -> set[Reading]:
     if not (key.isascii() and key.isdigit() and 6 <= len(key) <= 19):
         return set()
     if len(key) == 6:
-        return set(_read(key[:2], key[2:4], key[4:]))
+        return _read(key[:2], key[2:4], key[4:])
     seconds = int(key)
     while seconds >= 10**10:  # milliseconds and smaller units
         seconds //= 1000
@@ -102,7 +117,7 @@ def day_or_month(key: str) -> int | None:
     """Return the number behind "07", "7th" or "July"."""
     runs = [run for run in _RUN.findall(key) if run not in _JOINERS]
     if len(runs) == 1 and runs[0].isdecimal():
-        return _small_number(runs[0])
+        return int(runs[0]) if len(runs[0]) <= 2 else None
     return _months(in_date=False).get(key)
 
 
@@ -119,8 +134,12 @@ def _months(in_date: bool) -> dict[str, int]:
     }
 
 
-def _parts(keys: Sequence[str]) -> list[tuple[int, str]]:
-    return [(at, part) for at, key in enumerate(keys) for part in _split(key)]
+def _parts(keys: Sequence[str]) -> tuple[Sequence[str], Sequence[int]]:
+    """Return the runs of letters and of digits that may be parts of dates, and each one's word."""
+    if _JOINERS.isdisjoint(keys) and not _MIXED.search(" ".join(keys)):
+        return keys, range(len(keys))
+    split = list(map(_split, keys))
+    return list(chain.from_iterable(split)), [at for at, parts in enumerate(split) for _ in parts]
 
 
 @lru_cache(maxsize=4096)
@@ -130,21 +149,11 @@ def _split(key: str) -> list[str]:
     return [run for run in runs if run not in _JOINERS] if len(runs) <= 4 else [key]
 
 
-def _small_number(part: str) -> int | None:
-    return int(part) if len(part) <= 2 and part.isdecimal() else None
-
-
-def _is_year(part: str) -> bool:
-    return part.isdecimal() and (len(part) == 2 or (len(part) == 4 and "17" < part < "22"))
-
-
-@lru_cache(maxsize=4096)
-def _read(*parts: str) -> frozenset[Reading]:
+def _read(first: str, second: str, third: str) -> set[Reading]:
     readings = set()
-    for year_at, month_at, day_at in _ORDERS:
-        if _is_year(parts[year_at]) and 1 <= (day := _small_number(parts[day_at]) or 0) <= 31:
-            spelled = parts[month_at]
-            month = _small_number(spelled) if spelled.isdigit() else _months(True).get(spelled)
-            if month and month <= 12:
-                readings.add((int(parts[year_at]) % 100, month, day))
-    return frozenset(readings)
+    for year, month, day in (first, second, third), (third, second, first), (third, first, second):
+        if year in _YEARS and day in _DAYS:
+            number = _DAYS.get(month) or _months(True).get(month)
+            if number and number <= 12:
+                readings.add((_YEARS[year], number, _DAYS[day]))
+    return readings

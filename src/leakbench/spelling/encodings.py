@@ -1,6 +1,6 @@
 """Escapes and encodings, which hide nothing from a reader."""
 
-import base64
+import binascii
 import html
 import json
 import re
@@ -41,6 +41,9 @@ _PLAIN_WORD = re.compile(
 _SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
 _LAYERS = 3  # JSON inside JSON inside a URL
 _ENCODED_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/_-]{2,}+={0,2}")
+_HEX_BYTES = re.compile(r"(?:[0-9a-fA-F]{2})+")
+_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+_SEPARATORS = [re.compile(each) for each in (r"[_-]", r"\s", r"[/+_\s-]")]
 _MIN_UNMISTAKABLE = 8  # characters; fewer can be readable by chance
 
 
@@ -209,8 +212,8 @@ def _decodings(run: str) -> list[str]:
     whole = _decode("".join(run.split()))
     if whole is not None or run.isalnum():
         return [whole] if whole else []
-    for separator in r"[_-]", r"\s", r"[/+_\s-]":
-        pieces = re.split(separator, run)
+    for separator in _SEPARATORS:
+        pieces = separator.split(run)
         found = [text for piece in pieces if piece != run and (text := _decode(piece))]
         if found:
             return found
@@ -221,11 +224,12 @@ def _decode(run: str) -> str | None:
     unpadded = run.rstrip("=")
     if len(unpadded) < 3:
         return None
-    for decode in bytes.fromhex, lambda run: base64.urlsafe_b64decode(run + "=="):
-        try:
-            text: str = decode(unpadded).decode()
-        except ValueError:
-            continue
+    # Most runs are no encoding, and to test for that is much faster than to raise an error.
+    readings = [bytes.fromhex(unpadded)] if _HEX_BYTES.fullmatch(unpadded) else []
+    if len(unpadded) % 4 != 1:
+        readings.append(binascii.a2b_base64(unpadded.encode().translate(_URL_SAFE) + b"=="))
+    for data in readings:
+        text = data.decode(errors="surrogateescape")  # a surrogate is not printable
         if "".join(text.split()).isprintable():
             return text
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leakbench.spelling.encodings import may_have_escapes, unescape
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
-from leakbench.spelling.words import find_words, fold, squash
+from leakbench.spelling.words import keys_in, squash
 
 _OPENING = 3  # letters
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
@@ -15,8 +15,10 @@ def spellings(value: str) -> set[str]:
     """Return the squashed forms of a value: as it is, unescaped, in digits and respelled."""
     if value.isascii() and value.isalnum() and value.lower() not in NUMBER_WORDS:
         return {value.lower()}
-    keys = [fold(word[0]) for word in find_words(value)]
-    forms = {"".join(keys), "".join(in_digits(keys))}
+    keys = keys_in(value)
+    forms = {"".join(keys)}
+    if not NUMBER_WORDS.isdisjoint(keys):
+        forms.add("".join(in_digits(keys)))
     if not value.isascii():
         forms.add(squash(value.lower().translate(_UMLAUTS)))
     if may_have_escapes(value):

@@ -62,6 +62,13 @@ def words_in(text: str) -> list[str]:
     return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 
+def keys_in(text: str) -> list[str]:
+    """Return a text's folded words."""
+    if text.isascii():
+        return text.encode().translate(_LOWER_CASE_OR_SPACE).decode().split()
+    return list(map(fold, _WORD.findall(text)))
+
+
 def folded_words(text: str) -> tuple[list[str], list[int], Callable[[int], int]]:
     """Return a text's folded words, where they start, and a function that gives where one ends."""
     if not text.isascii():
@@ -113,8 +120,8 @@ def _ascii_letters(text: str) -> str:
 def squash(text: str) -> str:
     """Return the folded letters and digits of a text, without anything between them."""
     if text.isascii():
-        return _ascii_letters(text).lower()
-    return "".join([fold(word) for word in _WORD.findall(text)])
+        return text.encode().translate(_LOWER_CASE, _ASCII_SEPARATORS).decode()
+    return "".join(keys_in(text))
 
 
 def squash_each(texts: Sequence[str]) -> list[str]:
