@@ -15,7 +15,7 @@ _TIME = re.compile(r"(?:[ ,T]+\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\
 
 class _Date(NamedTuple):
     span: Range
-    readings: set[Reading]
+    readings: frozenset[Reading]
     is_full: bool
 
 
@@ -54,7 +54,7 @@ def _first_date(text: str, span: Range) -> _Date | None:
     """Return the first date in a range of a text, with the time of day that follows it."""
     words = find_words(text, *span)
     keys = [fold(word[0]) for word in words]
-    full = next(find_dates(keys), None)
+    full = next(iter(find_dates(keys)), None)
     date = full or next(find_short_dates(keys), None)
     if date is None:
         return None
