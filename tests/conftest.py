@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import shutil
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -61,6 +62,15 @@ def presidio():
     for module in ("presidio_analyzer", "en_core_web_sm"):
         if importlib.util.find_spec(module) is None:
             pytest.skip(f"{module} is not installed; run `make engines`")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (path := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

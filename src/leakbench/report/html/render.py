@@ -46,11 +46,8 @@ def as_html(page: Document, with_private: bool) -> list[bytes]:
         headlines = [*page.headlines, page.gate.headline]
         page = replace(page, headlines=headlines, sections=[*page.gate.sections, *page.sections])
     before, after = macros.sections(page.sections), macros.sections(page.closing)
-    style, script = _asset("page.css"), _asset("page.js")
-    policy = (
-        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
-    )
+    style, script = asset("page.css"), asset("page.js")
+    policy = content_security_policy(style, script)
     documents: list[str] = [
         macros.document(
             page, private, before, _explore(page.cases, private), after, style, script, policy
@@ -60,6 +57,14 @@ def as_html(page: Document, with_private: bool) -> list[bytes]:
     if page.withheld:
         documents = [page.withheld.sub("[withheld]", str(each)) for each in documents]
     return [each.encode() for each in documents]
+
+
+def content_security_policy(style: str, script: str) -> str:
+    """Return the policy of a page that has only this inline style and script."""
+    return (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
 
 
 def _explore(cases: CaseList, private: bool) -> _Explorer:
@@ -140,11 +145,12 @@ def _macros() -> Any:
         "form": lambda value: type(value).__name__,
     }
     shared = {"wording": SHARED, "meter": meter, "highlighted": highlighted, "markup": Markup}
-    return environment.from_string(_asset("page.html"), shared).module
+    return environment.from_string(asset("page.html"), shared).module
 
 
 @cache
-def _asset(name: str) -> Markup:
+def asset(name: str) -> Markup:
+    """Return the text of one of the page's files."""
     return Markup((files(__package__) / name).read_text(encoding="utf-8"))
 
 

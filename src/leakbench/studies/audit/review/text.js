@@ -1,0 +1,55 @@
+// Cuts a text into the ranges that can be selected. Every offset counts code points, as leakbench
+// does, and not the UTF-16 units of a JavaScript string.
+"use strict";
+
+const overlaps = (a, b) => a.start < b.end && b.start < a.end;
+const union = (a, b) => ({ start: Math.min(a.start, b.start), end: Math.max(a.end, b.end) });
+const slice = (text, { start, end }) => [...text].slice(start, end).join("");
+
+function segments(text, granularity) {
+  let end = 0;
+  return [...new Intl.Segmenter("en", { granularity }).segment(text)].map(({ segment }) => {
+    const start = end;
+    end += [...segment].length;
+    return { start, end, text: segment };
+  });
+}
+
+// A letter keeps its accents, and an emoji its parts.
+const characters = (text) => segments(text, "grapheme").filter((each) => each.text.trim());
+
+// An email address, a URL, a date or a number with dashes is one word. A possessive is left out.
+function words(text) {
+  const found = [];
+  let gap = " ";
+  for (const { start, end, text: segment } of segments(text, "word")) {
+    if (!/[\p{L}\p{N}\p{So}]/u.test(segment)) {
+      gap += segment;
+      continue;
+    }
+    const word = { start, end: /.['’]s$/iu.test(segment) ? end - 2 : end };
+    if (/^(?:[-./@_+]|:\/\/)$/.test(gap)) found.at(-1).end = word.end;
+    else found.push(/(?:^|[\s(])[+@]$/.test(gap) ? { ...word, start: start - 1 } : word);
+    gap = "";
+  }
+  return found;
+}
+
+// Takes in the other half of a bracket, so that "555) 0142" becomes "(555) 0142".
+function withBrackets(text, { start, end }) {
+  const letters = [...text], inside = slice(text, { start, end });
+  if (letters[start - 1] === "(" && /^[^(]*\)/.test(inside)) start -= 1;
+  if (letters[end] === ")" && /\([^)]*$/.test(inside)) end += 1;
+  return { start, end };
+}
+
+function isRightToLeft(text) {
+  const scripts = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/gu;
+  return (text.match(scripts)?.length ?? 0) * 2 > (text.match(/\p{L}/gu)?.length ?? 0);
+}
+
+// Shows a lone carriage return as a line end, and a character that reorders or hides text as a box.
+const displayed = (text) =>
+  text
+    .replace(/\r\n?|[\v\f\x85\u2028\u2029]/g, "\n")
+    .replace(/[\0-\x08\x0e-\x1f\x7f-\x9f\u202d\u202e]/g, "□");
