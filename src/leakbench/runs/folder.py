@@ -125,6 +125,10 @@ class RunFolder(RunWriter, Generic[StudyT]):
         self.result = self._study(self.path)
         return self.result
 
+    def finish_preparing(self) -> None:
+        """Put the private files in place, for a study whose result comes from a later step."""
+        self.publish(None, self._own, self._destination.force)
+
     def _earlier_journal(self) -> Journal | None:
         """Open that of an unfinished run, or make one from a finished run that is not to go."""
         force, retry_errors = self._destination.force, self._destination.retry_errors

@@ -57,6 +57,8 @@ class Study(ABC, Generic[CardT, VerdictT]):
     shareable_files: ClassVar[Mapping[str, str]] = {}
     synthetic_files: ClassVar[Mapping[str, str]] = {}
     private_files: ClassVar[Sequence[str]] = ()
+    # What an earlier step of the study wrote under private/. It stays when a result is replaced.
+    prepared_files: ClassVar[Sequence[str]] = ()
 
     has_gate: ClassVar[bool] = False  # whether it defines `gate_entries`
     has_limits: ClassVar[bool] = False  # whether it defines `check_limits`

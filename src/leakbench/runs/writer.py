@@ -74,10 +74,13 @@ class RunWriter:
         assert name in self._results, "so that --force can replace it"
         (self.draft / name).write_bytes(content)
 
-    def publish(self, scorecard: msgspec.Struct, own: OwnFiles, force: bool) -> None:
+    def publish(self, scorecard: msgspec.Struct | None, own: OwnFiles, force: bool) -> None:
         """Move the draft into place. Without `force`, only `own` files make way for it."""
         self._files.close()
-        (self.draft / SCORECARD).write_bytes(pretty_json(scorecard))
+        if scorecard is None:
+            (self.draft / VERDICTS).unlink()
+        else:
+            (self.draft / SCORECARD).write_bytes(pretty_json(scorecard))
         private = self.path / PRIVATE
         if is_unfinished(self.path):  # the journal must outlast a power cut until this is safe
             for file in filter(Path.is_file, self.draft.rglob("*")):
@@ -150,7 +153,7 @@ def check_free(path: Path, study: type[AnyStudy], force: bool) -> None:
     if folders := [name for name in present if (path / name).is_dir()]:
         raise LeakbenchError(f"{path / folders[0]} is a folder. Name another --out.")
     if not present and os.path.lexists(path / PRIVATE):
-        if (path / PRIVATE / CASES).exists():
+        if any((path / PRIVATE / name).exists() for name in (CASES, *study.prepared_files)):
             present = [PRIVATE]
         elif not all(map(_is_left_by_a_killed_start, (path / PRIVATE).iterdir())):
             raise LeakbenchError(

@@ -18,6 +18,7 @@ STUDIES = {
     "reid": "leakbench.studies.reid.study:Reidentification",
     "rag": "leakbench.studies.rag.study:RagRun",
     "gateway": "leakbench.studies.gateway.study:GatewayRun",
+    "audit": "leakbench.studies.audit.study:Audit",
 }
 
 

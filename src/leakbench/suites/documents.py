@@ -50,14 +50,8 @@ class TextSample(Struct, frozen=True):
         return self.total_rows - self.skipped.get("empty", 0) - self.skipped.get("repeated", 0)
 
 
-def pick_documents(path: Path, reading: Reading, *, rows: int | None, seed: int) -> TextSample:
-    """Pick `rows` distinct texts in one pass. Without `rows`, pick 500 or as many as there are.
-
-    The choice, the ids and the order depend only on the seed and the texts, which lose the space
-    around them and end their lines with LF. A smaller pick is the start of a larger one.
-    """
-    if rows is not None and rows < 1:
-        raise LeakbenchError(f"--rows must be above 0, not {rows}.")
+def open_documents(path: Path, reading: Reading) -> tuple[TextTable, str | None]:
+    """Return a corpus as a table, and the column that names its rows, if it has one."""
     if any(role not in ("id", "text") for role, _ in reading.fields):
         raise LeakbenchError("These documents have no labels, so --field names only id and text.")
     table = read_table(
@@ -67,7 +61,18 @@ def pick_documents(path: Path, reading: Reading, *, rows: int | None, seed: int)
         encoding=reading.encoding,
         limits=reading.limits,
     )
-    id_column = _id_column(table, reading)
+    return table, _id_column(table, reading)
+
+
+def pick_documents(path: Path, reading: Reading, *, rows: int | None, seed: int) -> TextSample:
+    """Pick `rows` distinct texts in one pass. Without `rows`, pick 500 or as many as there are.
+
+    The choice, the ids and the order depend only on the seed and the texts, which lose the space
+    around them and end their lines with LF. A smaller pick is the start of a larger one.
+    """
+    if rows is not None and rows < 1:
+        raise LeakbenchError(f"--rows must be above 0, not {rows}.")
+    table, id_column = open_documents(path, reading)
     sample = _Sampler(rows or DEFAULT_ROWS, seed)
     total = empty = 0
     for row in table:

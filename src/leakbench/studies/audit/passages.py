@@ -9,6 +9,7 @@ from msgspec import Struct
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Offset
 from leakbench.runs.store import PRIVATE, is_unfinished, read_record, read_records
+from leakbench.studies.audit.records import DrawnPassage
 
 PASSAGES, CONTEXT, SAMPLE, LABELS = "passages.jsonl", "context.jsonl", "sample.json", "labels"
 _REVIEWER = re.compile(r"\w[\w .@-]{0,63}")
@@ -41,6 +42,14 @@ class _Profile(Struct):
 
 def place_of(passage: Case) -> Place:
     return msgspec.convert(passage.meta, Place)
+
+
+def shown_passage(drawn: DrawnPassage, document: str) -> Case:
+    """Return a passage as its reviewer gets it, given the text of its document."""
+    offset = drawn.shown_start
+    place = Place(drawn.document, offset, drawn.start - offset, drawn.end - offset)
+    text = document[offset : drawn.shown_end]
+    return Case(id=drawn.id, text=text, meta=msgspec.to_builtins(place))
 
 
 def check_started(folder: Path) -> None:
