@@ -33,7 +33,8 @@ from leakbench.suites.labelled.document import LabelledDocument, has_items_with
 from leakbench.suites.labelled.i2b2 import read_i2b2
 from leakbench.suites.labelled.table import read_plain_table
 from leakbench.suites.reading import Reading, Remarks
-from leakbench.suites.records.reader import RECORDS, RecordReader
+from leakbench.suites.records.layout import RECORDS, Layout
+from leakbench.suites.records.reader import RecordReader
 from leakbench.suites.records.sources import table_records
 from leakbench.suites.tables.columns import NAMES
 from leakbench.suites.unread import check_format
@@ -63,7 +64,7 @@ class ForeignFormat:
     read: Callable[[Reading, Remarks], Iterator[LabelledDocument]]
     companions: Sequence[Path] = ()
     has_field: Callable[[str], bool] | None = None
-    records: RecordReader | None = None
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True)
@@ -180,17 +181,19 @@ def _head(file: File, reading: Reading) -> list[str]:
     return head
 
 
-def _as_format(reader: RecordReader) -> ForeignFormat:
-    return ForeignFormat(reader.name, reader.read, has_field=reader.has_field, records=reader)
+def _as_format(layout: Layout) -> ForeignFormat:
+    return ForeignFormat(
+        layout.name, RecordReader(layout).read, has_field=layout.has_field, layout=layout
+    )
 
 
 def _detect_table(path: Path, reading: Reading) -> ForeignFormat:
     """Tell a table whose cells hold lists of spans or tags from a plain one of values."""
-    reader = RecordReader(partial(table_records, path, reading), reading)
+    layout = Layout(partial(table_records, path, reading), reading)
     is_redacted = reading.is_output and reading.named("text") and not reading.named("labels")
-    if reader.has_lists or reader.redacted_paths or is_redacted:
-        return _as_format(reader)
-    return ForeignFormat(TABLE, partial(read_plain_table, path), has_field=reader.has_field)
+    if layout.has_lists or layout.redacted_paths or is_redacted:
+        return _as_format(layout)
+    return ForeignFormat(TABLE, partial(read_plain_table, path), has_field=layout.has_field)
 
 
 def _detect_many(files: list[File], reading: Reading) -> ForeignFormat | None:
@@ -206,9 +209,9 @@ def _detect_many(files: list[File], reading: Reading) -> ForeignFormat | None:
                 first[0][1].setdefault("id", part.file.name.name.partition(".json")[0])
             yield from chain(first, rest)
 
-    reader = RecordReader(records, reading)
-    is_read = reader.label_paths or reader.redacted_paths or reading.fields
-    return _as_format(reader) if is_read and "identifiers" not in reader.shape else None
+    layout = Layout(records, reading)
+    is_read = layout.label_paths or layout.redacted_paths or reading.fields
+    return _as_format(layout) if is_read and "identifiers" not in layout.shape else None
 
 
 def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | NativeFormat:
@@ -247,20 +250,20 @@ def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignForm
             return own
     elif not names or is_own or (names <= _CASE_FIELDS and not reading.fields):
         return _as_table(own, path, reading) if names and not is_own else own
-    reader = RecordReader(records, reading)
+    layout = Layout(records, reading)
     if reading.is_output:
         # Where some records have `text` in place of a redacted text, it is not the input.
-        is_redacted = reader.redacted_paths and ("text" not in names or reader.has_both_texts)
-        is_foreign = is_redacted or any(reader.has_field(path) for _, path in reading.fields)
-        is_own |= "id" in names and not has_other_spans and reader.label_paths <= {"spans"}
-        if not is_foreign and (is_own or not (reader.label_paths or reader.is_wrapped)):
+        is_redacted = layout.redacted_paths and ("text" not in names or layout.has_both_texts)
+        is_foreign = is_redacted or any(layout.has_field(path) for _, path in reading.fields)
+        is_own |= "id" in names and not has_other_spans and layout.label_paths <= {"spans"}
+        if not is_foreign and (is_own or not (layout.label_paths or layout.is_wrapped)):
             return own
-    elif not reading.fields and reader.name == RECORDS:
+    elif not reading.fields and layout.name == RECORDS:
         if names & {"keep", "synthetic", "twin"} and {"id", "text"} <= names:
             return own  # whose reader names the field that is misspelled
-        if reading.column and not reader.has_lists:
-            return _as_table(own, path, reading)
-    return _as_format(reader)
+        if not layout.has_lists and (reading.column or {"start", "end"} <= names):
+            return ForeignFormat(TABLE, partial(read_plain_table, path))
+    return _as_format(layout)
 
 
 def _as_table(own: NativeFormat, path: Path, reading: Reading) -> ForeignFormat | NativeFormat:

@@ -36,7 +36,7 @@ from leakbench.suites.labelled.document import LabelledDocument
 from leakbench.suites.offsets import advice, mending_unit
 from leakbench.suites.reading import Reading, Remarks, as_notes
 from leakbench.suites.records.fields import is_named
-from leakbench.suites.records.reader import RECORDS
+from leakbench.suites.records.layout import RECORDS
 from leakbench.suites.suite import Suite
 from leakbench.suites.system_outputs import NOT_IN_SUITE, spans_in, system_outputs, text_key
 
@@ -192,21 +192,21 @@ def _lines(file: Path | File, reading: Reading) -> Placed:
 
 def _is_redacted(found: ForeignFormat, suite: Suite) -> bool:
     """Return whether the texts beside a script's labels are redacted, as a changed one shows."""
-    if not found.records or found.name not in (LOOSE_PRODIGY, RECORDS):
+    if not found.layout or found.name not in (LOOSE_PRODIGY, RECORDS):
         return False
-    if any(is_named(path, "redacted") for path in found.records.redacted_paths):
+    if any(is_named(path, "redacted") for path in found.layout.redacted_paths):
         return False
     inputs = {text_key(case.text) for case in suite}
     return any(
         id in suite.ids and text is not None and text_key(text) not in inputs
-        for id, text in found.records.texts()
+        for id, text in found.layout.texts()
     )
 
 
 def _is_native_too(found: ForeignFormat | NativeFormat, path: Path) -> bool:
     """Return whether records are lines with an `id` and a `text`, whatever else they have."""
-    reader = found.records if isinstance(found, ForeignFormat) else None
-    if not reader or reader.is_wrapped or not {"id", "text"} <= reader.shape:
+    layout = found.layout if isinstance(found, ForeignFormat) else None
+    if not layout or layout.is_wrapped or not {"id", "text"} <= layout.shape:
         return False
     file, *others = list_files(path)
     return not others and file.start(64).lstrip(b"\xef\xbb\xbf \r\n").startswith(b'{"')

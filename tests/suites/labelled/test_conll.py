@@ -29,6 +29,8 @@ def lines(layout, tags=TAGS):
         lines("{tag}\t{word}"),
         lines("{word} {tag} NNP"),
         lines("{n} {word} {tag}"),
+        lines("doc7 1-{n} {word} {tag}"),
+        "word\ttag\n" + lines("{word}\t{tag}"),
     ],
 )
 def test_the_token_and_the_tags_are_found_in_any_column(content):
@@ -39,6 +41,16 @@ def test_the_token_and_the_tags_are_found_in_any_column(content):
 def test_a_token_with_a_space_stays_whole():
     (case,) = leakbench.load_suite(write("f", "in O\nNew York B-CITY\n5 000 O\nor O\nso O\n"))
     assert (case.text, read("f")) == ("in New York 5 000 or so", [[("CITY", "New York")]])
+
+
+def test_no_column_of_tags_is_lost():
+    assert read(write("f", "a\t_\tO\n\n" * 3000 + "Ada\tB-X\tB-Y\n"))[-1] == [
+        ("Y", "Ada"),
+        ("X", "Ada"),
+    ]
+    assert read(write("f", "Ada\tB-X|B-Y\nrang\tO\n")) == [[("X", "Ada"), ("Y", "Ada")]]
+    with pytest.raises(LeakbenchError, match="line 3"):
+        read(write("f", "1\tAda\tB-X\tO\n2\tor\tO\tO\n3\tBo\tb-X\tO\n4\trang\tO\tO\n"))
 
 
 def test_true_tags_beside_a_systems_are_never_joined():

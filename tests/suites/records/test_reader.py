@@ -55,6 +55,12 @@ RECORDS = {
         "entities": [{"name": TEXT[s:e], "type": t, "pos": [s, e]} for s, e, t in SPANS],
     },
     "quote-in-lower-case": {"text": TEXT, "spans": [PLAIN[0], PLAIN[1] | {"text": "lyme"}]},
+    "tags-in-tokens": {
+        "tokens": [{"text": w, "label": t} for w, t in zip(WORDS, TAGS, strict=True)]
+    },
+    "loose-tags": {"tokens": WORDS, "labels": ["b_NAME", "i_NAME", "0", "o", "b_CITY"]},
+    "by-annotator": {"text": TEXT, "annotations": [{"user": 1, "spans": [e]} for e in PLAIN]},
+    "mentions": {"text": TEXT, "entities": [{"type": t, "offsets": [[s, e]]} for s, e, t in SPANS]},
     "parallel": {
         "text": TEXT,
         "spans": {"start": [0, 29], "end": [19, 33], "label": ["NAME", "CITY"]},
@@ -91,6 +97,22 @@ def test_a_list_or_an_object_for_each_column():
     assert read(write("f", {"tokens": {"0": WORDS}, "tags": {"0": TAGS}})) == [LABELS]
 
 
+def test_records_under_their_ids_stay_apart():
+    keyed = {"a": {"text": TEXT, "spans": PLAIN}, "b": {"text": "Hi"}}
+    assert read(write("f", keyed)) == [LABELS, []]
+
+
+def test_predictions_never_stand_in_for_true_labels_nor_these_for_them():
+    rows = [{"text": TEXT, "spans": PLAIN}, {"text": TEXT + ".", "predictions": PLAIN}]
+    assert read(write_lines("f", rows)) == [LABELS, []]
+    assert leakbench.score("f", "f").scorecard.counts.leaked == 2
+
+
+def test_keep_labels_are_read():
+    (case,) = leakbench.load_suite(write("f", [{"text": TEXT, "ents": PLAIN, "keep": ["lives"]}]))
+    assert [(each.start, each.end) for each in case.keep] == [(20, 25)]
+
+
 def test_field_names_what_is_not_found(cli):
     marks = [{"from": s, "to": e, "what": t} for s, e, t in SPANS]
     write("f", [{"key": "k1", "a": {"b": TEXT, "c": "Some other words that are long"}, "m": marks}])
@@ -114,6 +136,13 @@ def test_field_names_what_is_not_found(cli):
     [
         ({"text": TEXT, "spans": PLAIN[:1], "more": PLAIN[1:]}, "--field labels=more"),
         ({"text": TEXT, "spans": [], "meta": {"x": [{"y": PLAIN}]}}, "`meta.x` seems to hold"),
+        ({"text": TEXT, "offsets": [[0, 9]]}, "--field labels=offsets"),
+        ({"text": TEXT, "span": PLAIN[0]}, "--field labels=span"),
+        ({"text": TEXT, "label": SPANS, "more": [["Lyme", "X"]]}, "--field labels=more"),
+        ({"text": TEXT, "label": ["Ada"]}, "nowhere in its text"),
+        ({"text": TEXT, "reply": {"text": TEXT[1:], "spans": PLAIN[:1]}}, "beside another text"),
+        ({"text": TEXT, "spans": [{"text": "in Lyme", "spans": [[3, 7, "X"]]}]}, "of their own"),
+        ({"text": TEXT, "spans": [{"start": "/p", "startOffset": 0, "endOffset": 9}]}, "HTML"),
         ({"text": TEXT, "names": ["Zephyrine"]}, "`names` seems to hold"),
         ({"tokens": WORDS, "ner_tags": ["O"] * 5, "second": TAGS}, "`second` seems to hold"),
         ({"tokens": WORDS, "ner_tags": [1, 2, 0, 0, 3]}, "numbers for tags"),
@@ -128,6 +157,7 @@ def test_field_names_what_is_not_found(cli):
         ({"text": TEXT, "spans": str(PLAIN)[:-9]}, "cut short"),
         ({"text": TEXT, "pii": {"NAME": ["Ada"]}}, "line 2, `pii`: a labelled value is nowhere"),
         ({"text": TEXT, "spans": [], "Zephyrine": [[0, 9, "X"]]}, "name withheld"),
+        ({"text": None, "summary": TEXT, "spans": PLAIN}, "--field text=NAME"),
         ({"spans": PLAIN}, "--field text=NAME"),
     ],
 )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from leakbench.errors import LeakbenchError
@@ -18,9 +18,15 @@ SENTENCE = "conll_sentence"  # in `meta`; such a document pairs by position, and
 _HEAD_LINES = 5000
 _NEW_DOCUMENT = "-DOCSTART-"
 _BARE_TAG = re.compile(r"[A-Z][A-Z_]+")
+_INDEX = re.compile(r"\d+(?:[-.]\d+)?")
+_STACKED = re.compile(r"\|(?=[BIESLU]-)")
 _NO_TAG = ("_", "-")
 _CHUNK = re.compile(r"O|[BI]-(?:NP|VP|PP|ADJP|ADVP|SBAR|PRT|CONJP|INTJ|LST|UCP|[NVP]C)")
-_COMMENT = re.compile(r"# ?[\w. ]+ = |#\t.*\t\[|# ?new(?:doc|par)")
+# A comment of CoNLL-U or GermEval, or a header.
+_COMMENT = re.compile(
+    r"# ?[\w. ]+ = |#\t.*\t\[|# ?new(?:doc|par)"
+    r"|(?i:words?|tokens?)\s(?:.*\s)?(?:[tT]ags?|[lL]abels?|ner)$"
+)
 _CONLL_U = re.compile(r"\d+([-.]\d+)?(?:\t[^\t]+){9}")
 _CONLL_U_TAG = re.compile(r"(?:^|\|)(?:(?i:name|ner?|entity)=)?([BIESLU]-[^|]+)")
 
@@ -31,6 +37,7 @@ class _Columns(NamedTuple):
     width: int
     token: int
     tags: list[int]
+    blank: list[int]  # so far, and so may hold tags further on
     has_spaced_types: bool
 
 
@@ -58,7 +65,13 @@ def read_conll(file: File, reading: Reading, remarks: Remarks) -> Iterator[Label
     """Yield each sentence as a document, with a space between its tokens."""
     columns = _find_columns(file, reading, remarks)
     for number, (line, document, rows) in enumerate(_sentences(file, reading, columns), 1):
-        words, *layers = zip(*rows, strict=True)
+        words, *columns_of_tags = zip(*rows, strict=True)
+        # Nested tags may share a cell, as in `B-ORG|B-LOC`.
+        layers = [
+            layer
+            for tags in columns_of_tags
+            for layer in zip_longest(*map(_STACKED.split, tags), fillvalue="O")
+        ]
         text = " ".join(words)
         starts = accumulate((len(word) + 1 for word in words), initial=0)
         ranges = [(start, end - 1) for start, end in pairwise(starts)]
@@ -74,35 +87,51 @@ def read_conll(file: File, reading: Reading, remarks: Remarks) -> Iterator[Label
 def _find_columns(file: File, reading: Reading, remarks: Remarks) -> _Columns:
     with file.text(reading.encoding) as text:
         rows, is_spaced = _rows([*islice(bounded_lines(text, file, reading.limits), _HEAD_LINES)])
-    widths = Counter(map(len, rows))
-    width = max([2, *(each for each in widths if each > 1)], key=lambda w: (widths[w], -w))
+    width = _width(rows)
     rows = [cells for cells in rows if len(cells) == width]
-    numbers = [int(cells[0]) if re.fullmatch("[0-9]{1,9}", cells[0]) else -9 for cells in rows]
-    steps = [after - before for before, after in pairwise(numbers) if after not in (0, 1)]
-    has_index = width > 2 and -9 not in numbers and 2 * steps.count(1) > len(steps)
     tags, last = _tag_columns(rows), width - 1
     if not tags or any(cells[last] == "O" for cells in rows):
         tags = sorted({*tags, last})
-    token = next((at for at in range(has_index, width) if at not in tags), 0)
+    others = [at for at in range(width) if at not in tags] or [0]
+    token = next((at for at in others if not _numbers_lines(rows, at)), others[0])
     tags = [at for at in tags if at != token] or [last]
+    blank = [at for at in others if at > token and all(cells[at] in _NO_TAG for cells in rows)]
+    has_index = token > others[0]
     used = [at for at in tags if any(cells[at] not in ("O", *_NO_TAG) for cells in rows)]
     if named := _named_columns(file, reading, "labels", width):
-        tags = named
+        tags, blank = named, []
     elif reading.is_output and len(tags) > 1 and not (has_index and used[:-1]):
         # A tagger writes its own tags after the true ones.
         remarks["columns of tags before the last, which are taken for the true ones"] += (
             len(tags) - 1
         )
-        tags = tags[-1:]
+        tags, blank = tags[-1:], []
     elif len(used) > 1 and (reading.is_output or _mostly_agree(rows, *used[-2:])):
         flags = " or ".join(f"--field labels={at + 1}" for at in used)
         raise LeakbenchError(
             f"{file} has several columns of tags, which may be the true ones and a system's. "
             f"Name each column to read: {flags}."
         )
-    return _Columns(
-        width, [*_named_columns(file, reading, "text", width), token][0], tags, is_spaced
-    )
+    token = next(iter(_named_columns(file, reading, "text", width)), token)
+    return _Columns(width, token, tags, blank, is_spaced)
+
+
+def _width(rows: list[list[str]]) -> int:
+    """Return how many cells a line has if its token has no space in it."""
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    usual = max([2, *widths], key=lambda width: (widths[width], -width))
+    # Names have spaces more often than other words. A filler column has one value in every line.
+    plain = max((len(cells) for cells in rows if cells[-1] == "O"), default=usual)
+    is_filled = len({cells[1] for cells in rows if len(cells) == usual}) == 1
+    return plain if 1 < plain < usual and not is_filled else usual
+
+
+def _numbers_lines(rows: list[list[str]], at: int) -> bool:
+    """Return whether a column holds each line's index, or the name of its document."""
+    column = [cells[at] for cells in rows]
+    repeats = sum(before == after for before, after in pairwise(column))
+    is_index = all(map(_INDEX.fullmatch, column)) and any(cell[-1] == "1" for cell in column)
+    return is_index or 2 * repeats > len(column)
 
 
 def _named_columns(file: File, reading: Reading, role: str, width: int) -> list[int]:
@@ -115,15 +144,18 @@ def _named_columns(file: File, reading: Reading, role: str, width: int) -> list[
 
 
 def _tag_columns(rows: list[list[str]]) -> list[int]:
-    """Return the columns that hold only tags, except those of noun phrases and the like."""
-    columns = [set(column) for column in zip(*rows, strict=False)]
-    return [
-        at
-        for at, cells in enumerate(columns)
-        if (tags := cells.difference(_NO_TAG))
-        and all(map(TAG.fullmatch, tags))
-        and (at == len(columns) - 1 or tags == {"O"} or not _are_chunks(tags))
-    ]
+    """Return the columns of tags, even with a broken one, except those of noun phrases."""
+    columns = [Counter(column) for column in zip(*rows, strict=False)]
+    found = []
+    for at, cells in enumerate(columns):
+        filled = cells.total() - sum(cells[each] for each in _NO_TAG)
+        tags = set(filter(TAG.fullmatch, cells))
+        plain = sum(cells[each] for each in tags)
+        bare = sum(cells[each] for each in cells if _BARE_TAG.fullmatch(each))
+        is_tags = 3 * plain > 2 * filled or (at and "O" in tags and plain + bare == filled)
+        if is_tags and (at == len(columns) - 1 or tags == {"O"} or not _are_chunks(tags)):
+            found.append(at)
+    return found
 
 
 def _are_chunks(tags: set[str]) -> bool:
@@ -171,7 +203,7 @@ def _sentences(
 
 
 def _token_and_tags(cells: list[str], columns: _Columns, has_tabs: bool) -> list[str] | None:
-    width, token, places, _ = columns
+    width, token, places, blank, _ = columns
     extra = len(cells) - width
     if len(cells) < 2 or (extra < 0 and (token or places[-1] != width - 1)):
         return None
@@ -184,6 +216,8 @@ def _token_and_tags(cells: list[str], columns: _Columns, has_tabs: bool) -> list
     tags = ["O" if tag in _NO_TAG else tag for tag in tags]
     if not all(TAG.fullmatch(tag) or _BARE_TAG.fullmatch(tag) for tag in tags):
         return None
+    later = [cells[at + extra] if extra >= 0 else "O" for at in blank]
+    tags += [tag if TAG.fullmatch(tag) else "O" for tag in later]
     # Without tabs, a line with cells to spare has a token with a space in it.
     return [" ".join(cells[token : token + 1 + max(extra, 0) * (not has_tabs)]), *tags]
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Identifier, Range
@@ -13,6 +13,7 @@ from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.document import label
 from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Remarks
+from leakbench.suites.tables.columns import NAMES, column_key
 from leakbench.taxonomy import canonical_type
 
 # How databases and data frames write an empty cell.
@@ -23,7 +24,8 @@ IF_RECORDS = (
     "--known COLUMN=TYPE` or `leakbench inject`."
 )
 
-_SHORTEST = 3  # characters; a shorter cell stands in a text by chance
+# In characters. A shorter cell stands in a text by chance, and a longer one is a copy of a part.
+_SHORTEST, _LONGEST = 3, 120
 
 
 class UnreadColumns:
@@ -34,25 +36,30 @@ class UnreadColumns:
         self._unlabelled: Counter[str] = Counter()
 
     def add(self, text: str, labels: list[Identifier], cells: Mapping[str, list[str]]) -> None:
+        longest, folded = min(_LONGEST, len(text.strip())), text.casefold()
         for name, values in cells.items():
-            values = [each for each in values if _SHORTEST <= len(each) < len(text.strip())]
+            if column_key(name).replace(".", " ").rpartition(" ")[2] in NAMES["describing_words"]:
+                continue
+            values = [each for each in values if _SHORTEST <= len(each) < longest]
             self._filled[name] += bool(values)
-            present = [each for each in values if each.casefold() in text.casefold()]
+            present = [each for each in values if each.casefold() in folded]
             self._unlabelled[name] += bool(present) and any(
                 not any(each.start < end and start < each.end for each in labels)
                 for spans in find_values(text, present).values()
                 for start, end in spans[:1]
             )
 
-    def check(self, source: str, read: Sequence[str], remarks: Remarks) -> None:
+    def check(
+        self, source: str, read: Sequence[str], remarks: Remarks, shown: Callable[[str], str] = str
+    ) -> None:
         """Refuse a column that holds values in half of its rows, given those that were `read`."""
-        for name, count in self._unlabelled.items():
+        for name, count in sorted(self._unlabelled.items()):
             if count and 2 * count >= self._filled[name]:
-                flags = " ".join(f"--field labels={shlex.quote(each)}" for each in read)
+                flags = " ".join(f"--field labels={shlex.quote(shown(each))}" for each in read)
                 raise LeakbenchError(
-                    f"{source}: `{name}` is not known to hold labels, but its value stands "
+                    f"{source}: `{shown(name)}` is not known to hold labels, but its value stands "
                     f"unlabelled in the text in {count:,} of {self._filled[name]:,} rows. To read "
-                    f"it too, use {flags} --field labels={shlex.quote(name)}. To leave it out, "
+                    f"it too, use {flags} --field labels={shlex.quote(shown(name))}. To leave it out, "
                     f"use {flags}."
                 )
         what = "cells of other columns that stand unlabelled in the text; --field labels reads them"

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from leakbench.suites.tables.columns import NAMES as COLUMN_NAMES
-from leakbench.taxonomy import bundled_table
+from leakbench.taxonomy import bundled_table, is_known_type
 
 Fields = dict[str, Any]  # by path, such as `info.id`
 Names = tuple[str, ...]
@@ -21,8 +21,10 @@ _MOST_LISTED = 30
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_.]{0,46}\d?")
 _LITERAL = re.compile(r"""\s*(?:\[\s*[-\d\[\]{('"TF]|\{\s*['"}])""")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-# NumPy prints an array with no commas, which Python would read as one long string.
-_ITEM = re.compile(rf"({_QUOTED}|[\d}}\]]|True|False)(\s+(?=['\"\d{{\[TF]))?")
+# NumPy prints an array with no commas, which Python would read as one long string, or as a call.
+_ITEM = re.compile(
+    rf"({_QUOTED}|[\d}}\]]|True|False)(\s+(?=['\"\d{{\[TF]))?|array(?=\()|,\s*dtype=[^)]*"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +52,7 @@ def flatten(record: dict[str, Any], whole: Names = (), prefix: str = "") -> Fiel
         path = f"{prefix}{name}"
         if isinstance(value, dict) and path.count(".") < _DEPTH:
             is_whole = key(str(name)) in whole or key(path) in whole
+            is_whole |= bool(whole) and {"start", "end"} < value.keys()  # a lone span
             if not is_whole or _wraps_labels(value):
                 fields |= flatten(value, whole, f"{path}.")
                 continue
@@ -100,7 +103,9 @@ def literal(value: Any) -> Any:
         suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
     ):
-        parsed = ast.literal_eval(_ITEM.sub(lambda m: m[1] + "," * bool(m[2]), value.strip()))
+        parsed = ast.literal_eval(
+            _ITEM.sub(lambda m: (m[1] or "") + "," * bool(m[2]), value.strip())
+        )
         return msgspec.json.decode(msgspec.json.encode(parsed))
     return value
 
@@ -110,7 +115,8 @@ def shown(path: str, record: Any) -> str:
     words = set(re.findall(r"\w+", path.lower()))
     texts = [each for each in record.values() if isinstance(each, str) and " " in each]
     prose = " ".join(each for each in texts if not _LITERAL.match(each)).lower()
-    words -= {*LABEL_NAMES, *RECORD["text"], *SPAN["type"], *SPAN["value"], "id", "name"}
+    words -= {*LABEL_NAMES, *RECORD["text"], *RECORD["likely_text"], *SPAN["type"], *SPAN["value"]}
+    words = {word for word in words if word != "id" and not is_known_type(word)}
     is_safe = _PLAIN_NAME.fullmatch(path) and words.isdisjoint(re.findall(r"\w+", prose))
     return path if is_safe else "(name withheld)"
 

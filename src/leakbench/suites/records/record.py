@@ -9,6 +9,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import UNPLACED, Identifier
 from leakbench.spelling.words import squash
 from leakbench.suites.jsonl import bad_input
+from leakbench.suites.labelled.document import has_items_with
 from leakbench.suites.labelled.tags import are_tags, split_tags, tagged_labels
 from leakbench.suites.labelled.values import BLANKS, labels_for
 from leakbench.suites.offsets import cuts_a_word
@@ -16,6 +17,7 @@ from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.records.fields import (
     LABEL_NAMES,
     RECORD,
+    Fields,
     Names,
     find,
     flatten,
@@ -32,6 +34,15 @@ from leakbench.suites.tables.columns import is_prose
 from leakbench.suites.tables.typed import cell_text
 
 _LONGEST_ID = 200
+_NOT_TEXT = (
+    *LABEL_NAMES,
+    *RECORD["id"],
+    *RECORD["redacted"],
+    *RECORD["likely_redacted"],
+    "targettext",
+)
+_OUTSIDE = frozenset(("O", "o", "0", ""))
+_LOOSE_TAG = re.compile("[BIESLU][-_].+", re.IGNORECASE)
 _TYPE_NUMBER = re.compile(r"^\[|(?:_\d+)?\]?$")  # as in `[FIRSTNAME_1]`
 
 
@@ -43,7 +54,9 @@ class Record:
             raise bad_input(where, 'this is not an object, such as {"text": ..., "spans": ...}.')
         self.where, self._reading = where, reading
         self.fields = flatten(value, LABEL_NAMES + keys(reading.named("labels")))
+        _lift_tags(self.fields)
         self._paths = tuple(self.fields)
+        self._values: dict[str, Any] = {}
         self.is_in_code_points = False  # as labels are that came from tokens
 
     def fault(self, cause: str) -> LeakbenchError:
@@ -51,6 +64,19 @@ class Record:
 
     def name(self, path: str) -> str:
         return shown(path, self.fields)
+
+    def value(self, path: str) -> Any:
+        """Return a field, or the list or object that it spells."""
+        if path not in self._values:
+            self._values[path] = literal(self.fields[path])
+        return self._values[path]
+
+    def is_rejected(self) -> bool:
+        return any(
+            self.fields[path] in ("reject", "ignore")
+            for path in self.strings(("answer",))
+            if "." not in path
+        )
 
     def strings(self, names: Names) -> list[str]:
         return [path for path in find(self._paths, names) if isinstance(self.fields[path], str)]
@@ -69,13 +95,14 @@ class Record:
         if named := keys(self._reading.named("text")):
             return next(iter(self.strings(named)), None)
         if sure := self.strings(keys(filter(None, [self._reading.column])) + RECORD["text"]):
-            return sure[0]
+            same = [p for p in sure if "." in p and p.endswith(sure[0][sure[0].rfind(".") :])]
+            return sure[0] if "." not in sure[0] or len(same) == 1 else None
         if self.words is not None:
             return None
         likely = self.strings(RECORD["likely_text"])
         if not likely and not self._reading.is_output:
             likely = [p for p, each in self.fields.items() if isinstance(each, str)]
-            likely = [p for p in likely if key(p) not in LABEL_NAMES + RECORD["id"]]
+            likely = [p for p in likely if key(p) not in _NOT_TEXT]
         if len(likely) > 1:
             likely = [path for path in likely if is_prose(self.fields[path])]
         return likely[0] if len(likely) == 1 else None
@@ -83,7 +110,7 @@ class Record:
     @cached_property
     def words(self) -> list[str] | None:
         for path in find(self._paths, keys(self._reading.named("text")) + RECORD["tokens"]):
-            if isinstance(tokens := literal(self.fields[path]), list) and (
+            if isinstance(tokens := self.value(path), list) and (
                 tokens or not is_named(path, "text")
             ):
                 return [cell_text(e.get("text") if isinstance(e, dict) else e) for e in tokens]
@@ -92,62 +119,94 @@ class Record:
     @cached_property
     def text(self) -> str | None:
         path = self.text_path
-        is_tokens = self.words is not None and path and literal(self.fields[path]) == self.words
+        is_tokens = self.words is not None and path and self.value(path) == self.words
         if path and not is_tokens:
             return str(self.fields[path])
         if self.words is None:
             return None
-        spaces = [literal(self.fields[each]) for each in find(self._paths, RECORD["spaces"])]
+        spaces = [self.value(each) for each in find(self._paths, RECORD["spaces"])]
         return joined(self.words, spaces[0] if spaces else None)
 
     @cached_property
-    def known_label_paths(self) -> list[str]:
-        """Return the least nested fields whose names say that they may hold labels."""
-        paths = find(self._paths, LABEL_NAMES)
-        paths = tuple(path for path in paths if not self._is_class(path))
-        return [path for path in paths if path.count(".") == paths[0].count(".")]
-
-    @cached_property
     def label_paths(self) -> list[str]:
-        if named := keys(self._reading.named("labels")):
-            return list(find(self._paths, named))
-        paths = self.known_label_paths
-        predicted = [path for path in paths if is_named(path, "predictions")]
-        others = [path for path in paths if path not in predicted]
-        if self._reading.is_output:
-            return predicted or [path for path in others if not is_named(path, "answers")]
-        return others or predicted
+        """Return the least nested fields whose names say that they hold labels."""
+        paths = [path for path in find(self._paths, LABEL_NAMES) if not self._is_class(path)]
+        paths = [path for path in paths if path.count(".") == paths[0].count(".")]
+        # Label Studio names a field after the user's own control.
+        regions = [path for path in self._paths if "." not in path and self._holds_regions(path)]
+        return [*dict.fromkeys(paths + regions)]
 
-    def _is_class(self, path: str) -> bool:
-        """Return whether a field says something of the whole text, as `"label": "spam"` does."""
-        value = literal(self.fields[path])
-        if not isinstance(value, str | list | dict):
-            return True
-        if not is_named(path, "classes") or isinstance(value, dict):
-            return False
+    def has_answers(self) -> bool:
+        return any(is_named(path, "answers") for path in self.label_paths)
+
+    def redacted_paths(self) -> list[str]:
+        if sure := self.strings(RECORD["redacted"]):
+            return sure
+        return [] if self.has_answers() else self.strings(RECORD["likely_redacted"])
+
+    def classes_in_text(self) -> list[str]:
+        """Return the fields that could name the text's class, but list parts of it."""
+        paths = find(self._paths, RECORD["classes"])
+        return [p for p in paths if self._is_class(p) and self._lists_values(self.value(p))]
+
+    def holds_lists(self, path: str) -> bool:
+        """Return whether a field has spans or tags, and not just values."""
+        value = self.value(path)
         if isinstance(value, str):
-            return bool(value) and value[0] not in "[{" and not are_tags(split_tags(value))
-        if self.words is not None or not value or are_tags(value):
-            return False
-        return all(isinstance(each, str) and each not in (self.text or "") for each in value)
+            is_cut_short = value.startswith(("[{", "[[", "[("))
+            return is_cut_short or (len(tags := split_tags(value)) > 1 and are_tags(tags))
+        if isinstance(value, list) and self.words is None:
+            return any(isinstance(each, list | dict) for each in value) or (
+                len(value) > 1 and are_tags(value)
+            )
+        return isinstance(value, list | dict)
 
     def stray_paths(self, spans: SpanReader) -> Iterator[str]:
-        """Yield the fields of unknown name that seem to hold labels."""
-        for path, value in self.fields.items():
-            if path in self.known_label_paths or path == self.text_path:
+        """Yield the fields of unknown name that seem to hold labels.
+
+        Less will do in a record that has no others, such as offsets with no type.
+        """
+        is_bare = not any(self.value(path) for path in self.label_paths)
+        for path in self._paths:
+            if path in self.label_paths or path == self.text_path:
+                continue
+            items = self.value(path)
+            if not isinstance(items, list | dict) or not items or items == self.words:
                 continue
             if any(part in RECORD["not_labels"] for part in key(path).split(".")):
                 continue
-            items = literal(value)
-            if not isinstance(items, list | dict) or not items or items == self.words:
-                continue
-            are_values = not self.known_label_paths and all(
-                isinstance(each, str) and each.strip() and each in (self.text or "")
-                for each in items
+            has_values = (
+                not self.label_paths and not self._is_class(path) and self._lists_values(items)
             )
-            is_tagged = are_tags(items) and set(items) != {"O"}
-            if are_values or is_tagged or spans.holds_spans(items, self.text or ""):
+            if (
+                has_values
+                or (are_tags(items) and set(items) != {"O"})
+                or spans.holds_spans(
+                    items, self.text or "", is_bare and not is_named(path, "ranges")
+                )
+            ):
                 yield path
+
+    def _holds_regions(self, path: str) -> bool:
+        return all(has_items_with(self.value(path), name) for name in ("labels", "start"))
+
+    def _lists_values(self, items: Any) -> bool:
+        text = self.text or ""
+        return isinstance(items, list) and any(
+            isinstance(each, str) and each.strip() and each in text for each in items
+        )
+
+    def _is_class(self, path: str) -> bool:
+        """Return whether a field says something of the whole text, as `"label": "spam"` does."""
+        value = self.value(path)
+        if not isinstance(value, str | list | dict):
+            return True
+        if not is_named(path, "classes") or isinstance(value, dict) or not value:
+            return False
+        if isinstance(value, str):
+            return value[0] not in "[{" and not are_tags(split_tags(value))
+        is_one_a_token = self.words is not None and len(value) == len(self.words)
+        return not is_one_a_token and not are_tags(value) and all(type(e) is str for e in value)
 
     def labels(self, paths: list[str], spans: SpanReader, remarks: Remarks) -> list[Identifier]:
         """Return the labels of these fields. Those that only say another's again are left out."""
@@ -163,7 +222,7 @@ class Record:
             if is_named(path, "restated") or key(path) == "privacymask":
                 for each in found:
                     each.type = _TYPE_NUMBER.sub("", each.type) or each.type
-            found = [each for each in found if each.type != "O"]
+                found = [each for each in found if each.type != "O"]
             placed += [each for each in found if each.start != UNPLACED or each.end != UNPLACED]
             values += [(path, each) for each in found if each.start == each.end == UNPLACED]
         text = self.text or ""
@@ -182,13 +241,16 @@ class Record:
         return placed + labels_for(text, wanted, remarks)
 
     def _read(self, path: str, spans: SpanReader) -> list[Identifier]:
-        value, text = literal(self.fields[path]), self.text or ""
+        value, text = self.value(path), self.text or ""
         if isinstance(value, str):
             if value.lstrip().startswith(("[", "{")):
                 raise FieldError("is neither JSON nor a Python list. It may have been cut short.")
             value = tags if are_tags(tags := split_tags(value)) else value
         if not value:
             return []
+        parent = path.rpartition(".")[0]
+        if parent and self.fields.get(f"{parent}.text", text) != text:
+            raise FieldError("stands beside another text. Name that with --field text=PATH.")
         if isinstance(value, list) and self._holds_tags(path, value):
             return self._tagged(value)
         kind = None if key(path).rpartition(".")[2] in LABEL_NAMES else path.rpartition(".")[2]
@@ -209,12 +271,20 @@ class Record:
             return self.words is not None or are_tags(items)
         is_one_a_token = self.words is not None and len(items) == len(self.words)
         are_words = all(isinstance(each, str) for each in items)
-        return is_one_a_token and are_words and ("O" in items or key(path).endswith("tags"))
+        return (
+            is_one_a_token
+            and are_words
+            and (
+                not _OUTSIDE.isdisjoint(items)
+                or key(path).endswith("tags")
+                or not self._lists_values(items)
+            )
+        )
 
     def _tagged(self, tags: list[Any]) -> list[Identifier]:
         text = self.text or ""
         words = text.split() if self.words is None else self.words
-        if not all(isinstance(tag, str) for tag in tags):
+        if not all(isinstance(tag, str) and (tag == "0" or not tag.isdigit()) for tag in tags):
             raise FieldError(
                 "has numbers for tags, and the file does not name them. Save the data set as "
                 "Parquet, which keeps their names, or write tags such as B-NAME."
@@ -222,7 +292,7 @@ class Record:
         if len(tags) != len(words):
             raise FieldError(f"has {len(tags):,} tags for {len(words):,} tokens. Give each one.")
         self.is_in_code_points = True
-        return tagged_labels(tags, token_ranges(words, text), text)
+        return tagged_labels(_respelled(tags), token_ranges(words, text), text)
 
     def _counts_tokens(self, path: str, labels: list[Identifier]) -> bool:
         """Return whether spans beside tokens count those, and not characters."""
@@ -239,3 +309,27 @@ class Record:
             each.value or each.start == each.end or cuts_a_word(text, each.start, each.end)
             for each in labels
         )
+
+
+def _lift_tags(fields: Fields) -> None:
+    """Give a field of their own to tags that stand inside the tokens, or under their name."""
+    for path in find(tuple(fields), ("tokens",)):
+        tokens = literal(fields[path])
+        if not isinstance(tokens, list) or not tokens:
+            continue
+        if len(tokens) > 1 and are_tags(tokens):
+            fields.setdefault("token_labels", fields.pop(path))
+        elif isinstance(tokens[0], dict):
+            for name in find(tuple(tokens[0]), ("label", "ner", "nertag", "tag")):
+                tags = [each.get(name) if isinstance(each, dict) else None for each in tokens]
+                if are_tags(tags):
+                    fields.setdefault("token_labels", tags)
+
+
+def _respelled(tags: list[str]) -> list[str]:
+    """Spell `o` as `O`, and `b_name` as `B-name` if all the tags have such a prefix."""
+    are_prefixed = all(tag in _OUTSIDE or _LOOSE_TAG.fullmatch(tag) for tag in tags)
+    return [
+        "O" if tag in _OUTSIDE else f"{tag[0].upper()}-{tag[2:]}" if are_prefixed else tag
+        for tag in tags
+    ]

@@ -83,11 +83,13 @@ def _inner_records(
     if own:
         return _transposed(value, own[0], labels)
     members = {name: _as_record(each) for name, each in value.items()}
-    is_list = any(key(name) in labels for name in members)
+    records = sum(_is_record(each, labels, texts) for each in members.values())
+    with_text = sum(isinstance(e, dict) and bool(find(tuple(e), texts)) for e in members.values())
+    is_keyed = records > 1 or (records and with_text > 1)
     if (
-        len(members) > 1
-        and not is_list
-        and all(_is_record(e, labels, texts) for e in members.values())
+        is_keyed
+        and not find(tuple(members), labels)
+        and all(type(e) is dict for e in members.values())
     ):
         return [{"id": name, **each} for name, each in members.items()]
     return [r for each in value.values() for r in _inner_records(each, labels, texts, depth + 1)]
@@ -131,7 +133,11 @@ def _is_record(value: Any, labels: tuple[str, ...], texts: tuple[str, ...]) -> b
         or _holds_lists(each)
         or isinstance(each, dict)
         or are_tags(_items(each))
-        or (isinstance(each, list) and find(paths, texts) and key(path) not in SPAN["type"])
+        or (
+            isinstance(each, list)
+            and find(paths, texts)
+            and (key(path) not in SPAN["type"] or find(paths, ("tokens",)))
+        )
         for path in find(paths, labels)
         for each in [literal(fields[path])]
     )

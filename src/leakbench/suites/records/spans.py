@@ -8,12 +8,22 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import UNPLACED, Identifier
 from leakbench.suites.labelled.document import label
 from leakbench.suites.reading import Reading
-from leakbench.suites.records.fields import SPAN, Fields, find, flatten, key, keys, listed, literal
+from leakbench.suites.records.fields import (
+    LABEL_NAMES,
+    SPAN,
+    Fields,
+    find,
+    flatten,
+    key,
+    keys,
+    listed,
+)
 from leakbench.suites.tables.typed import cell_text
 
 IN_BYTES = "in_bytes"  # in a label's `meta`, until the reader has seen it
 
 _DEPTH = 4
+_PARTS = (*LABEL_NAMES, *SPAN["range"], "positions", "result")
 _WHOLE = re.compile(r"\s*(-?\d{1,18})(?:\.0)?\s*")
 _TYPE_AND_VALUE = re.compile(r"([^:]{1,48}): (.+)", re.DOTALL)
 
@@ -33,31 +43,57 @@ class SpanReader:
         """Yield the labels in a field. `kind` is the type of those that name none."""
         if not isinstance(value, dict):
             for item in value if isinstance(value, list) else [value]:
-                if item is not None and item != "":
-                    yield self._item(item, record, text, kind)
+                if isinstance(item, dict):
+                    yield from self._with_parts(flatten(item), record, text, kind)
+                elif item is not None and item != "":
+                    yield _item(item, text, kind)
         elif self._paths(value, "start") or (
             self._paths(value, "value") and self._paths(value, "type")
         ):
-            for item in _rows(value):
-                yield self._item(item, record, text, kind)
+            yield from self.read(_rows(value), record, text, kind)
         else:
             for name, items in value.items():
                 yield from self._under(name, items, record, text)
 
-    def holds_spans(self, value: Any, text: str, depth: int = 0) -> bool:
-        """Return whether a field of unknown name holds something like labels, at any depth."""
-        value = literal(value)
+    def holds_spans(self, value: Any, text: str, untyped: bool = False, depth: int = 0) -> bool:
+        """Return whether a field holds labels at any depth, or with `untyped`, any offsets."""
         if depth > _DEPTH or not isinstance(value, list | dict):
             return False
         if isinstance(value, list):
-            if _offsets_at(value) is not None and any(isinstance(each, str) for each in value):
-                return depth > 0
-            return any(self.holds_spans(each, text, depth + 1) for each in value[:3])
-        quotes = [cell_text(value[path]) for path in self._paths(value, "value")]
-        is_placed = self._paths(value, "start") or any(each and each in text for each in quotes)
-        return bool(is_placed and self._paths(value, "type")) or any(
-            self.holds_spans(each, text, depth + 1) for each in value.values()
-        )
+            words = [each for each in value[:5] if isinstance(each, str)]
+            if depth and _offsets_at(value) is not None:
+                return bool(words) or (untyped and len(value) == 2)
+            if depth and len(value) == len(words) == 2:
+                return (words[0] in text) != (words[1] in text)
+            inner = value[:3]
+        else:
+            quotes = [cell_text(value[path]) for path in self._paths(value, "value")]
+            has_start = self._paths(value, "start") or self._paths(value, "range")
+            if self._paths(value, "type") and (has_start or any(e and e in text for e in quotes)):
+                return True
+            if untyped and has_start:
+                return True
+            inner = [*value.values()]
+        return any(self.holds_spans(each, text, untyped, depth + 1) for each in inner)
+
+    def _with_parts(
+        self, fields: Fields, record: Fields, text: str, kind: str | None
+    ) -> Iterator[Identifier]:
+        """Yield an object's label, or the labels in it: an annotator's, or an entity's mentions."""
+        parts = [
+            fields.pop(path)
+            for path in find(tuple(fields), _PARTS)
+            if isinstance(fields[path], list)
+            and all(isinstance(each, list | dict) for each in fields[path])
+        ]
+        if any(parts) and self._paths(fields, "value") and not self._paths(fields, "type"):
+            raise FieldError("has texts with labels of their own. Make each of them a record.")
+        has_own = self._paths(fields, "start") or (not any(parts) and self._paths(fields, "value"))
+        if has_own or not parts:
+            yield self._object(fields, record, kind)
+        names = [fields[path] for path in self._paths(fields, "type")]
+        for part in parts:
+            yield from self.read(part, record, text, _first(names[0]) if names else kind)
 
     def _paths(self, fields: Fields, role: str) -> tuple[str, ...]:
         return find(tuple(fields), self._names[role])
@@ -75,16 +111,6 @@ class SpanReader:
             each.value = each.value or (both[2] if both else None)
             yield each
 
-    def _item(self, item: Any, record: Fields, text: str, kind: str | None) -> Identifier:
-        if isinstance(item, dict):
-            return self._object(flatten(item), record, kind)
-        if isinstance(item, list):
-            return _tuple(item, text, kind)
-        value = cell_text(item)
-        if value not in text and (both := _TYPE_AND_VALUE.fullmatch(value)):
-            kind, value = both[1], both[2]
-        return label(UNPLACED, UNPLACED, kind, value)
-
     def _object(self, fields: Fields, record: Fields, kind: str | None) -> Identifier:
         paths = {role: next(iter(self._paths(fields, role)), "") for role in self._names}
         if paths["type"] == paths["value"]:
@@ -95,7 +121,8 @@ class SpanReader:
             fields.get(paths[role]) if paths[role] else None
             for role in ("start", "end", "length", "range", "type", "value", "score")
         )
-        name = next(iter(name), None) if isinstance(name, list) else name
+        if any(str(fields[path]).startswith("/") for path in self._paths(fields, "start")):
+            raise FieldError("has regions of HTML, whose offsets are not those of a plain text.")
         if isinstance(pair, list) and len(pair) == 2 and end is None:
             start, end = pair
         elif start is None and key(paths["end"]).endswith("range.end"):
@@ -106,15 +133,28 @@ class SpanReader:
             start = end = UNPLACED
         elif start is None or end is None:
             raise FieldError(
-                f"has a label with no start and end, and no value. {listed(fields, record)} Name "
+                f"has a label that lacks a start or an end. {listed(fields, record)} Name "
                 "them with --field start=NAME --field end=NAME, or --field value=NAME."
             )
-        found = label(_offset(start), _offset(end), cell_text(name) or kind, cell_text(value))
+        found = label(_offset(start), _offset(end), _first(name) or kind, cell_text(value))
         if "byterange" in key(paths["end"]):
             found.meta = {IN_BYTES: True}
         elif self._is_output and isinstance(score, float):
             found.meta = {"score": score}
         return found
+
+
+def _first(name: Any) -> str:
+    return cell_text(next(iter(name), None) if isinstance(name, list) else name)
+
+
+def _item(item: Any, text: str, kind: str | None) -> Identifier:
+    if isinstance(item, list):
+        return _tuple(item, text, kind)
+    value = cell_text(item)
+    if value not in text and (both := _TYPE_AND_VALUE.fullmatch(value)):
+        kind, value = both[1], both[2]
+    return label(UNPLACED, UNPLACED, kind, value)
 
 
 def _rows(value: dict[str, Any]) -> list[Any]:
