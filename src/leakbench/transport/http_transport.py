@@ -8,7 +8,7 @@ import httpx2
 
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
-from leakbench.transport.retry import RetryPolicy, retry_after_seconds
+from leakbench.transport.retry import RetryPolicy, retry_after_seconds, with_jitter
 from leakbench.transport.urls import proxy_for
 
 _DROPPED = (httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
@@ -34,7 +34,7 @@ class RetryingTransport(httpx2.AsyncHTTPTransport):
         self._retry = retry
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        for seconds in self._retry.backoff:
+        for seconds in map(with_jitter, self._retry.backoff):
             try:
                 response = await self._send_once(request)
             except _DROPPED:

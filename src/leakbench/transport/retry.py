@@ -1,5 +1,6 @@
 """Decides whether a failed HTTP request is sent again, and after how long."""
 
+import random
 import time
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 @dataclass(frozen=True)
 class RetryPolicy:
-    """Says which failures are retried. `backoff` has the seconds to wait before each retry.
+    """Says which failures are retried. `backoff` has the mean seconds before each retry.
 
     A refused connection is never retried, since every case would wait to learn the same thing.
     """
@@ -20,6 +21,11 @@ class RetryPolicy:
 
 NO_RETRY = RetryPolicy(backoff=())
 RETRY = RetryPolicy(backoff=(0.1, 0.2, 0.4), statuses={429, 502, 503, 504})
+
+
+def with_jitter(seconds: float) -> float:
+    """Return a random wait near `seconds`, so that workers that failed together retry apart."""
+    return seconds * random.SystemRandom().uniform(0.5, 1.5)
 
 
 def retry_after_seconds(header: str) -> float:
