@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 
 from leakbench.config import Limits
-from leakbench.targets.standalone.loading import LoadError
+from leakbench.targets.standalone.calling import LoadError
 from leakbench.targets.standalone.presidio import _add_recognizers
 from tests.limits.support import (
     CASE,

@@ -28,7 +28,7 @@ class HostedOptions(ProcessOptions, frozen=True):
 
 
 class Hosted(Target):
-    """Calls the function that `load(**arguments)` returns, in the module `standalone/LOADER.py`."""
+    """Calls the function that a loader, named in `standalone/host.py`, makes of `arguments`."""
 
     def __init__(
         self,

@@ -12,8 +12,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Output, TargetInfo
 from leakbench.targets.replies import read_function_reply
 from leakbench.targets.stamping import digest
-from leakbench.targets.standalone.calling import FunctionCaller
-from leakbench.targets.standalone.loading import LoadError
+from leakbench.targets.standalone.calling import FunctionCaller, LoadError
 from leakbench.targets.standalone.source_files import is_users, stamp_of, with_imports
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.errors import too_large

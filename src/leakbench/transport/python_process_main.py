@@ -1,13 +1,11 @@
 """Runs as the script of a `PythonProcess`. It needs only Python 3.9, and nothing installed."""
 
-import importlib
 import json
 import os
 import pickle
 import sys
-from collections.abc import Callable
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 _PACKAGE = "leakbench_standalone"
@@ -23,7 +21,7 @@ def main() -> None:
         number, _, message = line[:-1].lstrip(b" ").partition(b" ")
         if handler is None:
             how, *arguments = json.loads(message)
-            handler, reply = _LOADERS[how](*arguments), b"ready"
+            handler, reply = (_copy if how == "copy" else _new)(*arguments), b"ready"
         else:
             reply = handler(message)
         if os.getpid() != pid:  # the handler forked, and the child must not answer too
@@ -40,15 +38,16 @@ def _copy(pickled: str, *path: str) -> Any:
 def _new(file: str, name: str) -> Any:
     """Import a handler's class from its file, and return a new instance.
 
-    Neither folder may be on the path: its http.py or redacta.py would hide the real one.
+    The file is loaded as a package, to reach its neighbours. Neither its folder nor this one may
+    be on the path, where a module such as http.py would hide the real one.
     """
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
-    package = sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
-    package.__path__ = [str(Path(file).parent)]
-    return getattr(importlib.import_module(f"{_PACKAGE}.{Path(file).stem}"), name)()
+    folder = str(Path(file).parent)
+    spec: Any = spec_from_file_location(_PACKAGE, file, submodule_search_locations=[folder])
+    module = sys.modules[_PACKAGE] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return getattr(module, name)()
 
-
-_LOADERS: dict[str, Callable[..., Any]] = {"copy": _copy, "new": _new}
 
 if __name__ == "__main__":
     main()

@@ -15,7 +15,7 @@ from operator import attrgetter
 from typing import Any
 
 from . import function
-from .loading import Loaded, LoadError
+from .calling import Loaded, LoadError
 from .shapes import plain_value
 
 READY, FLUSH, FINISH = "ready", "flush", "finish"

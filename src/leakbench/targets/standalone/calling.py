@@ -1,4 +1,4 @@
-"""Calls a redacting function, sync or async, and writes its result as a line of JSON."""
+"""Calls a loaded function, sync or async, and writes its result as a line of JSON."""
 
 from __future__ import annotations
 
@@ -7,10 +7,27 @@ import inspect
 import json
 import traceback
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Any
 
-from .loading import LoadError
 from .shapes import ShapeError, output_fields, plain_value
+
+
+class LoadError(Exception):
+    """Raised when a redactor cannot be loaded. The message names the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Holds a loaded redactor, and what its own process knows of it for the stamp.
+
+    `batch` takes several texts, and gives what `function` would for each.
+    """
+
+    function: Callable[..., Any]
+    version: str | None
+    config: dict[str, Any] = field(default_factory=dict)
+    batch: Callable[[list[str]], list[Any]] | None = None
 
 
 class FunctionCaller:

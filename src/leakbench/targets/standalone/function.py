@@ -1,17 +1,19 @@
-"""Loads the user's own function from a module or a file."""
+"""Loads the user's own function from a module, a file or a plug-in."""
 
 from __future__ import annotations
 
 import hashlib
 import importlib
 import inspect
+import pkgutil
 import sys
 from importlib import metadata
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from .loading import Loaded, LoadError
+from .calling import Loaded, LoadError
 from .source_files import is_readable_file, is_users, stamp_of, with_imports
 
 
@@ -62,3 +64,8 @@ def _version(package: str) -> str | None:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return None
+
+
+def load_plugin(factory: str, version: str, rest: str, options: dict[str, Any]) -> Loaded:
+    """Load a function from the factory that an entry point names."""
+    return Loaded(pkgutil.resolve_name(factory)(rest, options), version)

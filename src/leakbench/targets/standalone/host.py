@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-import importlib
 import json
 import platform
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .calling import FunctionCaller
-from .loading import LoadError
+from . import app, engines, function, presidio
+from .calling import FunctionCaller, Loaded, LoadError
+
+_LOADERS: dict[str, Callable[..., Loaded]] = {
+    "app": app.load,
+    "datafog": engines.load_datafog,
+    "function": function.load,
+    "hf": engines.load_hf,
+    "plugin": function.load_plugin,
+    "presidio": presidio.load,
+    "redacta": engines.load_redacta,
+    "scrubadub": engines.load_scrubadub,
+}
 
 
 class Host:
@@ -29,7 +40,7 @@ class Host:
     def _load(self, loader: str, arguments: dict[str, Any]) -> dict[str, Any]:
         del sys.argv[1:]  # leakbench's own flags are not for the redactor
         try:
-            loaded = importlib.import_module(f".{loader}", __package__).load(**arguments)
+            loaded = _LOADERS[loader](**arguments)
             self._caller = FunctionCaller(loaded.function, loaded.batch)
         except BaseException as error:
             traceback.print_exc()

@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from .loading import Loaded, LoadError
+from .calling import Loaded, LoadError
 
 _OFFLINE_TLDEXTRACT = (5, 4)
 
