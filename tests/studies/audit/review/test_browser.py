@@ -64,7 +64,7 @@ def marked(page):
         ("⟦We wrote to דנה לוי on Monday⟧", [RIGHT] * 4 + [MORE], "דנה לוי"),
         ("a\r\n⟦b\r\n\r\nAda\r\nQuill\rc⟧", [RIGHT, "ArrowDown", MORE], "Ada\r\nQuill"),
         ("昨日⟦は山田太郎が来た⟧。", ["x", RIGHT, RIGHT, MORE, MORE, MORE], "山田太郎"),
-        ("私は東⟦京都に住む⟧", ["Home", "x", MORE], "京都"),
+        ("私は東⟦京都に住む⟧", ["x", "Home", MORE], "京都"),
         ("⟦\0\u202e\ufeff Ada⟧", [RIGHT], "Ada"),
         ("⟦Ada's dog⟧", [RIGHT], "Ada"),
         ("⟦<ada.q+x@mail.example.org>, hi⟧", [RIGHT], "ada.q+x@mail.example.org"),
@@ -109,10 +109,24 @@ def test_the_mouse_marks_retypes_extends_and_unmarks(visit):
     }
 
 
-def test_a_mark_that_starts_in_the_context_is_explained_and_not_made(visit):
-    page = press(visit(audit(PLAIN)), "Home", "Shift+ArrowLeft", "n")
-    assert "another passage" in page.text_content("#message") and marked(page) == ""
+def test_the_context_is_marked_only_as_part_of_what_reaches_the_passage(visit):
+    page = press(visit(audit(PLAIN)), "Home", LEFT, "n")
+    assert "only context" in page.text_content("#message") and marked(page) == ""
     assert "".join(page.locator("#text .dim").all_text_contents()) == "Then Eve  Reed today."
+    assert marked(press(page, MORE, "n")) == "Eve Marsh"
+    assert "not counted" in word(page, "Eve").get_attribute("data-label")
+
+
+@pytest.mark.parametrize("viewport", [PHONE, DESKTOP])
+def test_enter_scrolls_through_a_long_passage_before_it_finishes(visit, viewport):
+    folder = audit("⟦" + "line\n" * 49 + "Ada⟧" + "\nline" * 12)
+    page = press(visit(folder, viewport), "Enter")
+    assert labels(folder) == {}
+    for _ in range(8):
+        bottom = word(page, "Ada").bounding_box()["y"]
+        if press(page, "Enter") and labels(folder):
+            break
+    assert labels(folder) == {"p0": []} and 0 < bottom < viewport["height"]
 
 
 def test_a_selection_with_no_type_holds_the_passage_back(visit):

@@ -65,7 +65,7 @@ def test_a_file_cut_at_any_byte_opens_and_takes_more():
         assert labels(folder) == kept | {"p1": []}
 
 
-@pytest.mark.parametrize("span", [(0, 8), (17, 22), (5, 99), (8, 5), (5, 5), (8, 9)])
+@pytest.mark.parametrize("span", [(0, 5), (17, 22), (5, 99), (8, 5), (5, 5), (8, 9)])
 def test_a_mark_that_cannot_count_is_refused(folder, review, span):
     with pytest.raises(LeakbenchError, match="A mark must"):
         review.save(Change(0, [], [Mark(*span, "NAME")], done=True))

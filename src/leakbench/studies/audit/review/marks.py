@@ -131,8 +131,9 @@ def open_review(folder: Path, reviewer: str) -> Iterator[Review]:
 def _check_marks(passage: Case, marks: list[Mark]) -> None:
     place = place_of(passage)
     for mark in marks:
-        if not place.start <= mark.start < place.end:
-            raise LeakbenchError("A mark must start in the passage, and not in its context.")
+        # One that starts earlier is not counted, but shows that its last words are no useful text.
+        if mark.end <= place.start or mark.start >= place.end:
+            raise LeakbenchError("A mark must touch the highlighted text. The rest is only context.")
         if mark.end > len(passage.text) or not passage.text[mark.start : mark.end].strip():
             raise LeakbenchError("A mark must cover some of the text, and end within it.")
 

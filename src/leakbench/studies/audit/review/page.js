@@ -88,11 +88,8 @@ function show(newIndex) {
 
 function setByCharacter(value) {
   byCharacter = value;
-  const { text, start } = passages[index];
-  // A word that lies across the passage's start is two, since only its second part may count.
-  units = (byCharacter ? characters : words)(text).flatMap((unit) =>
-    unit.start < start && start < unit.end ? [{ ...unit, end: start }, { ...unit, start }] : unit);
-  if (cursor) select(units.findLast((unit) => unit.start <= selection().start));
+  units = (byCharacter ? characters : words)(passages[index].text);
+  if (cursor) select(units.find((unit) => overlaps(unit, selection())));
 }
 
 function select(range, extend = false) {
@@ -111,15 +108,15 @@ function stops() {
 function nearestOnNextLine(direction) {
   const box = ({ start }) => $("text").querySelector(`[data-start="${start}"]`)?.getClientRects()[0];
   const from = $("text").querySelector(".cursor").getClientRects()[0];
-  const distance = (to) => Math.round(Math.abs(to.y - from.y) / from.height) * 1e4 + Math.abs(to.x - from.x);
+  const lines = (to) => Math.round(Math.abs(to.y - from.y) / from.height);
+  const distance = (to) => lines(to) * 1e4 + Math.abs(to.left + to.right - from.left - from.right);
   return stops()
     .filter((stop) => (box(stop)?.y - from.y) * direction > from.height / 2)
     .sort((a, b) => distance(box(a)) - distance(box(b)))[0];
 }
 
 function move(key, extend) {
-  const { start, end } = passages[index];
-  const counted = stops().filter((stop) => start <= stop.start && stop.start < end);
+  const counted = stops().filter((stop) => overlaps(stop, passages[index]));
   const forward = $("passage").dir === "rtl" ? "ArrowLeft" : "ArrowRight";
   let to;
   if (key === "Home" || (!cursor && [forward, "ArrowDown"].includes(key))) to = counted[0];
@@ -139,12 +136,7 @@ async function change(newMarks) {
 
 async function mark(type) {
   if (!cursor) throw Error("Select some words first, with the arrow keys or the mouse.");
-  const { text, start, end } = passages[index];
-  const range = byCharacter ? selection() : withBrackets(text, selection());
-  if (range.start < start || range.start >= end) {
-    isExtended = false;
-    throw Error("That starts in the dim text, so it belongs to another passage. Leave all of it unmarked.");
-  }
+  const range = byCharacter ? selection() : withBrackets(passages[index].text, selection());
   await change([...marks().filter((each) => !overlaps(each, range)), { ...range, type }]);
   lastType = type;
   select(range);
@@ -167,8 +159,14 @@ async function undo() {
 }
 
 async function finish() {
-  if (isExtended) throw Error("The selected words have no type yet. Press a type's key, or Esc to leave them.");
+  if (isExtended && overlaps(selection(), passages[index])) {
+    throw Error("The selected words have no type yet. Press a type's key, or Esc to leave them.");
+  }
   const wasDone = decisions[index].done;
+  // In a long passage, Enter first scrolls through what has not been read.
+  const fold = Math.min($("controls").getBoundingClientRect().top, innerHeight);
+  const bottom = [...$("text").querySelectorAll(".counted")].at(-1).getBoundingClientRect().bottom;
+  if (!wasDone && bottom > fold) return scrollBy(0, Math.max(fold * 0.8, 40));
   await save(marks(), true);
   undoStack.push({ index });
   if (!wasDone) paces.push(Math.min((Date.now() - shownAt) / 1000, LONGEST_SECONDS));
@@ -236,7 +234,9 @@ function renderText() {
     const marked = marks().find((each) => overlaps(each, piece));
     span.dataset.start = piece.start;
     if (marked || units.some((unit) => overlaps(unit, piece))) span.dataset.word = "";
-    if (marked?.start === piece.start) span.dataset.label = labelOf(marked.type);
+    if (marked?.start === piece.start) {
+      span.dataset.label = marked.start < start ? "Starts earlier: not counted" : labelOf(marked.type);
+    }
     span.className = overlaps(piece, { start, end }) ? "counted" : "dim";
     if (marked) span.classList.add("marked");
     if (cursor && overlaps(selected, piece)) span.classList.add("selected");

@@ -48,8 +48,8 @@ function isRightToLeft(text) {
   return (text.match(scripts)?.length ?? 0) * 2 > (text.match(/\p{L}/gu)?.length ?? 0);
 }
 
-// Shows a lone carriage return as a line end, and a character that reorders or hides text as a box.
+// Shows each run of line ends as one, and a character that reorders or hides text as a box.
 const displayed = (text) =>
   text
-    .replace(/\r\n?|[\v\f\x85\u2028\u2029]/g, "\n")
+    .replace(/[\r\n\v\f\x85\u2028\u2029](?:\s*[\r\n])?/g, "\n")
     .replace(/[\0-\x08\x0e-\x1f\x7f-\x9f\u202d\u202e]/g, "□");
