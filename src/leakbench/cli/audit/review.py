@@ -22,6 +22,7 @@ def command(
 ) -> None:
     """Serve the page on which a person marks the sample's identifiers, until Ctrl-C."""
     from leakbench.report.console import say
+    from leakbench.report.text import listing
     from leakbench.studies.audit.review.marks import open_review
     from leakbench.studies.audit.review.server import ReviewServer
 
@@ -31,6 +32,8 @@ def command(
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             say(f"Reviewing as {reviewer}, with {review.done:,} of {total:,} passages done. Open:")
             say("  ", (server.url, "bold"))
+            if others := review.other_reviewers():
+                say(f"To go on with another's review, use --reviewer: {listing(others)}.")
             say("Each mark is saved as it is made. Ctrl-C stops the server.")
             server.serve_forever()
         say(f"Stopped with {review.done:,} of {total:,} passages done.")

@@ -38,6 +38,7 @@ class Context(Struct):
 
 class _Profile(Struct):
     profile: str | None = None
+    profile_types: list[str] = []
 
 
 def place_of(passage: Case) -> Place:
@@ -72,9 +73,10 @@ def read_passages(folder: Path) -> list[Case]:
     return list(read_records(folder, f"{PRIVATE}/{PASSAGES}", Case))
 
 
-def read_profile(folder: Path) -> str | None:
-    """Return the name of the profile that says what counts as an identifier, if one was chosen."""
-    return read_record(folder, f"{PRIVATE}/{SAMPLE}", _Profile).profile
+def read_profile(folder: Path) -> tuple[str | None, list[str]]:
+    """Return the name and types of the profile that says what counts, if one was chosen."""
+    record = read_record(folder, f"{PRIVATE}/{SAMPLE}", _Profile)
+    return record.profile, record.profile_types
 
 
 def wider_context(folder: Path, passage_id: str) -> tuple[str, str]:

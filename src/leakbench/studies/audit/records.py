@@ -65,6 +65,7 @@ class Sample(Struct, kw_only=True):
     stamp: Stamp
     corpus: CorpusSource
     profile: str | None
+    profile_types: list[str] = []
     design: Design
     errored_documents: int
     notes: list[str]

@@ -75,7 +75,8 @@ def start(
             raise LeakbenchError(f"{flag} must be {FEWEST} or more, not {number}.")
     if destination.out is not None and (earlier := _check_folder(corpus, destination)):
         return earlier
-    profile_name, sharing = _profile_name(profile), Sharing(require_secret())
+    profile_name, profile_types = _name_and_types(profile)
+    sharing = Sharing(require_secret())
     with start_run(Audit, destination) as folder:
         redacting = Redacting(redactor, settings, folder)
         suite = open_corpus(corpus, reading, needs_ids=redactor.outputs is not None)
@@ -108,6 +109,7 @@ def start(
             stamp=stamp,
             corpus=source,
             profile=profile_name,
+            profile_types=profile_types,
             design=design,
             errored_documents=errored,
             notes=[*suite.notes, *redacting.notes],
@@ -207,9 +209,10 @@ def _check_no_labels(folder: Path) -> None:
     )
 
 
-def _profile_name(profile: str | None) -> str | None:
+def _name_and_types(profile: str | None) -> tuple[str | None, list[str]]:
     if profile is None:
-        return None
+        return None, []
     from leakbench.synth.profile import load_profile
 
-    return load_profile(profile).name
+    loaded = load_profile(profile)
+    return loaded.name, list(loaded.types)

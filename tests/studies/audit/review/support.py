@@ -11,6 +11,7 @@ from pathlib import Path
 from leakbench.studies.audit.passages import labels_path, read_review
 from leakbench.studies.audit.review.marks import open_review
 from leakbench.studies.audit.review.server import ReviewServer
+from leakbench.synth.profile import load_profile
 
 
 def audit(*texts, profile=None, before="Earlier words. ", after=" Later words."):
@@ -25,7 +26,8 @@ def audit(*texts, profile=None, before="Earlier words. ", after=" Later words.")
         contexts.append({"id": f"p{number}", "before": before, "after": after})
     for name, rows in ("passages.jsonl", passages), ("context.jsonl", contexts):
         (private / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-    (private / "sample.json").write_text(json.dumps({"profile": profile}))
+    types = list(load_profile(profile).types) if profile else []
+    (private / "sample.json").write_text(json.dumps({"profile": profile, "profile_types": types}))
     return private.parent
 
 

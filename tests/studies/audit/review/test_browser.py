@@ -1,6 +1,8 @@
 """The review page in Chromium."""
 
+import json
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -70,6 +72,7 @@ def marked(page):
         ("⟦<ada.q+x@mail.example.org>, hi⟧", [RIGHT], "ada.q+x@mail.example.org"),
         ("⟦(555) 010-0142.⟧", [RIGHT, MORE], "(555) 010-0142"),
         ("⟦on +44 7700 900123⟧", [RIGHT, RIGHT, MORE, MORE], "+44 7700 900123"),
+        ("⟦($1,200.50 or 10%)⟧", [RIGHT, MORE, MORE], "$1,200.50 or 10%"),
         ("⟦MRN:48213 seen⟧", [RIGHT, RIGHT], "48213"),
         ("⟦with Tom⟧ Reed today", ["End", MORE], "Tom Reed"),
     ],
@@ -79,6 +82,21 @@ def test_the_keyboard_marks_exactly_the_value(visit, text, keys, value):
     folder = audit(text)
     press(visit(folder), *keys, "n", "Enter")
     assert labels(folder) == {"p0": [(value, "NAME")]}
+
+
+def test_a_review_by_keyboard_gives_the_result(cli, visit):
+    texts = ["😀 Write to ada@example.org today.", "قالت ليلى حداد 😀 إنها وصلت", "Nothing."]
+    rows = [json.dumps({"id": f"d{n}", "text": text}) for n, text in enumerate(texts)]
+    Path("notes.jsonl").write_text("\n".join(rows))
+    assert cli("audit", "start", "notes.jsonl", "--target", "patterns", "--out", "audit").code == 0
+    keys = [["End", LEFT, "e"], [LEFT, LEFT, "Shift+ArrowLeft", "n"], []]
+    page = visit(Path("audit"))
+    for _ in texts:
+        press(page, *keys[texts.index(page.text_content("#text"))])
+        assert cli("audit", "result", "audit").code == 2
+        press(page, "Enter")
+    assert cli("audit", "result", "audit").code == 0
+    assert json.loads(Path("audit/scorecard.json").read_text())["metrics"]["recall"]["value"] == 0.5
 
 
 def test_text_that_looks_like_html_stays_text(visit):
@@ -111,7 +129,7 @@ def test_the_mouse_marks_retypes_extends_and_unmarks(visit):
 
 def test_the_context_is_marked_only_as_part_of_what_reaches_the_passage(visit):
     page = press(visit(audit(PLAIN)), "Home", LEFT, "n")
-    assert "only context" in page.text_content("#message") and marked(page) == ""
+    assert "is context" in page.text_content("#message") and marked(page) == ""
     assert "".join(page.locator("#text .dim").all_text_contents()) == "Then Eve  Reed today."
     assert marked(press(page, MORE, "n")) == "Eve Marsh"
     assert "not counted" in word(page, "Eve").get_attribute("data-label")
@@ -179,7 +197,7 @@ def test_a_reload_and_a_kill_lose_nothing(visit):
         process.kill()
         process.wait()
         for keys in ["Home", "n"], ["Enter"]:
-            assert "not saved" in press(page, *keys).text_content("#message")
+            assert "server has stopped" in press(page, *keys).text_content("#message")
             assert (marked(page), page.text_content("#position")) == ("Tom", "Passage 2")
     assert labels(folder) == {"p0": [("Marsh", "NAME")]}
     with command(folder) as (_, url):

@@ -117,7 +117,10 @@ def test_a_port_in_use_is_refused(cli, folder, server):
 
 
 def test_stopping_the_command_says_how_far_the_review_is(folder):
+    with serving(folder, "first") as server:
+        ask(server, "/decisions", DONE)
     with command(folder) as (process, _):
+        assert "--reviewer: first." in process.stdout.readline()
         process.send_signal(signal.SIGTERM)
         assert "Stopped with 0 of 1 passages done." in process.stdout.read()
         assert process.wait() == 0

@@ -4,7 +4,6 @@ from string import ascii_lowercase, digits
 
 from msgspec import Struct
 
-from leakbench.synth.profile import BUNDLED, load_profile
 from leakbench.taxonomy import bundled_table
 
 _COMMAND_KEYS = "wxz"  # page.js uses them to widen, to select characters and to undo
@@ -25,12 +24,13 @@ class Guide(Struct):
     types: list[TypeButton]
 
 
-def guide_for(profile: str | None) -> Guide:
-    """Return the guide to a bundled profile. Any other profile, or none, gets the general one."""
+def guide_for(profile: str | None, types: list[str]) -> Guide:
+    """Return the guide to a profile and its types, or the general one if none was chosen."""
     table = bundled_table("guide", __package__)
-    entry = table["profiles"].get(profile, table["general"])
-    names = load_profile(profile).types if profile in BUNDLED else entry["types"]
-    return Guide(entry["title"], entry["rules"], _buttons([*names, _CATCH_ALL], table["types"]))
+    own = {"title": f"the profile {profile}", **table["own_profile"]}
+    entry = table["profiles"].get(profile, own) if profile else table["general"]
+    names = [*(types or table["general"]["types"]), _CATCH_ALL]
+    return Guide(entry["title"], entry["rules"], _buttons(names, table["types"]))
 
 
 def _buttons(names: list[str], known: dict[str, list[str]]) -> list[TypeButton]:

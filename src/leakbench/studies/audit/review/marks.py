@@ -69,6 +69,10 @@ class Review:
     def done(self) -> int:
         return sum(each.done for each in self.decisions)
 
+    def other_reviewers(self) -> list[str]:
+        paths = self._labels.parent.glob("*.jsonl")
+        return sorted(path.stem for path in paths if path != self._labels)
+
     def passage(self, index: int) -> Case:
         if not 0 <= index < len(self.passages):
             raise LeakbenchError("The sample has no such passage.")
@@ -133,7 +137,7 @@ def _check_marks(passage: Case, marks: list[Mark]) -> None:
     for mark in marks:
         # One that starts earlier is not counted, but shows that its last words are no useful text.
         if mark.end <= place.start or mark.start >= place.end:
-            raise LeakbenchError("A mark must touch the highlighted text. The rest is only context.")
+            raise LeakbenchError("A mark must touch the highlighted text. The rest is context.")
         if mark.end > len(passage.text) or not passage.text[mark.start : mark.end].strip():
             raise LeakbenchError("A mark must cover some of the text, and end within it.")
 

@@ -32,7 +32,7 @@ async function request(path, body) {
   const options = body && { method: "POST", body: JSON.stringify(body) };
   const reply = await fetch(address, options).catch(() => null);
   if (!reply || reply.status === 403) {
-    throw Error("That was not saved, because the server has stopped. Every mark on the page is saved. " +
+    throw Error("That did not work, because the server has stopped. Every mark on the page is saved. " +
       "Run leakbench audit review again, and open the address that it prints.");
   }
   if (reply.status === 409) {
@@ -313,7 +313,7 @@ act(async () => {
   for (const { type, label, key } of types) {
     const button = element("button", ` ${label}`);
     button.prepend(element("kbd", key.toUpperCase()));
-    button.dataset.type = type;
+    button.dataset.type = button.title = type;
     $("types").append(button);
   }
   const reloadedAt = parseInt(location.hash.slice(1));

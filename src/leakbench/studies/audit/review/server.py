@@ -27,7 +27,7 @@ class ReviewServer(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, review: Review, port: int = 0) -> None:
-        self.review, self.guide = review, guide_for(read_profile(review.folder))
+        self.review, self.guide = review, guide_for(*read_profile(review.folder))
         self.page, self.policy = _page()
         self.token = secrets.token_urlsafe(24)
         try:

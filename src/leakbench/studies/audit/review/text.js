@@ -24,12 +24,13 @@ function words(text) {
   let gap = " ";
   for (const { start, end, text: segment } of segments(text, "word")) {
     if (!/[\p{L}\p{N}\p{So}]/u.test(segment)) {
+      if (segment === "%" && !gap) found.at(-1).end = end;
       gap += segment;
       continue;
     }
     const word = { start, end: /.['’]s$/iu.test(segment) ? end - 2 : end };
     if (/^(?:[-./@_+]|:\/\/)$/.test(gap)) found.at(-1).end = word.end;
-    else found.push(/(?:^|[\s(])[+@]$/.test(gap) ? { ...word, start: start - 1 } : word);
+    else found.push(/[\s(][+@\p{Sc}]$/u.test(gap) ? { ...word, start: start - 1 } : word);
     gap = "";
   }
   return found;
