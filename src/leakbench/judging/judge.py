@@ -31,6 +31,7 @@ from leakbench.model import (
     Reason,
     Verdict,
 )
+from leakbench.spelling.encodings import reveal
 from leakbench.spelling.words import has_digit, has_letters, trim_to_words
 from leakbench.taxonomy import type_key
 
@@ -123,6 +124,9 @@ class Judge:
             quick = align_replacements(case, judged, edited, self._types)
         alignment, new_text = quick or (align(case, judged, self._types), judged)
         if "plain-hash" not in allow:
+            # A hash may be escaped or encoded again. The fast path takes no such output.
+            if not (quick or is_flood(text, judged)) and (plain := reveal(judged, text)) != judged:
+                new_text += "\n" + plain
             alignment = without_hashed_values(case, alignment, new_text)
         judgement = self._judgement(case, alignment, output, replacements)
         judgement.changes = changes

@@ -10,7 +10,7 @@ from leakbench.judging.ranges import overlap
 from leakbench.judging.residue import may_be_name, telling_words
 from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Case, Range
-from leakbench.spelling.dates import DateMatch, find_dates
+from leakbench.spelling.dates import DateMatch, find_dates, find_epochs
 from leakbench.spelling.encodings import misread_forms
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
@@ -64,6 +64,8 @@ class Label:
         if not may_be_date(self.type or ""):
             return []
         keys = keys_of(self.words)
+        if len(keys) == 1 and len(keys[0]) > 8 and self.kind in ("DATE", "DOB"):
+            return list(find_dates(keys)) or list(find_epochs(keys))
         spoken = () if NUMBER_WORDS.isdisjoint(keys) else find_dates(in_digits(keys))
         return list(find_dates(keys)) or [DateMatch(0, len(keys), each.readings) for each in spoken]
 

@@ -6,7 +6,7 @@ from operator import add
 
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, replace_ranges, uncovered
-from leakbench.judging.residue import may_be_name, telling_words
+from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
 from leakbench.model import Case
 from leakbench.spelling.dates import day_or_month
 from leakbench.spelling.hashes import looks_random
@@ -27,6 +27,7 @@ _COUNTED = re.compile(
     )""",
     re.VERBOSE,
 )
+_BEFORE_NUMBER_SIGN = re.compile(r"\b([A-Z][A-Z_]{2,30})#(?=[0-9]{1,2}\b)")
 _BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(_[A-Z])?(?![A-Za-z])")
 _UNSPACED_NAME = re.compile(
     rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+(?=[ _\d-]*[{_CLOSERS}])"
@@ -62,20 +63,28 @@ class Placeholders:
         which are then judged like a surrogate's, and loses its counter.
         """
         output = _CIPHERTEXT.sub(_without_chance_words, output)
+        if "#" in output:  # in DATE#2 it is no mask
+            output = _BEFORE_NUMBER_SIGN.sub(
+                lambda tag: tag[1] + ("_" if self._is_type(tag[1]) else "#"), output
+            )
         masks = find_masks(output, self._case.text, self._types, self.is_value)
         masks = [mask for mask in masks if output[mask[0]] not in "Xx"]
         output = replace_ranges(output, masks, [MASK * (end - start) for start, end in masks])
         counted = list(_COUNTED.finditer(output))
-        plain = [self._without_counter(match, len(masks) + len(counted)) for match in counted]
+        numbered = {(match[3], match[4]) for match in counted}
+        count = len(masks) + len(counted)
+        plain = [self._without_counter(match, count, numbered) for match in counted]
         output = replace_ranges(output, [match.span() for match in counted], plain)
         output = _BARE_NAME.sub(self._without_name, output)
         return output if output.isascii() else _UNSPACED_NAME.sub(self._without_unspaced, output)
 
-    def _without_counter(self, match: re.Match[str], placeholders: int) -> str:
+    def _without_counter(
+        self, match: re.Match[str], placeholders: int, numbered: set[tuple[str, str]]
+    ) -> str:
         name, counter = match[1] or match[3], match[2] or match[4]
         separator = match[0][len(name) : -len(counter)]
         is_in_range = int(counter) <= placeholders
-        if match[1] or separator in ("_", "#"):
+        if match[1] or separator in ("_", "#") or "id=" in separator:
             is_counter = is_in_range or (len(counter) <= 3 and ": " not in separator)
         elif " " in separator:
             is_type = not name.islower() and self._is_type(name)
@@ -83,7 +92,7 @@ class Placeholders:
         else:
             is_counter = (name.isupper() or self._is_type(name)) and len(counter) <= 2
         if (
-            not is_counter
+            not (is_counter or (is_in_range and self._is_series(name, int(counter), numbered)))
             or day_or_month(fold(name))
             or ((" " in separator or not is_in_range) and self.is_value(counter))
             or (self._may_have(name) and squash(match[0]) in self._own_counted)
@@ -92,6 +101,14 @@ class Placeholders:
         if not self._is_type(name) or self._is_own(name):
             return name.ljust(len(match[0]))
         return MASK * len(match[0])
+
+    def _is_series(self, name: str, counter: int, numbered: set[tuple[str, str]]) -> bool:
+        """Return whether a new word is numbered from one, as in `Fecha 1` and `Fecha 2`."""
+        return (
+            all((name, str(number)) in numbered for number in (1, 2, max(counter - 1, 1)))
+            and fold(name) not in GENERIC_WORDS
+            and not self._may_have(name)
+        )
 
     def _without_name(self, match: re.Match[str]) -> str:
         output, (start, end) = match.string, match.span()

@@ -23,7 +23,7 @@ _OLDEST_BRACKET = re.compile(
         (?:\ ?\+|\ (?:or|and)\ (?:older|over|above|more|up))
       | (?:\bover|\babove|\bolder\ than|>)\ ?89\b | (?:≥|>=)\ ?90\b"""
 )
-_YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
+_YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?=(?:(?:0[1-9]|1[0-2])[0-3]\d)?(?!\d))")
 _SHORT_YEAR = re.compile(r"(?:^\d\d?([/.-])\w+\1|')(\d\d)$")
 _ZIP_PATTERN = r"\d{5}(?:[ -]?\d{4})?"
 _COUNTRY_PATTERN = r"(?:\W+(?:USA?|U\.S\.(?:A\.)?|United States))?\W*$"

@@ -48,6 +48,13 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
         shown = {match[1] for match in with_units if match[2] not in _ORDINAL_ENDINGS}
         for number in shown | foreign_numbers(spellings):
             found += numbers.get(number, ())
+    if in_place and numbers:
+        # A whole value stays itself with zeros before it or letters around it: 094Y, age94.
+        for label in labels:
+            key = label.words[0].key
+            if len(label.words) == 1 and len(key) > 1 and key.isdigit() and key in numbers:
+                padded = re.compile(rf"[^\W\d]*0*{key}[^\W\d]*")
+                found += numbers[key] * any(map(padded.fullmatch, spellings))
     return found
 
 

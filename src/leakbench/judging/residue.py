@@ -31,7 +31,7 @@ _ENDINGS, _OPENINGS = (
 _AFFIX = re.compile(
     rf"(?i)(?:(?<=[^\W\d]{{3}})|(?<=\w)(?![a-z]))(?:{_ENDINGS})(?![a-zäöü])|^(?:{_OPENINGS})"
 )
-_PART = regex.compile(r"[\p{L}\p{M}]+|\d+|[,;\n]")
+_PART = regex.compile(r"(?:\p{L}\.){2,}|[\p{L}\p{M}]+|\d+|[,;\n]")
 _LETTERS = re.compile(r"[a-z]+")
 _WEB = re.compile(
     r"""(?ix) ^\W*(?:(?:https?|ftp|mailto):/*)?(?:www\.)?
@@ -39,6 +39,7 @@ _WEB = re.compile(
         \.(?:com|org|net|edu|gov|info|biz|example|html?|[a-z]{2})
         (?=\W*$|[/:?\#])"""
 )
+_POST_BOX = re.compile(r"(?i)\bP\.? ?O\.? ?Box\b")
 _DIALLING_CODE = re.compile(r"(?:\+ ?|^00(?=\d{1,3}[ .-]))(\d{1,3})")
 _KEY_PREFIX = re.compile("|".join(WORD_LISTS["key_prefixes"]))
 _CODE_NAME = re.compile(r"([A-Za-z]{2,10})[ .:#-]+(?=\w*\d)")
@@ -93,7 +94,8 @@ def _generic(value: str, type_name: str) -> list[Range]:
     if kind == "IBAN":
         return [(0, 2)] * value[:2].isalpha()
     if _is_place(kind):
-        return _place_words(value) + [match.span() for match in _AFFIX.finditer(value)]
+        matches = *_AFFIX.finditer(value), *_POST_BOX.finditer(value)
+        return _place_words(value) + [match.span() for match in matches]
     if prefix := kind not in _PHRASE_TYPES and _KEY_PREFIX.match(value):
         return [prefix.span()]
     name = _CODE_NAME.match(value)

@@ -23,6 +23,7 @@ from leakbench.spelling.dates import (
     DateMatch,
     day_or_month,
     find_dates,
+    find_epochs,
     find_short_dates,
     number_as_dates,
 )
@@ -250,7 +251,7 @@ def _old_clues(text: str, edit: Edit, keys: list[str], has_dates: bool) -> set[H
             if len(key) > 4:
                 clues.update((key[:4], key[:5], key[-4:], key[-5:]))
         if has_dates and _may_be_date(edit):
-            for date in _dates(whole):
+            for date in _dates(whole) or find_epochs(whole):
                 clues |= _date_clues(date)
     return clues
 

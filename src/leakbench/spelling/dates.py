@@ -95,6 +95,13 @@ def find_short_dates(keys: Sequence[str]) -> Iterator[DateMatch]:
             yield DateMatch(places[at], places[at + 1] + 1, frozenset(readings))
 
 
+def find_epochs(keys: Sequence[str]) -> Iterator[DateMatch]:
+    """Yield the date of each Unix time among folded words."""
+    for at, key in enumerate(keys):
+        if len(key) > 8 and (readings := number_as_dates(key)):
+            yield DateMatch(at, at + 1, frozenset(readings))
+
+
 def number_as_dates(key: str) -> set[Reading]:
     """Return the dates that a bare number can encode: as YYMMDD, or as a Unix time."""
     if not (key.isascii() and key.isdigit() and 6 <= len(key) <= 19):

@@ -16,7 +16,7 @@ _ESCAPE = re.compile(
         (?:\\u[0-9a-fA-F]{4})+ | \\U000[0-9a-fA-F]{5} | \\[nrtbf"/\\]
       | (?:\\x[0-9a-fA-F]{2})+ | (?:\\(?:[23][0-7]{2}|033))+
       | &(?:\#[0-9]{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});
-      | (?:%[0-9a-fA-F]{2})+
+      | (?:%[0-9a-fA-F]{2})+ | <U\+[0-9A-F]{4}>
     )(?=([A-Za-z0-9]{0,20}))""",
     re.VERBOSE,
 )
@@ -48,7 +48,7 @@ _MIN_UNMISTAKABLE = 8  # characters; fewer can be readable by chance
 
 
 def may_have_escapes(text: str) -> bool:
-    return "\\" in text or "&" in text or "%" in text
+    return "\\" in text or "&" in text or "%" in text or "<U+" in text
 
 
 def unescape(text: str, original: str = "") -> str:
@@ -67,6 +67,8 @@ def _unescape(text: str, find_literal: Callable[[], set[tuple[str, str]]]) -> st
             return escape
         if escape[0] == "&":
             return html.unescape(escape)
+        if escape[0] == "<":  # as R prints a letter
+            return chr(int(escape[3:-1], 16))
         if escape[0] == "%" or escape[1] in "x0123":
             return _decode_bytes(escape)
         return chr(int(escape[2:], 16)) if escape[1] == "U" else str(json.loads(f'"{escape}"'))

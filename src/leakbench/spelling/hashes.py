@@ -16,7 +16,7 @@ _SIZES = range(_SHORTEST, _COMPARED + 1)
 _PIECES = re.compile(rf"(?=(\S{{{_SHORTEST},{_COMPARED}}}))")
 _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
-_BASE64_SIGN = re.compile(r"[a-z0-9][G-Z]|[G-Z][0-9]|[g-z][A-F0-9]|[A-Z]{2}[g-z]|[0-9][g-z]")
+_BASE64_SIGN = re.compile(r"[a-z0-9][A-Z]|[A-Zg-z][0-9]|[A-Z]{2}[a-z]|[0-9][g-z]|[+]")
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_A_DIGIT = re.compile(r"\D+")
 _RANDOM = re.compile(r"(?=.*[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
@@ -33,24 +33,32 @@ def looks_random(word: str) -> bool:
 def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     """Return the values of which the output has an unsalted hash that the original lacks.
 
-    A value is hashed as written, in lower case and as its digits. The hash is MD5, SHA-1 or SHA-2,
-    in hex or base64, whole or cut short.
+    The hash is MD5, SHA-1 or SHA-2, in hex or base64, whole or cut short.
     """
     hex_runs, runs = set(_HEX.findall(output)), set(_BASE64.findall(output))
-    base64_runs = set(filter(_BASE64_SIGN.search, runs - set(map(str.lower, hex_runs))))
+    base64_runs = set(filter(_BASE64_SIGN.search, runs - hex_runs))
     if not hex_runs and not base64_runs:
         return set()
     owners: dict[str, list[str]] = {}
     for value in set(values):
-        digits = _NOT_A_DIGIT.sub("", value)
-        is_number = 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST
-        for form in {value, value.strip().lower(), digits if is_number else value}:
+        for form in _hashed_forms(value):
             owners.setdefault(form, []).append(value)
     if hashed := set(_hashed_in(owners, hex_runs, base64_runs)):
         # The original's own runs seldom match, so they are set aside only now.
         known = {*_HEX.findall(original), *_BASE64.findall(original)}
         hashed = set(_hashed_in(hashed, hex_runs - known, base64_runs - known))
     return {value for form in hashed for value in owners[form]}
+
+
+def _hashed_forms(value: str) -> set[str]:
+    """Return a value as written, in lower case, as its digits, in E.164 and without its domain."""
+    forms = {value, value.strip().lower()}
+    digits = _NOT_A_DIGIT.sub("", value)
+    if 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST:
+        forms.update([digits, "+" + digits] if "+" in value else [digits])
+    if "@" in value:
+        forms.update([form.strip("@").partition("@")[0] for form in forms])
+    return forms
 
 
 def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Numbers written as words."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from math import prod
 
 from leakbench.spelling.words import WORD_LISTS, folded_set
 
@@ -15,6 +17,8 @@ _ENGLISH = folded_set(WORD_LISTS["english_numbers"])
 _TIMES = {"double": 2, "triple": 3, "treble": 3}
 _OTHER_LANGUAGES = ("es", "fr", "de", "it", "pt", "nl")
 _SPOKEN_YEAR = re.compile(r"\b(19|20) (\d\d)$")  # nineteen eighty-seven
+_HAN_NUMBER = re.compile("[一二三四五六七八九]?[十百][零一二三四五六七八九十百]{0,3}")
+_HAN_TERM = re.compile("[^零十百]?[十百]|.")  # 九十四 is 九十 and 四
 NUMBER_WORDS = frozenset([*_IN_ENGLISH, *_ENGLISH, *_TIMES])
 
 
@@ -66,7 +70,11 @@ def foreign_numbers(words: Sequence[str]) -> set[str]:
     if not any(map(str.isalpha, words)):
         return set()
     text = " ".join([word if word.isalpha() else "," for word in words])
-    return {
+    in_han = {
+        str(int(sum(prod(map(unicodedata.numeric, term)) for term in _HAN_TERM.findall(number))))
+        for number in _HAN_NUMBER.findall(text.replace(" ", ""))
+    }
+    return in_han | {
         number
         for language in _OTHER_LANGUAGES
         if (converted := alpha2digit(text, language, threshold=10)) != text

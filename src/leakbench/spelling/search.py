@@ -8,7 +8,7 @@ from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.words import keys_in, squash
 
 _OPENING = 3  # letters
-_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
 
 
 def spellings(value: str) -> set[str]:

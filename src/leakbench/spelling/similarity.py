@@ -10,6 +10,7 @@ from anyascii import anyascii
 from rapidfuzz.distance import Hamming, Indel, Postfix, Prefix
 
 from leakbench.model import Range
+from leakbench.spelling.search import spellings
 from leakbench.spelling.words import FUNCTION_WORDS, fold
 
 SHARED_RUN = 6  # digits in a row that no other number has by chance
@@ -22,11 +23,28 @@ _VOWELS = tuple("aeiouy")
 _ENDING = re.compile(r"[aeiouy]+s?$")  # Anna, Anny; Nikos, Nikou
 _LAST_VOWEL = re.compile(r"[aeo](?=[^aeiouy]$)")  # Pavel, Pavla
 _FINNISH = re.compile(r"nen$")  # Mäkinen, Mäkiselle
+_FINNISH_CASES = "(?:n|ll[ae]|lta|ssa|sta|ksi)"
+# Stems that change before an ending: a pattern for a word's end, and one for what it becomes.
+_STEM_CHANGES = [
+    (re.compile(rf"(?<=..){old}$"), new)
+    for old, new in (
+        ("[gh]a", "d?z[ei]"),  # Praha, Praze; Ryga, Rydze
+        ("ka", "(?:c|ts)[ei]"),  # Rijeka, Rijeci
+        ("[ck]ha", "s[ei]"),  # Mucha, Muše
+        ("ta", "cie"),  # Marta, Marcie
+        ("da", "dzie"),  # Wanda, Wandzie
+        ("[kpt]([aeiou])", rf"[dglnrv]?\1{_FINNISH_CASES}"),  # Turku, Turussa; Lahti, Lahdessa
+        ("ti", f"de{_FINNISH_CASES}"),
+        ("y?iv", "[oe]v(?:[aiu]|om)"),  # Львів, Львові
+    )
+]
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LATIN = regex.compile(r"\p{Latin}")
 # Consonants that transliterations confuse become one, and vowels go.
 _CONSONANTS = str.maketrans("bfvgqcdzjx", "pppkkktsss", "aeiouywh'`")
 _NO_VOWELS, _NO_DIGITS = str.maketrans("", "", "aeiou"), str.maketrans("", "", "0123456789")
+_WITH_H = str.maketrans("bfvgqcdzjx", "pppkkktsss", "aeiouyw'`")
+_GLIDES = str.maketrans("jyw", "iiv")
 _DOUBLED = re.compile(r"(.)\1+")
 
 
@@ -47,7 +65,8 @@ class WordIndex:
                 if len(damaged) >= 3 and damaged != key:
                     self._by_damaged[damaged].append(word)
             if len(key) >= 3:
-                self._by_opening[key[:2]].append((key, word))
+                for each in (key,) if word.isascii() else spellings(word):
+                    self._by_opening[each[:2]].append((each, word))
             for sound in _sounds(word):
                 self._by_sound[_is_latin(word), sound].append(word)
 
@@ -71,21 +90,23 @@ def _is_made_from(word: str, key: str, other: str, other_key: str, at: int) -> b
     if word[0].isupper() and other.islower():
         # A name that lost its capital is in a login, such as ofarrant, vale82 or twhitl.
         is_long = len(key) >= 5 or (len(key) == 4 and rest[4:].isdigit())
-        is_cut_short = at == 1 and len(rest) >= 5 and key.startswith(rest)
+        letters = rest.rstrip("0123456789")
+        is_cut_short = at == 1 and len(letters) >= 5 and key.startswith(letters)
         is_login = is_cut_short or (is_long and rest.startswith(key))
         return is_login and not is_everyday_word(other_key)
     if at:
         is_login = at == 1 and len(key) >= 5
         # Arabic and Hebrew write prepositions onto the front of a word.
         return rest == key and (not key.isascii() or other[at:] in (word, word.upper()) or is_login)
-    if not _is_inflection(key, rest):
+    # Two letters of a stem are too few in English: Eva and Eve are different names.
+    if not _is_inflection(key, rest, shortest_stem=3 if other.isascii() else 2):
         return False
     # "Marked" and "Summer" are words of their own, whatever names the input has.
     is_derived = rest.endswith(_ENGLISH_ENDINGS) and is_everyday_word(key)
     return not (other.isascii() and (is_derived or is_everyday_word(rest)))
 
 
-def _is_inflection(key: str, other: str) -> bool:
+def _is_inflection(key: str, other: str, shortest_stem: int) -> bool:
     shared = Prefix.similarity(key, other)
     if shared == len(key):
         ending = other[shared:]
@@ -96,10 +117,18 @@ def _is_inflection(key: str, other: str) -> bool:
     for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key), _FINNISH.sub("s", key):
         ending = other.removeprefix(stem)
         if (
-            len(stem) >= 3
+            len(stem) >= shortest_stem
             and ending != other
-            and len(ending) <= 3 + (len(stem) > 4)
+            and len(ending) <= (1 if len(stem) == 2 else 3 + (len(stem) > 4))
             and ending.startswith(_VOWELS)
+        ):
+            return True
+    for old, new in _STEM_CHANGES:
+        match = old.search(key)
+        if (
+            match
+            and re.fullmatch(match.expand(new), other[match.start() :])
+            and shared >= match.start()
         ):
             return True
     return len(key) >= 5 and Indel.normalized_similarity(key, other) >= _SIMILAR
@@ -113,10 +142,14 @@ def _is_latin(word: str) -> bool:
 def _sounds(word: str) -> list[str]:
     """Return a word in Latin letters, and its consonants, where they are too long for chance."""
     latin = anyascii(word).lower()
+    sounds = [latin] * (len(latin) >= 2 and latin not in FUNCTION_WORDS)
+    if len(latin) >= 4:
+        sounds.append(_DOUBLED.sub(r"\1", latin.translate(_GLIDES)))  # Julia, Yuliya
     consonants = _DOUBLED.sub(r"\1", latin.translate(_CONSONANTS))
-    return [latin] * (len(latin) >= 2 and latin not in FUNCTION_WORDS) + (
-        [consonants.upper()] if len(consonants) >= 3 and consonants.isalpha() else []
-    )
+    if len(consonants) < 3:
+        # Where little else is left, an h counts too: Mohammed, Cohen.
+        consonants = _DOUBLED.sub(r"\1", latin.replace("sh", "s").translate(_WITH_H))
+    return sounds + [consonants.upper()] * (len(consonants) >= 3 and consonants.isalpha())
 
 
 def shared_characters(code: str, other: str) -> list[Range]:
