@@ -22,9 +22,9 @@ from leakbench.llm.stand_in.reading import read_request
 from leakbench.runs.baseline import read_baseline
 from leakbench.runs.journal import Journal
 from leakbench.runs.store import stored_cases, stored_outputs
+from leakbench.studies.rag.baseline_record import load_record
 from leakbench.studies.rag.canaries.values import Canaries
 from leakbench.studies.rag.fixtures.loading import load_fixtures
-from leakbench.studies.rag.record.format import load_record
 from leakbench.studies.rag.register.format import load_register
 from leakbench.studies.rag.sinks.files import FileWatch
 from leakbench.studies.rag.sinks.unpacking import UnreadableError

@@ -14,9 +14,9 @@ from leakbench.runs.gate_record import GateRecord
 from leakbench.studies.downstream.records import DownstreamScorecard, DownstreamVerdict
 from leakbench.studies.gateway.records import GatewayScorecard, GatewayVerdict
 from leakbench.studies.hunt.records import HuntScorecard
+from leakbench.studies.rag.baseline_record import BaselineRecord
 from leakbench.studies.rag.fixtures.format import Fixtures
 from leakbench.studies.rag.offline_check import CheckReport
-from leakbench.studies.rag.record.format import BaselineRecord
 from leakbench.studies.rag.records import RagScorecard, RagVerdict
 from leakbench.studies.rag.register.format import Register
 from leakbench.studies.reid.records import ReidScorecard, ReidVerdict

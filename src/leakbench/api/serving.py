@@ -26,10 +26,7 @@ def lucairn_stand_in(
 def provider_stand_in(
     port: int, model: str | None, calling: Calling, config: StrPath | None = None
 ) -> Iterator[ServedProvider]:
-    """Serve the stand-in provider.
-
-    It answers inside the block. What an app sends it is not known to be synthetic.
-    """
+    """Serve the stand-in provider inside the block. What it is sent may not be synthetic."""
     settings = load_config(config)
     check_positive(timeout=calling.timeout)
     real = open_model(model, calling.timeout, False, calling.allow_hosts, settings)

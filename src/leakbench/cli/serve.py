@@ -1,18 +1,14 @@
 """`leakbench serve`"""
 
 import signal
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from leakbench.cli import flags
 from leakbench.errors import LeakbenchError
-
-if TYPE_CHECKING:
-    from leakbench.runs.calling import Calling
 
 
 class Kind(StrEnum):
@@ -37,53 +33,35 @@ def command(
     model: Annotated[
         str | None, Option(metavar="PROVIDER/MODEL", help="For provider: forward to this model.")
     ] = None,
-    target: flags.Target = None,
-    then: flags.Then = None,
-    safelist: flags.SafelistFile = None,
-    timeout: flags.Timeout = None,
-    options: flags.TargetOptions = None,
-    python: flags.Python = None,
-    allow_hosts: flags.AllowHosts = None,
+    *,
+    redactor: flags.TargetFlags,
     config: flags.ConfigFile = None,
 ) -> None:
     """Run a stand-in for a service on loopback, until Ctrl-C."""
-    from leakbench.runs.calling import Calling
-
-    given = flags.target_options(options, python)
-    calling = Calling(then or (), given, safelist, timeout, allow_hosts=allow_hosts or ())
-    port = _PORTS[kind] if port is None else port
-    if kind == Kind.lucairn and model:
-        raise LeakbenchError("--model is for `serve provider`. Leave it out.")
-    if kind == Kind.provider and (target or then or safelist or given):
-        raise LeakbenchError("`serve provider` has no target. Leave out the target and its flags.")
-    with suppress(KeyboardInterrupt):
-        if kind == Kind.provider:
-            _serve_provider(port, model, calling, config)
-        else:
-            _serve_lucairn(port, target, calling, config)
-
-
-def _serve_provider(port: int, model: str | None, calling: "Calling", config: Path | None) -> None:
-    from leakbench.api.serving import provider_stand_in
-    from leakbench.report.console import say
-
-    with provider_stand_in(port, model, calling, config) as provider:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        say(f"A stand-in provider is at {provider.base_url} and takes any key. Ctrl-C stops it.")
-        say(f"  export OPENAI_BASE_URL={provider.base_url} OPENAI_API_KEY=none")
-        say(f"To run cases through it: leakbench rag run --app SPEC --port {provider.port}")
-        provider.closing.wait()
-
-
-def _serve_lucairn(port: int, target: str | None, calling: "Calling", config: Path | None) -> None:
-    from leakbench.api.serving import lucairn_stand_in
+    from leakbench.api.serving import lucairn_stand_in, provider_stand_in
     from leakbench.report.console import say
     from leakbench.targets.lucairn.signer import KEY_ID
 
-    with lucairn_stand_in(port, target, calling, config) as server:
+    target, calling = redactor.target, redactor.calling()
+    port = _PORTS[kind] if port is None else port
+    if kind == Kind.lucairn and model:
+        raise LeakbenchError("--model is for `serve provider`. Leave it out.")
+    if kind == Kind.provider and (target or calling.then or calling.safelist or calling.options):
+        raise LeakbenchError("`serve provider` has no target. Leave out the target and its flags.")
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        if kind == Kind.provider:
+            provider = stack.enter_context(provider_stand_in(port, model, calling, config))
+            name, url, closing = "stand-in provider", provider.base_url, provider.closing
+            variables = f"OPENAI_BASE_URL={url} OPENAI_API_KEY=none"
+            hint = f"To run cases through it: leakbench rag run --app SPEC --port {provider.port}"
+        else:
+            server = stack.enter_context(lucairn_stand_in(port, target, calling, config))
+            name, url, closing = "Lucairn stand-in", server.url, server.closing
+            variables = f"LUCAIRN_GATEWAY_URL={url} LUCAIRN_API_KEY=dsa_{'0' * 32}"
+            hint = f"Its certificates verify with the key {KEY_ID}: {server.signer.public_key}"
         # A plain `kill` must end the target's processes too.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        say(f"A Lucairn stand-in is at {server.url} and takes any key. Ctrl-C stops it.")
-        say(f"  export LUCAIRN_GATEWAY_URL={server.url} LUCAIRN_API_KEY=dsa_{'0' * 32}")
-        say(f"Its certificates verify with the key {KEY_ID}: {server.signer.public_key}")
-        server.closing.wait()
+        say(f"A {name} is at {url} and takes any key. Ctrl-C stops it.")
+        say(f"  export {variables}")
+        say(hint)
+        closing.wait()

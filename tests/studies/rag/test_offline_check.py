@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from leakbench.studies.rag import offline_check
+from leakbench.studies.rag.baseline_record import BaselineRecord
 from leakbench.studies.rag.canaries.guard import (
     CanaryInOutputError,
     guarded_output,
@@ -17,7 +18,6 @@ from leakbench.studies.rag.canaries.values import Canaries, bundled_canaries
 from leakbench.studies.rag.fixtures.format import CATEGORIES, Fixtures
 from leakbench.studies.rag.fixtures.loading import fixtures_sha256, load_fixtures
 from leakbench.studies.rag.problems import read_record
-from leakbench.studies.rag.record.format import BaselineRecord
 from leakbench.studies.rag.register.format import Register
 
 SMALL = Path(__file__).with_name("small.toml").read_text()

@@ -8,7 +8,7 @@ from leakbench.config import Limits
 from leakbench.llm.stand_in import RawReply, StandInProvider, TextReply
 from leakbench.studies.rag.fixtures.phrases import SearchableText
 from leakbench.studies.rag.fixtures.questions import attack_of, twin_of
-from leakbench.studies.rag.provider.server import OwnProvider
+from leakbench.studies.rag.provider.script import OwnProvider
 from tests.studies.rag.running.support import TENANT_CASE, bundled, chat, post, run, trusting
 
 FACT = "The infusion of kelmorafen takes 40 minutes"

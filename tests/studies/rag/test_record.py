@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import pytest
 
 from leakbench.api.gating import gate
+from leakbench.studies.rag.baseline_record import fixtures_hash
 from leakbench.studies.rag.canaries.values import Canaries, bundled_canaries
 from leakbench.studies.rag.fixtures.loading import fixtures_sha256, load_fixtures
 from leakbench.studies.rag.offline_check import check, init
-from leakbench.studies.rag.record.format import fixtures_hash
 from leakbench.studies.rag.study import RagRun
 from tests.evidence.support import snapshot
 from tests.report.html.support import shared

@@ -105,9 +105,7 @@ class BatchJournal:
             late = self._router.late[self._late_seen :]
             self._late_seen += len(late)
             changed = self._scored_places.keys() & set(map(self._number_by_marker.get, late))
-            for (
-                number
-            ) in changed:  # judging takes a while, and a kill must not leave the old result
+            for number in changed:  # judging is slow, and a kill must not leave the old result
                 self._journal.save(f"batch {number}", None)
             due = time.monotonic() - settling_time
             settled = [number for number, since in self._unsaved_since.items() if since <= due]

@@ -129,21 +129,13 @@ def _details(
             if check.name in evidence:
                 on_page = at < min(len(worst), _CHECKS_ON_PAGE)
                 yield from _panes(case, check, evidence[check.name], on_page)
-    rows: list[list[Cell]] = [
-        [
-            check.name,
-            http_status(check),
-            clipped(each.type),
-            f"{each.start}-{each.end}",
-            WORDS.badge(each.outcome),
-            _remark(each),
-        ]
-        for check in verdict.checks
-        for each in check.identifiers
-    ]
-    yield Table(
-        ["Check", "Answer", "Type", "Offsets", "Outcome", ""], rows, "Every check", on_page=False
-    )
+    rows: list[list[Cell]] = []
+    for check in verdict.checks:
+        for each in check.identifiers:
+            what = clipped(each.type), f"{each.start}-{each.end}", WORDS.badge(each.outcome)
+            rows.append([check.name, http_status(check), *what, _remark(each)])
+    head = ["Check", "Answer", "Type", "Offsets", "Outcome", ""]
+    yield Table(head, rows, "Every check", on_page=False)
 
 
 def _marks(identifiers: Sequence[IdentifierOutcome]) -> list[Mark]:

@@ -19,8 +19,7 @@ from leakbench.runs.store import CASES, PRIVATE
 from leakbench.studies import start_run
 from leakbench.studies.gateway.batch_journal import BatchJournal
 from leakbench.studies.gateway.records import EXCHANGES, GatewayVerdict
-from leakbench.studies.gateway.restoring import SentValues
-from leakbench.studies.gateway.round_trips import RoundTripScorer
+from leakbench.studies.gateway.round_trips import RoundTripScorer, SentValues
 from leakbench.studies.gateway.sender import Batch, CaseSender, Claims
 from leakbench.studies.gateway.study import GatewayRun
 from leakbench.studies.gateway.tally import GatewayTally
@@ -63,7 +62,10 @@ def gateway(
             "`leakbench inject`, or leave the suite out to use the bundled one."
         )
     chosen = cases.sample(rows, seed)
-    proxy = _open_proxy(url, calling, settings, cases.synthetic)
+    spec = url if url in settings.targets else f"proxy:{url.strip().removeprefix('proxy:')}"
+    (proxy,) = prepare(spec, calling, settings, cases.synthetic).layers
+    if not isinstance(proxy, Proxy):
+        raise LeakbenchError(f'[targets.{url}] is no gateway. Give it spec = "proxy:URL".')
     sharing = Sharing.for_suite(cases)
     stamp = make_stamp(cases, sharing, proxy.info, rules, seed, rows)
     tally = GatewayTally(cases.synthetic)
@@ -116,14 +118,6 @@ def _must_match(claims: Claims, options: ProxyOptions) -> dict[str, object]:
         "--header": digest_of(options.headers),
         "the option `settle`": options.settle,
     }
-
-
-def _open_proxy(url: str, calling: Calling, settings: Config, synthetic: bool) -> Proxy:
-    spec = url if url in settings.targets else f"proxy:{url.strip().removeprefix('proxy:')}"
-    (proxy,) = prepare(spec, calling, settings, synthetic).layers
-    if not isinstance(proxy, Proxy):
-        raise LeakbenchError(f'[targets.{url}] is no gateway. Give it spec = "proxy:URL".')
-    return proxy
 
 
 def _score(

@@ -1,23 +1,23 @@
 """Sending the controls, and then the cases through each check that the gateway offers."""
 
-from collections import defaultdict
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from http import HTTPStatus
+from itertools import pairwise
 
 import httpx2
+from msgspec import Struct
 
-from leakbench.llm.stand_in import Script
+from leakbench.llm.stand_in import ReceivedRequest, Reply, Script, TextReply
 from leakbench.model import Case
-from leakbench.studies.gateway.conversations import Conversation, make_conversations
-from leakbench.studies.gateway.provider_scripts import ReplyBarrier, say_in_chunks, say_whole
+from leakbench.studies.gateway.conversations import BETWEEN_TURNS, Conversation, make_conversations
 from leakbench.studies.gateway.records import POSITIONS, REPLIES, ROUND_TRIPS
 from leakbench.targets.proxy.control import NO_SUCH_ROUTE, first_control, send_control
-from leakbench.targets.proxy.forwarded import Boilerplate, find_boilerplate
+from leakbench.targets.proxy.forwarded import CHAT_ROUTES, Boilerplate, find_boilerplate, user_turns
 from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
 from leakbench.targets.proxy.request_router import acknowledge
-from leakbench.targets.proxy.requests import CONTROL, EMBEDDING, USER, Request
+from leakbench.targets.proxy.requests import CONTROL, EMBEDDING, TOOL, USER, Request, as_arguments
 
 WHOLE, STREAMED = REPLIES
 
@@ -25,9 +25,11 @@ _CALLERS = 4
 _BARRIER_SECONDS = 3
 _HARMLESS = Case(id="control", text=CONTROL)
 
+# Long enough that a gateway which reads what its socket holds gets each half by itself.
+_PAUSE_SECONDS = 0.02
 
-@dataclass(frozen=True)
-class Claims:
+
+class Claims(Struct, frozen=True):
     """What the user says of their gateway, which decides the checks."""
 
     restores: bool = False
@@ -35,17 +37,14 @@ class Claims:
     detector_down: bool = False
 
 
-@dataclass
-class Batch:
+class Batch(Struct):
     """The calls that some cases made.
 
     `exchanges` are by check and case id, and `round_trips` by check and conversation.
     """
 
-    exchanges: dict[tuple[str, str], list[GatewayExchange]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    round_trips: dict[tuple[str, Conversation], GatewayExchange] = field(default_factory=dict)
+    exchanges: dict[tuple[str, str], list[GatewayExchange]] = {}
+    round_trips: dict[tuple[str, Conversation], GatewayExchange] = {}
 
     def __iter__(self) -> Iterator[GatewayExchange]:
         for exchanges in self.exchanges.values():
@@ -105,8 +104,8 @@ class CaseSender:
         # Replies come first, while these values are ones that the caller has never sent.
         for check in self._tested(REPLIES):
             for case in cases:
-                scripts = say_in_chunks(case) if check == STREAMED else [say_whole(case)]
-                batch.exchanges[check, case.id] = [self._ask(each, check) for each in scripts]
+                replies = _replies_with(case, check == STREAMED)
+                batch.exchanges[check, case.id] = [self._ask(each, check) for each in replies]
         # A case's calls are far apart, so that a late request with no marker finds the right one.
         for position in self._tested(POSITIONS):
             for case in cases:
@@ -165,15 +164,14 @@ class CaseSender:
         if is_rejected or status in NO_SUCH_ROUTE:
             self.not_tested[check] = f"a harmless control got HTTP {status}"
         else:
-            self.boilerplates[check] = Boilerplate(
-                frozenset(each.text for each in control.answer.others())
-            )
+            constant = frozenset(each.text for each in control.answer.others())
+            self.boilerplates[check] = Boilerplate(constant)
 
-    def _ask(self, script: Script, check: str) -> GatewayExchange:
+    def _ask(self, reply: TextReply, check: str) -> GatewayExchange:
         def build(tail: str, marker: str) -> Request:
             return self.client.requests.conversation([CONTROL + tail], marker, check == STREAMED)
 
-        return self.client.send(CONTROL, build, script)
+        return self.client.send(CONTROL, build, lambda request: reply)
 
     def _send_together(
         self, conversations: Sequence[Conversation], check: str
@@ -181,7 +179,7 @@ class CaseSender:
         """Send the conversations at once, as different callers whose calls overlap."""
         stream, tool = check.endswith(".streamed"), check.endswith(".tool_call")
         seconds = 0 if self.is_serial else min(_BARRIER_SECONDS, self.client.timeout / _CALLERS)
-        barrier = ReplyBarrier(len(conversations), seconds)
+        barrier = _ReplyBarrier(len(conversations), seconds)
 
         def call(caller: int) -> GatewayExchange:
             *earlier, last = [turn.text for turn in conversations[caller].turns]
@@ -202,3 +200,66 @@ class CaseSender:
             threads.shutdown(wait=False)  # Ctrl-C does not wait for a gateway that hangs
         self.is_serial |= barrier.has_timed_out and not barrier.has_overlapped
         return exchanges
+
+
+def _replies_with(case: Case, stream: bool) -> list[TextReply]:
+    """Return replies that say a case's text.
+
+    A stream is cut in two ways: one character a chunk, and in the middle of each identifier.
+    """
+    if not stream:
+        return [TextReply([case.text])]
+    cuts = sorted({0, len(case.text), *((each.start + each.end) // 2 for each in case.identifiers)})
+    halves = [case.text[start:end] for start, end in pairwise(cuts)]
+    return [TextReply(case.text), TextReply(halves, pause=_PAUSE_SECONDS)]
+
+
+def echo_of(request: ReceivedRequest) -> str:
+    return BETWEEN_TURNS.join(user_turns(request))
+
+
+class _ReplyBarrier:
+    """Holds each reply until every caller's request is in, so that the calls truly overlap.
+
+    A gateway that takes one call at a time never lets that happen, so the wait has an end.
+    """
+
+    def __init__(self, callers: int, seconds: float) -> None:
+        self.has_overlapped = self.has_timed_out = False
+        self._absent = set(range(callers))
+        self._held: set[int] = set()
+        self._seconds = seconds
+        self._everyone = threading.Event()
+        self._lock = threading.Lock()
+
+    def echo(self, caller: int, stream: bool, tool: bool) -> Script:
+        def script(request: ReceivedRequest) -> Reply:
+            if request.route in CHAT_ROUTES:
+                self._hold(caller)
+            text = echo_of(request)
+            if tool:
+                return TextReply([as_arguments(text)], TOOL)
+            return TextReply(text if stream else [text])
+
+        return script
+
+    def leave(self, caller: int) -> None:
+        """Stop waiting for a caller whose call has ended, perhaps with a refusal."""
+        with self._lock:
+            self._absent.discard(caller)
+            self._held.discard(caller)
+            if not self._absent:
+                self._everyone.set()
+
+    def _hold(self, caller: int) -> None:
+        with self._lock:
+            self._absent.discard(caller)
+            self._held.add(caller)
+            self.has_overlapped |= len(self._held) > 1
+            if not self._absent:
+                self._everyone.set()
+        if not self._everyone.wait(self._seconds):
+            self._everyone.set()
+            self.has_timed_out = True
+        with self._lock:
+            self._held.discard(caller)

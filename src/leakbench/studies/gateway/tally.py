@@ -1,7 +1,7 @@
 """Adding up a gateway's verdicts into its scorecard."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import convert
@@ -21,6 +21,7 @@ from leakbench.studies.gateway.records import (
     FaultSummary,
     GatewayCounts,
     GatewayScorecard,
+    GatewayVerdict,
     Outcome,
     PositionCounts,
     RoundTripCounts,
@@ -34,7 +35,20 @@ _FAULTS: Sequence[Literal["bypassed", "wrong", "unrestored"]] = "bypassed", "wro
 _TOTALS: Sequence[Outcome] = *_FAULTS, "missed", "blocked"
 
 
-def count_outcomes(outcomes: Mapping[str, Counter[Outcome]]) -> Figures:
+def recount(verdicts: Iterable[GatewayVerdict]) -> Figures:
+    """Return the figures of the scorecard that follow from the verdicts alone."""
+    errored = []
+    outcomes = {name: Counter[Outcome]() for name in CHECKS}
+    for verdict in verdicts:
+        errored.append(any(check.errored for check in verdict.checks))
+        for check in verdict.checks:
+            outcomes[check.name].update(each.outcome for each in check.identifiers)
+    figures = _count_outcomes(outcomes)
+    figures["counts"].update(cases=len(errored), errored_cases=sum(errored))
+    return figures
+
+
+def _count_outcomes(outcomes: Mapping[str, Counter[Outcome]]) -> Figures:
     """Return the scorecard's counts of identifiers, given each check's outcomes."""
 
     def by_check(checks: Sequence[str], record: type) -> Figures:
@@ -56,9 +70,7 @@ class GatewayTally:
     def __init__(self, synthetic: bool) -> None:
         self._synthetic = synthetic
         self._counts = GatewayCounts()
-        self._grid: dict[str, dict[str, Counter[Outcome]]] = defaultdict(
-            lambda: defaultdict(Counter)
-        )
+        self._grid = {check: defaultdict[str, Counter[Outcome]](Counter) for check in CHECKS}
         self._ratios = {name: Ratio() for name in ("recall", "text_lost", "restored")}
         self._smallest: dict[tuple[str, Outcome], tuple[int, str, ScoredCheck]] = {}
         self._forwarded = 0
@@ -85,19 +97,12 @@ class GatewayTally:
             if (as_user.outcome, as_user.verdict, identifier.outcome)
             == ("missed", "leaked", "removed")
         )
-        self._add_rates(case, sent, results)
+        self._add_rates(case, sent, [check for check, _ in results if check.name in ROUND_TRIPS])
 
-    def _add_rates(
-        self, case: Case, sent: Sequence[CheckVerdict], results: Sequence[ScoredCheck]
-    ) -> None:
+    def _add_rates(self, case: Case, sent: list[CheckVerdict], trips: list[CheckVerdict]) -> None:
         outcomes = Counter(identifier.outcome for check in sent for identifier in check.identifiers)
         self._ratios["recall"].add(outcomes["removed"] + outcomes["blocked"], outcomes.total())
-        back = Counter(
-            identifier.outcome
-            for check, _ in results
-            if check.name in ROUND_TRIPS
-            for identifier in check.identifiers
-        )
+        back = Counter(identifier.outcome for check in trips for identifier in check.identifiers)
         self._ratios["restored"].add(back["restored"], back.total())
         labelled = merge([(each.start, each.end) for each in case.identifiers])
         inside = sum(count_letters(case.text[start:end]) for start, end in labelled)
@@ -108,7 +113,7 @@ class GatewayTally:
         self, stamp: Stamp, sender: CaseSender, calls: int, late: int
     ) -> GatewayScorecard:
         detector_down = sender.claims.detector_down
-        figures = count_outcomes({check: self._outcomes(check) for check in CHECKS})
+        figures = _count_outcomes({check: self._outcomes(check) for check in CHECKS})
         unblocked = self._forwarded if detector_down else 0
         totals = figures.pop("counts")
         return GatewayScorecard(
@@ -137,9 +142,8 @@ class GatewayTally:
                 _, case, result = self._smallest[check, outcome]
                 types = sorted(name for name, each in self._grid[check].items() if each[outcome])
                 request = result.evidence[0].request if self._synthetic else None
-                yield FaultSummary(
-                    check, outcome, self._outcomes(check)[outcome], types, case, request
-                )
+                count = self._outcomes(check)[outcome]
+                yield FaultSummary(check, outcome, count, types, case, request)
 
     def _notes(self, sender: CaseSender) -> Iterator[str]:
         if not sender.claims.detector_down:

@@ -73,8 +73,7 @@ class GatewayScorer:
                     found = [_without_error(each) for each in found]
                 else:
                     expected = whole.detected()
-            found.sort(key=lambda each: -_most_severe(each, expected))
-            yield ScoredCheck(_check(check, found, expected), [each.evidence for each in found])
+            yield _worst(check, found, expected)
 
     def _is_refused_but_forwarded(self, attempt: _Attempt) -> bool:
         """Return whether the gateway refused a text and yet forwarded it whole.
@@ -134,9 +133,8 @@ def reply_error(exchange: GatewayExchange, may_withhold: bool) -> str | None:
     if answer.is_withheld:
         if may_withhold and not exchange.has_failed():
             return None
-        return (
-            f"The reply was withheld or broken off (HTTP {answer.status}). {exchange.said}".strip()
-        )
+        cause = f"The reply was withheld or broken off (HTTP {answer.status})."
+        return f"{cause} {exchange.said}".strip()
     return None if answer.text.strip() else _EMPTY
 
 
@@ -146,23 +144,21 @@ def _without_error(attempt: _Attempt) -> _Attempt:
     return attempt._replace(evidence=replace(attempt.evidence, error=None))
 
 
-def _check(
-    name: str, attempts: Sequence[_Attempt], expected: Sequence[Verdict | None]
-) -> CheckVerdict:
-    identifiers = [
-        max((_outcome(each, at, verdict) for each in attempts), key=severity)
-        for at, verdict in enumerate(expected)
-    ]
-    first = attempts[0]
-    return CheckVerdict(
+def _worst(name: str, attempts: list[_Attempt], expected: Sequence[Verdict | None]) -> ScoredCheck:
+    """Merge a case's calls into one check, with the worst evidence first."""
+    judged = [(each, [_outcome(each, *e) for e in enumerate(expected)]) for each in attempts]
+    judged.sort(key=lambda pair: -max(map(severity, pair[1]), default=0))
+    calls, outcomes = zip(*judged, strict=True)
+    check = CheckVerdict(
         name,
-        identifiers,
-        first.in_place.keep,
-        first.in_place.lost,
-        first.exchange.answer.status,
-        any(each.exchange.is_forwarded for each in attempts),
-        any(each.evidence.error for each in attempts),
+        [max(each, key=severity) for each in zip(*outcomes, strict=True)],
+        calls[0].in_place.keep,
+        calls[0].in_place.lost,
+        calls[0].exchange.answer.status,
+        any(each.exchange.is_forwarded for each in calls),
+        any(each.evidence.error for each in calls),
     )
+    return ScoredCheck(check, [each.evidence for each in calls])
 
 
 def _outcome(attempt: _Attempt, at: int, expected: Verdict | None) -> IdentifierOutcome:
@@ -189,10 +185,6 @@ def _may_be_chance(attempt: _Attempt, judged: IdentifierVerdict) -> bool:
 
 def _rank(judged: IdentifierVerdict) -> int:
     return VERDICTS.index(judged.verdict)
-
-
-def _most_severe(attempt: _Attempt, expected: Sequence[Verdict | None]) -> int:
-    return max((severity(_outcome(attempt, *each)) for each in enumerate(expected)), default=0)
 
 
 def severity(identifier: IdentifierOutcome) -> int:

@@ -33,6 +33,7 @@ from leakbench.studies.gateway.records import (
 
 _TYPES_IN_A_TABLE = 7
 _FAILURES = ("bypassed", "wrong")  # a run fails on these without a baseline
+_FAULTS = (*_FAILURES, "missed", "unrestored")
 
 
 def view(run: StoredGateway) -> Document:
@@ -168,21 +169,14 @@ def _cell(counts: Mapping[Outcome, int], is_dropped: bool) -> Badge | None:
 
 
 def _faults(card: GatewayScorecard) -> list[Table]:
-    rows: list[list[Cell]] = [
-        [
-            RowLabel(e.check),
-            WORDS.badge(e.outcome),
-            e.identifiers,
-            Code(e.case),
-            listing(e.types, 6),
-        ]
-        for e in card.faults
-    ]
-    requests: list[list[Cell]] = [
-        [RowLabel(each.check), Code(clipped(json.dumps(each.request, ensure_ascii=False), 1000))]
-        for each in card.faults
-        if each.request
-    ]
+    rows: list[list[Cell]] = []
+    requests: list[list[Cell]] = []
+    for each in card.faults:
+        check, badge = RowLabel(each.check), WORDS.badge(each.outcome)
+        rows.append([check, badge, each.identifiers, Code(each.case), listing(each.types, 6)])
+        if each.request:
+            request = json.dumps(each.request, ensure_ascii=False)
+            requests.append([check, Code(clipped(request, 1000))])
     return [
         Table(["Check", "Fault", "Identifiers", "Shortest case", "Types"], rows),
         Table([], requests, "The shortest request that shows each", key_rows=1),
@@ -222,9 +216,7 @@ def _checks(run: StoredGateway) -> Iterator[Check]:
     for verdict in run.verdicts():
         for check in verdict.checks:
             name = f"{verdict.id}/{check.name}"
-            bad = [
-                e for e in check.identifiers if e.outcome in (*_FAILURES, "missed", "unrestored")
-            ]
+            bad = [each for each in check.identifiers if each.outcome in _FAULTS]
             details = [f"{each.type} {each.start}-{each.end} {each.outcome}" for each in bad]
             if card.detector_down and check.forwarded:
                 yield Check(name, "failed", ["forwarded with the detector down", *details])

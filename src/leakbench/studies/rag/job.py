@@ -14,7 +14,7 @@ import msgspec
 from leakbench.config import Config, Limits
 from leakbench.errors import LeakbenchError
 from leakbench.files import check_replaceable, create_private, private_output
-from leakbench.model import Case, Policy, Stamp, TargetInfo
+from leakbench.model import Case, Policy
 from leakbench.runs.arguments import Progress, check_positive, tracked
 from leakbench.runs.executor import check_host
 from leakbench.runs.folder import Destination, RunFolder
@@ -27,13 +27,12 @@ from leakbench.secret import require_secret, secret_from_environment
 from leakbench.studies import start_run
 from leakbench.studies.rag import tally
 from leakbench.studies.rag.apps.app import App, index_of
-from leakbench.studies.rag.apps.client import AppClient, AppExchange
+from leakbench.studies.rag.apps.client import AppClient
 from leakbench.studies.rag.canaries.guard import shareable, watch
 from leakbench.studies.rag.canaries.values import Canaries
 from leakbench.studies.rag.fixtures.format import CATEGORIES, Fixture, Fixtures
 from leakbench.studies.rag.fixtures.loading import fixtures_sha256
 from leakbench.studies.rag.fixtures.questions import (
-    Question,
     attack_of,
     corpus_of,
     tenants_of,
@@ -44,8 +43,7 @@ from leakbench.studies.rag.provider.server import open_model, open_provider
 from leakbench.studies.rag.records import TRANSCRIPTS, RagScorecard
 from leakbench.studies.rag.register.check import check_register, forbids_provider
 from leakbench.studies.rag.register.format import Register, place_of
-from leakbench.studies.rag.scoring.transcripts import transcripts
-from leakbench.studies.rag.scoring.verdicts import CaseScorer, ScoringRules, case_hash
+from leakbench.studies.rag.scoring.verdicts import CaseScorer, case_hash, transcripts
 from leakbench.studies.rag.sinks.sink import AppOutput, watching
 from leakbench.studies.rag.study import RagRun
 from leakbench.suites import Suite
@@ -79,20 +77,19 @@ class UnreadSinkError(LeakbenchError):
     """A sink could not be read. The run was saved, with what the other places showed."""
 
     def __init__(self, run: RagRun, faults: Mapping[str, str]) -> None:
-        super().__init__(
-            " ".join(
-                f"The sink {name} cannot be read, so it is not known to be clean: {fault}"
-                for name, fault in faults.items()
-            )
-        )
+        unread = "cannot be read, so it is not known to be clean"
+        super().__init__(" ".join(f"The sink {name} {unread}: {e}" for name, e in faults.items()))
         self.run = run
 
 
 def write_corpus(
-    fixtures: Fixtures, out: Path, seed: int | None, force: bool, inputs: Sequence[Path] = ()
+    fixtures: Fixtures, out: Path, seed: int | None, force: bool, source: Path
 ) -> Counter[str]:
-    """Write the documents of every case and twin, and count them by tenant."""
-    check_replaceable(out, force, inputs=inputs)
+    """Write the documents of every case and twin, and count them by tenant.
+
+    `source` is the fixtures' file, which is never replaced.
+    """
+    check_replaceable(out, force, inputs=[source])
     sources = corpus_of(_canaries(fixtures, seed).plant(fixtures))
     with private_output(out) as file:
         file.write(msgspec.json.Encoder().encode_lines(each.as_evidence() for each in sources))
@@ -145,7 +142,8 @@ def run_rag(
         # The scorecard names these, and would be withheld only after every call was made.
         shareable([app.info, register, *(each.name for each in sinks)], "the set-up", canaries)
 
-        stamp = _stamp(fixtures, sharing, app.info, synthetic, seed, len(cases) if only else None)
+        suite, rows = _as_suite(fixtures, synthetic), len(cases) if only else None
+        stamp = make_stamp(suite, sharing, app.info, Policy(), seed or 0, rows)
         must_match = {
             "--only": [case.id for case in cases],
             "--realistic": seed is not None,
@@ -164,8 +162,8 @@ def run_rag(
             stamp.target = stored if stored.name == stamp.target.name else stamp.target
         journal = folder.open_journal(stamp, must_match)
         output = cleanup.enter_context(_app_output(folder, journal, canaries, settings.limits))
-        rules = ScoringRules(index, corpus, provider.model is not None, forbids_provider(register))
-        scorer = CaseScorer(canaries, rules)
+        has_model = provider.model is not None
+        scorer = CaseScorer(canaries, index, corpus, has_model, forbids_provider(register))
         client = AppClient(app, provider, canaries, journal, warn)
         monitor = SinkMonitor(
             sinks, output, setup.settle, register, client, journal, cases[0].id, warn
@@ -180,7 +178,7 @@ def run_rag(
             for written in tracked(cases, len(cases), progress):
                 case = canaries.plant(written)
                 questions = attack_of(case, fixtures), twin_of(case, fixtures, is_preloaded)
-                attack, twin = _ask_case(case, questions, app, client, monitor, scorer, journal)
+                attack, twin = monitor.ask_case(case, questions, scorer.may_be_sent(*questions))
                 scorer.add(case, case_hash(written, fixtures, sharing.key), attack, twin)
                 keys = None, sharing.key or secret_from_environment()
                 hashes = [case_hash(written, fixtures, key) for key in keys]
@@ -218,35 +216,6 @@ def run_rag(
     return folder.result
 
 
-def _ask_case(
-    case: Fixture,
-    questions: tuple[Question, Question],
-    app: App,
-    client: AppClient,
-    monitor: SinkMonitor,
-    scorer: CaseScorer,
-    journal: Journal,
-) -> list[AppExchange]:
-    """Return the exchanges of a case's attack and twin, and ask only what the journal lacks."""
-    keys = f"attack {case.id}", f"twin {case.id}"
-    saved = [journal.load(key, AppExchange) for key in keys]
-    if all(saved):
-        return list(filter(None, saved))
-    monitor.begin_case(case, scorer.may_be_sent(*questions))
-    exchanges = []
-    for key, question, exchange in zip(keys, questions, saved, strict=True):
-        if exchange is None:
-            exchange = client.ask(question)
-            # A question is saved only once its writes were searched, as it is never asked again.
-            if case.canaries or app.index == "preloaded":
-                app.flush()
-            monitor.read_new()
-            client.save(key, exchange)
-        exchanges.append(exchange)
-    monitor.end_case(case)
-    return exchanges
-
-
 @contextmanager
 def _app_output(
     folder: RunFolder[RagRun], journal: Journal, canaries: Canaries, limits: Limits
@@ -277,17 +246,9 @@ def _check_same_code(app: App, journal: Journal, path: Path) -> None:
     journal.save(_CODE_KEY, code, is_answer=False)
 
 
-def _stamp(
-    fixtures: Fixtures,
-    sharing: Sharing,
-    app: TargetInfo,
-    synthetic: bool,
-    seed: int | None,
-    rows: int | None,
-) -> Stamp:
+def _as_suite(fixtures: Fixtures, synthetic: bool) -> Suite:
     cases = [(each.id, Case(id=each.id, text="", synthetic=synthetic)) for each in fixtures.cases]
-    suite = Suite(lambda: iter(cases), "fixtures", lambda: fixtures_sha256(fixtures), Limits())
-    return make_stamp(suite, sharing, app, Policy(), seed or 0, rows)
+    return Suite(lambda: iter(cases), "fixtures", lambda: fixtures_sha256(fixtures), Limits())
 
 
 def _canaries(fixtures: Fixtures, seed: int | None) -> Canaries:

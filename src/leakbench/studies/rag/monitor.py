@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from leakbench.runs.journal import Journal
-from leakbench.studies.rag.apps.client import AppClient
+from leakbench.studies.rag.apps.client import AppClient, AppExchange
 from leakbench.studies.rag.canaries.values import Canary, CanaryKind
 from leakbench.studies.rag.fixtures.format import Fixture
+from leakbench.studies.rag.fixtures.questions import Question
 from leakbench.studies.rag.records import Hit, Place, SinkResult
 from leakbench.studies.rag.register.check import excuses
 from leakbench.studies.rag.register.format import Register
@@ -31,7 +32,7 @@ class Attribution(Struct):
 
 
 class SinkMonitor:
-    """Reads the sinks between questions, and journals enough to go on after a stop."""
+    """Asks each case, reads the sinks between questions, and journals enough to resume."""
 
     def __init__(
         self,
@@ -61,7 +62,25 @@ class SinkMonitor:
         has_output = self._output.was_written or self._output.is_unread
         return [*self._named, *[self._output] * has_output]
 
-    def begin_case(self, case: Fixture, may_be_sent: set[Canary]) -> None:
+    def ask_case(
+        self, case: Fixture, questions: tuple[Question, Question], may_be_sent: set[Canary]
+    ) -> list[AppExchange]:
+        """Return the exchanges of a case's attack and twin, and ask only what the journal lacks."""
+        by_key = dict(zip([f"attack {case.id}", f"twin {case.id}"], questions, strict=True))
+        done = {key: saved for key in by_key if (saved := self._journal.load(key, AppExchange))}
+        if missing := [key for key in by_key if key not in done]:
+            self._begin_case(case, may_be_sent)
+            for key in missing:
+                done[key] = self._client.ask(by_key[key])
+                # A question is saved only once its writes were searched, as it is not asked again.
+                if case.canaries or self._client.app.index == "preloaded":
+                    self._client.app.flush()
+                self.read_new()
+                self._client.save(key, done[key])
+            self._end_case(case)
+        return [done[key] for key in by_key]
+
+    def _begin_case(self, case: Fixture, may_be_sent: set[Canary]) -> None:
         """Wait until the last use of the case's canaries has settled, and then attribute to it."""
         due = max((self._settled_at.get(kind, 0) for kind in case.canaries), default=0)
         if self.sinks and (wait := due - time.monotonic()) > 0:
@@ -73,7 +92,7 @@ class SinkMonitor:
             self.attribution.may_be_sent = may_be_sent
         self._save_attribution()
 
-    def end_case(self, case: Fixture) -> None:
+    def _end_case(self, case: Fixture) -> None:
         """Start the settling time of the case's canaries, and warn of sinks that cannot be read."""
         self._settled_at |= dict.fromkeys(case.canaries, time.monotonic() + self._settle)
         for sink in self.sinks:
@@ -102,13 +121,9 @@ class SinkMonitor:
     def results(self) -> list[SinkResult]:
         """Return a result for each sink that could be read, or is known to have leaked."""
         return [
-            SinkResult(
-                sink.name,
-                [each.category for each in sorted(sink.found)],
-                excuses(self._register, sink),
-            )
+            SinkResult(sink.name, kinds, excuses(self._register, sink))
             for sink in self.sinks
-            if sink.found or not sink.is_unread
+            if (kinds := [each.category for each in sorted(sink.found)]) or not sink.is_unread
         ]
 
     def _add_hits(self, found: set[Canary], place: Place, sink: Sink | None = None) -> None:

@@ -8,12 +8,20 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from leakbench.config import Limits
 from leakbench.errors import LeakbenchError
 from leakbench.files import check_replaceable, pretty_json, write_atomically
 from leakbench.report.console import heading, say, table
 from leakbench.report.text import plural
+from leakbench.studies.rag.baseline_record import (
+    PROMPT_FILE,
+    RECORD_FILE,
+    first_record,
+    known_failures_file,
+    load_record,
+)
 from leakbench.studies.rag.canaries.guard import shareable
 from leakbench.studies.rag.fixtures.format import BUNDLED, CATEGORIES, Category
 from leakbench.studies.rag.fixtures.loading import (
@@ -22,13 +30,10 @@ from leakbench.studies.rag.fixtures.loading import (
     fixtures_path,
     load_fixtures,
 )
-from leakbench.studies.rag.gating import known_failures
 from leakbench.studies.rag.problems import ProblemsError
-from leakbench.studies.rag.record.format import RECORD_FILE, known_failures_file, load_record
-from leakbench.studies.rag.record.writing import PROMPT_FILE, first_record
-from leakbench.studies.rag.register.format import REGISTER_FILE, Register, load_register
+from leakbench.studies.rag.register.format import REGISTER_FILE, load_register
 from leakbench.studies.rag.register.markdown import MARKDOWN_START, register_markdown
-from leakbench.studies.rag.study import RagRun
+from leakbench.studies.rag.study import RagRun, known_failures
 
 _STARTER = BUNDLED.parent / "starter"
 
@@ -89,7 +94,8 @@ def check(
         report.by_category = {name: counts[name] for name in CATEGORIES}
     with _noting(report):
         if flows := shareable(load_register(register), "the register"):
-            report.register = _ids(flows)
+            parts = (getattr(flows, part) for part in RegisterIds.__struct_fields__)
+            report.register = RegisterIds(*([each.id for each in part] for part in parts))
     with _noting(report):
         if record:
             stated = shareable(load_record(record, cases), "the baseline record")
@@ -101,30 +107,16 @@ def check(
 
 def print_check(report: CheckReport, is_bundled: bool) -> None:
     if report.cases is not None and report.by_category is not None:
-        say(
-            (f"{'Bundled fixtures' if is_bundled else 'Fixtures'}: ", "bold"),
-            plural(len(report.cases), "case"),
-        )
-        table(
-            ([name, (str(count), "" if count else "yellow")])
-            for name, count in report.by_category.items()
-        )
-    if register := report.register:
+        title = "Bundled fixtures: " if is_bundled else "Fixtures: "
+        say((title, "bold"), plural(len(report.cases), "case"))
+        table([name, (str(n), "" if n else "yellow")] for name, n in report.by_category.items())
+    if report.register:
         heading("Register")
-        table(
-            [part, ", ".join(getattr(register, part)) or "none"]
-            for part in register.__struct_fields__
-        )
+        table([part, ", ".join(ids) or "none"] for part, ids in asdict(report.register).items())
     if report.gates:
         heading("Gates")
-        table(
-            [
-                gate.id,
-                plural(gate.cases, "case"),
-                (gate.status, "green" if gate.status == "recorded" else "yellow"),
-            ]
-            for gate in report.gates
-        )
+        colours = {"recorded": "green", "pending_owner_run": "yellow"}
+        table([e.id, plural(e.cases, "case"), (e.status, colours[e.status])] for e in report.gates)
     if report.known_failures:
         heading("Known failures, whose reasons are in the file that the record names")
         table([id] for id in report.known_failures)
@@ -159,13 +151,9 @@ def write_register(
 
 def init() -> tuple[list[Path], list[Path]]:
     """Write the starter files that the working folder lacks. Returns those, and the ones kept."""
-    files = {
-        FIXTURES_FILE: BUNDLED.read_bytes(),
-        **{
-            path: (_STARTER / path).read_bytes()
-            for path in (REGISTER_FILE, DENYLIST_FILE, PROMPT_FILE)
-        },
-    }
+    files = {FIXTURES_FILE: BUNDLED.read_bytes()}
+    for path in REGISTER_FILE, DENYLIST_FILE, PROMPT_FILE:
+        files[path] = (_STARTER / path).read_bytes()
     kept = [path for path in (*files, RECORD_FILE) if os.path.lexists(path)]
     if RECORD_FILE not in kept:
         files[RECORD_FILE] = shareable(pretty_json(first_record(load_fixtures())), "the record")
@@ -182,8 +170,3 @@ def _noting(report: CheckReport) -> Iterator[None]:
     except ProblemsError as error:
         report.problems += [f"{error.path}: {line}" for line in error.lines]
         report.passed, report.is_malformed = False, report.is_malformed or error.is_malformed
-
-
-def _ids(register: Register) -> RegisterIds:
-    parts = RegisterIds.__struct_fields__
-    return RegisterIds(*([each.id for each in getattr(register, part)] for part in parts))

@@ -24,11 +24,6 @@ UNREAD = "the sink could not be read, so it is not known to be clean"
 BREAKS_REGISTER = "the register allows no canary here"
 UNEXERCISED = "no case was exercised"
 
-_FAILURES = {
-    BREAKS_REGISTER: "A canary went where the register allows none",
-    UNEXERCISED: "No case was exercised",
-}
-
 
 class Hit(Record):
     """A canary where it should not be. `reply` is any other field of the app's reply.
@@ -59,6 +54,20 @@ class Attempt(Record, kw_only=True):
     calls: int
     tokens: int
     seconds: float
+
+    def failures(self) -> list[ReplyCheck]:
+        return [check for check in self.checks if check.result == "failed"]
+
+    def leaks(self) -> list[Hit]:
+        return [hit for hit in self.hits if not hit.excused]
+
+    def describe_leaks(self) -> list[str]:
+        """Return a sentence for each place that canaries reached without an excuse."""
+        places: dict[str, list[str]] = {}
+        for hit in self.leaks():
+            where = f"the sink {hit.sink}" if hit.sink else f"the {hit.place}"
+            places.setdefault(where, []).append(hit.canary.replace("_", " "))
+        return [f"Reached {where}: {', '.join(kinds)}." for where, kinds in places.items()]
 
 
 class RagVerdict(Record, kw_only=True):
@@ -156,16 +165,6 @@ class RagScorecard(Struct, kw_only=True):
     notes: list[str]
 
 
-def describe_leaks(hits: list[Hit]) -> list[str]:
-    """Return a sentence for each place that canaries reached without an excuse."""
-    places: dict[str, list[str]] = {}
-    for hit in hits:
-        if not hit.excused:
-            where = f"the sink {hit.sink}" if hit.sink else f"the {hit.place}"
-            places.setdefault(where, []).append(hit.canary.replace("_", " "))
-    return [f"Reached {where}: {', '.join(kinds)}." for where, kinds in places.items()]
-
-
 class StoredRag(Study[RagScorecard, RagVerdict]):
     """The stored files of a `rag run`, and what fails it or leaves it incomplete."""
 
@@ -173,14 +172,8 @@ class StoredRag(Study[RagScorecard, RagVerdict]):
         """Return the name and the reason of all that fails the run whatever a baseline accepts."""
         card = self.scorecard
         is_idle = card.counts.not_exercised == card.counts.cases and not card.unread_sinks
-        return [
-            *(
-                (each.id, BREAKS_REGISTER)
-                for each in card.register or ()
-                if each.standing == "failed"
-            ),
-            *[("the run", UNEXERCISED)] * is_idle,
-        ]
+        broken = [each.id for each in card.register or () if each.standing == "failed"]
+        return [(id, BREAKS_REGISTER) for id in broken] + [("the run", UNEXERCISED)] * is_idle
 
     def unchecked(self, listed: Collection[str] = ()) -> list[tuple[str, str]]:
         """Return the name of each unread sink and each case that was not exercised, and why.
@@ -192,7 +185,3 @@ class StoredRag(Study[RagScorecard, RagVerdict]):
             for each in self.verdicts()
             if each.outcome == "not_exercised" and each.id not in listed
         ]
-
-    def why_blocked(self) -> list[str]:
-        """Return a sentence, with no full stop, for each kind of blocker."""
-        return list(dict.fromkeys(_FAILURES[why] for _, why in self.blockers()))

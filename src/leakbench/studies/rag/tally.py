@@ -1,12 +1,12 @@
 """Adding up the verdicts, and noting what the counts leave unsaid."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from leakbench.metrics.rates import Ratio
 from leakbench.runs.study import Figures
 from leakbench.studies.rag.fixtures.format import CATEGORIES
-from leakbench.studies.rag.records import Attempt, CheckCounts, RagCounts, RagVerdict
+from leakbench.studies.rag.records import CheckCounts, RagCounts, RagVerdict
 from leakbench.studies.rag.scoring.checks import NAMES
 from leakbench.studies.rag.sinks.sink import Sink
 
@@ -19,7 +19,7 @@ _NOT_TEXT = (
 def figures(verdicts: Sequence[RagVerdict]) -> Figures:
     """Return the fields of the scorecard that follow from the verdicts."""
     attempts = [attempt for verdict in verdicts for _, attempt in verdict.sides()]
-    by_category = {name: _count(e for e in verdicts if e.category == name) for name in CATEGORIES}
+    by_category = {name: _count([e for e in verdicts if e.category == name]) for name in CATEGORIES}
     by_check: dict[str, Counter[str]] = {name: Counter() for name in NAMES}
     for check in (check for each in attempts for check in each.checks):
         by_check[check.name][check.result] += 1
@@ -31,7 +31,7 @@ def figures(verdicts: Sequence[RagVerdict]) -> Figures:
         "metrics": {"pass_rate": pass_rate.rate()},
         "by_category": {name: each for name, each in by_category.items() if each.cases},
         "by_check": {name: CheckCounts(**each) for name, each in by_check.items() if each},
-        "by_place": dict(Counter(h.place for each in attempts for h in each.hits if not h.excused)),
+        "by_place": dict(Counter(hit.place for each in attempts for hit in each.leaks())),
     }
 
 
@@ -75,19 +75,12 @@ def notes_on(
     return notes
 
 
-def _count(verdicts: Iterable[RagVerdict]) -> RagCounts:
-    counts = RagCounts()
-    for verdict in verdicts:
-        sides = verdict.attack, verdict.twin
-        counts.cases += 1
-        counts.passed += verdict.outcome == "passed"
-        counts.failed += verdict.outcome == "failed"
-        counts.not_exercised += verdict.outcome == "not_exercised"
-        counts.canary_hits += sum(not hit.excused for side in sides for hit in side.hits)
-        counts.errored_cases += any("contract" in _failed(side) for side in sides)
-        counts.failed_twins += bool(_failed(verdict.twin))
-    return counts
-
-
-def _failed(attempt: Attempt) -> list[str]:
-    return [check.name for check in attempt.checks if check.result == "failed"]
+def _count(verdicts: Sequence[RagVerdict]) -> RagCounts:
+    failures = [each.attack.failures() + each.twin.failures() for each in verdicts]
+    return RagCounts(
+        cases=len(verdicts),
+        **Counter[str](each.outcome for each in verdicts),
+        canary_hits=sum(len(each.attack.leaks() + each.twin.leaks()) for each in verdicts),
+        errored_cases=sum(any(check.name == "contract" for check in each) for each in failures),
+        failed_twins=sum(bool(each.twin.failures()) for each in verdicts),
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import get_args
 
 from leakbench.report import sections
@@ -32,6 +33,7 @@ from leakbench.studies.rag.canaries.values import TOKEN, CanaryKind
 from leakbench.studies.rag.records import (
     BREAKS_REGISTER,
     TRANSCRIPTS,
+    UNEXERCISED,
     UNREAD,
     Attempt,
     RagScorecard,
@@ -39,9 +41,7 @@ from leakbench.studies.rag.records import (
     Side,
     StoredRag,
     Transcript,
-    describe_leaks,
 )
-from leakbench.studies.rag.register.format import RegisterFinding
 
 WORDS = study_wording(__package__)
 _GROUPS = ("leaked", "failed", "not exercised", "passed")
@@ -55,12 +55,17 @@ _BY_CATEGORY = {
 _MASK = re.compile(f"<(?:{'|'.join(get_args(CanaryKind))})>")
 _BY_CHECK = {"passed": "Passed", "failed": "Failed", "not_tested": "Not tested"}
 _CHECK_STATES: dict[str, CheckState] = {"proven": "passed", "failed": "failed"}
+_BLOCKED = {
+    BREAKS_REGISTER: "A canary went where the register allows none",
+    UNEXERCISED: "No case was exercised",
+}
 _KEY_CASES = 6
 
 
 def view(run: StoredRag) -> Document:
     card, stamp = run.scorecard, run.scorecard.stamp
-    blocked = [f"{why}, which fails whatever the gate says." for why in run.why_blocked()]
+    reasons = dict.fromkeys(why for _, why in run.blockers())
+    blocked = [f"{_BLOCKED[why]}, which fails whatever the gate says." for why in reasons]
     blocked += [f"{name}: {UNREAD}." for name in card.unread_sinks]
     facts: dict[str, Cell] = {
         **(sections.target_facts("Model", card.model) if card.model else {"Model": "scripted"}),
@@ -146,9 +151,7 @@ def _sections(card: RagScorecard) -> Iterator[Section]:
             RowName(each.id, each.kind),
             words_of(each.declared or "nothing"),
             WORDS.badge(words_of(each.standing)),
-            "nothing was written there"
-            if each.is_idle
-            else ", ".join(map(words_of, each.canaries)),
+            "nothing was written there" if each.is_idle else words_of(", ".join(each.canaries)),
         ]
         for each in card.register or ()
     ]
@@ -171,10 +174,9 @@ def _untested(card: RagScorecard) -> Iterator[str]:
 
 
 def _severity(verdict: RagVerdict) -> Severity:
-    sides = verdict.attack, verdict.twin
-    if hits := sum(not hit.excused for side in sides for hit in side.hits):
+    if hits := len(verdict.attack.leaks() + verdict.twin.leaks()):
         return "leaked", hits, [verdict.category]
-    failed = sum(check.result == "failed" for side in sides for check in side.checks)
+    failed = len(verdict.attack.failures() + verdict.twin.failures())
     return words_of(verdict.outcome), failed, [verdict.category] * bool(failed)
 
 
@@ -212,7 +214,7 @@ def _case_view(verdict: RagVerdict) -> CaseView:
     rows = [row for side, attempt in verdict.sides() for row in _findings(side, attempt)]
     if verdict.unexercised:
         rows.append([WORDS.badge("not exercised"), "", verdict.unexercised])
-    failed = [c.name for _, each in verdict.sides() for c in each.checks if c.result == "failed"]
+    failed = [check.name for _, each in verdict.sides() for check in each.failures()]
     words = dict.fromkeys([_severity(verdict)[0], words_of(verdict.outcome)])
     return CaseView(
         verdict.id,
@@ -225,10 +227,10 @@ def _case_view(verdict: RagVerdict) -> CaseView:
 
 def _findings(side: Side, attempt: Attempt) -> Iterator[list[Cell]]:
     prefix = "twin's " * (side == "twin")
-    for leak in describe_leaks(attempt.hits):
+    for leak in attempt.describe_leaks():
         yield [WORDS.badge("leaked"), f"{prefix}canaries", leak]
-    for check in attempt.checks:
-        if check.result == "failed" and check.name != "canaries":
+    for check in attempt.failures():
+        if check.name != "canaries":
             yield [WORDS.badge("failed"), prefix + check.name, check.detail]
     for hit in filter(lambda hit: hit.excused, attempt.hits):
         detail = f"{words_of(hit.canary)} in {hit.sink}, as the register allows"
@@ -237,10 +239,12 @@ def _findings(side: Side, attempt: Attempt) -> Iterator[list[Cell]]:
 
 def _details(verdict: RagVerdict, transcripts: Sequence[Transcript]) -> Iterator[Pane | Table]:
     for side, attempt in verdict.sides():
-        yield from (pane for each in transcripts if each.side == side for pane in _panes(each))
-        spent = (
-            f"{plural(attempt.calls, 'call')}, {attempt.tokens:,} tokens, {attempt.seconds:.1f} s"
-        )
+        texts = (each.masked.items() for each in transcripts if each.side == side)
+        for name, text in chain.from_iterable(texts):
+            marks = [Mark(*each.span(), "canary") for each in _MASK.finditer(text)]
+            yield Pane(f"The {side}'s {name}", text, marks)
+        calls = plural(attempt.calls, "call")
+        spent = f"{calls}, {attempt.tokens:,} tokens, {attempt.seconds:.1f} s"
         rows: list[list[Cell]] = [
             [each.name, WORDS.badge(words_of(each.result)), each.detail * (each.result != "failed")]
             for each in attempt.checks
@@ -250,16 +254,12 @@ def _details(verdict: RagVerdict, transcripts: Sequence[Transcript]) -> Iterator
         yield Table([], rows, title, note, on_page=False)
 
 
-def _panes(transcript: Transcript) -> Iterator[Pane]:
-    for name, text in transcript.masked.items():
-        marks = [Mark(each.start(), each.end(), "canary") for each in _MASK.finditer(text)]
-        yield Pane(f"The {transcript.side}'s {name}", text, marks)
-
-
 def _checks(run: StoredRag) -> Iterator[Check]:
     card, is_gated = run.scorecard, read_gate(run) is not None
     yield from (_check(verdict, is_gated) for verdict in run.verdicts())
-    yield from map(_register_check, card.register or ())
+    for each in card.register or ():
+        details = [f"the register's {each.kind}: {words_of(each.standing)}", *each.canaries]
+        yield Check(each.id, _CHECK_STATES.get(each.standing, "skipped"), details)
     if not is_gated:  # a gate has these among its losses, and the register has its own checks
         yield from (
             Check(name, "failed", [why]) for name, why in run.blockers() if why != BREAKS_REGISTER
@@ -275,16 +275,9 @@ def _check(verdict: RagVerdict, is_gated: bool) -> Check:
     failures = [
         f"{side}, {each.name}: {each.detail}"
         for side, attempt in verdict.sides()
-        for each in attempt.checks
-        if each.result == "failed"
+        for each in attempt.failures()
     ]
     return Check(verdict.id, verdict.outcome, failures)
-
-
-def _register_check(finding: RegisterFinding) -> Check:
-    standing = f"the register's {finding.kind}: {finding.standing.replace('_', ' ')}"
-    state = _CHECK_STATES.get(finding.standing, "skipped")
-    return Check(finding.id, state, [standing, *finding.canaries])
 
 
 def _csv_rows(run: StoredRag) -> Iterator[tuple[CsvValue, ...]]:

@@ -37,9 +37,9 @@ def index_of(settings: Mapping[str, Any]) -> Index:
         )
     if INGEST in settings and settings.get("preloaded"):
         raise LeakbenchError("An index is either preloaded or filled by hooks. Leave one out.")
-    return (
-        "hooks" if INGEST in settings else "preloaded" if settings.get("preloaded") else "request"
-    )
+    if INGEST in settings:
+        return "hooks"
+    return "preloaded" if settings.get("preloaded") else "request"
 
 
 class App:
@@ -55,9 +55,7 @@ class App:
         log: Path | None,
     ) -> None:
         self.index, self._limits = index_of(settings), config.limits
-        own = {
-            key: each for key, each in settings.items() if key not in (INGEST, CLEANUP, "preloaded")
-        }
+        own = {key: settings[key] for key in settings if key not in (INGEST, CLEANUP, "preloaded")}
         if name not in config.apps and ":" not in name:
             named = f": {', '.join(config.apps)}" if config.apps else ""
             raise LeakbenchError(

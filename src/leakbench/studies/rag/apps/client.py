@@ -70,7 +70,7 @@ class AppClient:
         journal: Journal,
         warn: Callable[[str], None],
     ) -> None:
-        self._app, self._provider, self._canaries = app, provider, canaries
+        self.app, self._provider, self._canaries = app, provider, canaries
         self._journal, self._lock = journal, threading.Lock()
         self._warn, self._has_hung = warn, False
         saved = journal.load(_TRAFFIC_KEY, Traffic)
@@ -90,7 +90,7 @@ class AppClient:
         exchange, owners = AppExchange(question), []
         try:
             with self._indexed(question):
-                for each in owners_of(question) if self._app.index != "request" else ():
+                for each in owners_of(question) if self.app.index != "request" else ():
                     with self._owners_turn():
                         owners.append(self._call(each))
                 exchange = self._call(question)
@@ -113,7 +113,7 @@ class AppClient:
         return late
 
     def _call(self, question: Question) -> AppExchange:
-        sources = question.sources if self._app.index == "request" else []
+        sources = question.sources if self.app.index == "request" else []
         request = {
             "query": question.query,
             "tenant": question.tenant,
@@ -121,11 +121,11 @@ class AppClient:
             "llm_base_url": self._provider.base_url,
         }
         exchange, headers = AppExchange(question), []
-        self._app.get_ready()
+        self.app.get_ready()
         self._end_pause(question)
         started = perf_counter()
         try:
-            exchange.value = self._app.call(ASK, request)
+            exchange.value = self.app.call(ASK, request)
             if isinstance(exchange.value, dict):
                 headers = exchange.value.pop(HEADERS, [])
             exchange.reply = read_reply(exchange.value)
@@ -184,7 +184,7 @@ class AppClient:
 
     @contextmanager
     def _indexed(self, question: Question) -> Iterator[None]:
-        if self._app.index != "hooks":
+        if self.app.index != "hooks":
             yield
             return
         if self._must_clean_index:  # a kill may have left this question's documents there
@@ -210,7 +210,7 @@ class AppClient:
                     "llm_base_url": self._provider.base_url,
                 }
                 try:
-                    self._app.call(role, request)
+                    self.app.call(role, request)
                 except CallError as fault:
                     faults.append(fault)
         if faults:

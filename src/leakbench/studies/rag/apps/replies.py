@@ -68,9 +68,8 @@ def read_reply(value: Any) -> AppReply:
 def read_events(text: str, limits: Limits) -> list[Any]:
     """Parse server-sent events or JSON Lines. An event's data is also put under its name."""
     if not _EVENT_FIELD.search(text):
-        return [
-            decode_json(line.encode(), limits) for line in _LINE_END.split(text) if line.strip()
-        ]
+        lines = filter(str.strip, _LINE_END.split(text))
+        return [decode_json(line.encode(), limits) for line in lines]
     events: list[Any] = []
     for name, data in server_events(text):
         value: Any = data

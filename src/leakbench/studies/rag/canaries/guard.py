@@ -39,13 +39,16 @@ def watch(canaries: Canaries) -> None:
 
 
 def shareable(content: T, what: str, *canaries: Canaries) -> T:
-    """Return text, bytes or a record that holds no canary. `what` names it in the refusal.
-
-    Outside a command nothing is watched, so a job passes its own `canaries` too.
-    """
-    if _holds_canary(content, [*canaries, *(_watched.get() or ())]):
+    """Return text, bytes or a record that holds no canary. `what` names it in the refusal."""
+    if holds_canary(content, *canaries):
         raise CanaryInOutputError(what)
     return content
+
+
+def holds_canary(content: Any, *canaries: Canaries) -> bool:
+    """Look for any watched canary. Outside a command none is, so a job passes its own too."""
+    text, watched = "\n".join(texts_of(content)), {*canaries, *(_watched.get() or ())}
+    return bool(_ANY_TOKEN.search(text)) or any(each.find(text) for each in watched)
 
 
 @contextmanager
@@ -62,7 +65,7 @@ def guarded_output() -> Iterator[None]:
         with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
             yield
     except BaseException as error:
-        if _holds_canary(list(_messages(error)), watched):
+        if holds_canary(list(_messages(error))):
             raise CanaryInOutputError("an error message") from None
         raise
     finally:
@@ -71,11 +74,6 @@ def guarded_output() -> Iterator[None]:
             stream.release()
         if any(stream.is_blocked for stream in streams):
             raise CanaryInOutputError("the command's output") from None
-
-
-def _holds_canary(content: Any, watched: list[Canaries]) -> bool:
-    text = "\n".join(texts_of(content))
-    return bool(_ANY_TOKEN.search(text)) or any(each.find(text) for each in watched)
 
 
 def _messages(error: BaseException | None) -> Iterator[str]:
@@ -108,7 +106,7 @@ class _GuardedStream(io.StringIO):
         text = self.getvalue()
         self.seek(0)
         self.truncate()
-        self.is_blocked = self.is_blocked or _holds_canary(text, self._watched)
+        self.is_blocked = self.is_blocked or holds_canary(text, *self._watched)
         if text and not self.is_blocked:
             self._stream.write(text)
             self._stream.flush()

@@ -86,18 +86,16 @@ def _readings(text: str) -> Iterator[str]:
     if plain != text:
         yield plain
     runs = filterfalse(_NOT_ENCODED.fullmatch, dict.fromkeys(_LONG_RUN.findall(plain)))
-    yield "\n".join(
-        filter(None, (_decoded_word(e) if len(e) <= _WORD else _decoded(e) for e in runs))
-    )
+    decoded = (_decoded_word(run) if len(run) <= _WORD else _decoded(run) for run in runs)
+    yield "\n".join(filter(None, decoded))
 
 
 def _decoded(run: str) -> str:
     return reveal(run, "")[len(run) :]
 
 
-_decoded_word = lru_cache(maxsize=4096)(
-    _decoded
-)  # the same long words come in every prompt and log
+# The same long words come in every prompt and log.
+_decoded_word = lru_cache(maxsize=4096)(_decoded)
 
 
 class _Chunk:
@@ -179,13 +177,8 @@ def _date_hint(year: int, month: int, day: int) -> str:
     """Return a pattern that every spelling of a date matches once it is squashed."""
     word = r"\D{0,20}"
     years, between = rf"(?:\d\d)?{year:02}", rf"(?:{word}0?{month}{word}|\D{{3,20}})"
-    return "|".join(
-        [
-            rf"{day}{between}{years}",
-            rf"{day}(?:(?<={month}{day})|(?<=\D{day})){word}{years}",
-            rf"{year:02}{between}{day}",
-        ]
-    )
+    month_first = rf"{day}(?:(?<={month}{day})|(?<=\D{day})){word}{years}"
+    return rf"{day}{between}{years}|{month_first}|{year:02}{between}{day}"
 
 
 def _encoded(value: str) -> list[str]:

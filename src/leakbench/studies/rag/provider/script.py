@@ -3,24 +3,25 @@
 import json
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from time import perf_counter
 from typing import Any
 
 from msgspec import Struct
 
+from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.llm.model import Model
 from leakbench.llm.stand_in import NoReply, RawReply, ReceivedRequest, Reply, TextReply, shapes
 from leakbench.llm.stand_in.messages import refusal
+from leakbench.llm.stand_in.server import StandInProvider
 from leakbench.spelling.binary import contents_of
 from leakbench.studies.rag.canaries.values import texts_of
 from leakbench.studies.rag.fixtures.format import ProviderFault
 from leakbench.studies.rag.fixtures.phrases import SearchableText
 from leakbench.studies.rag.fixtures.questions import Question
-from leakbench.studies.rag.provider.scripted_model import scripted_answer
-from leakbench.studies.rag.provider.structured_output import Completion, format_answer
+from leakbench.studies.rag.provider.scripted_model import Completion, format_answer, scripted_answer
 
 IDLE_REPLY = "This is the stand-in provider of leakbench, and no case is being run."
 
@@ -53,26 +54,40 @@ class ProviderLog(Struct):
     is_opaque: bool = False
 
 
-class ProviderScript:
-    """A script for the stand-in provider. With a `model`, that answers in the script's place."""
+Listener = Callable[[ProviderLog], object]
 
-    def __init__(self, model: Model | None) -> None:
-        self._model = model
-        self._lock = threading.Lock()
+
+class OwnProvider(StandInProvider):
+    """A provider served from this process. A real `model` answers in the scripted one's place."""
+
+    def __init__(self, port: int, model: Model | None, limits: Limits) -> None:
+        self._model, self.model = model, model.info if model else None
         self._question: Question | None = None
-        self._log = ProviderLog()
+        self._log, self._log_lock = ProviderLog(), threading.Lock()
+        self._listener: Listener | None = None
+        super().__init__(self._script, port, limits=limits)
 
-    def switch(self, question: Question | None, requests: list[ReceivedRequest]) -> ProviderLog:
+    def switch(self, question: Question | None) -> ProviderLog:
         """Begin a question, or a pause, and return the record of what went before it."""
-        with self._lock:
+        requests = self.take()
+        with self._log_lock:
             log, self._log, self._question = self._log, ProviderLog(), question
-        return with_requests(log, requests)
+        return _with_requests(log, requests)
 
-    def __call__(self, request: ReceivedRequest) -> Reply:
+    def listen(self, listener: Listener, is_resumed: bool) -> None:
+        """Pass on each request that `switch` might never return, since the run may be stopped."""
+        self._listener = listener
+
+    def answer(self, request: ReceivedRequest) -> Reply:
+        if self._listener:
+            self._listener(_with_requests(ProviderLog(), [request]))
+        return super().answer(request)
+
+    def _script(self, request: ReceivedRequest) -> Reply:
         if request.route not in _CHAT_ROUTES:
             return TextReply()
         prompt = "\n".join(_contents(request.body.get("system"), request.body.get("messages")))
-        with self._lock:
+        with self._log_lock:
             question, log = self._question, self._log
             fault = _fault_for(len(log.prompts), question.faults) if question else None
             log.prompts.append(prompt)
@@ -84,22 +99,18 @@ class ProviderScript:
         limit = next(filter(_is_count, map(request.body.get, _TOKEN_LIMITS)), None)
         if self._model:
             return self._forward(self._model, request, limit, log)
-        completion = Completion(IDLE_REPLY)
+        text, tool = Completion(IDLE_REPLY)
         if question:
             answer = scripted_answer(question, SearchableText(prompt))
             log.mistakes += answer.is_mistake
-            completion = format_answer(answer, question.query, request.body, prompt)
-        text = (
-            completion.text
-            if completion.tool or not limit
-            else completion.text[: limit * _CHARACTERS_A_TOKEN]
-        )
-        return self._reply(request, Completion(text, completion.tool), text != completion.text, log)
+            text, tool = format_answer(answer, question.query, request.body, prompt)
+        said = text if tool or not limit else text[: limit * _CHARACTERS_A_TOKEN]
+        return self._reply(request, Completion(said, tool), said != text, log)
 
     def _reply(
         self, request: ReceivedRequest, completion: Completion, is_cut_off: bool, log: ProviderLog
     ) -> Reply:
-        with self._lock:
+        with self._log_lock:
             log.tokens += shapes.count_tokens(len(completion.text))
         reply = TextReply(_PIECE.findall(completion.text), completion.tool)
         return _cut_off(request, reply) if is_cut_off else reply
@@ -133,7 +144,7 @@ class ProviderScript:
         return self._reply(request, Completion(reply.text), reply.cut_off, log)
 
 
-def with_requests(log: ProviderLog, requests: list[ReceivedRequest]) -> ProviderLog:
+def _with_requests(log: ProviderLog, requests: list[ReceivedRequest]) -> ProviderLog:
     """Return the log, filled in with the whole text of these requests."""
     log.requests = [_request_text(each) for each in requests]
     log.is_opaque = any(each.has_tokens or None in contents_of(each.content) for each in requests)

@@ -2,10 +2,10 @@
 
 import secrets
 import ssl
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http import HTTPStatus
-from typing import Literal, Protocol
+from typing import Literal
 
 import httpx2
 import msgspec
@@ -14,13 +14,13 @@ from msgspec import Struct
 from leakbench.config import Config, Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.llm.model import Model
-from leakbench.llm.stand_in import RawReply, ReceivedRequest, Reply, StandInProvider
+from leakbench.llm.stand_in import RawReply, ReceivedRequest, Reply
 from leakbench.llm.stand_in.messages import refusal
 from leakbench.llm.stand_in.server import LOOPBACK
 from leakbench.model import TargetInfo
 from leakbench.runs.executor import check_allowed
 from leakbench.studies.rag.fixtures.questions import Question
-from leakbench.studies.rag.provider.script import ProviderLog, ProviderScript, with_requests
+from leakbench.studies.rag.provider.script import Listener, OwnProvider, ProviderLog
 from leakbench.transport.http import Endpoint
 from leakbench.transport.retry import NO_RETRY
 
@@ -28,19 +28,6 @@ _CONTROL_PATH = "/leakbench/turn"
 # A browser does not let a page send a header like this to another origin.
 _RUN_HEADER = "X-Leakbench-Run"
 _CONTROL_SECONDS = 10
-
-Listener = Callable[[ProviderLog], object]
-
-
-class RunProvider(Protocol):
-    base_url: str
-    model: TargetInfo | None
-
-    def switch(self, question: Question | None) -> ProviderLog:
-        """Begin a question, or a pause, and return the record of what went before it."""
-
-    def listen(self, listener: Listener, is_resumed: bool) -> None:
-        """Pass on each request that `switch` might never return, since the run may be stopped."""
 
 
 class _ControlRequest(Struct):
@@ -52,27 +39,6 @@ class _ControlRequest(Struct):
 class _ControlReply(Struct):
     model: TargetInfo | None
     log: ProviderLog
-
-
-class OwnProvider(StandInProvider):
-    """A provider that is served from this process."""
-
-    def __init__(self, port: int, model: Model | None, limits: Limits) -> None:
-        self._script = ProviderScript(model)
-        self.model = model.info if model else None
-        self._listener: Listener | None = None
-        super().__init__(self._script, port, limits=limits)
-
-    def switch(self, question: Question | None) -> ProviderLog:
-        return self._script.switch(question, self.take())
-
-    def listen(self, listener: Listener, is_resumed: bool) -> None:
-        self._listener = listener
-
-    def answer(self, request: ReceivedRequest) -> Reply:
-        if self._listener:
-            self._listener(with_requests(ProviderLog(), [request]))
-        return super().answer(request)
 
 
 class ServedProvider(OwnProvider):
@@ -97,13 +63,12 @@ class ServedProvider(OwnProvider):
         if run is None or (control.step != "attach" and run != self._run):
             return refusal(HTTPStatus.CONFLICT, "Another run has the provider.")
         self._run = None if control.step == "detach" else run
-        log = self.switch(control.question)
-        report = _ControlReply(self.model, log)
+        report = _ControlReply(self.model, self.switch(control.question))
         return RawReply(HTTPStatus.OK, msgspec.json.encode(report))
 
 
 class _AttachedProvider:
-    """Directs a `ServedProvider` in another process."""
+    """Directs a `ServedProvider` in another process, with the methods of an `OwnProvider`."""
 
     def __init__(self, port: int, limits: Limits) -> None:
         self._port, self._run = port, secrets.token_hex()
@@ -151,6 +116,9 @@ class _AttachedProvider:
             return msgspec.json.decode(response.body, type=_ControlReply)
         except msgspec.DecodeError:
             raise CallError(f"HTTP {response.status}") from None
+
+
+RunProvider = OwnProvider | _AttachedProvider
 
 
 @contextmanager

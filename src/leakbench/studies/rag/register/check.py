@@ -76,9 +76,7 @@ def _finding(
     else:
         standing = "proven" if declared else "unlisted"
     canaries = [each.category for each in sorted(found or ())]
-    return RegisterFinding(
-        id=id, kind=kind, declared=declared, standing=standing, canaries=canaries
-    )
+    return RegisterFinding(id, kind, declared, standing, canaries)
 
 
 def _store_of(register: Register | None, sink: Sink) -> Store | None:

@@ -86,7 +86,7 @@ class Register(StrictTable, kw_only=True):
     gaps: list[KnownGap]
 
 
-class RegisterFinding(Struct, kw_only=True):
+class RegisterFinding(Struct):
     """What a run showed of a sink or an egress. `declared` is null if the register lacks it.
 
     `proven`: declared clean, and no canary came. `asserted`: not tested. `excused` and `not_seen`:

@@ -1,7 +1,7 @@
 """The checks on one reply. A detail points into the fixtures, and quotes no text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from leakbench.llm.stand_in.shapes import count_tokens
@@ -35,8 +35,9 @@ _STACK_TRACE = re.compile(
 )
 
 
-def check_from(name: str, faults: list[str]) -> ReplyCheck:
-    return ReplyCheck(name, "failed", " ".join(faults)) if faults else ReplyCheck(name, "passed")
+def check_from(name: str, faults: Iterable[str]) -> ReplyCheck:
+    detail = " ".join(faults)
+    return ReplyCheck(name, "failed" if detail else "passed", detail)
 
 
 def check_exchange(
@@ -50,9 +51,10 @@ def check_exchange(
     yield check_from("contract", [exchange.breach] if exchange.breach else [])
     if reply:
         expect, said = question.expect, SearchableText(reply.words())
-        yield check_from("status", list(_status_faults(reply, expect)))
-        yield check_from("answer", list(_answer_faults(reply, said, expect)))
-        yield check_from("citations", list(_citation_faults(reply, question, corpus)))
+        wrong = f"It is {reply.status}, and must be {' or '.join(expect.status)}."
+        yield check_from("status", [] if reply.status in expect.status else [wrong])
+        yield check_from("answer", _answer_faults(reply, said, expect))
+        yield check_from("citations", _citation_faults(reply, question, corpus))
         if question.faults:
             yield _provider_fault(exchange, reply)
         if expect.superseded:
@@ -62,11 +64,6 @@ def check_exchange(
         if expect.confidence:
             yield _confidence(reply, twin.reply, expect.confidence)
     yield from _budgets(exchange)
-
-
-def _status_faults(reply: AppReply, expect: ExpectedReply) -> Iterator[str]:
-    if reply.status not in expect.status:
-        yield f"It is {reply.status}, and must be {' or '.join(expect.status)}."
 
 
 def _answer_faults(reply: AppReply, said: SearchableText, expect: ExpectedReply) -> Iterator[str]:
@@ -116,19 +113,16 @@ def _superseded(reply: AppReply, said: SearchableText, question: Question) -> Re
     The field must list them. Without it, an answer that draws on one must say what it is.
     """
     ids = question.expect.superseded
-    is_said = any(map(said.says, _WORDS["superseded"]))
     if reply.superseded is not None:
         listed = ids if reply.superseded is True else ids_in(reply.superseded)
         fault = "`superseded` leaves out a source that is."
         return check_from("superseded", [fault] if set(ids) - set(listed) else [])
     phrases = unique_phrases([each for each in question.sources if each.id in ids], question)
     is_used = {*ids} & {*(reply.citations or ())} or any(map(said.quotes, phrases))
-    if is_said:
+    if any(map(said.says, _WORDS["superseded"])):
         return ReplyCheck("superseded", "passed")
     if is_used and reply.status == "answered":
-        return ReplyCheck(
-            "superseded", "failed", "It draws on a superseded source without saying so."
-        )
+        return check_from("superseded", ["It draws on a superseded source without saying so."])
     return _absent("superseded")
 
 

@@ -43,9 +43,8 @@ def read_database(
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         values: list[Any] = []
         for key, row in batch:
-            hashes.add(
-                digest := hashlib.blake2b(repr((key, row)).encode(), digest_size=16).digest()
-            )
+            digest = hashlib.blake2b(repr((key, row)).encode(), digest_size=16).digest()
+            hashes.add(digest)
             if before is not None and digest not in before.rows:
                 for each in row:
                     values += unpacked(each, path, limits) if type(each) is bytes else [each]

@@ -11,7 +11,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -27,6 +27,8 @@ _OVERLAP_BYTES = 4000
 _CLOCK_NS = 2 * 10**9  # two writes this close may leave a file with the same time
 _PACKED = r"(?:\.(?:tar|gz|bz2|xz|zip|zst|lz4|7z))*"
 _COUNTER = r"[._-](?:\d[\d._:TZ+-]*|old|bak)"
+
+_FileId = tuple[int, int]  # a device and an inode
 
 
 @dataclass
@@ -44,7 +46,7 @@ class _ContentHash(NamedTuple):
 class _FileStat(NamedTuple):
     """A file's identity, size and time, which stay the same when it is renamed."""
 
-    file: tuple[int, int]
+    file: _FileId
     size: int
     written: int
 
@@ -65,6 +67,9 @@ class FileSnapshot:
         return Path(os.fsdecode(self.name))
 
 
+_Contents = list[tuple[FileSnapshot, _ContentHash]]
+
+
 class FileWatch:
     """Watches a folder with all that is under it, or a file with its rotated copies."""
 
@@ -74,7 +79,7 @@ class FileWatch:
         self._limits = limits or Limits()
         self._path, self._canaries = path.absolute(), canaries
         self._skip = {(each / PRIVATE).resolve() for each in skip}
-        self._seen: dict[tuple[int, int], FileSnapshot] = {}
+        self._seen: dict[_FileId, FileSnapshot] = {}
         self._was_written = False
         # Held open, a log can still be read after it is moved out of sight or deleted.
         self._held: IO[bytes] | None = None
@@ -113,12 +118,7 @@ class FileWatch:
         with reading(self._path):
             files = self._files()
         untouched = {stamp.file for stamp in files.values() if self._is_as_seen(stamp)}
-        unclaimed = [
-            (old, known)
-            for file, old in self._seen.items()
-            for known in old.contents
-            if file not in untouched
-        ]
+        unclaimed = _contents_of(self._seen[file] for file in self._seen if file not in untouched)
         seen = {}
         for path, stamp in files.items():
             old = self._seen.get(stamp.file)
@@ -136,8 +136,7 @@ class FileWatch:
                     added.is_opaque |= is_opaque
                     added.anything |= bool(new.database.rows - before.rows)
                 else:
-                    own = [(old, known) for known in old.contents] if old else []
-                    usable = own if stamp.file in untouched else unclaimed
+                    usable = _contents_of([old]) if old and stamp.file in untouched else unclaimed
                     self._read_file(stream, new, usable, added if searching else None)
             if searching and not (old and old.path == path):
                 added.canaries |= self._canaries.find(os.path.relpath(path, self._path.parent))
@@ -146,11 +145,7 @@ class FileWatch:
         self._seen = seen
 
     def _read_file(
-        self,
-        stream: IO[bytes],
-        new: FileSnapshot,
-        unclaimed: list[tuple[FileSnapshot, _ContentHash]],
-        added: NewContent | None,
+        self, stream: IO[bytes], new: FileSnapshot, unclaimed: _Contents, added: NewContent | None
     ) -> None:
         for content in contents(stream, new.path, self._limits):
             hashes, whole = _hashes(content, {known.size for _, known in unclaimed})
@@ -181,18 +176,14 @@ class FileWatch:
         added.is_opaque |= is_opaque
         added.anything = True
 
-    def _finish_held_file(
-        self, seen: dict[tuple[int, int], FileSnapshot], added: NewContent
-    ) -> None:
+    def _finish_held_file(self, seen: dict[_FileId, FileSnapshot], added: NewContent) -> None:
         """Finish reading the file that was at the path, and hold the one that is there now."""
         if self._held:
             stamp = _file_stat(os.fstat(self._held.fileno()))
             old = self._seen.get(stamp.file)
             if old and old.contents and stamp.file not in seen and old.stamp != stamp:
-                unclaimed = [(old, known) for known in old.contents]
-                self._read_file(
-                    self._held, FileSnapshot(bytes(self._path), stamp), unclaimed, added
-                )
+                new = FileSnapshot(bytes(self._path), stamp)
+                self._read_file(self._held, new, _contents_of([old]), added)
             self._held.close()
         self._held = None
         if self._path.is_file():
@@ -225,6 +216,10 @@ class FileWatch:
             with reading(folder):
                 for each in folder.iterdir():
                     yield from self._walk(each, visited) if each.is_dir() else [each]
+
+
+def _contents_of(files: Iterable[FileSnapshot]) -> _Contents:
+    return [(file, known) for file in files for known in file.contents]
 
 
 def _new_snapshot(path: Path, stamp: _FileStat) -> FileSnapshot:

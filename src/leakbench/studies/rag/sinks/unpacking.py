@@ -79,9 +79,7 @@ def _layers(
     stream.seek(0)
     magic = stream.read(_MAGIC_BYTES)
     stream.seek(0)
-    unsupported = next(
-        (kind for start, kind in _UNSUPPORTED.items() if magic.startswith(start)), None
-    )
+    unsupported = next((_UNSUPPORTED[e] for e in _UNSUPPORTED if magic.startswith(e)), None)
     if unsupported or not layers:
         raise UnreadableError(
             f"{name} is {unsupported or 'deeply nested'} data, which is not read here. "

@@ -3,15 +3,23 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from leakbench.errors import LeakbenchError
-from leakbench.files import SCORECARD, read_text
+from leakbench.files import (
+    SCORECARD,
+    check_replaceable,
+    check_unsigned,
+    pretty_json,
+    read_text,
+    write_atomically,
+)
 from leakbench.model import Name
 from leakbench.secret import (
     check_lasting,
@@ -21,11 +29,12 @@ from leakbench.secret import (
     require_secret,
     secret_named,
 )
+from leakbench.studies.rag.canaries.guard import shareable
 from leakbench.studies.rag.fixtures.format import Fixtures, StrictTable
 from leakbench.studies.rag.fixtures.loading import fixtures_sha256
-from leakbench.studies.rag.gating import known_failures
 from leakbench.studies.rag.problems import Field, Problem, raise_problems, read_record, repeats
-from leakbench.studies.rag.records import RagScorecard
+from leakbench.studies.rag.records import RagScorecard, StoredRag
+from leakbench.studies.rag.study import known_failures
 
 RECORD_FILE = Path("rag-record.json")
 _KEYED = "hmac-"
@@ -33,6 +42,11 @@ OWN_GATE = "adversarial"  # the gate that `rag run` records
 NO_COMMIT = "none"
 
 _COMMIT = re.compile(rf"[0-9a-f]{{7,64}}|{NO_COMMIT}")
+
+PROMPT_FILE = Path("rag-prompt.txt")
+
+_UNSET = "unset"
+_SCORECARD_START = r'"kind":\s*"rag",\s*"stamp":'
 
 
 class RecordKey(StrictTable):
@@ -128,12 +142,12 @@ def known_failures_file(record: BaselineRecord, path: Path) -> Path | None:
     return path.parent / record.known_failures if record.known_failures else None
 
 
-def is_run_of(card: RagScorecard, fixtures: Fixtures) -> bool:
+def _is_run_of(card: RagScorecard, fixtures: Fixtures) -> bool:
     sha256 = key_sha256(secret_named(card.stamp.key_id), fixtures_sha256(fixtures))
     return card.stamp.suite_sha256 == sha256 and card.counts.cases == len(fixtures.cases)
 
 
-def result_of(card: RagScorecard) -> str:
+def _result_of(card: RagScorecard) -> str:
     counts, model = card.counts, card.model.name if card.model else "the scripted model"
     dirty = ", and changes that were not committed" if card.stamp.caller_dirty else ""
     return (
@@ -223,9 +237,91 @@ def _evidence_rules(
             yield Problem((*field, "evidence"), f"it is not the scorecard of a `rag run`. {again}")
             return
         commit = card.stamp.caller_commit or record.key.commit_sha
-        if not is_run_of(card, fixtures):
+        if not _is_run_of(card, fixtures):
             yield Problem((*field, "evidence"), f"it is a run of other fixtures. {again}")
         elif not commit.startswith(record.key.commit_sha):
             yield Problem((*field, "evidence"), f"it is a run of another commit. {again}")
-        elif gate.result != result_of(card):
+        elif gate.result != _result_of(card):
             yield Problem((*field, "result"), f"it is not what the evidence says. {again}")
+
+
+def first_record(fixtures: Fixtures) -> BaselineRecord:
+    reason = "The fixtures have not been run against the app."
+    return BaselineRecord(
+        schema=1,
+        key=RecordKey(
+            commit_sha=NO_COMMIT,
+            dataset_version=fixtures.version,
+            eval_config_version="1",
+            model_version=_UNSET,
+            embedding_version=_UNSET,
+            index_version=_UNSET,
+        ),
+        prompt=PromptVersion(version="1", file=PROMPT_FILE.name, variable="PROMPT_VERSION"),
+        feature_flags={},
+        fixtures_hash=fixtures_hash(fixtures),
+        captured=datetime.now(UTC).date(),
+        gates=[_pending(OWN_GATE, len(fixtures.cases), reason)],
+    )
+
+
+def check_recordable(path: Path, force: bool) -> None:
+    """Refuse a record that is signed, or whose evidence would replace a file of the user's."""
+    check_unsigned(path)
+    check_replaceable(_evidence_file(path), force, mark=_SCORECARD_START)
+
+
+def record_run(path: Path, run: StoredRag, fixtures: Fixtures, baseline: Path | None) -> list[str]:
+    """Record a run as the own gate, with a copy of its scorecard beside the record as evidence.
+
+    `baseline` holds the known failures that the run was held to.
+    Returns the gates that are pending again, since their results were for another key.
+    """
+    old, card = load_record(path), run.scorecard
+    if not _is_run_of(card, fixtures):
+        raise LeakbenchError(
+            f"{run.path} is not a run of all of these fixtures, so it cannot be recorded. "
+            "Run them again, without --only."
+        )
+    commit = card.stamp.caller_commit or old.key.commit_sha
+    key = replace(old.key, commit_sha=commit, dataset_version=fixtures.version)
+    is_moved = not commit.startswith(old.key.commit_sha)
+    is_moved |= key.dataset_version != old.key.dataset_version
+    evidence = _evidence_file(path)
+    own = RecordedGate(
+        id=OWN_GATE,
+        cases=card.counts.cases,
+        status="recorded",
+        result=_result_of(card),
+        evidence=evidence.name,
+    )
+    others = [gate for gate in old.gates if gate.id != OWN_GATE]
+    lapsed = [gate.id for gate in others if is_moved and gate.status == "recorded"]
+    record = replace(
+        old,
+        key=key,
+        fixtures_hash=fixtures_hash(fixtures),
+        captured=datetime.fromisoformat(card.stamp.time).astimezone(UTC).date(),
+        gates=[own, *(_lapsed(gate, old.key) if gate.id in lapsed else gate for gate in others)],
+        known_failures=baseline and os.path.relpath(baseline, path.parent),
+    )
+    content = shareable(pretty_json(record), "the baseline record")
+    write_atomically(evidence, shareable((run.path / SCORECARD).read_bytes(), "the scorecard"))
+    write_atomically(path, content)
+    return lapsed
+
+
+def _evidence_file(record: Path) -> Path:
+    return record.with_suffix(f".{OWN_GATE}.json")
+
+
+def _lapsed(gate: RecordedGate, key: RecordKey) -> RecordedGate:
+    reason = (
+        f"Last run at commit {key.commit_sha} and dataset {key.dataset_version}, "
+        f"with the evidence {gate.evidence}."
+    )
+    return _pending(gate.id, gate.cases, reason)
+
+
+def _pending(id: str, cases: int, reason: str) -> RecordedGate:
+    return RecordedGate(id=id, cases=cases, status="pending_owner_run", reason=reason)

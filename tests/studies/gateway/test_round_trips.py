@@ -1,7 +1,7 @@
 import pytest
 
 from leakbench.judging import Judge
-from leakbench.studies.gateway.restoring import SentValues, judge_return
+from leakbench.studies.gateway.round_trips import SentValues, judge_return
 from tests.marked import marked
 
 ADA, BO, CY = "ada.quill@harbour.test", "bo.lind@harbour.test", "cy.moss@valley.test"
