@@ -11,6 +11,7 @@ from leakbench.files import pretty_json
 from leakbench.model import UNPLACED, Case, CaseVerdict, Output, Policy, Scorecard
 from leakbench.runs.baseline import Entry, Header
 from leakbench.runs.gate_record import GateRecord
+from leakbench.studies.audit.records import AuditScorecard, AuditVerdict, Sample
 from leakbench.studies.downstream.records import DownstreamScorecard, DownstreamVerdict
 from leakbench.studies.gateway.records import GatewayScorecard, GatewayVerdict
 from leakbench.studies.hunt.records import HuntScorecard
@@ -39,6 +40,9 @@ RECORDS = {
     "profile": ProfileFile,
     "comparison": Comparison,
     "survey-scorecard": SurveyScorecard,
+    "audit-scorecard": AuditScorecard,
+    "audit-verdicts": AuditVerdict,
+    "audit-sample": Sample,
     "downstream-scorecard": DownstreamScorecard,
     "downstream-verdicts": DownstreamVerdict,
     "hunt-scorecard": HuntScorecard,

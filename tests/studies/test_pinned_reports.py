@@ -22,6 +22,7 @@ SAMPLES = Path(__file__).parents[1] / "project" / "samples" / "v1"
 PINNED = Path(__file__).parent / "pinned"
 FOLDERS = {kind: kind for kind in ("run", "survey", "hunt", "downstream", "reid", "gateway")}
 FOLDERS["rag"] = "rag/run"
+FOLDERS["audit"] = "../audit-v1/audit"
 
 
 def visible_text(page):

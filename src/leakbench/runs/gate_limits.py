@@ -12,7 +12,7 @@ from leakbench.taxonomy import canonical_type
 Floors = Mapping[str | None, float]
 
 ALL_EMPTY = "every output is empty, so the target may be misconfigured"
-NEARLY_ALL = 0.9  # a fixed message shares a few words with the inputs by chance
+_NEARLY_ALL = 0.9  # a fixed message shares a few words with the inputs by chance
 
 
 class GateLimits(Struct, frozen=True):
@@ -48,7 +48,7 @@ def why_no_recall(card: Scorecard) -> str | None:
     if is_all_empty(card):
         return ALL_EMPTY
     lost = card.metrics["text_lost"].value or 0
-    if lost > NEARLY_ALL and card.counts.errored_cases < card.counts.cases:
+    if lost > _NEARLY_ALL and card.counts.errored_cases < card.counts.cases:
         return "the outputs keep almost none of their text, so the target may be misconfigured"
     return None
 

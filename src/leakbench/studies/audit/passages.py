@@ -12,6 +12,7 @@ from leakbench.runs.store import PRIVATE, is_unfinished, read_record, read_recor
 from leakbench.studies.audit.records import DrawnPassage
 
 PASSAGES, CONTEXT, SAMPLE, LABELS = "passages.jsonl", "context.jsonl", "sample.json", "labels"
+DRAFTS = "drafts"  # the review page's marks on passages that are not finished
 _REVIEWER = re.compile(r"\w[\w .@-]{0,63}")
 
 

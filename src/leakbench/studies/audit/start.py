@@ -12,7 +12,7 @@ from leakbench.files import has_mark, pretty_json
 from leakbench.judging import Judge
 from leakbench.model import Case, Output, Policy
 from leakbench.runs.arguments import Progress, tracked
-from leakbench.runs.folder import Destination, RunFolder
+from leakbench.runs.folder import DEFAULT_PARENT, Destination, RunFolder
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.spool import Spool
 from leakbench.runs.stamp import make_stamp
@@ -23,6 +23,7 @@ from leakbench.studies.audit.corpus import find_unchanged, open_corpus
 from leakbench.studies.audit.cutting import Cut, count_suspects, cut_passages
 from leakbench.studies.audit.passages import (
     CONTEXT,
+    DRAFTS,
     LABELS,
     PASSAGES,
     SAMPLE,
@@ -73,7 +74,7 @@ def start(
     for flag, number in ("--passages", passages), ("--documents", documents):
         if number is not None and number < FEWEST:
             raise LeakbenchError(f"{flag} must be {FEWEST} or more, not {number}.")
-    if destination.out is not None and (earlier := _check_folder(corpus, destination)):
+    if earlier := _check_folder(corpus, destination):
         return earlier
     profile_name, profile_types = _name_and_types(profile)
     sharing = Sharing(require_secret())
@@ -175,7 +176,7 @@ def _write_passages(
 
 def _check_folder(corpus: Path, destination: Destination) -> Started | None:
     """Refuse a folder that must not be started in. Return its audit if that is to be resumed."""
-    path = Path(destination.out or "")
+    path = Path(destination.out or DEFAULT_PARENT)
     if corpus.is_dir() and path.resolve().is_relative_to(corpus.resolve()):
         raise LeakbenchError(f"{path} is inside the corpus. Name a folder outside it with --out.")
     is_started = (path / PRIVATE / SAMPLE).exists() and not is_unfinished(path)
@@ -197,8 +198,9 @@ def _check_folder(corpus: Path, destination: Destination) -> Started | None:
 def _check_no_labels(folder: Path) -> None:
     """Refuse to replace a sample that someone has labelled, even with --force."""
     private = folder / PRIVATE
-    if any(each.stat().st_size for each in (private / LABELS).glob("*.jsonl")):
-        labels = private / LABELS
+    saved = (each for name in (LABELS, DRAFTS) for each in (private / name).glob("*"))
+    if first := next((each for each in saved if each.stat().st_size), None):
+        labels = first.parent
     elif has_mark(private / PASSAGES, r'(?<!\\)"identifiers"\s*:'):
         labels = private / PASSAGES
     else:

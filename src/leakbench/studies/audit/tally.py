@@ -10,7 +10,6 @@ from leakbench.judging import Judge
 from leakbench.judging.ranges import overlap, subtract
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Case, IdentifierVerdict, Output, Range
-from leakbench.runs.gate_limits import NEARLY_ALL
 from leakbench.runs.shareable import Sharing
 from leakbench.spelling.words import count_letters
 from leakbench.studies.audit.estimating import Estimator, Unit
@@ -28,6 +27,9 @@ from leakbench.studies.audit.records import (
 from leakbench.taxonomy import canonical_type
 
 Marked = Sequence[IdentifierVerdict]
+
+# The output of another document of the same corpus keeps about 30% of the text by chance.
+_MOST_LOST = 0.5
 
 
 def judge_document(case: Case, output: Output, judge: Judge, sharing: Sharing) -> AuditVerdict:
@@ -122,6 +124,14 @@ def _fault(floor: FloorCheck, recalls: Mapping[str | None, Estimate], lost: Esti
         return "the sample has no such identifiers to measure"
     if recall.low < floor.min_recall:
         return f"the lower bound of recall is {recall.low:.2%}, under {floor.min_recall:.2%}"
-    if (lost.value or 0) > NEARLY_ALL:
-        return "the outputs keep almost none of their text, so the target may be misconfigured"
-    return None
+    return why_discarded(lost)
+
+
+def why_discarded(lost: Estimate) -> str | None:
+    """Say why recall shows nothing, if it was gained by losing the text."""
+    if (lost.value or 0) <= _MOST_LOST:
+        return None
+    return (
+        "the outputs lose over half of the ordinary text, so the target may be misconfigured, or "
+        "the outputs paired with the wrong documents"
+    )

@@ -39,6 +39,7 @@ from leakbench.studies.audit.records import (
     StoredAudit,
     Total,
 )
+from leakbench.studies.audit.tally import why_discarded
 
 _WORDS = study_wording(__package__)
 
@@ -122,6 +123,8 @@ def _warnings(card: AuditScorecard) -> Iterator[str]:
     if card.errored_documents:
         errored = plural(card.errored_documents, "document")
         yield f"{errored} errored, which counts against the target."
+    if why := why_discarded(card.metrics["text_lost"]):
+        yield f"Do not rely on this recall: {why}."
     second = card.second_review
     if second and second.overlooked_leaks.numerator and second.passages < card.counts.passages:
         yield (
