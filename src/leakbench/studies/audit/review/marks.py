@@ -15,7 +15,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import check_unsigned
 from leakbench.model import Case, Identifier, Name, Offset
 from leakbench.runs.store import PRIVATE
-from leakbench.studies.audit.passages import (
+from leakbench.studies.audit.passages import DRAFTS, (
     check_started,
     labels_path,
     place_of,
@@ -23,7 +23,6 @@ from leakbench.studies.audit.passages import (
     read_review,
 )
 
-DRAFTS = "drafts"  # marks on passages that are not done, in the format of the labels
 
 
 class Mark(Struct, frozen=True, order=True):
