@@ -15,14 +15,14 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import check_unsigned
 from leakbench.model import Case, Identifier, Name, Offset
 from leakbench.runs.store import PRIVATE
-from leakbench.studies.audit.passages import DRAFTS, (
+from leakbench.studies.audit.passages import (
+    DRAFTS,
     check_started,
     labels_path,
     place_of,
     read_passages,
     read_review,
 )
-
 
 
 class Mark(Struct, frozen=True, order=True):
