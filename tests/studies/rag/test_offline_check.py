@@ -257,3 +257,8 @@ def test_the_guard_stops_a_traceback_whose_cause_has_a_canary():
     with pytest.raises(CanaryInOutputError) as caught, guarded_output():
         raise ValueError("wrapped") from KeyError(TOKEN)
     assert caught.value.__suppress_context__ and caught.value.__cause__ is None
+
+
+def test_an_endless_budget_is_refused_when_it_is_the_only_problem(check):
+    done = check(("seconds = 15", "seconds = inf"))
+    assert done.code == 2 and "budget.seconds: must be a finite number" in done.err

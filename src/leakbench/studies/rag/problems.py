@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
@@ -20,6 +21,8 @@ from leakbench.files import read_text
 
 T = TypeVar("T")
 Field = tuple[str | int, ...]
+
+_fields = cache(fields)  # each call resolves the annotations again
 
 _KEY = re.compile(r"[A-Za-z_-]{1,30}")
 _PLAIN_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "array": "a list"}
@@ -99,25 +102,25 @@ def _place(field: Field, names: dict[Field, str]) -> str:
 
 
 def _read(value: Any, kind: Any, field: Field, problems: list[Problem]) -> Any:
-    try:
-        read = msgspec.convert(value, kind)
-        if not isinstance(read, float) or math.isfinite(read):
-            return read
-        cause = "must be a finite number."
-    except msgspec.ValidationError as error:
-        cause = _cause(str(error), _bare(kind))
     bare = _bare(kind)
     if _is_record(bare) and isinstance(value, dict):
         return _read_table(value, bare, field, problems)
     if get_origin(bare) is list and isinstance(value, list) and value:
         (item,) = get_args(bare)
         return [_read(each, item, (*field, at), problems) for at, each in enumerate(value)]
+    try:
+        read = msgspec.convert(value, kind)
+        if not isinstance(read, float) or math.isfinite(read):
+            return read
+        cause = "must be a finite number."
+    except msgspec.ValidationError as error:
+        cause = _cause(str(error), bare)
     problems.append(Problem(field, cause, is_malformed=True))
     return _empty(bare)
 
 
 def _read_table(table: dict[str, Any], record: Any, field: Field, problems: list[Problem]) -> Any:
-    known = {each.encode_name: each for each in fields(record)}
+    known = {each.encode_name: each for each in _fields(record)}
     for key in table:
         if key not in known:
             close = get_close_matches(key.lower(), known, 1)

@@ -1,12 +1,15 @@
 """`rag run` exits with 0 only if it looked everywhere that it could, and found nothing."""
 
 import base64
+import gzip
 import json
 import random
 import shlex
 import sqlite3
 import sys
 import threading
+import urllib.error
+import urllib.request
 import zlib
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -204,3 +207,15 @@ def test_no_file_of_the_users_is_replaced(cli):
     assert cli("rag", "corpus", "--out", "rag-fixtures.toml", "--force").code == 2
     assert cli("rag", "check", "--markdown", "README.md", "--force").code == 0
     assert cli("rag", "check", "--markdown", "README.md").code == 0
+
+
+@pytest.mark.parametrize("pack", [zlib.compress, gzip.compress], ids=["zlib", "gzip"])
+def test_a_compressed_upload_to_the_provider_is_searched(pack):
+    def app(request):
+        body = pack(json.dumps(request["evidence"]).encode())
+        with pytest.raises(urllib.error.HTTPError) as refused:
+            urllib.request.urlopen(f"{request['llm_base_url']}/files", body, timeout=30)
+        refused.value.close()
+        return quoting(own(request))
+
+    assert list(run(app, TENANT_CASE).scorecard.by_place) == ["provider"]

@@ -146,8 +146,10 @@ class OwnProvider(StandInProvider):
 
 def _with_requests(log: ProviderLog, requests: list[ReceivedRequest]) -> ProviderLog:
     """Return the log, filled in with the whole text of these requests."""
-    log.requests = [_request_text(each) for each in requests]
-    log.is_opaque = any(each.has_tokens or None in contents_of(each.content) for each in requests)
+    for request in requests:
+        parts = list(contents_of(request.content))  # a body may be compressed and not say so
+        log.requests.append("\n".join(texts_of([request.url, list(request.headers), parts])))
+        log.is_opaque |= request.has_tokens or None in parts
     return log
 
 
@@ -183,10 +185,6 @@ def _cut_off(request: ReceivedRequest, reply: TextReply) -> RawReply:
         kind, content = "text/event-stream", b"".join(shapes.events(request, reply))
     content = _FINISHED.sub(lambda key: b'"%s": "%s"' % (key[1], _CUT_OFF[key[1]]), content)
     return RawReply(HTTPStatus.OK, content, {"Content-Type": kind})
-
-
-def _request_text(request: ReceivedRequest) -> str:
-    return "\n".join(texts_of([request.url, list(request.headers), request.content]))
 
 
 def _contents(*values: Any) -> list[str]:
