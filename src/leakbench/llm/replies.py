@@ -1,15 +1,14 @@
 """Extracts the JSON from a model's reply, and hides secrets in a provider's message."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
+from leakbench.transport.credentials import EXCERPT_CHARACTERS, hide_secrets
 from leakbench.transport.decoding import decode_json
 
-_EXCERPT_CHARACTERS = 500
-_SHORTEST_SECRET = 4
 _PIECE_CHARACTERS = 8
 _WORD = re.compile(r"""[^\s"',]+""")
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
@@ -37,18 +36,14 @@ def _is_empty(value: Any) -> bool:
     return value is None or value == ""
 
 
-def safe_excerpt(message: str, secrets: Iterable[str]) -> str:
+def safe_excerpt(message: str, secrets: Sequence[str]) -> str:
     """Return the start of a message, with any word that has a piece of a secret hidden.
 
     Providers quote a key whole or in part.
     """
-    pieces: set[str] = set()
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            message = message.replace(secret, "***")
-            starts = range(len(secret) - _PIECE_CHARACTERS + 1)
-            pieces.update(secret[at : at + _PIECE_CHARACTERS] for at in starts)
+    size = _PIECE_CHARACTERS
+    pieces = {secret[at : at + size] for secret in secrets for at in range(len(secret) - size + 1)}
     return _WORD.sub(
         lambda word: "***" if any(piece in word[0] for piece in pieces) else word[0],
-        message[:_EXCERPT_CHARACTERS],
+        hide_secrets(message, secrets)[:EXCERPT_CHARACTERS],
     )

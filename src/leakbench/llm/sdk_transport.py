@@ -22,6 +22,8 @@ class SdkTransport(RetryingTransport):
     `only_key` is that provider's key, and the only credential that is sent.
     """
 
+    last_status: int | None = None  # of the latest request, or None until that has a response
+
     def __init__(self, sdk: Any, url: httpx2.URL, only_key: str | None, limits: Limits) -> None:
         super().__init__(url, httpx2.create_ssl_context(), NO_RETRY)
         self._sdk = sdk
@@ -36,9 +38,11 @@ class SdkTransport(RetryingTransport):
                 if name in _PLAIN_HEADERS or name.startswith(_SDK_HEADERS)
             }
             request.headers = httpx2.Headers(plain | {"authorization": f"Bearer {self._only_key}"})
+        self.last_status = None
         try:
             response = await super().handle_async_request(request)
         except httpx2.ConnectError as error:
             # An SDK does not retry an error of its own, so a server that is down costs no waits.
             raise self._sdk.APIError(f"Cannot connect. {error}", request, body=None) from None
+        self.last_status = response.status_code
         return limit_size(response, self._limits, lambda: too_large(self._limits))

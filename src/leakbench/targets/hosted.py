@@ -16,14 +16,15 @@ from leakbench.model import Case, Output, TargetInfo
 from leakbench.targets.catalogue import built_in_kinds
 from leakbench.targets.replies import read_batch_reply, read_function_reply
 from leakbench.targets.standalone.host import Host
-from leakbench.targets.target import Call, ProcessOptions, Setup, Target
+from leakbench.targets.target import Call, LoadTimeout, Options, Setup, Target
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.log import ProcessLog
 from leakbench.transport.python_process import PythonProcess
 from leakbench.transport.supervisor import Channel, Supervisor
 
 
-class HostedOptions(ProcessOptions, frozen=True):
+class HostedOptions(Options, frozen=True):
+    load_timeout: LoadTimeout = None
     python: str | None = None
 
 
@@ -41,7 +42,7 @@ class Hosted(Target):
         self.info = info
         self._setup = setup
         self._python = options.python
-        self._load_timeout = setup.load_timeout(options)
+        self._load_timeout = setup.load_timeout(options.load_timeout)
         self._loader = loader
         self._arguments = arguments
         self._first_load: dict[str, Any] | None = None

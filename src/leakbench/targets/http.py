@@ -12,32 +12,43 @@ import httpx2
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
 from leakbench.targets.command_line import require_program, split_command
-from leakbench.targets.replies import OUTPUT_SHAPES, bad_reply, read_output
+from leakbench.targets.replies import OUTPUT_SHAPES, read_output, read_output_at
 from leakbench.targets.stamping import digest_of
-from leakbench.targets.standalone.shapes import ShapeError, output_fields
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.http import Endpoint, Response, tls_context
-from leakbench.transport.json_templates import fill, follow, placeholders
+from leakbench.transport.json_templates import fill, placeholders
 from leakbench.transport.urls import parse_url, public_url, url_secrets
 
 _DEFAULT_BODY = {"id": "{id}", "text": "{text}"}
-_EXCERPT_CHARACTERS = 500
 _FIX = (
     f"Answer with {OUTPUT_SHAPES}, or set the option `reply` to the path of the text or the spans "
     "in the service's JSON, such as result.text."
 )
 
 
-class HttpOptions(Options, frozen=True):
-    body: dict[str, Any] | None = None
-    reply: Name | None = None
+class ServiceOptions(Options, frozen=True):
+    """Holds the options of every target that is reached over HTTP."""
+
     headers: dict[str, str] | None = None
-    token_command: str | None = None
     ca_bundle: Name | None = None
     client_cert: Name | None = None
     client_key: Name | None = None
+
+    def __post_init__(self) -> None:
+        check_headers(self.headers or {})
+        if self.client_key and not self.client_cert:
+            raise LeakbenchError("`client_key` needs `client_cert`. Set both.")
+
+    def tls(self) -> ssl.SSLContext:
+        return tls_context(self.ca_bundle, self.client_cert, self.client_key)
+
+
+class HttpOptions(ServiceOptions, frozen=True):
+    body: dict[str, Any] | None = None
+    reply: Name | None = None
+    token_command: str | None = None
 
 
 class _SharedConnection:
@@ -64,7 +75,12 @@ class Http(Target):
         self._token_command = None
         if options.token_command is not None:
             self._token_command = split_command(options.token_command, "`token_command`")
-        _check(options, self._body, self._url)
+        if "text" not in placeholders(self._body):
+            raise LeakbenchError(
+                '`body` has no place for the text. Set one of its values to "{text}".'
+            )
+        if self._url.scheme != "https" and (options.ca_bundle or options.client_cert):
+            raise LeakbenchError("`ca_bundle` and `client_cert` are for TLS. Use an https:// URL.")
         self.host = self._url.host
         self.info = _info(self._url, options)
         self._shared = _SharedConnection()
@@ -93,38 +109,19 @@ class Http(Target):
 
     def _open(self) -> tuple[ssl.SSLContext, Credentials]:
         options, command = self._options, self._token_command
-        tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
+        tls = options.tls()
         if command:
             require_program(command)
         secrets = url_secrets(self._url)
         return tls, Credentials(options.headers or {}, command, secrets, self._setup.timeout)
 
     def _read(self, value: Any, id: str) -> Output:
-        path, envelope = self._options.reply, value
+        path = self._options.reply
+        if path is None and not isinstance(value, dict):
+            return read_output(value, None, _FIX)  # which refuses a bare string or list
         # A service with a shape of its own may have an `id` of its own too.
         own_id = id if path is None and self._options.body is None else None
-        try:
-            if path is not None:
-                value = output_fields(follow(value, path))
-            elif isinstance(value, dict):
-                value = output_fields(value)
-        except LookupError as step:
-            if isinstance(value, dict) and value.get("error"):
-                return Output(error=str(value["error"]))
-            raise bad_reply(f"the path {path} finds nothing at {step}", _FIX) from None
-        except ShapeError as error:
-            raise bad_reply(str(error), _FIX) from None
-        return read_output(value, own_id, _FIX, envelope)
-
-
-def _check(options: HttpOptions, body: dict[str, Any], url: httpx2.URL) -> None:
-    check_headers(options.headers or {})
-    if "text" not in placeholders(body):
-        raise LeakbenchError('`body` has no place for the text. Set one of its values to "{text}".')
-    if options.client_key and not options.client_cert:
-        raise LeakbenchError("`client_key` needs `client_cert`. Set both.")
-    if url.scheme != "https" and (options.ca_bundle or options.client_cert):
-        raise LeakbenchError("`ca_bundle` and `client_cert` are for TLS. Use an https:// URL.")
+        return read_output_at(path or "", value, own_id, _FIX)
 
 
 def _info(url: httpx2.URL, options: HttpOptions) -> TargetInfo:
@@ -145,5 +142,4 @@ def _check_status(response: Response, credentials: Credentials) -> None:
     if httpx2.codes.is_redirect(response.status):
         raise CallError(f"HTTP {response.status}. Redirects are not followed: name the final URL.")
     if not httpx2.codes.is_success(response.status):
-        said = credentials.hide(response.body.decode(errors="replace"))
-        raise CallError(f"HTTP {response.status}. {said[:_EXCERPT_CHARACTERS]}".strip())
+        raise credentials.status_error(response.status, response.body)

@@ -10,7 +10,7 @@ from leakbench.model import Output
 from leakbench.targets.command_code import CodeWatch
 from leakbench.targets.command_line import command_info, require_program, split_command
 from leakbench.targets.replies import OUTPUT_SHAPES, bad_reply, read_output
-from leakbench.targets.target import Call, ProcessOptions, Setup, Target
+from leakbench.targets.target import Call, LoadTimeout, Options, Setup, Target
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.log import ProcessLog
 from leakbench.transport.process import LineProcess
@@ -19,7 +19,8 @@ from leakbench.transport.supervisor import Supervisor
 _FIX = f'Answer each line with one line, {OUTPUT_SHAPES}, and copy the "id" into it.'
 
 
-class JsonLinesOptions(ProcessOptions, frozen=True):
+class JsonLinesOptions(Options, frozen=True):
+    load_timeout: LoadTimeout = None
     known: bool = False
 
 
@@ -48,7 +49,7 @@ class JsonLines(Target):
 
     def _start(self, log: ProcessLog, code: CodeWatch) -> LineProcess:
         code.check()
-        seconds = self._setup.load_timeout(self._options)
+        seconds = self._setup.load_timeout(self._options.load_timeout)
         try:
             return LineProcess(self._argv, log, self._setup.limits, seconds)
         except CallError as fault:

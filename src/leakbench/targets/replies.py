@@ -8,7 +8,9 @@ from msgspec import Struct
 from leakbench.config import Limits
 from leakbench.errors import BadReplyError, CallError
 from leakbench.model import Found, Output, Span
+from leakbench.targets.standalone.shapes import ShapeError, output_fields
 from leakbench.transport.decoding import decode_json
+from leakbench.transport.json_templates import follow
 
 OUTPUT_SHAPES = '{"text": "..."} or {"spans": [{"start": 0, "end": 4, "type": "NAME"}]}'
 _FUNCTION_FIX = (
@@ -62,6 +64,18 @@ def read_output(value: Any, id: str | None, fix: str, envelope: Any = None) -> O
     if reply.spans is not None:
         spans = [Span(span.start, span.end, span.type or "", span.score) for span in reply.spans]
     return Output(text=reply.text, spans=spans, found=reply.found, usage=reply.usage)
+
+
+def read_output_at(path: str, value: Any, id: str | None, fix: str) -> Output:
+    """Read the part of a reply at `path` as an output, in any shape that a function may return."""
+    try:
+        return read_output(output_fields(follow(value, path)), id, fix, value)
+    except LookupError as step:
+        if isinstance(value, dict) and value.get("error"):
+            return Output(error=str(value["error"]))
+        raise bad_reply(f"the path {path} finds nothing at {step}", fix) from None
+    except ShapeError as error:
+        raise bad_reply(str(error), fix) from None
 
 
 def read_function_reply(reply: bytes, id: str, limits: Limits) -> Output:

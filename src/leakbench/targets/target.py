@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Call = Callable[[str, str, Mapping[str, str]], Output]
 BatchCall = Callable[[Sequence[Case]], list[Output]]
+LoadTimeout = Annotated[float, Meta(gt=0)] | None
 
 _LEAST_LOAD_SECONDS = 30
 _CALLS_PER_LOAD = 5
@@ -29,10 +30,6 @@ _CALLS_PER_LOAD = 5
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True):
     """Serves as the base of each adapter's options."""
-
-
-class ProcessOptions(Options, frozen=True):
-    load_timeout: Annotated[float, Meta(gt=0)] | None = None
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -63,8 +60,8 @@ class Setup:
                 f"Bad option for {self.kind}: {error}. It takes {takes}."
             ) from None
 
-    def load_timeout(self, options: ProcessOptions) -> float:
-        return options.load_timeout or max(_LEAST_LOAD_SECONDS, _CALLS_PER_LOAD * self.timeout)
+    def load_timeout(self, option: float | None) -> float:
+        return option or max(_LEAST_LOAD_SECONDS, _CALLS_PER_LOAD * self.timeout)
 
 
 class Appendix(Protocol):

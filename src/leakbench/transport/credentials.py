@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from string import Template
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.transport.process import run_command
 
+EXCERPT_CHARACTERS = 500
 _TOKEN = "token"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[ -~]+")
@@ -23,6 +24,13 @@ def check_headers(headers: Mapping[str, str]) -> None:
             raise LeakbenchError(
                 f"The header {name} has a stray $. Write a variable as ${{NAME}}, and a $ as $$."
             )
+
+
+def hide_secrets(message: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            message = message.replace(secret, "***")
+    return message
 
 
 class Credentials:
@@ -74,10 +82,12 @@ class Credentials:
 
     def hide(self, message: str) -> str:
         """Replace each secret in a message, since services often quote a key that they refuse."""
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                message = message.replace(secret, "***")
-        return message
+        return hide_secrets(message, self._secrets)
+
+    def status_error(self, status: int, body: bytes) -> CallError:
+        """Return the error for a failed request, with the start of what the service said."""
+        said = self.hide(body.decode(errors="replace"))
+        return CallError(f"HTTP {status}. {said[:EXCERPT_CHARACTERS]}".strip())
 
     def _fetch_token(self, command: Sequence[str]) -> str:
         try:

@@ -21,8 +21,6 @@ class RetryingTransport(httpx2.AsyncHTTPTransport):
     the event loop, which also covers the waits between retries.
     """
 
-    last_status: int | None = None  # of the latest POST, or None until that has a response
-
     def __init__(self, url: httpx2.URL, tls: ssl.SSLContext, retry: RetryPolicy) -> None:
         try:
             super().__init__(verify=tls, proxy=proxy_for(url))
@@ -36,7 +34,7 @@ class RetryingTransport(httpx2.AsyncHTTPTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         for seconds in map(with_jitter, self._retry.backoff):
             try:
-                response = await self._send_once(request)
+                response = await super().handle_async_request(request)
             except _DROPPED:
                 if not self._retry.retries_dropped_connections:
                     raise
@@ -46,15 +44,7 @@ class RetryingTransport(httpx2.AsyncHTTPTransport):
                 await response.aclose()
                 seconds = max(seconds, retry_after_seconds(response.headers.get("Retry-After", "")))
             await asyncio.sleep(seconds)
-        return await self._send_once(request)
-
-    async def _send_once(self, request: httpx2.Request) -> httpx2.Response:
-        if request.method != "POST":
-            return await super().handle_async_request(request)
-        self.last_status = None
-        response = await super().handle_async_request(request)
-        self.last_status = response.status_code
-        return response
+        return await super().handle_async_request(request)
 
 
 def limit_size(

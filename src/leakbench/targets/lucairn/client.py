@@ -24,7 +24,6 @@ _TIMEOUT = "LUCAIRN_REQUEST_TIMEOUT_MS"
 RETRY = RetryPolicy(backoff=(0.5, 1.0), statuses={429, *range(500, 600)})
 _RUNNING = ("processing", "pending")
 _FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 5
-_EXCERPT_CHARACTERS = 500
 
 
 def base_url(given: str | None) -> httpx2.URL:
@@ -130,17 +129,16 @@ class LucairnClient:
 
     def _refusal(self, response: Response) -> Exception:
         status = response.status
-        said = self.credentials.hide(response.body.decode(errors="replace"))
-        fault = f"HTTP {status}. {said[:_EXCERPT_CHARACTERS]}".strip()
+        fault = self.credentials.status_error(status, response.body)
         variables = " and ".join(self.credentials.variables)
         refusal = f"The gateway refused access (HTTP {status}). Check {variables}."
         if status == HTTPStatus.UNAUTHORIZED:
             return LeakbenchError(refusal)
         if status == HTTPStatus.FORBIDDEN and not self._has_accepted_key:
-            return EarlyRefusalError(refusal, later=fault)
-        if status == HTTPStatus.BAD_REQUEST and "missing_upstream_key" in said:
+            return EarlyRefusalError(refusal, later=str(fault))
+        if status == HTTPStatus.BAD_REQUEST and b"missing_upstream_key" in response.body:
             return LeakbenchError(f"This account needs its own model key. Set {UPSTREAM_KEY}.")
-        return CallError(fault)
+        return fault
 
 
 def _request_timeout() -> float | None:

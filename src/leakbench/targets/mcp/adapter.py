@@ -11,35 +11,29 @@ from typing import TYPE_CHECKING, Any
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
 from leakbench.targets.command_line import command_info, require_program, split_command
+from leakbench.targets.http import ServiceOptions
 from leakbench.targets.mcp.results import read_result
 from leakbench.targets.mcp.tool_choice import choose_arguments, choose_tool
 from leakbench.targets.stamping import digest_of
-from leakbench.targets.target import Call, ProcessOptions, Setup, Target
-from leakbench.transport.credentials import Credentials, check_headers
+from leakbench.targets.target import Call, LoadTimeout, Setup, Target
+from leakbench.transport.credentials import Credentials
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.http import tls_context
 from leakbench.transport.json_templates import fill
 from leakbench.transport.log import ProcessLog
 from leakbench.transport.supervisor import Supervisor
 from leakbench.transport.urls import parse_url, public_url, url_secrets
 
 if TYPE_CHECKING:
-    from leakbench.transport.mcp.connectors import Connector
-    from leakbench.transport.mcp.session import Session
-
-_FOR_URLS = ("headers", "ca_bundle", "client_cert", "client_key")
+    from leakbench.transport.mcp.session import Connector, Session
 
 
-class McpOptions(ProcessOptions, frozen=True):
+class McpOptions(ServiceOptions, frozen=True):
+    load_timeout: LoadTimeout = None
     tool: Name | None = None
     argument: Name | None = None
     arguments: dict[str, Any] = {}
     reply: Name | None = None
     env: list[Name] | Name = []
-    headers: dict[str, str] = {}
-    ca_bundle: Name | None = None
-    client_cert: Name | None = None
-    client_key: Name | None = None
 
 
 class McpTool(Target):
@@ -62,7 +56,7 @@ class McpTool(Target):
             "arguments_sha256": options.arguments and digest_of(options.arguments),
             "reply": options.reply,
             "env": self._variables,
-            "headers": sorted(options.headers),
+            "headers": sorted(options.headers or ()),
             "query_sha256": url and url.query and digest_of(url.query.decode()),
         }
         self.info.config |= {key: value for key, value in stamp.items() if value}
@@ -72,15 +66,12 @@ class McpTool(Target):
             raise LeakbenchError("The mcp: target needs the SDK. Install it with: pip install mcp")
         options, limits = self._options, self._setup.limits
         connector, credentials = self._connector(cleanup)
-        first = self._connect(connector, credentials)
-        unused = [first]
-        supervisor = Supervisor(
-            lambda: unused.pop() if unused else self._connect(connector, credentials)
-        )
+        supervisor = Supervisor(lambda: self._connect(connector, credentials))
         cleanup.callback(supervisor.close)
-        tool = choose_tool(first.tools, options.tool)
-        template = choose_arguments(tool, first.tools[tool], options.argument, options.arguments)
-        self.info.version = credentials.hide(first.version or "") or None
+        tools = self._session.tools
+        tool = choose_tool(tools, options.tool)
+        template = choose_arguments(tool, tools[tool], options.argument, options.arguments)
+        self.info.version = credentials.hide(self._session.version or "") or None
         self.info.config["tool"] = tool
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
@@ -100,14 +91,13 @@ class McpTool(Target):
         return call
 
     def _connector(self, cleanup: ExitStack) -> tuple["Connector", Credentials]:
-        from leakbench.transport.mcp.connectors import HttpConnector
+        from leakbench.transport.mcp.session import HttpConnector
         from leakbench.transport.mcp.stdio import StdioConnector
 
         options, setup, url = self._options, self._setup, self._url
         if url is not None:
-            credentials = Credentials(options.headers, None, url_secrets(url), setup.timeout)
-            tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
-            return HttpConnector(url, credentials.headers, tls, setup.limits), credentials
+            credentials = Credentials(options.headers or {}, None, url_secrets(url), setup.timeout)
+            return HttpConnector(url, credentials.headers, options.tls(), setup.limits), credentials
         require_program(self._argv)
         for name in self._variables:
             if not os.environ.get(name):
@@ -120,9 +110,9 @@ class McpTool(Target):
     def _connect(self, connector: "Connector", credentials: Credentials) -> "Session":
         from leakbench.transport.mcp.session import Session
 
-        seconds = self._setup.load_timeout(self._options)
+        seconds = self._setup.load_timeout(self._options.load_timeout)
         try:
-            return Session(connector, self._setup.limits, seconds)
+            self._session = Session(connector, self._setup.limits, seconds)
         except CallError as fault:
             if connector.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
                 raise self._rejection(connector.status, credentials) from None
@@ -131,6 +121,7 @@ class McpTool(Target):
                 fix = "Check that it serves streamable HTTP at this path, which is often /mcp."
             error = self.load_error(fault, seconds, fix)
             raise LeakbenchError(credentials.hide(str(error))) from None
+        return self._session
 
     def _rejection(self, status: int, credentials: Credentials) -> LeakbenchError:
         fix = 'Give it a key with the option headers = { Authorization = "Bearer ${NAME}" }.'
@@ -142,13 +133,10 @@ class McpTool(Target):
 
 
 def _check(options: McpOptions, variables: list[str], is_url: bool) -> None:
-    check_headers(options.headers)
     if not all(name.isidentifier() for name in variables):
         raise LeakbenchError("`env` lists the names of variables, without values. Export them.")
     if is_url and variables:
         raise LeakbenchError("`env` is for a command. For a URL, use `headers`.")
-    for name in _FOR_URLS:
+    for name in ServiceOptions.__struct_fields__:
         if not is_url and getattr(options, name):
             raise LeakbenchError(f"`{name}` is for a URL. A command gets its keys through `env`.")
-    if options.client_key and not options.client_cert:
-        raise LeakbenchError("`client_key` needs `client_cert`. Set both.")

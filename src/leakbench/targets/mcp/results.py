@@ -8,10 +8,8 @@ from typing import Any
 
 from leakbench.config import Limits
 from leakbench.model import Found, Output
-from leakbench.targets.replies import bad_reply, read_output
-from leakbench.targets.standalone.shapes import ShapeError, output_fields
+from leakbench.targets.replies import bad_reply, read_output_at
 from leakbench.transport.decoding import decode_json
-from leakbench.transport.json_templates import follow
 
 _AS_IT_IS = "."
 _TEXT_FIELDS = ("redacted_text", "text")
@@ -75,12 +73,7 @@ def _read_at(path: str, value: Any) -> Output:
     around = value if isinstance(value, dict) else {}
     if around.get("error"):
         return Output(error=str(around["error"]))
-    try:
-        output = read_output(output_fields(follow(value, path)), None, _FIX, around)
-    except LookupError as step:
-        raise bad_reply(f"the path {path} finds nothing at {step}", _FIX) from None
-    except ShapeError as error:
-        raise bad_reply(str(error), _FIX) from None
+    output = read_output_at(path, value, None, _FIX)
     if isinstance(token_map := around.get("token_map"), dict):
         output.found = [
             Found(original, re.sub(r"_\d+$", "", token.strip("[]")))

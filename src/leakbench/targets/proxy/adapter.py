@@ -13,7 +13,6 @@ from leakbench.targets.proxy.options import ProxyOptions
 from leakbench.targets.proxy.requests import USER
 from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Setup, Target, Watcher
-from leakbench.transport.credentials import check_headers
 from leakbench.transport.urls import is_loopback, parse_url, public_url
 
 
@@ -26,7 +25,6 @@ class Proxy(Target):
         if not setup.rest.lower().startswith(("http://", "https://")):
             raise LeakbenchError("Write the gateway's URL in full, as in http://127.0.0.1:4000/v1.")
         self._url = url = parse_url(setup.rest)
-        check_headers(options.headers or {})
         if is_loopback(url.host) and url.port == options.port:
             raise LeakbenchError(
                 f"Port {url.port} is given for both the gateway and the stand-in provider. `port` "
@@ -44,9 +42,7 @@ class Proxy(Target):
         self.info = TargetInfo(name, options.version, config)
 
     def connect(self, cleanup: ExitStack) -> GatewayClient:
-        return GatewayClient(
-            self._url, self._options, self._setup.limits, self._setup.timeout, cleanup
-        )
+        return GatewayClient(self._url, self._options, self._setup, cleanup)
 
     def watch(self) -> Watcher:
         log = self._setup.log

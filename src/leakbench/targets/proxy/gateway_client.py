@@ -9,7 +9,6 @@ from http import HTTPStatus
 
 import httpx2
 
-from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.llm.stand_in import Script
 from leakbench.targets.proxy.options import KEY_VARIABLE, ProxyOptions
@@ -23,9 +22,10 @@ from leakbench.targets.proxy.requests import (
 )
 from leakbench.targets.proxy.responses import GatewayResponse, read_response
 from leakbench.targets.proxy.strings import TextMatcher
+from leakbench.targets.target import Setup
 from leakbench.transport.credentials import Credentials
 from leakbench.transport.errors import UnreachableError
-from leakbench.transport.http import Endpoint, tls_context
+from leakbench.transport.http import Endpoint
 from leakbench.transport.retry import RETRY
 from leakbench.transport.urls import url_secrets
 
@@ -116,18 +116,14 @@ class GatewayClient:
     """Sends requests to a gateway, from any number of threads."""
 
     def __init__(
-        self,
-        url: httpx2.URL,
-        options: ProxyOptions,
-        limits: Limits,
-        timeout: float,
-        cleanup: ExitStack,
+        self, url: httpx2.URL, options: ProxyOptions, setup: Setup, cleanup: ExitStack
     ) -> None:
+        timeout, limits = setup.timeout, setup.limits
         self.options, self.timeout, self._limits = options, timeout, limits
         self.requests = RequestBuilder(options)
         self.url = route_url(url, options.api)
         self._credentials = Credentials(_headers(options, url), None, url_secrets(url), timeout)
-        tls = tls_context(options.ca_bundle, options.client_cert, options.client_key)
+        tls = options.tls()
         self.router = cleanup.enter_context(shared_router(options.port, options.listen, limits))
         self._chat, self._embeddings = (
             cleanup.enter_context(closing(Endpoint(each, tls, limits, _RETRY_IF_BUSY)))

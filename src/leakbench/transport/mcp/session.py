@@ -1,23 +1,93 @@
-"""Wraps one connection to an MCP server in blocking calls."""
+"""Connects to an MCP server, and wraps the connection in blocking calls."""
 
 import json
 import logging
 import math
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, suppress
+import ssl
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import anyio
+import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.transport.errors import TimedOutError, too_large
-from leakbench.transport.mcp.connectors import Connector
+from leakbench.transport.http_transport import RetryingTransport, limit_size
+from leakbench.transport.retry import RETRY
 
+_RETRY = replace(RETRY, retries_dropped_connections=False)
 _is_ours = ContextVar("in a session of leakbench", default=False)
+
+
+class Connector(ABC):
+    """Opens the streams to an MCP server, one connection at a time."""
+
+    fault: CallError | None = None  # why it stopped reading, which the SDK would not pass on
+    status: int | None = None  # of a failed request: the SDK words a 401 and a 500 alike
+
+    @abstractmethod
+    def connect(self) -> AbstractAsyncContextManager[Any]: ...
+
+    def is_alive(self) -> bool:
+        return True
+
+    def kill(self) -> None:  # noqa: B027
+        """Kill the server, if leakbench started it."""
+
+
+@dataclass
+class HttpConnector(Connector):
+    url: httpx2.URL
+    headers: Mapping[str, str] = field(repr=False)
+    tls: ssl.SSLContext
+    limits: Limits
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Any]:
+        self.fault = self.status = None
+        transport = _McpTransport(self)
+        async with (
+            httpx2.AsyncClient(transport=transport, headers=self.headers, timeout=None) as client,
+            streamable_http_client(
+                str(self.url),
+                http_client=client,
+                max_sse_event_size=self.limits.reply_bytes,
+                keep_open_on_network_error=True,
+            ) as streams,
+        ):
+            yield streams
+
+
+class _McpTransport(RetryingTransport):
+    """Limits the size of replies, and tells the connector what went wrong."""
+
+    def __init__(self, connector: HttpConnector) -> None:
+        super().__init__(connector.url, connector.tls, _RETRY)
+        self._connector = connector
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.method == "POST":
+            self._connector.status = None
+        response = await super().handle_async_request(request)
+        if request.method == "POST" and response.is_error:
+            self._connector.status = response.status_code
+        # The stream of notifications lasts the whole run. The SDK limits each of them.
+        if request.method == "GET" and response.is_success:
+            return response
+        return limit_size(response, self._connector.limits, self._too_large)
+
+    def _too_large(self) -> Exception:
+        self._connector.fault = too_large(self._connector.limits)
+        return httpx2.ReadError("The reply is too large.")
+
 
 # The SDK logs the replies that it cannot read, and so document text.
 for _name in list(logging.root.manager.loggerDict):

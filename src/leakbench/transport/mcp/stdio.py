@@ -25,6 +25,7 @@ from leakbench.errors import CallError
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.errors import too_large
 from leakbench.transport.log import ProcessLog
+from leakbench.transport.mcp.session import Connector
 from leakbench.transport.process_tree import descendants, is_running, kill_all, kill_group
 
 _EXIT_SECONDS, _POLL_SECONDS = 1, 0.01
@@ -32,10 +33,7 @@ _CLOSED = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 _NOT_WHOLE = "The server's reply is not whole JSON-RPC. It may have been cut off."
 
 
-class StdioConnector:
-    status: int | None = None
-    fault: CallError | None = None
-
+class StdioConnector(Connector):
     def __init__(
         self, argv: Sequence[str], environment: Mapping[str, str], log: ProcessLog, limits: Limits
     ) -> None:
