@@ -102,9 +102,8 @@ def test_an_unknown_route_is_refused_and_still_recorded(provider, http):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-@pytest.mark.parametrize("reply", [NoReply(), TextReply("half of it", cut=True)])
-def test_a_dropped_or_cut_reply_breaks_the_connection(provider, http, reply, stream):
-    provider.script = lambda request: reply
+def test_a_dropped_reply_breaks_the_connection(provider, http, stream):
+    provider.script = lambda request: NoReply()
     with pytest.raises(httpx2.RemoteProtocolError):
         http.post("/chat/completions", json={"stream": stream})
 

@@ -43,14 +43,11 @@ class TextReply:
     """Describes a success in the shape of the request's route, which on `embeddings` is vectors.
 
     A stream has a chunk for each piece, so a plain string goes one character a chunk. With `tool`,
-    the pieces spell that call's JSON arguments. `cut` ends the connection before the reply is
-    whole. `wait` is the seconds before it begins, and `pause` those between a stream's events.
+    the pieces spell that call's JSON arguments. `pause` is the seconds between a stream's events.
     """
 
     pieces: Sequence[str] = ()
     tool: str | None = None
-    cut: bool = False
-    wait: float = 0
     pause: float = 0
 
 
@@ -61,12 +58,11 @@ class RawReply:
     status: int
     content: Any
     headers: Mapping[str, str] = field(default_factory=dict)
-    wait: float = 0
 
 
 @dataclass(frozen=True)
 class NoReply:
-    """Tells the server to close the connection without a response."""
+    """Tells the server to close the connection without a response, after `wait` seconds."""
 
     wait: float = 0
 

@@ -29,6 +29,15 @@ LOOPBACK = "127.0.0.1"
 _POLL_SECONDS = 0.01
 
 
+def reply_to(request: ReceivedRequest, script: Script) -> Reply:
+    """Return the script's reply, if the request is sound and on a known route."""
+    if request.fault:
+        return refusal(HTTPStatus.BAD_REQUEST, request.fault)
+    if request.route is None:
+        return refusal(HTTPStatus.NOT_FOUND, "The stand-in provider has no such route.")
+    return TextReply() if request.route == "models" else script(request)
+
+
 class StandInProvider(socketserver.ThreadingTCPServer):
     """Serves a provider's API inside a `with` block. Port 0 takes a free one.
 
@@ -82,11 +91,7 @@ class StandInProvider(socketserver.ThreadingTCPServer):
     def answer(self, request: ReceivedRequest) -> Reply:
         with self._lock:
             self._received.append(request)
-        if request.fault:
-            return refusal(HTTPStatus.BAD_REQUEST, request.fault)
-        if request.route is None:
-            return refusal(HTTPStatus.NOT_FOUND, "The stand-in provider has no such route.")
-        return TextReply() if request.route == "models" else self.script(request)
+        return reply_to(request, self.script)
 
     def process_request(self, request: Any, client_address: Any) -> None:
         self._connections.add(request)
@@ -109,7 +114,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = read_request(self, self.server.limits)
         reply = self.server.answer(request)
-        is_closing = self.server.closing.wait(reply.wait)
+        is_closing = self.server.closing.wait(reply.wait if isinstance(reply, NoReply) else 0)
         if is_closing or isinstance(reply, NoReply):
             self.close_connection = True
         elif isinstance(reply, RawReply):
@@ -117,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif request.body.get("stream") and request.route in ("chat", "messages"):
             self._stream(shapes.events(request, reply), reply)
         else:
-            self._send(HTTPStatus.OK, shapes.whole(request, reply), {}, reply.cut)
+            self._send(HTTPStatus.OK, shapes.whole(request, reply), {})
         if request.fault:
             self.close_connection = True
 
@@ -134,13 +139,12 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *arguments: Any) -> None:
         pass
 
-    def _send(self, status: int, value: Any, headers: Mapping[str, str], cut: bool = False) -> None:
+    def _send(self, status: int, value: Any, headers: Mapping[str, str]) -> None:
         content = value if isinstance(value, bytes) else json.dumps(value).encode()
         own = {"Content-Type": "application/json", "Content-Length": str(len(content))}
         self._begin(status, {**own, **headers})
         if self.command != "HEAD":
-            self.wfile.write(content[: len(content) // 2] if cut else content)
-        self.close_connection |= cut
+            self.wfile.write(content)
 
     def _stream(self, events: Iterable[bytes], reply: TextReply) -> None:
         headers = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
@@ -148,10 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         for event in events:
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))
             self.server.closing.wait(reply.pause)
-        if reply.cut:
-            self.close_connection = True
-        else:
-            self.wfile.write(b"0\r\n\r\n")
+        self.wfile.write(b"0\r\n\r\n")
 
     def _begin(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)

@@ -47,8 +47,7 @@ def events(request: ReceivedRequest, reply: TextReply) -> Iterator[bytes]:
         return
     for chunk in _chat_chunks(request, reply):
         yield f"data: {json.dumps(chunk)}\n\n".encode()
-    if not reply.cut:
-        yield b"data: [DONE]\n\n"
+    yield b"data: [DONE]\n\n"
 
 
 def _tokens(request: ReceivedRequest, reply: TextReply) -> tuple[int, int]:
@@ -87,8 +86,6 @@ def _chat_chunks(request: ReceivedRequest, reply: TextReply) -> Iterator[dict[st
     else:
         yield chunk({"role": "assistant", "content": ""})
         yield from (chunk({"content": piece}) for piece in reply.pieces)
-    if reply.cut:
-        return
     yield chunk({}, _finish_reason(reply))
     options = request.body.get("stream_options")
     if isinstance(options, dict) and options.get("include_usage"):
@@ -129,8 +126,6 @@ def _message_events(request: ReceivedRequest, reply: TextReply) -> Iterator[dict
     kind, key = ("input_json_delta", "partial_json") if reply.tool else ("text_delta", "text")
     for piece in reply.pieces:
         yield {"type": "content_block_delta", "index": 0, "delta": {"type": kind, key: piece}}
-    if reply.cut:
-        return
     yield {"type": "content_block_stop", "index": 0}
     yield {
         "type": "message_delta",

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
@@ -18,6 +18,7 @@ from leakbench.llm.stand_in import (
     StandInProvider,
     TextReply,
 )
+from leakbench.llm.stand_in.server import reply_to
 from leakbench.spelling.encodings import reveal
 from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, MARKER, new_marker
 from leakbench.targets.proxy.strings import TextMatcher, request_strings, words_in
@@ -67,7 +68,8 @@ class RequestRouter(StandInProvider):
     """
 
     def __init__(self, port: int, host: str, limits: Limits) -> None:
-        super().__init__(self._run_script, port, host, limits)
+        super().__init__(acknowledge, port, host, limits)
+        self.users = 0  # of `shared_router`
         self.late: list[str] = []
         self.longest_delay = 0.0
         self.exclusive = threading.Lock()  # for callers whose marker does not get through
@@ -76,7 +78,6 @@ class RequestRouter(StandInProvider):
         self._last_closed: deque[_Record] = deque(maxlen=1)
         self._by_word: dict[str, list[_Record]] = defaultdict(list)
         self._calls_lock = threading.Lock()
-        self._current = threading.local()
 
     def open(self, call: GatewayCall) -> None:
         words = tuple(map(sys.intern, call.matcher.words))
@@ -111,16 +112,10 @@ class RequestRouter(StandInProvider):
                     self.late.append(owner.marker)
                     self.longest_delay = max(self.longest_delay, time.monotonic() - owner.closed_at)
             scripts = (owner.call.script for owner in owners if owner.call)
-            self._current.script = next(scripts, acknowledge)
-        reply = super().answer(request)
-        self.take()
+            script = next(scripts, acknowledge)
         if "/moderations" in request.url:
             return RawReply(HTTPStatus.OK, {"id": "modr-a", "model": "stand-in", **_NOT_FLAGGED})
-        return reply
-
-    def _run_script(self, request: ReceivedRequest) -> Reply:
-        script: Script = self._current.script
-        return script(request)
+        return reply_to(request, script)
 
     def _owners(self, request: ReceivedRequest) -> list[_Record]:
         """Return the calls whose marker or text a request has. A batch may hold several."""
@@ -175,14 +170,7 @@ def _likeliest(
     return [*close, best]
 
 
-@dataclass
-class _SharedRouter:
-    router: RequestRouter
-    cleanup: ExitStack
-    users: int = 0
-
-
-_routers: dict[tuple[str, int], _SharedRouter] = {}
+_routers: dict[tuple[str, int], RequestRouter] = {}
 _routers_lock = threading.Lock()
 
 
@@ -191,15 +179,13 @@ def shared_router(port: int, host: str, limits: Limits) -> Iterator[RequestRoute
     """Yield the router for a port. Workers share it, since the gateway knows only one port."""
     with _routers_lock:
         if (host, port) not in _routers:
-            cleanup = ExitStack()
-            router = cleanup.enter_context(RequestRouter(port, host, limits))
-            _routers[host, port] = _SharedRouter(router, cleanup)
-        shared = _routers[host, port]
-        shared.users += 1
+            _routers[host, port] = RequestRouter(port, host, limits).__enter__()
+        router = _routers[host, port]
+        router.users += 1
     try:
-        yield shared.router
+        yield router
     finally:
         with _routers_lock:
-            shared.users -= 1
-            if not shared.users:
-                _routers.pop((host, port)).cleanup.close()
+            router.users -= 1
+            if not router.users:
+                _routers.pop((host, port)).__exit__()
