@@ -5,22 +5,29 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, TypeVar
 
+import httpx2
 import msgspec
 from msgspec import Struct
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
 from leakbench.transport.decoding import decode_json
+from leakbench.transport.errors import too_large
+from leakbench.transport.http_transport import RetryingTransport, limit_size
+from leakbench.transport.retry import NO_RETRY
 
 T = TypeVar("T")
 
 # `max_completion_tokens` also counts a reasoning model's thinking, which comes before its answer.
 _REASONING_TOKENS = 8192
+_RETRIES = 3
 _PARAMETER_WORDS = {
     "max_tokens": re.compile(r"max_tokens"),
     "temperature": re.compile(r"temperature"),
     "schema": re.compile(r"response_format|json_schema|output_config|output format"),
 }
+_PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
+_SDK_HEADERS = "x-stainless-"  # the SDK reads some of these back
 
 
 class ChatRequest(NamedTuple):
@@ -31,14 +38,14 @@ class ChatRequest(NamedTuple):
     schema: dict[str, Any] | None
 
 
-class ChatResponse(NamedTuple):
+class ModelReply(NamedTuple):
     """Holds a model's reply. `stopped` says why it ended early, unless for want of tokens."""
 
     text: str
     input_tokens: int | None
     output_tokens: int | None
     cut_off: bool
-    stopped: str | None
+    stopped: str | None = None
 
 
 class ChatApi(ABC):
@@ -46,13 +53,17 @@ class ChatApi(ABC):
 
     _negotiable: tuple[str, ...] = ()
 
-    def __init__(self, sdk: Any, limits: Limits, **settings: Any) -> None:
+    def __init__(
+        self, sdk: Any, limits: Limits, key: str, url: httpx2.URL, client: httpx2.AsyncClient
+    ) -> None:
         self._sdk = sdk
         self._limits = limits
-        self._resource = self._connect(settings)
+        self._resource = self._connect(
+            api_key=key, base_url=str(url), http_client=client, max_retries=_RETRIES, timeout=None
+        )
         self._refused: frozenset[str] = frozenset()
 
-    async def ask(self, question: ChatRequest) -> ChatResponse:
+    async def ask(self, question: ChatRequest) -> ModelReply:
         refused = self._refused
         while True:
             try:
@@ -79,7 +90,7 @@ class ChatApi(ABC):
         return {name for name in sent if _PARAMETER_WORDS[name].search(complaint)}
 
     @abstractmethod
-    def _connect(self, settings: dict[str, Any]) -> Any:
+    def _connect(self, **settings: Any) -> Any:
         """Return the SDK's resource. It is imported here, so that no call is timed for that."""
 
     @abstractmethod
@@ -87,7 +98,7 @@ class ChatApi(ABC):
         """Return the SDK's raw response as a context. Its parsed form would accept any shape."""
 
     @abstractmethod
-    def _read(self, value: Any) -> ChatResponse: ...
+    def _read(self, value: Any) -> ModelReply: ...
 
 
 class _Block(Struct):
@@ -119,7 +130,7 @@ class _Message(Struct):
 class ChatCompletions(ChatApi):
     _negotiable = ("max_tokens", "temperature")
 
-    def _connect(self, settings: dict[str, Any]) -> Any:
+    def _connect(self, **settings: Any) -> Any:
         return self._sdk.AsyncOpenAI(**settings).chat.completions.with_streaming_response
 
     def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
@@ -140,13 +151,13 @@ class ChatCompletions(ChatApi):
             **parameters,
         )
 
-    def _read(self, value: Any) -> ChatResponse:
+    def _read(self, value: Any) -> ModelReply:
         completion = _convert(value, _Completion)
         if not completion.choices:
             raise CallError("The reply has no choices.")
         message, reason = completion.choices[0].message, completion.choices[0].finish_reason
         stopped = reason if reason in ("content_filter", "error", "abort") else None
-        return ChatResponse(
+        return ModelReply(
             _text_of(message.content or message.refusal or ""),
             _count(completion.usage, "prompt_tokens"),
             _count(completion.usage, "completion_tokens"),
@@ -156,7 +167,7 @@ class ChatCompletions(ChatApi):
 
 
 class Messages(ChatApi):
-    def _connect(self, settings: dict[str, Any]) -> Any:
+    def _connect(self, **settings: Any) -> Any:
         client = self._sdk.AsyncAnthropic(**settings, open_telemetry=False)
         return client.messages.with_streaming_response
 
@@ -173,11 +184,11 @@ class Messages(ChatApi):
             **parameters,
         )
 
-    def _read(self, value: Any) -> ChatResponse:
+    def _read(self, value: Any) -> ModelReply:
         message = _convert(value, _Message)
         reason = message.stop_reason
         cached = ("cache_read_input_tokens", "cache_creation_input_tokens")
-        return ChatResponse(
+        return ModelReply(
             _text_of(message.content),
             _count(message.usage, "input_tokens", *cached),
             _count(message.usage, "output_tokens"),
@@ -210,3 +221,38 @@ def _count(usage: Any, *keys: str) -> int | None:
     counts = [usage.get(key) for key in keys] if isinstance(usage, dict) else []
     counts = [count for count in counts if type(count) is int and count >= 0]
     return sum(filter(None, counts)) if counts else None
+
+
+class SdkTransport(RetryingTransport):
+    """Limits the size of an SDK's replies, and keeps other providers' keys out of its requests.
+
+    Retries are left to the SDK, which knows its provider's own headers, such as `retry-after-ms`.
+
+    An SDK adds its maker's headers from the environment. When it is used for another provider,
+    `only_key` is that provider's key, and the only credential that is sent.
+    """
+
+    last_status: int | None = None  # of the latest request, or None until that has a response
+
+    def __init__(self, sdk: Any, url: httpx2.URL, only_key: str | None, limits: Limits) -> None:
+        super().__init__(url, httpx2.create_ssl_context(), NO_RETRY)
+        self._sdk = sdk
+        self._only_key = only_key
+        self._limits = limits
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if self._only_key is not None:
+            plain = {
+                name: value
+                for name, value in request.headers.items()
+                if name in _PLAIN_HEADERS or name.startswith(_SDK_HEADERS)
+            }
+            request.headers = httpx2.Headers(plain | {"authorization": f"Bearer {self._only_key}"})
+        self.last_status = None
+        try:
+            response = await super().handle_async_request(request)
+        except httpx2.ConnectError as error:
+            # An SDK does not retry an error of its own, so a server that is down costs no waits.
+            raise self._sdk.APIError(f"Cannot connect. {error}", request, body=None) from None
+        self.last_status = response.status_code
+        return limit_size(response, self._limits, lambda: too_large(self._limits))

@@ -1,35 +1,69 @@
-"""Asks a language model one question, under one deadline."""
+"""Asks a provider's language model one question, under one deadline."""
 
 import asyncio
 import importlib
 import os
 from contextlib import ExitStack
+from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import httpx2
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.llm.apis import APIS, ChatRequest, ChatResponse
-from leakbench.llm.providers import split_spec
+from leakbench.llm.apis import APIS, ChatRequest, ModelReply, SdkTransport
 from leakbench.llm.replies import json_in, safe_excerpt
-from leakbench.llm.sdk_transport import SdkTransport
 from leakbench.model import TargetInfo
 from leakbench.transport.errors import EarlyRefusalError, TimedOutError
 from leakbench.transport.http import start_event_loop
 from leakbench.transport.urls import is_loopback, parse_url, url_secrets
 
-_RETRIES = 3
 _NO_KEY = "none"  # the SDKs insist on a key, and would otherwise look for one on disk
 _SHORTEST_REAL_KEY = 12  # a shorter one, such as "ollama", may be an ordinary word of a reply
 
 
-class ModelReply(NamedTuple):
-    text: str
-    input_tokens: int | None
-    output_tokens: int | None
-    cut_off: bool
+@dataclass(frozen=True)
+class Provider:
+    sdk: Literal["openai", "anthropic"]
+    base_url: str
+    url_variable: str
+    key_variable: str
+    synthetic_only: str | None = None
+
+    def read_key(self) -> str:
+        """Return the key, or an empty string if it is not set."""
+        key = os.environ.get(self.key_variable, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise LeakbenchError(f"{self.key_variable} must be one line of printable ASCII.")
+        return key
+
+
+_PROVIDERS = {
+    "openai": Provider("openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
+    "anthropic": Provider(
+        "anthropic", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
+    ),
+    "perplexity": Provider(
+        "openai",
+        "https://api.perplexity.ai",
+        "PERPLEXITY_BASE_URL",
+        "PERPLEXITY_API_KEY",
+        "Perplexity searches the web, so words of the text can become search queries.",
+    ),
+}
+
+
+def split_spec(spec: str) -> tuple[Provider, str]:
+    """Split PROVIDER/MODEL into the provider and the model's name, which may have slashes."""
+    provider, _, model = spec.strip().partition("/")
+    if provider not in _PROVIDERS or not model.strip():
+        raise LeakbenchError(
+            f"Write a model as PROVIDER/MODEL, where PROVIDER is one of {', '.join(_PROVIDERS)}. "
+            "For Ollama, vLLM or another compatible server, use openai/MODEL and set "
+            "OPENAI_BASE_URL."
+        )
+    return _PROVIDERS[provider], model.strip()
 
 
 class Model:
@@ -79,15 +113,7 @@ class Model:
             self._transport = SdkTransport(self._sdk, self._url, only_key, self._limits)
             client = httpx2.AsyncClient(transport=self._transport, timeout=None)
             cleanup.callback(self._portal.call, client.aclose)
-            self._api = APIS[self._provider.sdk](
-                self._sdk,
-                self._limits,
-                api_key=key,
-                base_url=str(self._url),
-                http_client=client,
-                max_retries=_RETRIES,
-                timeout=None,
-            )
+            self._api = APIS[self._provider.sdk](self._sdk, self._limits, key, self._url, client)
             self._cleanup = cleanup.pop_all()
         self.info.config["sdk"] = f"{self._provider.sdk} {self._sdk.__version__}"
         return self
@@ -128,7 +154,7 @@ class Model:
             failure = self._failure(f"{error}{said}")
             failure.usage = token_usage(answer)
             raise failure from None
-        return ModelReply(text, answer.input_tokens, answer.output_tokens, answer.cut_off)
+        return answer._replace(text=text)
 
     def _parse(self, base_url: str) -> httpx2.URL:
         try:
@@ -141,7 +167,7 @@ class Model:
             f"{self._url_source} is not a valid URL. Write it like {self._provider.base_url}."
         )
 
-    def _send(self, question: ChatRequest) -> ChatResponse:
+    def _send(self, question: ChatRequest) -> ModelReply:
         try:
             return self._portal.call(asyncio.wait_for, self._api.ask(question), self._timeout)
         except TimeoutError:
@@ -152,12 +178,7 @@ class Model:
                 ) from None
             raise TimedOutError(self._timeout) from None
         except self._sdk.APIStatusError as error:
-            status = error.status_code
-            fault = self._status_error(status, error.body)
-            if isinstance(fault, LeakbenchError) and status != HTTPStatus.UNAUTHORIZED:
-                later = self._failure(f"HTTP {status}. {error.body or ''}".strip())
-                fault = EarlyRefusalError(str(fault), str(later))
-            raise fault from None
+            raise self._status_error(error.status_code, error.body) from None
         except CallError as error:
             raise self._failure(str(error)) from None
         except Exception as error:  # the SDK's, or its HTTP library's while the body is read
@@ -169,36 +190,39 @@ class Model:
 
         After one good answer the settings are known to be right, so 403 is about the case.
         """
-        if status == HTTPStatus.UNAUTHORIZED or (
-            status == HTTPStatus.FORBIDDEN and not self._has_answered
-        ):
-            variable = self._provider.key_variable
-            if not self._key:
-                return LeakbenchError(f"{self.host} wants a key (HTTP {status}). Set {variable}.")
-            return LeakbenchError(
+        failure = self._failure(f"HTTP {status}. {body or ''}".strip())
+        variable = self._provider.key_variable
+        about_the_key = f"{self.host} wants a key (HTTP {status}). Set {variable}."
+        if self._key:
+            about_the_key = (
                 f"{self.host} rejected the key in {variable} (HTTP {status}). Set it to a key "
                 f"that may use {self._model}."
             )
+        if status == HTTPStatus.UNAUTHORIZED:
+            return LeakbenchError(about_the_key)
+        if status == HTTPStatus.FORBIDDEN and not self._has_answered:
+            return EarlyRefusalError(about_the_key, later=str(failure))
         if status == HTTPStatus.NOT_FOUND and not self._has_answered:
-            return LeakbenchError(
+            return EarlyRefusalError(
                 f"{self.host} has no model {self._model} at that URL (HTTP 404). Check the name, "
-                f"and that {self._url_source} has the form {self._provider.base_url}."
+                f"and that {self._url_source} has the form {self._provider.base_url}.",
+                later=str(failure),
             )
         if httpx2.codes.is_redirect(status):
             return CallError(f"HTTP {status}. Redirects are not followed: name the final URL.")
-        return self._failure(f"HTTP {status}. {body or ''}".strip())
+        return failure
 
     def _failure(self, message: str) -> CallError:
         return CallError(safe_excerpt(message, [self._key, *url_secrets(self._url)]))
 
 
-def token_usage(reply: ModelReply | ChatResponse) -> dict[str, int]:
+def token_usage(reply: ModelReply) -> dict[str, int]:
     """Return the server's token counts, under their names in `Output.usage`."""
     counts = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
     return {name: count for name, count in counts.items() if count is not None}
 
 
-def _check(answer: ChatResponse, allow_cut_off: bool) -> None:
+def _check(answer: ModelReply, allow_cut_off: bool) -> None:
     if answer.stopped:
         raise CallError(f"The model refused or was stopped ({answer.stopped}).")
     if answer.cut_off and not (allow_cut_off and answer.text.strip()):
