@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
 from leakbench.files import read_text
 from leakbench.model import Name, TargetInfo
@@ -19,13 +20,14 @@ class Engine(Hosted):
 
     def __init__(self, setup: Setup) -> None:
         options = setup.read_options(self.options_record)
-        own = {
-            name: getattr(options, name)
-            for name in options.__struct_fields__
-            if name not in HostedOptions.__struct_fields__
-        }
+        own = _own_options(options)
         info = TargetInfo(setup.kind, config=dict(own))
         super().__init__(setup, options, info, setup.kind, own)
+
+
+def _own_options(options: HostedOptions) -> dict[str, Any]:
+    shared = HostedOptions.__struct_fields__
+    return {name: value for name, value in asdict(options).items() if name not in shared}
 
 
 class RedactaOptions(HostedOptions, frozen=True):
@@ -79,7 +81,7 @@ def _allowed_values(allow_list: list[str] | str | None) -> list[str]:
 
 class HuggingFaceOptions(HostedOptions, frozen=True):
     revision: Name | None = None
-    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    threshold: Score = 0.0
     ignore: tuple[str, ...] = ()
     aggregation: Literal["first", "simple", "average", "max"] = "first"
 
@@ -89,10 +91,7 @@ class HuggingFace(Hosted):
 
     def __init__(self, setup: Setup) -> None:
         options = setup.read_options(HuggingFaceOptions)
-        own = {
-            name: getattr(options, name)
-            for name in ("revision", "threshold", "ignore", "aggregation")
-        }
+        own = _own_options(options)
         name = Path(setup.rest).name if Path(setup.rest).is_dir() else setup.rest
         info = TargetInfo(f"hf:{name}", config=dict(own))
         super().__init__(setup, options, info, "hf", {"model": setup.rest, **own})

@@ -41,78 +41,13 @@ def run_command(
         child.kill()
 
 
-class LineProcess:
-    """Runs a long-lived process that answers each line of JSON with one line.
-
-    The first `header_bytes` of a line do not count against the limit on a reply's size.
-    """
-
-    def __init__(
-        self,
-        argv: Sequence[str],
-        log: ProcessLog,
-        limits: Limits,
-        timeout: float,
-        header_bytes: int = 0,
-    ) -> None:
-        self._child = _Child(argv, log, limits, header_bytes)
-        self._has_extra_output = False
-        try:
-            self._wait_until_reading(timeout)
-            if _is_readable(self._child.stdout):  # a start-up banner
-                os.write(log.fileno(), self._child.stdout.read(_CHUNK_BYTES))
-        except BaseException:
-            self.kill()
-            raise
-
-    def exchange(self, message: bytes, timeout: float) -> bytes:
-        output = self._child.communicate(message + b"\n", timeout, one_line=True)
-        if not output:
-            raise _ended(self._child.wait(_EXIT_SECONDS))
-        line, _, rest = output.partition(b"\n")
-        self._has_extra_output = bool(rest)
-        return line
-
-    def is_idle(self) -> bool:
-        """Return whether it is alive and has written nothing that could pass for a reply."""
-        return not (self._has_extra_output or _is_readable(self._child.stdout))
-
-    def kill(self) -> None:
-        self._child.kill()
-
-    def close(self) -> None:
-        """Close its input, wait briefly, and kill what is left.
-
-        The end of its input is how a container or a remote shell learns to stop.
-        """
-        self._child.close()
-
-    def _wait_until_reading(self, timeout: float) -> None:
-        """Wait until the process reads its input.
-
-        The protocol has no greeting, so this sends a space, which JSON ignores.
-        """
-        deadline = time.monotonic() + timeout
-        self._child.stdin.write(b" ")
-        with self._child.child_stdin:
-            while True:
-                status = self._child.wait(0)
-                if not _is_readable(self._child.child_stdin):
-                    return
-                if status is not None:
-                    raise _ended(status)
-                if time.monotonic() > deadline:
-                    raise TimedOutError(timeout)
-                time.sleep(_POLL_SECONDS)
-
-
 class _Child:
     """Runs a process in its own session. `child_stdin` is our copy of its end of `stdin`."""
 
-    def __init__(
-        self, argv: Sequence[str], log: ProcessLog, limits: Limits, header_bytes: int = 0
-    ) -> None:
-        self._limits, self._header_bytes = limits, header_bytes
+    header_bytes = 0  # of a reply, which do not count against the limit on its size
+
+    def __init__(self, argv: Sequence[str], log: ProcessLog, limits: Limits) -> None:
+        self._limits = limits
         self._group = log.group
         environment = os.environ | self._group.environment()
         self.child_stdin, self.stdin = _pipe()
@@ -160,7 +95,7 @@ class _Child:
                         break
                     output += chunk
                     has_line = one_line and (has_line or b"\n" in chunk)
-                    if len(output) - has_line - self._header_bytes > self._limits.reply_bytes:
+                    if len(output) - has_line - self.header_bytes > self._limits.reply_bytes:
                         raise too_large(self._limits)
                 elif has_exited:  # something that it started still holds the pipe open
                     break
@@ -172,6 +107,10 @@ class _Child:
         return None
 
     def close(self) -> None:
+        """Close its input, wait briefly, and kill what is left.
+
+        The end of its input is how a container or a remote shell learns to stop.
+        """
         kill_later = descendants(self._process.pid)
         self.stdin.close()
         self.wait(_EXIT_SECONDS)
@@ -195,6 +134,53 @@ class _Child:
     def _close_pipes(self) -> None:
         for pipe in (self.child_stdin, self.stdin, self.stdout):
             pipe.close()
+
+
+class LineProcess(_Child):
+    """Runs a long-lived process that answers each line of JSON with one line."""
+
+    def __init__(
+        self, argv: Sequence[str], log: ProcessLog, limits: Limits, timeout: float
+    ) -> None:
+        super().__init__(argv, log, limits)
+        self._has_extra_output = False
+        try:
+            self._wait_until_reading(timeout)
+            if _is_readable(self.stdout):  # a start-up banner
+                os.write(log.fileno(), self.stdout.read(_CHUNK_BYTES))
+        except BaseException:
+            self.kill()
+            raise
+
+    def exchange(self, message: bytes, timeout: float) -> bytes:
+        output = self.communicate(message + b"\n", timeout, one_line=True)
+        if not output:
+            raise _ended(self.wait(_EXIT_SECONDS))
+        line, _, rest = output.partition(b"\n")
+        self._has_extra_output = bool(rest)
+        return line
+
+    def is_idle(self) -> bool:
+        """Return whether it is alive and has written nothing that could pass for a reply."""
+        return not (self._has_extra_output or _is_readable(self.stdout))
+
+    def _wait_until_reading(self, timeout: float) -> None:
+        """Wait until the process reads its input.
+
+        The protocol has no greeting, so this sends a space, which JSON ignores.
+        """
+        deadline = time.monotonic() + timeout
+        self.stdin.write(b" ")
+        with self.child_stdin:
+            while True:
+                status = self.wait(0)
+                if not _is_readable(self.child_stdin):
+                    return
+                if status is not None:
+                    raise _ended(status)
+                if time.monotonic() > deadline:
+                    raise TimedOutError(timeout)
+                time.sleep(_POLL_SECONDS)
 
 
 def _pipe() -> tuple[FileIO, FileIO]:

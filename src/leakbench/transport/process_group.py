@@ -28,7 +28,8 @@ class ProcessGroup:
     def environment(self) -> dict[str, str]:
         """Return the variable to add to the environment of a process that is about to start."""
         with self._lock:
-            self._check_open()
+            if self._is_closed:
+                raise CallError("The target was closed.")
             self._watchdog = self._watchdog or self._start_watchdog()
         return {self._mark: "1"}
 
@@ -55,22 +56,10 @@ class ProcessGroup:
                 watchdog.kill()
                 watchdog.communicate()
 
-    def _check_open(self) -> None:
-        if self._is_closed:
-            raise CallError("The target was closed.")
-
     def _start_watchdog(self) -> subprocess.Popen[bytes]:
+        clean_up = [sys.executable, "-P", process_tree.__file__, self._mark]
         return subprocess.Popen(
-            [
-                "/bin/sh",
-                "-c",
-                _WATCHDOG,
-                "watchdog",
-                sys.executable,
-                "-P",
-                process_tree.__file__,
-                self._mark,
-            ],
+            ["/bin/sh", "-c", _WATCHDOG, "watchdog", *clean_up],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

@@ -14,6 +14,7 @@ from leakbench.transport.process import LineProcess
 
 Handler = Callable[[bytes], bytes]
 
+_HEADER = b"%012d "
 _MAIN = Path(__file__).with_name("python_process_main.py")
 
 
@@ -25,6 +26,8 @@ class PythonProcess(LineProcess):
     Another `python` may lack leakbench. It makes a new handler of the same class, whose module may
     import only the standard library and its own neighbours.
     """
+
+    header_bytes = len(_HEADER % 0)
 
     def __init__(
         self,
@@ -39,7 +42,7 @@ class PythonProcess(LineProcess):
         else:
             setup = ["copy", pickle.dumps(handler).hex(), *map(str, sys.path)]
         argv = [python or sys.executable, "-u", str(_MAIN)]
-        super().__init__(argv, log, limits, timeout, header_bytes=len(_header(0)))
+        super().__init__(argv, log, limits, timeout)
         self._sent = 0
         try:
             self.exchange(json.dumps(setup).encode(), timeout)
@@ -50,7 +53,7 @@ class PythonProcess(LineProcess):
     def exchange(self, message: bytes, timeout: float) -> bytes:
         """Return the reply to `message`. Each is numbered, so that no other reply passes for it."""
         self._sent += 1
-        header = _header(self._sent)
+        header = _HEADER % self._sent
         line = super().exchange(header + message, timeout)
         if not line.startswith(header):
             raise CallError("The process wrote something that is not the reply to this request.")
@@ -58,7 +61,3 @@ class PythonProcess(LineProcess):
 
     def close(self) -> None:
         self.kill()
-
-
-def _header(number: int) -> bytes:
-    return b"%012d " % number

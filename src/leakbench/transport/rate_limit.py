@@ -6,24 +6,15 @@ import time
 
 from leakbench.errors import LeakbenchError
 
-_SECONDS = {
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "m": 60,
-    "min": 60,
-    "minute": 60,
-    "h": 3600,
-    "hour": 3600,
-}
-_RATE = re.compile(r"(\d{1,9}(?:\.\d+)?|\.\d+)(?:/([a-z]+))?")
+_SECONDS = {"s": 1, "m": 60, "h": 3600}  # by a unit's first letter
+_RATE = re.compile(r"(\d{1,9}(?:\.\d+)?|\.\d+)(?:/(s|sec|second|m|min|minute|h|hour))?")
 
 
 def parse_rate(rate: str | float) -> float:
     written = _RATE.fullmatch(str(rate).lower().replace(" ", ""))
-    if not written or (written[2] or "s") not in _SECONDS or not float(written[1]):
+    if not written or not float(written[1]):
         raise LeakbenchError("Write --rate-limit as calls above 0, such as 5/s, 300/min or 900/h.")
-    return float(written[1]) / _SECONDS[written[2] or "s"]
+    return float(written[1]) / _SECONDS[(written[2] or "s")[0]]
 
 
 class RateLimiter:
