@@ -193,3 +193,16 @@ def test_the_host_is_known_before_loading():
     assert remote.remote_host == "mcp.example.com"
     assert remote.info.name == "mcp:https://mcp.example.com/mcp"
     assert target(FAULTY).host is None
+
+
+def test_a_server_whose_script_has_changed_is_not_restarted():
+    script, source = Path("server.py"), Path(mcp_faults.__file__).read_text()
+    script.write_text(source)
+    with target(f"mcp:{PYTHON} -S server.py") as redactor:
+        script.write_text(source.replace("[EMAIL]", "[EDITED]"))
+        with pytest.raises(CallError):
+            redactor("a", "die", {})
+        with pytest.raises(CallError, match=r"server\.py has changed since the run began"):
+            redactor("b", "ada@example.com", {})
+        script.write_text(source)
+        assert redactor("b", "ada@example.com", {}).text == "[EMAIL]"

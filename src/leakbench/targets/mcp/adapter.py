@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
-from leakbench.targets.command_line import command_info, require_program, split_command
+from leakbench.targets.command_line import CodeWatch, command_info, require_program, split_command
 from leakbench.targets.http import ServiceOptions
 from leakbench.targets.mcp.results import read_result
 from leakbench.targets.mcp.tool_choice import choose_arguments, choose_tool
@@ -66,7 +66,8 @@ class McpTool(Target):
             raise LeakbenchError("The mcp: target needs the SDK. Install it with: pip install mcp")
         options, limits = self._options, self._setup.limits
         connector, credentials = self._connector(cleanup)
-        supervisor = Supervisor(lambda: self._connect(connector, credentials))
+        code = CodeWatch(self._argv) if self._url is None else None
+        supervisor = Supervisor(lambda: self._connect(connector, credentials, code))
         cleanup.callback(supervisor.close)
         tools = self._session.tools
         tool = choose_tool(tools, options.tool)
@@ -107,9 +108,13 @@ class McpTool(Target):
         log = cleanup.enter_context(closing(ProcessLog(setup.log, credentials.hide)))
         return StdioConnector(self._argv, environment, log, setup.limits), credentials
 
-    def _connect(self, connector: "Connector", credentials: Credentials) -> "Session":
+    def _connect(
+        self, connector: "Connector", credentials: Credentials, code: CodeWatch | None
+    ) -> "Session":
         from leakbench.transport.mcp.session import Session
 
+        if code:
+            code.check()
         seconds = self._setup.load_timeout(self._options.load_timeout)
         try:
             self._session = Session(connector, self._setup.limits, seconds)
