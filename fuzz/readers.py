@@ -21,13 +21,13 @@ from leakbench.llm.stand_in import TextReply, shapes
 from leakbench.llm.stand_in.reading import read_request
 from leakbench.runs.baseline import read_baseline
 from leakbench.runs.journal import Journal
-from leakbench.runs.store import stored_cases, stored_outputs
 from leakbench.studies.rag.baseline_record import load_record
 from leakbench.studies.rag.canaries.values import Canaries
 from leakbench.studies.rag.fixtures.loading import load_fixtures
 from leakbench.studies.rag.register.format import load_register
 from leakbench.studies.rag.sinks.files import FileWatch
 from leakbench.studies.rag.sinks.unpacking import UnreadableError
+from leakbench.studies.run.records import stored_outputs
 from leakbench.studies.run.study import Run
 from leakbench.suites.outputs import StoredOutputs
 from leakbench.suites.reading import Reading
@@ -56,7 +56,7 @@ def _run(path: Path) -> None:
     disagreements(of_folder(_top(path)))
     run = Run(_top(path))
     list(run.verdicts())
-    list(stored_cases(run))
+    list(run.stored_cases())
     stored_outputs(run, "a")
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet
 import leakbench
 from leakbench.api.exporting import export
 from leakbench.api.signing import keygen, sign
-from leakbench.runs.journal import Entry, Header, write_journal
+from leakbench.runs.journal import JournalHeader, write_journal
 from leakbench.runs.shareable import content_hash
 from leakbench.studies.rag import offline_check
 
@@ -55,8 +55,8 @@ def _stored() -> dict[str, str]:
     run = leakbench.score("suite.jsonl", "outputs.jsonl", out="run")
     leakbench.gate(run, "baseline.jsonl", update=True)
     case = next(iter(leakbench.load_suite("suite.jsonl")))
-    entry = Entry(content_hash(case), 0, 0, leakbench.Output(id=case.id, text="[NAME]"))
-    write_journal(Path("journal.jsonl"), Header(stamp=run.scorecard.stamp), [entry])
+    entry = content_hash(case), 0, 0, leakbench.Output(id=case.id, text="[NAME]")
+    write_journal(Path("journal.jsonl"), JournalHeader(stamp=run.scorecard.stamp), [entry])
     leakbench.score("suite.jsonl", "outputs.jsonl", out="signed")
     sign("signed", keygen("audit").private)
     export("signed", "export.zip")

@@ -191,6 +191,7 @@ def _detect_table(path: Path, reading: Reading) -> ForeignFormat:
     """Tell a table whose cells hold lists of spans or tags from a plain one of values."""
     layout = Layout(partial(table_records, path, reading), reading)
     is_redacted = reading.is_output and reading.named("text") and not reading.named("labels")
+    is_redacted = is_redacted or (reading.is_output and layout.shape == {"", "id", "text"})
     if layout.has_lists or layout.redacted_paths or is_redacted:
         return _as_format(layout)
     return ForeignFormat(TABLE, partial(read_plain_table, path), has_field=layout.has_field)

@@ -203,11 +203,13 @@ def _count_openings(content: str | bytes) -> int:
     return len(content) - len(content.replace(b"{", b"").replace(b"[", b""))
 
 
-def check_nesting(content: str | bytes, where: str, limits: Limits) -> None:
-    if _count_openings(content) <= limits.nesting:
-        return
+def check_nesting(content: str | bytes, where: str, limits: Limits) -> int:
+    """Refuse JSON that is nested too deeply, and return how many brackets open in it."""
+    if (openings := _count_openings(content)) <= limits.nesting:
+        return openings
     text, depth = content if isinstance(content, str) else content.decode(), 0
     for bracket in re.finditer(r"[][{}]", _STRING.sub("", text)):
         depth += 1 if bracket[0] in "[{" else -1
         if depth > limits.nesting:
             raise bad_input(where, over_limit("its nesting", "nesting", limits))
+    return openings

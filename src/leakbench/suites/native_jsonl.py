@@ -45,18 +45,15 @@ class NativeJsonLines:
         name, limits, strictly = self._file.where, self._reading.limits, msgspec.json.Decoder(Case)
         for number, line in numbered_json(self._file, self._reading.encoding, limits):
             where = f"{name}, line {number}"
-            check_nesting(line, where, limits)
-            if (
-                isinstance(line, str)
-                or line.count(b'"identifiers"') > 1
-                or line.count(b'"keep"') > 1
-            ):
-                check_repeated_keys(line, where)
+            openings = check_nesting(line, where, limits)
             try:
                 case = strictly.decode(line)
                 self._last = (case, line) if isinstance(line, bytes) else None
             except _NOT_STRICT:
                 case = decode(line, Case, where, limits)
+            # Labels that were lost to a repeated key leave at least two brackets to spare.
+            if openings > 3 + len(case.identifiers) + len(case.keep) and _repeats_labels(line):
+                check_repeated_keys(line, where)
             yield where, case
 
     def outlines(self) -> Iterator[tuple[str, Case | CaseOutline]]:
@@ -84,3 +81,8 @@ class NativeJsonLines:
     def line_of(self, case: Case) -> bytes | None:
         """Return the case's line, if it is the last that was read and needs no mending."""
         return self._last[1] if self._last and self._last[0] is case else None
+
+
+def _repeats_labels(line: str | bytes) -> bool:
+    content = line.encode() if isinstance(line, str) else line
+    return content.count(b'"identifiers"') > 1 or content.count(b'"keep"') > 1

@@ -35,7 +35,7 @@ from leakbench.suites.jsonl import (
 from leakbench.suites.labelled.document import LabelledDocument
 from leakbench.suites.offsets import advice, mending_unit
 from leakbench.suites.reading import Reading, Remarks, as_notes
-from leakbench.suites.records.fields import is_named
+from leakbench.suites.records.fields import RECORD, is_named
 from leakbench.suites.records.layout import RECORDS
 from leakbench.suites.suite import Suite
 from leakbench.suites.system_outputs import NOT_IN_SUITE, spans_in, system_outputs, text_key
@@ -196,6 +196,14 @@ def _is_redacted(found: ForeignFormat, suite: Suite) -> bool:
         return False
     if any(is_named(path, "redacted") for path in found.layout.redacted_paths):
         return False
+    texts = found.layout.shape.intersection(RECORD["text"])
+    if (
+        "text" in texts
+        and len(texts) > 1
+        and found.name == RECORDS
+        and not found.layout.takes_predictions
+    ):
+        return True  # the input is under the other name
     inputs = {text_key(case.text) for case in suite}
     return any(
         id in suite.ids and text is not None and text_key(text) not in inputs

@@ -15,6 +15,7 @@ from leakbench.suites.labelled.conll import SENTENCE
 from leakbench.suites.labelled.document import LabelledDocument, in_code_points
 from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Reading, Remarks
+from leakbench.suites.records.reader import POSITION
 from leakbench.suites.suite import Suite
 
 NOT_IN_SUITE = "its id is not in the suite. Check that these outputs belong to it."
@@ -39,9 +40,11 @@ def _in_order(
     documents: Iterable[LabelledDocument], suite: Suite, remarks: Remarks
 ) -> Iterator[LabelledDocument]:
     """Give replies that have no id and no text the suite's ids, if there is one for each case."""
-    where = "The outputs"
-    for case_id, document in zip_longest(suite.ids, documents):
+    where, ids = "The outputs", dict(enumerate(suite.ids))
+    for at, document in zip_longest(ids, documents):
         where = document.where if document else where
+        place = document.meta.get(POSITION, at) if document and at is not None else None
+        case_id = None if place is None else ids.get(place)
         if case_id is None or document is None or document.id is not None:
             raise bad_input(
                 where,

@@ -61,6 +61,7 @@ RECORDS = {
     "loose-tags": {"tokens": WORDS, "labels": ["b_NAME", "i_NAME", "0", "o", "b_CITY"]},
     "by-annotator": {"text": TEXT, "annotations": [{"user": 1, "spans": [e]} for e in PLAIN]},
     "mentions": {"text": TEXT, "entities": [{"type": t, "offsets": [[s, e]]} for s, e, t in SPANS]},
+    "with-options": {"content": TEXT, "options": [{"id": 1, "text": "Yes"}], "spans": PLAIN},
     "parallel": {
         "text": TEXT,
         "spans": {"start": [0, 29], "end": [19, 33], "label": ["NAME", "CITY"]},
@@ -257,6 +258,24 @@ def test_replies_as_they_are_saved():
 )
 def test_a_system_earns_nothing_by_what_it_claims_or_copies(record):
     assert verdicts(write_lines("f", [{"id": "a"} | record])) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "more", [{"removed": PLAIN}, {"found": QUOTED}, {"original_text": TEXT, "entities": PLAIN}]
+)
+def test_a_text_that_came_back_whole_leaks_whatever_is_claimed(more):
+    assert verdicts(write_lines("f", [{"id": "a", "text": TEXT} | more])) == (0, 2, 1)
+
+
+def test_replies_that_name_their_place_or_are_saved_under_an_id():
+    found = [{"Type": "NAME", "BeginOffset": 0, "EndOffset": 19}]
+    batch = [{"Index": 1, "Entities": []}, {"Index": 0, "Entities": found}]
+    job = [{"File": "b.txt", "Entities": []}, {"File": "a.txt", "Entities": found}]
+    for whole in {"ResultList": batch}, job, {"b": [], "a": found}:
+        assert verdicts(write("f", whole)) == (1, 2, 0)
+    reply = {"results": {"documents": [{"id": "0", "redactedText": HALF}]}}
+    assert verdicts(write("f", {"id": "a", "tasks": {"items": [reply]}})) == (1, 1, 1)
+    assert verdicts(write("f.csv", f"id,text\na,{HALF}\n")) == (1, 1, 1)
 
 
 def test_outputs_that_may_be_the_answers_are_refused():

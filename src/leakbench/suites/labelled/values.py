@@ -38,7 +38,7 @@ class UnreadColumns:
     def add(self, text: str, labels: list[Identifier], cells: Mapping[str, list[str]]) -> None:
         longest, folded = min(_LONGEST, len(text.strip())), text.casefold()
         for name, values in cells.items():
-            if column_key(name).replace(".", " ").rpartition(" ")[2] in NAMES["describing_words"]:
+            if column_key(name.rpartition(".")[2]).rpartition(" ")[2] in NAMES["describing_words"]:
                 continue
             values = [each for each in values if _SHORTEST <= len(each) < longest]
             self._filled[name] += bool(values)
@@ -59,8 +59,8 @@ class UnreadColumns:
                 raise LeakbenchError(
                     f"{source}: `{shown(name)}` is not known to hold labels, but its value stands "
                     f"unlabelled in the text in {count:,} of {self._filled[name]:,} rows. To read "
-                    f"it too, use {flags} --field labels={shlex.quote(shown(name))}. To leave it out, "
-                    f"use {flags}."
+                    f"it too, use {flags} --field labels={shlex.quote(shown(name))}. "
+                    f"To leave it out, use {flags}."
                 )
         what = "cells of other columns that stand unlabelled in the text; --field labels reads them"
         remarks[what] += self._unlabelled.total()

@@ -54,7 +54,9 @@ class Layout:
                 self.is_wrapped |= is_wrapped
                 self._learn(Record(where, value, reading), value)
         # Where one field alone holds anything like labels, its name does not matter.
-        if not self._filled and len(self._guesses) == 1 and self.strays <= self._guesses.keys():
+        # Beside an output's own `id` and `text`, such a field is only what the system claims.
+        is_one = len(self._guesses) == 1 and self.strays <= self._guesses.keys()
+        if is_one and not self._filled and not (reading.is_output and {"id", "text"} <= self.shape):
             self._filled.update(self._guesses)
             self.label_paths.update(self._guesses)
         predicted = {is_named(path, "predictions") for path in self.label_paths}

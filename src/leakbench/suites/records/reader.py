@@ -17,6 +17,8 @@ from leakbench.suites.records.record import Record
 from leakbench.suites.records.spans import IN_BYTES
 from leakbench.taxonomy import is_known_type
 
+POSITION = "position"  # in `meta`: the place in the suite, from 0, of a reply's case
+
 _ERROR = re.compile(r"error(?:\.?code|\.?message)?")
 
 
@@ -110,6 +112,12 @@ class RecordReader:
             found, document.text = [record.text_path], None
         if len(found) > 1:
             raise record.fault("several fields may be the redacted text. Use --field text=NAME.")
+        # Comprehend's batches and jobs name each reply's place or file, and come in any order.
+        position = record.fields.get("Index", record.fields.get("Line"))
+        if type(position) is int:
+            document.meta = {POSITION: position}
+        elif document.id is None and isinstance(name := record.fields.get("File"), str):
+            document.id = name.removesuffix(".txt")
         document.has_labels = bool(paths)
         document.redacted = record.fields[found[0]] if found else None
         errors = [

@@ -113,14 +113,15 @@ class Record:
             if isinstance(tokens := self.value(path), list) and (
                 tokens or not is_named(path, "text")
             ):
+                if set(map(type, tokens)) == {str}:
+                    return tokens
                 return [cell_text(e.get("text") if isinstance(e, dict) else e) for e in tokens]
         return None
 
     @cached_property
     def text(self) -> str | None:
         path = self.text_path
-        is_tokens = self.words is not None and path and self.value(path) == self.words
-        if path and not is_tokens:
+        if path and not (isinstance(self.value(path), list) and self.value(path) == self.words):
             return str(self.fields[path])
         if self.words is None:
             return None

@@ -34,6 +34,8 @@ def unwrapped(
         inner = _inner_records(value, labels, texts, 0) if isinstance(value, dict) else []
         if not inner:
             yield where, _as_record(value), not isinstance(value, dict)
+        elif len(inner) == 1 and isinstance(inner[0], dict) and "id" in value:
+            inner[0]["id"] = value["id"]  # the caller's own, saved around a service's reply
         for number, record in enumerate(inner, 1):
             yield f"{where.removesuffix(', document 1')}, record {number}", record, True
 
@@ -62,7 +64,9 @@ def _as_record(value: Any) -> Any:
             return {"text": text, **more}
         case [str(text), list(spans)]:
             return {"text": text, "entities": spans}
-        case [] | [{"start": _}, *_]:
+        case []:
+            return {"entities": value}
+        case [dict(first), *_] if find(tuple(first), SPAN["start"]):
             return {"entities": value}
     return value
 
@@ -75,10 +79,14 @@ def _inner_records(
         items = [_as_record(each) for each in value if each is not None]
         if any(_is_record(each, labels, texts) for each in items):
             return items
+        if depth <= _DEPTH and value and isinstance(value[0], dict):
+            return [r for each in value for r in _inner_records(each, labels, texts, depth + 1)]
     if depth > _DEPTH or not isinstance(value, dict):
         return []
     own = [value[name] for name in find(tuple(value), texts)]
-    if any(isinstance(each, str) for each in own):
+    likely = [value[name] for name in find(tuple(value), RECORD["likely_text"])]
+    has_spans = any(_starts_with_span(value[name]) for name in find(tuple(value), labels))
+    if any(isinstance(each, str) for each in own + likely * has_spans):
         return []
     if own:
         return _transposed(value, own[0], labels)
@@ -122,9 +130,9 @@ def _is_record(value: Any, labels: tuple[str, ...], texts: tuple[str, ...]) -> b
         return False
     fields = flatten(value, labels)
     paths = tuple(fields)
-    if any(key(path) in ("start", "offset", "value.start", "beginoffset") for path in paths):
+    if find(tuple(value), SPAN["start"]) or "value.start" in fields:
         return False
-    if find(paths, RECORD["redacted"]) or {"id", "error"} <= value.keys():
+    if find(paths, RECORD["redacted"]) or value.keys() in ({"id", "error"}, {"id", "text"}):
         return True
     if find(paths, texts + RECORD["likely_text"]) and any(map(_holds_lists, fields.values())):
         return True
@@ -141,6 +149,10 @@ def _is_record(value: Any, labels: tuple[str, ...], texts: tuple[str, ...]) -> b
         for path in find(paths, labels)
         for each in [literal(fields[path])]
     )
+
+
+def _starts_with_span(value: Any) -> bool:
+    return _holds_lists(value) and not _is_record(_as_record(value[0]), LABEL_NAMES, _TEXTS)
 
 
 def _items(value: Any) -> list[Any]:
