@@ -28,12 +28,15 @@ def command(
 ) -> None:
     """Choose thresholds from a run's stored span scores."""
     import json
+    import shlex
 
     import msgspec
 
+    from leakbench.report.console import say
+    from leakbench.report.terminal import print_section
     from leakbench.studies.run.study import Run
     from leakbench.studies.run.sweep_job import sweep
-    from leakbench.studies.run.sweep_view import print_sweep
+    from leakbench.studies.run.sweep_view import sweep_sections
 
     floors = flags.parse_floors(min_recall)
     with common.progress_bar() as progress:
@@ -41,5 +44,8 @@ def command(
     if as_json:
         print(json.dumps(msgspec.to_builtins(result), indent=2))
     else:
-        print_sweep(result, out or run)
+        for section in sweep_sections(result):
+            print_section(section)
+        say()
+        say("Saved the figures and tables in ", shlex.quote(str(out or run)))
     raise Exit(common.ERRORED if Run(run).scorecard.counts.errored_cases else 0)

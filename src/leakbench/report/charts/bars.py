@@ -4,8 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from leakbench.model import Rate
-from leakbench.report.charts.canvas import NARROWEST, colour, draw, empty_chart
-from leakbench.report.charts.text import LINE, short_names, width, wrap
+from leakbench.report.charts.canvas import (
+    LINE,
+    NARROWEST,
+    colour,
+    draw,
+    empty_chart,
+    short_names,
+    width,
+    wrap,
+)
 
 _BOLD = 1.12  # how much wider bold text is
 _NAMES_END, _GROUPED_BARS_END = 30, 82  # percent of the width
@@ -17,10 +25,7 @@ class Bar(NamedTuple):
 
 
 def bar_chart(title: str, bars: Sequence[Bar], notes: Sequence[str] = ()) -> str:
-    """Draw a bar for each rate.
-
-    Labels stand above their bars, where they have the whole width.
-    """
+    """Draw a bar for each rate. Labels stand above their bars, where they have the whole width."""
     if not bars:
         return empty_chart(title, notes)
     rows, y = [], 0

@@ -5,8 +5,17 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from leakbench.model import Rate
-from leakbench.report.charts.canvas import NARROWEST, colour, draw, empty_chart, share
-from leakbench.report.charts.text import LINE, short_names, width, wrap
+from leakbench.report.charts.canvas import (
+    LINE,
+    NARROWEST,
+    colour,
+    draw,
+    empty_chart,
+    share,
+    short_names,
+    width,
+    wrap,
+)
 
 _LEFT, _RIGHT = 14, 94  # percent of the width
 _TOP, _BOTTOM = 34, 274
@@ -59,9 +68,8 @@ def scatter_chart(
 ) -> str:
     """Draw points with their intervals.
 
-    `points` are labelled, and listed with their values. `curve` is joined in its order.
-
-    On a curve the points get no intervals, which would hide it.
+    `points` are labelled, and listed with their values. `curve` is joined in its order. On a curve
+    the points get no intervals, which would hide it.
     """
     line = [point for point in curve if _is_measured(point)]
     names = short_names([point.label for point in points], 100)
@@ -133,9 +141,8 @@ def _labels(
 ) -> Iterator[dict[str, object]]:
     """Place the points' labels.
 
-    Each goes in the nearest free spot, and over a line only if it must.
-
-    In a crowd with no free spot, the key still has the values.
+    Each goes in the nearest free spot, and over a line only if it must. In a crowd with no free
+    spot, the key still has the values.
     """
     taken = [_Box((x, -_RADIUS), (x, _RADIUS), y - _RADIUS, y + _RADIUS) for _, x, y in places]
     for name, x, y in places:

@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from leakbench.report.charts.meter import meter
+from leakbench.report.charts.canvas import meter
 from leakbench.report.document import CaseList, Document, MarkKind, Pane, Table
 from leakbench.report.html.highlighting import MEANINGS, highlighted, spell_out
 from leakbench.report.ranking import MOST_CASES, RankedCase

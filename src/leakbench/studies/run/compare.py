@@ -12,6 +12,7 @@ from msgspec import Struct
 from leakbench.errors import LeakbenchError
 from leakbench.metrics.paired import Difference, holm, recall_difference, sign_flip_p
 from leakbench.model import CaseVerdict, IdentifierVerdict, Output, Rate, Usage
+from leakbench.report.text import target_name
 from leakbench.runs.shareable import content_hash
 from leakbench.runs.store import damaged, outputs_name
 from leakbench.studies.run.records import StoredRun, checked_verdicts
@@ -38,9 +39,8 @@ class Standing(Struct):
 class Pair(Struct):
     """The paired test of two runs.
 
-    Run `b` minus run `a`. `p_value` is corrected for the number of pairs.
-
-    `fixed` and `broken` count, by type, the identifiers that only `b` or only `a` removed.
+    Run `b` minus run `a`. `p_value` is corrected for the number of pairs. `fixed` and `broken`
+    count, by type, the identifiers that only `b` or only `a` removed.
     """
 
     a: str
@@ -55,7 +55,6 @@ class Comparison(Struct):
     """Several runs side by side.
 
     Only runs on the same cases make `pairs`. `shared` has recall by category, one for each run.
-
     `different` lists the cases whose outputs are not identical, if that was asked for.
     """
 
@@ -101,16 +100,12 @@ def compare_runs(
 def unlike(runs: Sequence[StoredRun]) -> str | None:
     """Say what differs between these runs that rules out a comparison."""
     stamps = [run.scorecard.stamp for run in runs]
-    for what, values in (
-        ("policies", {stamp.policy.allow for stamp in stamps}),
-        ("versions of the judge", {stamp.judge_version for stamp in stamps}),
-        (
-            "secrets (LEAKBENCH_SECRET)",
-            {None} if all(run.has_stored_cases() for run in runs) else _key_ids(runs),
-        ),
-    ):
-        if len(values) > 1:
-            return what
+    if len({stamp.policy.allow for stamp in stamps}) > 1:
+        return "policies"
+    if len({stamp.judge_version for stamp in stamps}) > 1:
+        return "versions of the judge"
+    if len(_key_ids(runs)) > 1 and not all(run.has_stored_cases() for run in runs):
+        return "secrets (LEAKBENCH_SECRET)"
     return None
 
 
@@ -172,7 +167,7 @@ def _standing(run: StoredRun, name: str) -> Standing:
     card = run.scorecard
     return Standing(
         run=name,
-        target=" ".join(filter(None, [card.stamp.target.name, card.stamp.target.version])),
+        target=target_name(card.stamp.target),
         self_reported=card.stamp.self_reported,
         cases=card.counts.cases,
         errored_cases=card.counts.errored_cases,

@@ -1,6 +1,6 @@
 """A comparison of runs, as sections for the terminal and Markdown, and as CSV."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import astuple
 
@@ -8,6 +8,7 @@ from leakbench.report.csv import as_csv
 from leakbench.report.document import Bullets, Cell, Code, CsvValue, RowName, Section, Table
 from leakbench.report.text import duration, figure, listing, percent, plural
 from leakbench.studies.run.compare import LEVEL, Comparison, Pair, Standing
+from leakbench.studies.run.figures import group_name
 
 
 def comparison_sections(comparison: Comparison) -> list[Section]:
@@ -70,23 +71,14 @@ def _pair(pair: Pair, pairs: int) -> Section:
     if pair.recall_difference.value is None:
         return Section(title, [Bullets(["There are no identifiers to compare."])], is_key=True)
     corrected = f", corrected for {pairs} pairs" if pairs > 1 else ""
-    lines = [f"Recall {_difference(pair)}, {_p_value(pair)}{corrected}. {_finding(pair)}"]
-    changes = {"Fixed": pair.fixed, "Broken": pair.broken}
-    lines += (f"{name}: {_by_type(counts)}" for name, counts in changes.items() if counts)
-    return Section(title, [Bullets(lines)], is_key=True)
-
-
-def _by_type(counts: Mapping[str, int]) -> str:
-    return listing(f"{name} {count:,}" for name, count in counts.items())
-
-
-def _difference(pair: Pair) -> str:
     value, low, high = (100 * (share or 0) for share in astuple(pair.recall_difference))
-    return f"{value:+.1f} points ({low:+.1f} to {high:+.1f})"
-
-
-def _p_value(pair: Pair) -> str:
-    return "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
+    difference = f"{value:+.1f} points ({low:+.1f} to {high:+.1f})"
+    p_value = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
+    lines = [f"Recall {difference}, {p_value}{corrected}. {_finding(pair)}"]
+    for change, counts in ("Fixed", pair.fixed), ("Broken", pair.broken):
+        if by_type := listing(f"{name} {count:,}" for name, count in counts.items()):
+            lines.append(f"{change}: {by_type}")
+    return Section(title, [Bullets(lines)], is_key=True)
 
 
 def _finding(pair: Pair) -> str:
@@ -98,7 +90,7 @@ def _finding(pair: Pair) -> str:
 
 
 def _shared(comparison: Comparison) -> Iterator[Table]:
+    head = ["", *(run.run for run in comparison.runs)]
     for group, slices in comparison.shared.items():
-        name = "type" if group == "type" else f"{group.upper()} category"
         rows: list[list[Cell]] = [[RowName(each), *rates] for each, rates in slices.items()]
-        yield Table(["", *(run.run for run in comparison.runs)], rows, f"Recall by shared {name}")
+        yield Table(head, rows, f"Recall by shared {group_name(group)}")

@@ -42,10 +42,9 @@ class ScoredCase(NamedTuple):
 class Replay:
     """A run's stored spans, to be judged again at other thresholds.
 
-    Each pass reads the run again, so that no corpus is held in memory.
-
-    `scores` counts the spans of each type by score. `finds` counts the identifiers, by type, that
-    those spans touch in the half of the cases that may be chosen on.
+    Each pass reads the run again, so that no corpus is held in memory. `scores` counts the spans of
+    each type by score. `finds` counts the identifiers, by type, that those spans touch in the half
+    of the cases that may be chosen on.
     """
 
     def __init__(self, run: StoredRun, seed: int) -> None:

@@ -12,7 +12,7 @@ from leakbench.model import Rate, Scorecard, Stamp
 from leakbench.studies.run.records import StoredRun
 from leakbench.studies.run.replay import Replay
 from leakbench.studies.run.thresholds import (
-    Floors,
+    RecallFloors,
     ThresholdSearch,
     Watch,
     at_each_step,
@@ -69,7 +69,6 @@ class Sweep(Struct, kw_only=True):
     """The thresholds that a sweep chose, and their results.
 
     `as_run`, `with_threshold` and `with_thresholds` are measured on the `held_out` cases.
-
     `threshold` is for a target that takes one for all types, and is null if none saves anything.
     """
 
@@ -89,11 +88,10 @@ class Sweep(Struct, kw_only=True):
     held_out: list[str]
 
 
-def sweep_run(run: StoredRun, floors: Floors, seed: int, watch: Watch) -> Sweep:
+def sweep_run(run: StoredRun, floors: RecallFloors, seed: int, watch: Watch) -> Sweep:
     """Choose thresholds on half of a run's cases, and measure them on the rest.
 
     `floors` maps a label's type, or None for each of the others, to the lowest recall allowed.
-
     `watch` is given each pass over the cases, to show progress.
     """
     card = run.scorecard
@@ -158,7 +156,7 @@ def _standing(search: ThresholdSearch, name: str, tested: Rate | None) -> LabelT
     return LabelType(floor, best, "unseen" if best is None else "met")
 
 
-def _checked(card: Scorecard, floors: Floors) -> Floors:
+def _checked(card: Scorecard, floors: RecallFloors) -> RecallFloors:
     if card.stamp.judge_version != JUDGE_VERSION:
         raise LeakbenchError(
             f"This run was made by judge version {card.stamp.judge_version}, and a sweep would use "

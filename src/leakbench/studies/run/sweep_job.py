@@ -12,14 +12,14 @@ from leakbench.runs.store import FIGURES, TABLES, report_folder
 from leakbench.studies.run.study import Run
 from leakbench.studies.run.sweep import Sweep, sweep_run
 from leakbench.studies.run.sweep_view import sweep_csv, sweep_figures
-from leakbench.studies.run.thresholds import Floors
+from leakbench.studies.run.thresholds import RecallFloors
 
 _CSV, _JSON = f"{TABLES}/sweep.csv", f"{TABLES}/sweep.json"
 
 
 def sweep(
     path: StrPath,
-    floors: Floors,
+    floors: RecallFloors,
     *,
     seed: int = 0,
     out: StrPath | None = None,

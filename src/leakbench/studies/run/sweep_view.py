@@ -1,151 +1,120 @@
-"""A sweep in the terminal, and as figures and a table."""
+"""A sweep as sections for the terminal, and as figures and a table."""
 
 import json
 import re
 import shlex
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import astuple
 
 from leakbench.model import Rate
 from leakbench.report.charts import Point, as_file, grouped_bar_chart, scatter_chart
-from leakbench.report.console import Styled, heading, rate_cells, say, table
+from leakbench.report.charts.canvas import share
 from leakbench.report.csv import as_csv
-from leakbench.report.document import CsvValue
-from leakbench.report.text import percent, plural, target_name
+from leakbench.report.document import Badge, Bullets, Cell, CsvValue, RowName, Section, Table
+from leakbench.report.text import listing, percent, plural, target_name
 from leakbench.studies.run.figures import COST_NAMES, INTERVALS
-from leakbench.studies.run.sweep import LabelType, Measured, Sweep
+from leakbench.studies.run.sweep import LabelType, Measured, SpanType, Sweep
 
 _LABELLED, _MOST_TYPES, _MOST_FINDS = 6, 40, 3
 _UNMEASURED = Rate(None, 0, 1, 0, 0)
 
 
-def print_sweep(sweep: Sweep, out: Path) -> None:
-    target, tested = sweep.stamp.target, len(sweep.held_out)
-    say(
-        (target_name(target), "bold"),
-        f": thresholds chosen on a first half of {plural(sweep.cases - tested, 'case')}, and "
-        f"measured on {tested:,} held out",
+def sweep_sections(sweep: Sweep) -> Iterator[Section]:
+    tested = len(sweep.held_out)
+    lead = (
+        f"Thresholds were chosen on a first half of {plural(sweep.cases - tested, 'case')}, and "
+        f"measured on {tested:,} held out."
     )
-    heading(f"One threshold, on all {plural(sweep.cases, 'case')}")
-    _print_measured(sweep, {_number(point.threshold): point for point in sweep.curve})
-    if sweep.span_types:
-        _print_span_types(sweep)
-    heading("On the held-out cases, with 95% intervals")
+    yield Section(target_name(sweep.stamp.target), [], lead)
+    curve = {_number(point.threshold): point for point in sweep.curve}
+    yield Section(f"One threshold, on all {plural(sweep.cases, 'case')}", [_measured(sweep, curve)])
+    if rows := [_span_row(name, each) for name, each in sweep.span_types.items()]:
+        table = Table(["", "Threshold", "Scores", "Finds"], rows)
+        yield Section("A threshold for each of the target's types", [table])
     single = "none saves anything" if sweep.threshold is None else _number(sweep.threshold)
     settings = {
         "as run": sweep.as_run,
         f"one threshold ({single})": sweep.with_threshold,
         "a threshold for each type": sweep.with_thresholds,
     }
-    _print_measured(sweep, settings)
-    _print_label_types(sweep)
-    say()
-    for note in sweep.notes:
-        say(("Note: ", "yellow"), note)
-    _print_advice(sweep)
-    say("Saved the figures and tables in ", shlex.quote(str(out)))
-
-
-def _print_measured(sweep: Sweep, rows: dict[str, Measured]) -> None:
-    names = {"recall": "Recall", **COST_NAMES}
-    titles = [
-        name.lower() + (f" ({sweep.bounds[key]} bound)" if key in sweep.bounds else "")
-        for key, name in names.items()
-    ]
-    cells: list[list[Styled]] = [["", titles[0], "", *titles[1:]]]
-    for name, each in rows.items():
-        costs = [rate_cells(each.metrics[cost])[0] for cost in COST_NAMES]
-        cells.append([name, *rate_cells(each.metrics["recall"])[:2], *costs])
-    table(cells, "lrlrr")
-
-
-def _print_span_types(sweep: Sweep) -> None:
-    heading("A threshold for each of the target's types")
-    rows: list[list[Styled]] = [["", "threshold", "scores", "finds"]]
-    for name, each in sweep.span_types.items():
-        scores = dict.fromkeys(_number(score) for score in (each.lowest_score, each.highest_score))
-        finds = [*each.finds][:_MOST_FINDS] + ["..."] * (len(each.finds) > _MOST_FINDS)
-        off = " (off)" * (each.threshold is not None and each.threshold > each.highest_score)
-        rows.append(
-            [
-                name or "(no type)",
-                ("as run", "dim")
-                if each.threshold is None
-                else (_number(each.threshold) + off, "bold"),
-                " to ".join(scores),
-                ", ".join(finds) or ("none in the first half", "dim"),
-            ]
-        )
-    table(rows)
-
-
-def _print_label_types(sweep: Sweep) -> None:
-    heading("Recall on the held-out cases, with a threshold for each type")
-    rows: list[list[Styled]] = [["", "as run", "suggested", "", "", ""]]
-    for name, each in sweep.label_types.items():
+    yield Section("On the held-out cases, with 95% intervals", [_measured(sweep, settings)])
+    rows = []
+    for name, label in sweep.label_types.items():
         before, after = _before_and_after(sweep, name)
-        rows.append([name, rate_cells(before)[0], *rate_cells(after), _status(each, before, after)])
-    table(rows, "lrrlll")
+        rows.append([RowName(name), share(before), after, _status(label, before, after)])
+    table = Table(["", "As run", "Suggested", ""], rows)
+    yield Section("Recall on the held-out cases, with a threshold for each type", [table])
+    if sweep.notes:
+        yield Section("Notes", [Bullets(sweep.notes)])
+    yield Section("What to do", [Bullets(list(_advice(sweep)))])
+
+
+def _measured(sweep: Sweep, results: Mapping[str, Measured]) -> Table:
+    head = [
+        name + (f" ({sweep.bounds[key]} bound)" if key in sweep.bounds else "")
+        for key, name in {"recall": "Recall", **COST_NAMES}.items()
+    ]
+    rows: list[list[Cell]] = [
+        [name, each.metrics["recall"], *(share(each.metrics[cost]) for cost in COST_NAMES)]
+        for name, each in results.items()
+    ]
+    return Table(["", *head], rows)
+
+
+def _span_row(name: str, span: SpanType) -> list[Cell]:
+    threshold = "as run"
+    if span.threshold is not None:
+        threshold = _number(span.threshold) + " (off)" * (span.threshold > span.highest_score)
+    scores = " to ".join(map(_number, sorted({span.lowest_score, span.highest_score})))
+    finds = listing(span.finds, _MOST_FINDS) or "none in the first half"
+    return [RowName(name or "(no type)"), threshold, scores, finds]
 
 
 def _before_and_after(sweep: Sweep, name: str) -> list[Rate]:
     return [each.by_type.get(name, _UNMEASURED) for each in (sweep.as_run, sweep.with_thresholds)]
 
 
-def _status(label: LabelType, before: Rate, tested: Rate) -> Styled:
+def _status(label: LabelType, before: Rate, tested: Rate) -> Badge | None:
     floor = f"{100 * (label.min_recall or 0):g}%"
     if label.status == "unreachable":
-        return f"no threshold meets {floor} in the first half ({percent(label.best or 0)})", "red"
+        best = percent(label.best or 0)
+        return Badge(f"no threshold meets {floor} in the first half ({best})", "bad")
     if label.status == "missed":
-        return f"under {floor}", "red"
+        return Badge(f"under {floor}", "bad")
     if label.status == "met":
         doubt = ", but its interval does not" if tested.low < (label.min_recall or 0) else ""
-        return f"meets {floor}{doubt}", "yellow" if doubt else "green"
+        return Badge(f"meets {floor}{doubt}", "warn" if doubt else "good")
     if lost := before.numerator - tested.numerator:
-        return f"loses {lost:,}", "yellow"
+        return Badge(f"loses {lost:,}", "warn")
     if label.best is None or tested.value is None:
-        return "only one half has any", "yellow"
-    return ""
+        return Badge("only one half has any", "warn")
+    return None
 
 
-def _print_advice(sweep: Sweep) -> None:
+def _advice(sweep: Sweep) -> Iterator[str]:
     statuses = [each.status for each in sweep.label_types.values()]
-    types = plural(len(statuses), "type")
+    types, target = plural(len(statuses), "type"), sweep.stamp.target
     if count := statuses.count("unreachable"):
-        say(
-            (f"No threshold meets the floor for {count:,} of {types}. ", "bold red"),
-            "A sweep can only drop spans: run the target at its lowest threshold, or improve it.",
+        yield (
+            f"No threshold meets the floor for {count:,} of {types}. A sweep can only drop spans: "
+            "run the target at its lowest threshold, or improve it."
         )
     if count := statuses.count("missed"):
-        say((f"On the held-out cases, the floor is missed for {count:,} of {types}.", "bold red"))
-    raised = {
-        name: each.threshold
-        for name, each in sweep.span_types.items()
-        if each.threshold is not None
-    }
+        yield f"On the held-out cases, the floor is missed for {count:,} of {types}."
+    raised = {name: e.threshold for name, e in sweep.span_types.items() if e.threshold is not None}
     if not raised and sweep.threshold is None:
         limit = "losing recall" if set(statuses) == {"no_floor"} else "breaking a floor"
-        say(
-            (
-                f"Keep the run's settings: no higher threshold lowers the cost without {limit}.",
-                "bold",
-            )
-        )
-        return
-    target = sweep.stamp.target
-    if target.name == "presidio" and raised:
+        yield f"Keep the run's settings: no higher threshold lowers the cost without {limit}."
+    elif target.name == "presidio" and raised:
         pairs = (target.config.get("thresholds", {}) | raised).items()
         inline = ",".join(f"{_toml_key(name)}={threshold}" for name, threshold in pairs)
-        say(
-            "To apply them, keep the run's other options and add: --option ",
-            shlex.quote(f"thresholds={{{inline}}}"),
-        )
+        option = shlex.quote(f"thresholds={{{inline}}}")
+        yield f"To apply the thresholds, keep the run's other options and add: --option {option}"
     elif target.name.partition(":")[0] in ("presidio", "hf") and sweep.threshold is not None:
-        say(f"To apply one threshold, add: --option threshold={sweep.threshold}")
+        yield f"To apply one threshold, add: --option threshold={sweep.threshold}"
     else:
-        say("To apply a threshold, mask only the spans that score that much or more.")
+        yield "To apply a threshold, mask only the spans that score that much or more."
 
 
 def _number(score: float) -> str:
@@ -197,12 +166,10 @@ def sweep_figures(sweep: Sweep) -> dict[str, str]:
 
 
 def sweep_csv(sweep: Sweep) -> str:
-    return as_csv([("threshold", "metric", "type", *Rate.__struct_fields__), *_curve_rows(sweep)])
-
-
-def _curve_rows(sweep: Sweep) -> Iterator[tuple[CsvValue, ...]]:
+    rows: list[tuple[CsvValue, ...]] = [("threshold", "metric", "type", *Rate.__struct_fields__)]
     for point in sweep.curve:
-        for metric, rate in point.metrics.items():
-            yield point.threshold, metric, None, *astuple(rate)
-        for name, rate in point.by_type.items():
-            yield point.threshold, "recall", name, *astuple(rate)
+        rows += [(point.threshold, name, None, *astuple(e)) for name, e in point.metrics.items()]
+        rows += [
+            (point.threshold, "recall", name, *astuple(e)) for name, e in point.by_type.items()
+        ]
+    return as_csv(rows)

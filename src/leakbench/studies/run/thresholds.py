@@ -10,7 +10,7 @@ from leakbench.spelling.words import count_letters
 from leakbench.studies.run.replay import Replay, ScoredCase, Thresholds
 from leakbench.taxonomy import canonical_type
 
-Floors = Mapping[str | None, float]
+RecallFloors = Mapping[str | None, float]
 Watch = Callable[[Iterable[ScoredCase]], Iterable[ScoredCase]]
 
 _MOST_TRIED = 50
@@ -22,7 +22,7 @@ _DAMAGED, _LOST = 0, 1
 class ThresholdSearch:
     """The search for thresholds. It sees only the half of the cases that is not held out."""
 
-    def __init__(self, replay: Replay, floors: Floors, watch: Watch) -> None:
+    def __init__(self, replay: Replay, floors: RecallFloors, watch: Watch) -> None:
         self._replay, self._floors, self._watch = replay, floors, watch
         self._sizes: Counter[str] = Counter()
         self._as_run: _Sum = Counter()
@@ -68,9 +68,8 @@ class ThresholdSearch:
     ) -> tuple[float, _Sum]:
         """Return the cheapest step for `names` that keeps every floor, and its sum.
 
-        Of equal steps, the lowest is taken.
-
-        `total` is the sum with them at `now`, which is one of the steps.
+        Of equal steps, the lowest is taken. `total` is the sum with them at `now`, which is one of
+        the steps.
         """
         totals = [total.copy() for _ in steps]
         current = steps.index(now)
@@ -114,9 +113,8 @@ class ThresholdSearch:
 def steps_over(scores: Counter[float], most: int) -> list[float]:
     """Return thresholds to try, from the lowest score.
 
-    Too many are thinned evenly by span and by score.
-
-    By span alone, one common score would crowd out all others.
+    Too many are thinned evenly by span and by score. By span alone, one common score would crowd
+    out all others.
     """
     steps = sorted(scores)
     if len(steps) <= most:
