@@ -1,4 +1,4 @@
-"""Running a hunt: sharing its budget among the searches, and writing what they find."""
+"""Running a hunt: calling the target, and writing what the searches find."""
 
 from pathlib import Path
 
@@ -15,18 +15,12 @@ from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.studies import start_run
-from leakbench.studies.hunt import tally
-from leakbench.studies.hunt.coverage import Coverage
-from leakbench.studies.hunt.fairness import FairnessTest
-from leakbench.studies.hunt.over_redaction import OverRedactionSearch
 from leakbench.studies.hunt.prober import Prober
 from leakbench.studies.hunt.records import ERRORS, FINDINGS, OVER_REDACTION
-from leakbench.studies.hunt.search import LeakSearch
+from leakbench.studies.hunt.searches import Searches
 from leakbench.studies.hunt.seeds import Seeds, bundled_seeds, seeds_from
 from leakbench.studies.hunt.study import Hunt
 from leakbench.suites import Reading, Suite, load_suite
-
-_OVER_REDACTION_PERCENT = 8  # of the budget
 
 
 def hunt(
@@ -62,19 +56,18 @@ def hunt(
             journal = folder.open_journal(stamp, {"--budget": budget})
             judge = Judge(rules, suite.types)
             prober = Prober(executor, journal, sharing, judge, budget, progress)
-            coverage, search, fairness, harmless = _run_searches(seeds, prober, seed)
+            searches = Searches(seeds, prober, seed)
+            searches.run()
         encode = msgspec.json.Encoder().encode_lines
-        findings = list(tally.findings(prober, coverage, search))
-        if suite.synthetic:
-            folder.add_shareable(FINDINGS, encode([case for case, _ in findings]))
-        else:
-            folder.add_private(FINDINGS, encode([case for case, _ in findings]))
+        findings = list(searches.findings())
+        add = folder.add_shareable if suite.synthetic else folder.add_private
+        add(FINDINGS, encode([case for case, _ in findings]))
         for case, verdict in findings:
             folder.add_verdict(replace(verdict, id=sharing.id(case), hash=sharing.hash(case)))
-        folder.add_shareable(OVER_REDACTION, encode(harmless.findings()))
+        folder.add_shareable(OVER_REDACTION, encode(searches.harmless.findings()))
         for failure in prober.failures:
             folder.add_private(ERRORS, failure)
-        scorecard = tally.make_scorecard(stamp, prober, coverage, search, fairness, harmless)
+        scorecard = searches.scorecard(stamp)
         scorecard.notes += suite.notes
         folder.finish(scorecard)
     return folder.result
@@ -93,25 +86,6 @@ def plan(
     _load_seeds(source, reading, seed=0)
     layers = prepare(target, calling, settings, synthetic=True).layers
     return [PlannedCalls(each.info.name, each.host, budget // len(layers)) for each in layers]
-
-
-def _run_searches(
-    seeds: Seeds, prober: Prober, seed: int
-) -> tuple[Coverage, LeakSearch, FairnessTest, OverRedactionSearch]:
-    coverage = Coverage(seeds, prober)
-    search = LeakSearch(coverage, prober, seed)
-    fairness, harmless = FairnessTest(prober, seed), OverRedactionSearch(prober)
-    with prober.limited_to(prober.budget - prober.budget * _OVER_REDACTION_PERCENT // 100):
-        coverage.find()
-        fairness.run()
-        for renaming in fairness.missed.values():
-            search.planner.suggest([renaming])
-        search.run()
-    # Harmless text comes after the search, which shows whether the target is flaky.
-    with prober.limited_to(prober.budget):
-        harmless.run()
-        search.run()
-    return coverage, search, fairness, harmless
 
 
 def _load_seeds(source: Path | None, reading: Reading, seed: int) -> tuple[Suite, Sharing, Seeds]:

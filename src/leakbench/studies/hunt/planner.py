@@ -2,14 +2,48 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
-from leakbench.studies.hunt.coverage import Coverage
+from leakbench.model import Case
 from leakbench.studies.hunt.draft import Draft
 from leakbench.studies.hunt.families import FAMILIES, Family, Mutation, mutate
-from leakbench.studies.hunt.proof import MutationTrial
+from leakbench.studies.hunt.seeds import Coverage
+
+
+@dataclass(frozen=True)
+class MutationTrial:
+    """A plain draft, and the mutations to make to it."""
+
+    plain: Draft
+    mutations: tuple[Mutation, ...]
+
+    @cached_property
+    def mutated(self) -> Draft | None:
+        return mutate(self.plain, self.mutations)
+
+    @cached_property
+    def case(self) -> Case:
+        assert self.mutated
+        return self.mutated.case("mutated")
+
+    @cached_property
+    def twin(self) -> Case:
+        return self.plain.case("twin")
+
+    @property
+    def families(self) -> list[Family]:
+        return [each.family for each in self.mutations]
+
+    @property
+    def names(self) -> list[str]:
+        return [family.name for family in self.families]
+
+    def replacing(self, at: int, *others: Mutation) -> "MutationTrial":
+        return MutationTrial(self.plain, (*self.mutations[:at], *others, *self.mutations[at + 1 :]))
 
 
 class _Recipe(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from leakbench.spelling.words import find_words, fold, squash
+from leakbench.spelling.words import keys_in, squash
 from leakbench.studies.hunt.draft import TYPES, Draft
 from leakbench.studies.hunt.families.family import Family, Mutation
 from leakbench.studies.hunt.names import GROUPS, NAMES, NameGroup
@@ -25,7 +25,7 @@ def _is_on_record(draft: Draft, field: str, known: str) -> bool:
     field_type = canonical_type(field)
     if field_type in TYPES and _kind(field_type) != _kind(draft.canonical):
         return False
-    ours, theirs = ({fold(word[0]) for word in find_words(each)} for each in (draft.value, known))
+    ours, theirs = set(keys_in(draft.value)), set(keys_in(known))
     shorter, longer = sorted(map(squash, (draft.value, known)), key=len)
     return bool(ours & theirs) or (shorter.isdecimal() and shorter in longer)
 
