@@ -35,7 +35,7 @@ COLUMNS = {
 def link(column, output, original="", person=0):
     ids = ["case" if row == person else "" for row in range(6)]
     population = Population({"case id": ids, column: COLUMNS[column]}, as_of=2024)
-    return link_case(Case(id="case", text=original), [output], population).after
+    return link_case(Case(id="case", text=original), [output], population).verdict
 
 
 @pytest.mark.parametrize(
@@ -148,14 +148,15 @@ def people():
 )
 def test_finding_the_cases_person(text, fields, found):
     case = marked(text, **fields)
-    assert link_case(case, [case.text], people())[:2] == found
+    verdict, row, _ = link_case(case, [case.text], people())
+    assert (verdict.matched_by, row) == found
 
 
 def test_the_worst_repeat_counts():
     case = marked("⟦Ada Quill⟧, 72", id="1")
     linked = link_case(case, ["[NAME], 72.", "Ada, 72.", ""], people())
-    assert (linked.after.k, linked.text) == (1, "Ada, 72.")
-    assert link_case(case, ["", None], people()).after is None
+    assert (linked.verdict.k, linked.worst_repeat) == (1, 1)
+    assert link_case(case, ["", None], people()).verdict.k is None
 
 
 @pytest.fixture(scope="module")
@@ -171,9 +172,9 @@ def test_removing_more_never_lowers_k(demo, data):
     case = data.draw(st.sampled_from(cases))
     text, ks = case.text, []
     for label in data.draw(st.permutations(case.identifiers)):
-        ks.append(link_case(case, [text], population).after.k)
+        ks.append(link_case(case, [text], population).verdict.k)
         text = text[: label.start] + "*" * (label.end - label.start) + text[label.end :]
-    ks.append(link_case(case, [text], population).after.k)
+    ks.append(link_case(case, [text], population).verdict.k)
     assert ks == sorted(ks) and ks[0] == 1 and ks[-1] > population.size / 3
 
 
@@ -183,4 +184,4 @@ def test_a_date_does_not_run_on_into_an_age():
 
 def test_a_name_links_without_its_apostrophe():
     population = Population({"case id": ["case", ""], "name": ["Ann O'Neil", "Bo Lind"]}, 2024)
-    assert link_case(Case(id="case", text=""), ["Ms ONEIL"], population).after.k == 1
+    assert link_case(Case(id="case", text=""), ["Ms ONEIL"], population).verdict.k == 1

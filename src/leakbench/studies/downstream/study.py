@@ -1,4 +1,4 @@
-"""The `downstream` study."""
+"""The `downstream` study, and its gate."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,12 +9,11 @@ from leakbench.evidence.rejudging import Rejudging
 from leakbench.judging import Judge
 from leakbench.model import Case
 from leakbench.report.document import Document, Status
-from leakbench.runs.baseline import Header
-from leakbench.runs.gate import GateResult
+from leakbench.runs.baseline import Entry, Header, Observation
+from leakbench.runs.gate import GateResult, hold_to_baseline
 from leakbench.runs.gate_limits import ALL_EMPTY
 from leakbench.runs.store import outputs_name
 from leakbench.runs.study import Figures
-from leakbench.studies.downstream.gating import hold_downstream
 from leakbench.studies.downstream.records import (
     REPLIES,
     DownstreamScorecard,
@@ -24,6 +23,8 @@ from leakbench.studies.downstream.records import (
 from leakbench.studies.downstream.tally import DownstreamTally
 from leakbench.studies.downstream.verdicts import judge_reply
 from leakbench.studies.downstream.view import view
+
+_CONTROL, _REPLY = "control", "reply"
 
 
 class Downstream(StoredDownstream):
@@ -76,10 +77,44 @@ class Downstream(StoredDownstream):
     def hold(
         self, header: Header, baseline: Path, update: bool, accept: Mapping[str, str]
     ) -> GateResult:
-        return hold_downstream(self, header, baseline, update, accept)
+        """Gate leaks and controls, but not hijacks. Even an old dirty control needs accepting."""
+        observations = [_observe(verdict) for verdict in self.verdicts()]
+        entries = [each.entry for each in observations]
+
+        def tighten(old: dict[str, Entry]) -> dict[str, Entry]:
+            return old | {now.id: e for now in entries if (e := _expected(old.get(now.id), now))}
+
+        return hold_to_baseline(header, observations, baseline, update, accept, tighten)
 
 
 def _judged_parts(verdict: DownstreamVerdict) -> object:
     # Version 0.1.0 did not store `expected_miss`, which is a label and no verdict.
     identifiers = [replace(each, expected_miss=False) for each in verdict.identifiers]
     return identifiers, verdict.leaked, verdict.errored
+
+
+def _observe(verdict: DownstreamVerdict) -> Observation:
+    entry = Entry(verdict.id, verdict.hash, {})
+    now = Observation(entry)
+    for each in sorted(verdict.identifiers, key=lambda each: (each.start, each.end)):
+        name = f"{each.type} at {each.start}-{each.end}"
+        entry.checks[name] = each.verdict
+        if each.verdict == "partial":
+            entry.remains[name] = each.remains or [(each.start, each.end)]
+        if each.expected_miss:
+            now.expected_misses.add(name)
+    entry.checks[_REPLY] = "errored" if verdict.errored else "clean"
+    if verdict.control:
+        entry.checks[_CONTROL] = verdict.control
+    return now
+
+
+def _expected(before: Entry | None, now: Entry) -> Entry | None:
+    """Return the entry to hold a case to, if its control is dirty and no reason allows that."""
+    if now.checks.get(_CONTROL) != "dirty":
+        return None
+    if before is None or before.dropped:
+        before = replace(now, accepted=before.accepted if before else [])
+    elif before.accepted:
+        return None
+    return replace(before, checks=before.checks | {_CONTROL: "clean"})

@@ -23,10 +23,9 @@ from leakbench.runs.calling import Calling, check_workers
 from leakbench.runs.executor import Executor
 from leakbench.runs.journal import Journal
 from leakbench.runs.writer import RunWriter
-from leakbench.studies.reid.linking import LinkedCase
+from leakbench.studies.reid.linking import LinkedCase, read_run
 from leakbench.studies.reid.population import Population
 from leakbench.studies.reid.records import PICKS, UNREDACTED_PICKS, AttackerScore, Pick
-from leakbench.studies.reid.run_texts import read_run
 from leakbench.studies.reid.tally import share
 from leakbench.studies.run.study import Run
 from leakbench.targets.target import Call, Target

@@ -48,12 +48,14 @@ def hold_to(floors: Floors, verdicts: Sequence[ReidVerdict], singled_out: Rate) 
 
 
 def checks(reid: StoredReid) -> Iterator[Check]:
-    card, each_case = reid.scorecard, map(_check, reid.verdicts())
-    return (
-        gated_checks(each_case, _changes(card.gate, card.metrics.singled_out))
-        if card.gate
-        else each_case
-    )
+    gate, each_case = reid.scorecard.gate, map(_check, reid.verdicts())
+    if gate is None:
+        return each_case
+    changes = [Change("loss", id, "under the floor") for id in gate.failing]
+    most, share = gate.floors.max_singled_out, reid.scorecard.metrics.singled_out.value or 0
+    if most is not None and share > most:
+        changes.insert(0, Change("floor", "singled out", f"{percent(share)}, over {percent(most)}"))
+    return gated_checks(each_case, changes)
 
 
 def _check(verdict: ReidVerdict) -> Check:
@@ -62,11 +64,3 @@ def _check(verdict: ReidVerdict) -> Check:
     if verdict.k is None:
         return check_of(verdict.id, ["k is not known, which counts as 1"])
     return check_of(verdict.id, [f"k = 1, by {', '.join(verdict.linked)}"] * (verdict.k == 1))
-
-
-def _changes(result: FloorResult, singled_out: Rate) -> list[Change]:
-    changes = [Change("loss", id, "under the floor") for id in result.failing]
-    most, share = result.floors.max_singled_out, singled_out.value or 0
-    if most is not None and share > most:
-        changes.insert(0, Change("floor", "singled out", f"{percent(share)}, over {percent(most)}"))
-    return changes

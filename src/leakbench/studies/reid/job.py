@@ -20,7 +20,7 @@ from leakbench.secret import key_sha256, require_secret
 from leakbench.studies import start_run
 from leakbench.studies.reid import gating, synthetic, tally
 from leakbench.studies.reid.attacker import Attack, Attacker, AttackOptions, attack_notes
-from leakbench.studies.reid.linking import LinkedCase, link_run
+from leakbench.studies.reid.linking import LinkedCase, check_has_text, link_case, read_run
 from leakbench.studies.reid.population import Population, read_population
 from leakbench.studies.reid.records import (
     POPULATION,
@@ -30,7 +30,6 @@ from leakbench.studies.reid.records import (
     ReidScorecard,
     ReidVerdict,
 )
-from leakbench.studies.reid.run_texts import check_has_text, read_run
 from leakbench.studies.reid.study import Reidentification
 from leakbench.studies.run.study import Run
 from leakbench.suites.archives import source_sha256
@@ -141,7 +140,10 @@ def _load_population(
 
 def _link(source: Run, population: Population, progress: Progress | None) -> list[LinkedCase]:
     cases = tracked(read_run(source), source.scorecard.counts.cases, progress)
-    subjects = list(link_run(cases, population))
+    subjects = []
+    for shared_id, case, outputs in cases:
+        subjects.append(subject := link_case(case, outputs, population))
+        subject.verdict.id = shared_id
     if all(subject.row is None for subject in subjects):
         used = ", ".join(f"`{name}` as {role}" for name, role in population.roles.items())
         raise LeakbenchError(
@@ -173,11 +175,8 @@ def _scorecard(
     sha256 = None if table.path is None else source_sha256(table.path)
     if sha256 and not population.synthetic:
         sha256 = key_sha256(require_secret(), sha256)
-    notes = [
-        *population.notes,
-        *tally.notes(verdicts, population.size),
-        *(attack_notes(attacker) if attacker else []),
-    ]
+    notes = [*population.notes, *tally.notes(verdicts, population.size)]
+    notes += attack_notes(attacker) if attacker else []
     if table.path is None:
         notes.insert(0, synthetic.HOW_MADE)
     elif population.synthetic:

@@ -5,17 +5,22 @@ So a surrogate or somebody else's town never raises k, and removing more never l
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from leakbench.errors import LeakbenchError
+from leakbench.judging.spans import output_text
 from leakbench.model import Case
+from leakbench.runs.outputs import RunOutputs
+from leakbench.runs.store import PRIVATE, outputs_name
 from leakbench.studies.reid.clues import Rows, has_row, intersection
 from leakbench.studies.reid.population import Evidence, Population
 from leakbench.studies.reid.records import Match, ReidVerdict
-from leakbench.studies.reid.run_texts import CaseTexts
 from leakbench.studies.reid.traits import Traits
+from leakbench.studies.run.study import Run
+from leakbench.suites.outputs import NO_ROW
 from leakbench.taxonomy import canonical_type
 
 _PIECE_WEIGHT = 0.25
@@ -34,19 +39,6 @@ class Link(NamedTuple):
     misleading: list[str]
 
 
-class CaseLinks(NamedTuple):
-    """A case's person, and its links before and after redaction.
-
-    `text` is the output behind `after`, which is the worst of the repeats.
-    """
-
-    matched_by: Match
-    row: int | None
-    before: Link | None
-    after: Link | None
-    text: str | None
-
-
 class LinkedCase(NamedTuple):
     """A case's verdict, its person's row, and the repeat whose output has the lowest k."""
 
@@ -55,51 +47,38 @@ class LinkedCase(NamedTuple):
     worst_repeat: int | None
 
 
-def link_run(cases: Iterable[CaseTexts], population: Population) -> Iterator[LinkedCase]:
-    for case_id, case, outputs in cases:
-        matched_by, row, before, after, text = link_case(case, outputs, population)
-        verdict = ReidVerdict(
-            id=case_id,
-            k=after.k if after else None,
-            unredacted_k=before.k if before else None,
-            matched_by=matched_by,
-            linked=after.linked if after else [],
-            misleading=after.misleading if after else [],
-            errored=None in outputs,
-        )
-        yield LinkedCase(verdict, row, None if text is None else outputs.index(text))
-
-
-def link_case(case: Case, outputs: Sequence[str | None], population: Population) -> CaseLinks:
+def link_case(case: Case, outputs: Sequence[str | None], population: Population) -> LinkedCase:
     """Find a case's person, and link its text and its outputs to them.
 
-    An output is None where the target errored. Then `after` is None, as it is for a case that fits
-    nobody.
+    An output is None where the target errored. Then k is None, as it is for a case that fits
+    nobody. The caller fills in the verdict's id.
     """
     original = Traits(case.text)
     written_in = original.latest_year(population.as_of)
     evidence = population.evidence(original, written_in)
     matched_by, rows = _identify(case, evidence, population)
-    texts = [text for text in dict.fromkeys(outputs) if text is not None]
+    verdict = ReidVerdict(
+        id="", k=None, unredacted_k=None, matched_by=matched_by, linked=[], errored=None in outputs
+    )
+    texts = [] if verdict.errored else [text or "" for text in dict.fromkeys(outputs)]
     seen = [original if text == case.text else Traits(text, case.text) for text in texts]
     if not rows:
         # An output with no word in it fits everybody, whoever it was about.
-        is_empty = None not in outputs and not any(traits.keys for traits in seen)
-        return CaseLinks(
-            "nobody", None, None, Link(population.size, [], [], []) if is_empty else None, None
-        )
-    if None in outputs:
-        return CaseLinks(matched_by, rows[0], _link(evidence, rows[0], population), None, None)
-    left = [population.evidence(traits, written_in) for traits in seen]
-    after, row, text = min(
-        (
-            (_link(clues, row, population), row, text)
+        if not verdict.errored and not any(traits.keys for traits in seen):
+            verdict.k = population.size
+        return LinkedCase(verdict, None, None)
+    row, worst_repeat = rows[0], None
+    if not verdict.errored:
+        left = [population.evidence(traits, written_in) for traits in seen]
+        links = (
+            (_link(clues, each, population), each, outputs.index(text))
             for clues, text in zip(left, texts, strict=True)
-            for row in rows
-        ),
-        key=lambda each: each[0].k,
-    )
-    return CaseLinks(matched_by, row, _link(evidence, row, population), after, text)
+            for each in rows
+        )
+        after, row, worst_repeat = min(links, key=lambda link: link[0].k)
+        verdict.k, verdict.linked, verdict.misleading = after.k, after.linked, after.misleading
+    verdict.unredacted_k = _link(evidence, row, population).k
+    return LinkedCase(verdict, row, worst_repeat)
 
 
 def _link(evidence: Evidence, row: int, population: Population) -> Link:
@@ -173,3 +152,38 @@ def _is_a_match(link: Link, population: Population, has_a_name: bool) -> bool:
         others = set(link.misleading) - set(population.named("name"))
         return link.k == 1 and len(link.confirmed) > 2 and not others
     return bool(roles - {"sex"}) and len(link.confirmed) > len(link.misleading)
+
+
+def check_has_text(run: Run) -> None:
+    if run.scorecard.stamp.self_reported:
+        raise LeakbenchError(
+            f"{run.path} is self-reported: its target graded itself and returned no text, so "
+            "there is nothing to link. Run it in its plain mode."
+        )
+    if not run.has_stored_cases():
+        raise LeakbenchError(
+            f"{run.path} has no {PRIVATE}/ folder, which holds the texts that are linked. Use the "
+            "folder that the run wrote, and not a shared copy."
+        )
+
+
+def read_run(run: Run) -> Iterator[tuple[str, Case, list[str | None]]]:
+    """Yield each verdict's id, its case, and each repeat's output, which is None for an error."""
+    repeats = [RunOutputs(run.path, outputs_name(at)) for at in range(run.scorecard.stamp.repeat)]
+    cases = run.stored_cases()
+    for verdict in run.verdicts():
+        if (case := next(cases, None)) is None:
+            raise _incomplete(run)
+        outputs = [each.of(case) for each in repeats]
+        if not verdict.errored and any(output.error == NO_ROW for output in outputs):
+            raise _incomplete(run)
+        texts = [
+            output_text(case.text, output) if output.error is None else None for output in outputs
+        ]
+        yield verdict.id, case, texts
+
+
+def _incomplete(run: Run) -> LeakbenchError:
+    return LeakbenchError(
+        f"The run in {run.path} is damaged: {PRIVATE}/ lacks some cases. Run it again."
+    )

@@ -82,10 +82,8 @@ def _labelled(case: Case) -> Row:
     """Return the first labelled value of each kind, which is most often the person's own."""
     values = defaultdict(list)
     for label in sorted(case.identifiers, key=lambda label: label.start):
-        kind, value = (
-            canonical_type(label.type),
-            " ".join(case.text[label.start : label.end].split()),
-        )
+        kind = canonical_type(label.type)
+        value = " ".join(case.text[label.start : label.end].split())
         before = case.text[max(label.start - 10, 0) : label.start]
         if kind in _NOT_THE_PERSONS or (kind == "NAME" and _OTHERS_NAME.search(before)):
             continue

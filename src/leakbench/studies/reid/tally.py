@@ -6,12 +6,7 @@ from fractions import Fraction
 
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Rate
-from leakbench.studies.reid.records import (
-    ExpectedRate,
-    ReidCounts,
-    ReidMetrics,
-    ReidVerdict,
-)
+from leakbench.studies.reid.records import ExpectedRate, ReidCounts, ReidMetrics, ReidVerdict
 
 _PARTS = 10**9  # a case's chance of 1/k is counted as so many of this many trials
 

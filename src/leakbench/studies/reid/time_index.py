@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from leakbench.spelling.dates import day_or_month, find_dates
-from leakbench.spelling.words import find_words, fold, squash
+from leakbench.spelling.words import keys_in, squash
 from leakbench.studies.reid.clues import Clue, Postings, Rows, UnreadableCellError, rows_by_cell
 from leakbench.studies.reid.traits import OLDEST, YEAR, Band, DateKey, Traits, find_bands, full_year
 from leakbench.studies.reid.word_index import BLANK
@@ -150,7 +150,7 @@ def _read_date(value: str, day_first: bool | None) -> list[DateKey]:
         first, second = int(date[1]), int(date[2])
         orders = {False: (first, second), True: (second, first)}
         return _valid(int(date[3]), orders.values() if day_first is None else [orders[day_first]])
-    keys = [fold(word[0]) for word in find_words(value.removesuffix(".0"))]
+    keys = keys_in(value.removesuffix(".0"))
     for match in find_dates(keys):
         # In 19-Aug-15 the day is first, as spreadsheets write it.
         last = [each for each in match.readings if keys[match.end - 1] == f"{each[0]:02}"]

@@ -88,9 +88,9 @@ class Traits:
         for start, end, readings in find_dates(self.digit_keys):
             if re.search("¦|[:;] ", self.line[self._starts[start] : self._starts[end - 1]]):
                 continue  # "17 Mar [YEAR]: 57 y/o" is no date in 1957
-            written = " ".join(self.digit_keys[start:end])
+            years = [int(year) for year in YEAR.findall(" ".join(self.digit_keys[start:end]))]
             keys: list[DateKey] = [*sorted(readings)]
-            seen.append(DateMention(keys, _years(written), self._is_birth(self._starts[start])))
+            seen.append(DateMention(keys, years, self._is_birth(self._starts[start])))
         return seen
 
     @cached_property
@@ -141,10 +141,8 @@ def find_bands(line: str, is_an_age: bool) -> Iterator[Band]:
             around = line[max(match.start() - _NEAR // 2, 0) : match.end() + _NEAR // 4]
             if is_an_age or re.search(_BANDS["about_age"], around):
                 ages = [int(age) for age in match.groups() if age]
-                low, high = (
-                    0 if kind == "below" else ages[0],
-                    OLDEST if kind == "above" else ages[-1],
-                )
+                low = 0 if kind == "below" else ages[0]
+                high = OLDEST if kind == "above" else ages[-1]
                 if low <= high <= OLDEST:
                     yield low, high
 
@@ -155,10 +153,6 @@ def full_year(reading: Reading | DateKey, written: list[int], as_of: int) -> int
     if short is None:
         return None
     return next((year for year in written if year % 100 == short), as_of - (as_of - short) % 100)
-
-
-def _years(text: str) -> list[int]:
-    return [int(year) for year in YEAR.findall(text)]
 
 
 def _numbers_in_words(keys: list[str], gaps: list[str]) -> Iterator[tuple[int, int]]:

@@ -10,10 +10,10 @@ from leakbench.spelling.words import (
     FUNCTION_WORDS,
     HONORIFICS,
     WORD_LISTS,
-    find_words,
     fold,
     folded_set,
     is_distinctive,
+    keys_in,
     squash,
 )
 from leakbench.studies.reid.clues import Clue, Postings, UnreadableCellError, rows_by_cell
@@ -54,7 +54,7 @@ class PhraseIndex:
     """Indexes whole cells, and the words and pieces of them that a redactor may leave."""
 
     def __init__(self, cells: Sequence[str], header: str, role: Role) -> None:
-        self._role, self._header = role, _keys(header)
+        self._role, self._header = role, keys_in(header)
         self._whole: Postings[str] = Postings()
         self._pieces: Postings[str] = Postings()
         by_cell = rows_by_cell(cells)
@@ -91,7 +91,7 @@ class PhraseIndex:
                 yield Clue(readings, whole=phrase in self._whole)
 
     def _add(self, value: str, rows: list[int]) -> None:
-        keys = _keys(value)
+        keys = keys_in(value)
         whole = "".join(keys)
         if self._is_yes_or_no:
             if whole in _YES:
@@ -150,13 +150,9 @@ class PhraseIndex:
             case "id":
                 return [key for key in keys if key.isdigit() and len(key) > _SHORT]
         if "@" in value:  # a mail provider's name tells nothing
-            return _distinctive(_keys(value.partition("@")[0]))
+            return _distinctive(keys_in(value.partition("@")[0]))
         is_long_number = whole.isdigit() and len(whole) > 2 * _SHORT
         return [*_distinctive(keys), *([whole[-_SHORT:]] if is_long_number else [])]
-
-
-def _keys(value: str) -> list[str]:
-    return [fold(word[0]) for word in find_words(value)]
 
 
 def _distinctive(keys: list[str]) -> list[str]:
