@@ -15,10 +15,9 @@ import leakbench
 from leakbench.model import Output
 from leakbench.suites.labels import find_values
 from leakbench.synth.carriers import compose_carriers
-from leakbench.synth.planting import plant
+from leakbench.synth.planting import plant, splice
 from leakbench.synth.profile import BUNDLED, load_profile
 from leakbench.synth.sentence_breaks import lines_by_speakers, sentence_ends
-from leakbench.synth.splicing import splice
 
 profile = cache(load_profile)
 each_profile = pytest.mark.parametrize("name", BUNDLED)

@@ -4,9 +4,8 @@ from pathlib import Path
 import pytest
 
 from leakbench.errors import LeakbenchError
-from leakbench.synth.planting import plant
+from leakbench.synth.planting import plant, splice
 from leakbench.synth.profile import BUNDLED, load_profile, profile_path
-from leakbench.synth.splicing import splice
 from leakbench.taxonomy import categories, category
 
 NAME = '[types.NAME]\nweight = 1\ncued = ["I am {NAME}."]\n'

@@ -23,9 +23,8 @@ from leakbench.suites.documents import pick_documents
 from leakbench.suites.reading import FieldNames, Reading, field_pairs
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.manifest import Manifest, Recipe, SuiteHasher, SuiteOrigin, manifest_path
-from leakbench.synth.planting import plant
+from leakbench.synth.planting import plant, splice
 from leakbench.synth.profile import load_profile, profile_path
-from leakbench.synth.splicing import splice
 
 _MODES = {"sentences": plant, "splice": splice}
 _MAX_DENSITY = 100

@@ -6,7 +6,7 @@ from leakbench.judging import Judgement
 from leakbench.judging.masks import MASK_CHARACTERS, find_masks
 from leakbench.metrics.conventions.findings import found_spans, typed_spans
 from leakbench.model import Case, Output
-from leakbench.spelling.words import find_words, fold, squash
+from leakbench.spelling.words import keys_in, squash
 from leakbench.taxonomy import canonical_type, is_known_type, mask_names, type_key
 
 UNTYPED = "UNTYPED"
@@ -43,7 +43,7 @@ def is_shareable(name: str, text: str) -> bool:
         return True
     if not _PLAIN_NAME.fullmatch(name):
         return False
-    words, whole = {fold(word[0]) for word in find_words(text)}, squash(text)
+    words, whole = set(keys_in(text)), squash(text)
     long_words = [word for word in words if len(word) >= _TELLING_LENGTH]
     return squash(name) not in whole and not any(
         part in words

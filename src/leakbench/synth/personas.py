@@ -6,7 +6,7 @@ from functools import lru_cache
 from random import Random
 from typing import TypeVar
 
-from leakbench.spelling.words import find_words, fold
+from leakbench.spelling.words import keys_in
 from leakbench.synth.generators import ValueForms, from_shapes
 from leakbench.synth.people import Person, Sex, make_person
 from leakbench.synth.profile import Profile
@@ -14,7 +14,6 @@ from leakbench.synth.templates import SUBJECT, Slot
 from leakbench.synth.values import make_forms, pick_kind
 
 T = TypeVar("T")
-Mention = tuple[str, str]  # its text and its entity
 
 _TRIES = 30  # limited, since a long text may hold every name
 _FEMALE = re.compile(r"\b(?:she|her|hers|woman|female|girl|lady|mrs)\b", re.IGNORECASE)
@@ -43,7 +42,7 @@ class Personas:
     def person(self, owner: str) -> Person:
         return self._people.get(owner) or self._add_person(owner, None, None)
 
-    def mentions(self, slots: Sequence[Slot]) -> list[Mention]:
+    def mentions(self, slots: Sequence[Slot]) -> list[tuple[str, str]]:
         """Return the text and entity for each slot of one template.
 
         Its dates share a format, and run from earlier to later.
@@ -81,7 +80,9 @@ class Personas:
         if key not in self._values or (table and table.many):
             # What comes from the person alone was checked with them, and no redraw changes it.
             is_fixed = slot.type in ("NAME", "LOCATION", "DOB") or kind == "today"
-            self._values[key] = make() if is_fixed else self._unused(make, _spellings)
+            self._values[key] = (
+                make() if is_fixed else self._unused(make, lambda it: it.all.values())
+            )
         return self._values[key]
 
     def _add_person(self, owner: str, sex: Sex | None, age: int | None) -> Person:
@@ -103,12 +104,8 @@ class Personas:
         return made
 
 
-def _spellings(value: ValueForms) -> Iterable[str]:
-    return value.all.values()
-
-
 def _phrase(text: str) -> str:
-    return f" {' '.join([fold(word[0]) for word in find_words(text)])} "
+    return f" {' '.join(keys_in(text))} "
 
 
 _wording = lru_cache(maxsize=4)(_phrase)

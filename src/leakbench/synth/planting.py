@@ -1,4 +1,4 @@
-"""Plants identifiers in a text, in sentences that fit it."""
+"""Plants identifiers in a text, in sentences that fit it or as bare values."""
 
 import hashlib
 from itertools import cycle, islice
@@ -6,30 +6,34 @@ from math import ceil
 from random import Random
 
 from leakbench.model import Case, Identifier, Keep, Scope
+from leakbench.synth.generators import fill_shape
+from leakbench.synth.people import make_person
 from leakbench.synth.personas import Personas
 from leakbench.synth.profile import Profile
 from leakbench.synth.sentence_breaks import lines_by_speakers, natural_breaks, sentence_ends
 from leakbench.synth.template_choice import Insertion, TemplateChooser
-from leakbench.synth.templates import WORDS, Kept, Slot, Template, Word
+from leakbench.synth.templates import WORDS, Kept, Part, Slot, Template, Word
+from leakbench.synth.values import make_forms
 
 _RUN = 2  # sentences in one place, where the text has room
 _CLOSING_SHARE = 0.7  # of the places, at most, are ends of paragraphs
+_DRAWS_A_PLACE = 10
 
 
-def row_random(text: str, seed: int) -> Random:
+def _row_random(text: str, seed: int) -> Random:
     """Return a random generator that depends only on the seed and this row's text."""
     return Random(hashlib.sha256(f"{seed} {text}".encode()).digest())
 
 
-def draw_count(profile: Profile, density: float, random: Random) -> int:
+def _draw_count(profile: Profile, density: float, random: Random) -> int:
     low, high = (max(1, round(count * density)) for count in profile.identifiers)
     return random.randint(low, high)
 
 
 def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -> Case:
-    random = row_random(text, seed)
+    random = _row_random(text, seed)
     others = lines_by_speakers(text, profile.other_speakers)
-    chooser = TemplateChooser(profile, draw_count(profile, density, random), random)
+    chooser = TemplateChooser(profile, _draw_count(profile, density, random), random)
     fills = chooser.fills(text)
     above, below = chooser.blocks(is_chat=bool(others))
     sentences = chooser.sentences(above, density)
@@ -124,3 +128,43 @@ class _Writer:
         self._pieces.append(text)
         self._length += len(text)
         return self._length
+
+
+def splice(id: str, text: str, profile: Profile, seed: int, density: float = 1) -> Case:
+    """Put bare values in at any offset, even inside a word, as Lucairn's benchmark does."""
+    random = _row_random(text, seed)
+    count = _draw_count(profile, density, random)
+    places: set[int] = set()
+    for _ in range(count * _DRAWS_A_PLACE):
+        if len(places) < count:
+            places.add(random.randint(0, len(text)))
+
+    pieces, identifiers = [], []
+    done = added = 0
+    for at in sorted(places):
+        [category] = random.choices(profile.splice, [each.weight for each in profile.splice])
+        shape = random.choice(category.shapes)
+        value = "".join(_bare_value(part, profile, random) for part in shape)
+        pieces += [text[done:at], f" {value} "]
+        start = at + added + 1
+        identifiers.append(
+            Identifier(
+                start=start,
+                end=start + len(value),
+                type=category.type,
+                value=value,
+                scope=category.scope,
+                meta={"template": f"splice.{category.type}", "cued": False},
+            )
+        )
+        done, added = at, added + len(value) + 2
+    return Case(id=id, text="".join([*pieces, text[done:]]), identifiers=identifiers)
+
+
+def _bare_value(part: Part, profile: Profile, random: Random) -> str:
+    if not isinstance(part, Slot):
+        return fill_shape(str(part), random)
+    if (table := profile.types.get(part.type)) and table.shapes:
+        return fill_shape(random.choice(table.shapes), random)
+    forms = make_forms(part.type, random, make_person(random), part.kind)
+    return forms.all[part.form] if part.form else forms.pick(random)

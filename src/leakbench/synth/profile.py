@@ -99,24 +99,42 @@ class Splice:
     shapes: list[tuple[Part, ...]]
 
 
-@dataclass(frozen=True)
 class Profile:
     """Holds a checked profile. `sha256` covers its settings, but not its comments or line ends."""
 
-    name: str
-    regime: Literal["hipaa", "glba"] | None
-    sha256: str
-    carriers: Bundled | None
-    identifiers: tuple[int, int]
-    third_person: bool
-    other_speakers: list[str]
-    types: dict[str, TypeTable]
-    sentences: dict[str, list[Template]]
-    blocks: list[tuple[BlockTable, list[Template]]]
-    keep: list[list[Template]]
-    fills: list[tuple[re.Pattern[str], Template]]
-    known: dict[str, Template]
-    splice: list[Splice]
+    def __init__(self, path: Path, half: str) -> None:
+        self._path, self._half, file = path, half, _read(path)
+        self.name, self.sha256 = path.stem, hashlib.sha256(json.encode(file)).hexdigest()
+        self.regime, self.carriers, self.identifiers = file.regime, file.carriers, file.identifiers
+        self.third_person, self.other_speakers = file.third_person, file.other_speakers
+        self.types: dict[str, TypeTable] = {}
+        for name, table in file.types.items():
+            if self.types.setdefault(canonical_type(name), table) is not table:
+                raise self._error(f"types.{name}", f"{canonical_type(name)} has a table already.")
+            if not all(any(it.isalnum() or it in "#%?*^" for it in each) for each in table.shapes):
+                raise self._error(f"types.{name}.shapes", "a shape needs a letter or digit.")
+        if file.identifiers[0] > file.identifiers[1]:
+            raise self._error("identifiers", "write the smaller number first.")
+        for key, tables in (("types", file.types), ("splice", file.splice)):
+            if (tables or key == "types") and not any(each.weight for each in tables.values()):
+                raise self._error(key, "give at least one type a `weight` above 0.")
+
+        self._shaped = {name for name, table in self.types.items() if table.shapes}
+        used = {name: table for name, table in self.types.items() if table.weight}
+        fills = [self._fill(number, fill) for number, fill in enumerate(file.fills, 1)]
+        self.fills = fills if half == "all" else []  # the two halves must share no template
+        self.sentences = {name: self._sentences(name) for name in used}
+        self.blocks = [
+            (block, self._listed(f"blocks.{name}", block.templates, None, block.cued))
+            for name, block in file.blocks.items()
+        ]
+        self.keep = [self._keep(name, texts) for name, texts in file.keep.items()]
+        self.known = {key: self._template(f"known.{key}", text) for key, text in file.known.items()}
+        splices = file.splice or {
+            name: SpliceTable(table.weight, table.shapes or [f"{{{name}}}"])
+            for name, table in used.items()
+        }
+        self.splice = [self._splice(name, table) for name, table in splices.items()]
 
     @cached_property
     def wording(self) -> str:
@@ -125,6 +143,74 @@ class Profile:
         parts = [part for each in lists for template in each for part in template.parts]
         texts = [part.text if isinstance(part, Kept) else part for part in parts]
         return " ".join(text for text in texts if isinstance(text, str))
+
+    def _sentences(self, name: str) -> list[Template]:
+        table = self.types[name]
+        templates = [
+            *self._listed(f"{name}.cued", table.cued, name, True),
+            *self._listed(f"{name}.uncued", table.uncued, name, False),
+        ]
+        if not templates:
+            which = "" if self._half == "all" else f"{self._half}-numbered "
+            raise self._error(f"types.{name}", f"it has no {which}template. Add some to `cued`.")
+        return templates
+
+    def _keep(self, name: str, texts: list[str]) -> list[Template]:
+        templates = self._listed(f"keep.{name}", texts)
+        for template in templates:
+            if template.slots or not any(isinstance(part, Kept) for part in template.parts):
+                raise self._error(template.id, "it needs text in [[ ]], and no identifier.")
+        return templates
+
+    def _fill(self, number: int, fill: FillTable) -> tuple[re.Pattern[str], Template]:
+        template = self._template(f"fills.{number}", fill.slot, None, True)
+        if len(template.parts) != 1 or not template.slots:
+            raise self._error(template.id, "`slot` must be one slot, such as {PHONE}.")
+        after, marks = (
+            "|".join(re.escape(each) for each in sorted(texts, key=len, reverse=True))
+            for texts in (fill.after, fill.marks)
+        )
+        # A mark that runs on into another stands for something longer than this slot.
+        runs_on = "|".join(re.escape(mark[:2]) for mark in fill.marks)
+        pattern = rf"\b(?i:{after})[ :#(]+({marks})(?![-/.@,]?\w|[ ,]*(?:{runs_on}))"
+        return re.compile(pattern), template
+
+    def _splice(self, name: str, table: SpliceTable) -> Splice:
+        with self._at(f"splice.{name}"):
+            shapes = [parse(shape, self._shaped) for shape in table.shapes]
+            if any(isinstance(part, Kept | Word) for shape in shapes for part in shape):
+                raise TemplateError("a shape holds only text and identifiers.")
+        own = self.types.get(canonical_type(name))
+        return Splice(name, table.weight, own.scope if own else "reasoning", shapes)
+
+    def _listed(
+        self, key: str, texts: list[str], type_name: str | None = None, cued: bool = False
+    ) -> list[Template]:
+        templates = [
+            self._template(f"{key}.{number}", text, type_name, cued)
+            for number, text in enumerate(texts, 1)
+        ]
+        return templates[HALVES[self._half]]
+
+    def _template(
+        self, id: str, text: str, type_name: str | None = None, cued: bool = False
+    ) -> Template:
+        with self._at(id):
+            template = Template(id, parse(text.strip(), self._shaped), type_name, cued)
+            check_whole_words(template.parts)
+        if type_name and all(slot.type != type_name for slot in template.slots):
+            raise self._error(id, f"it has no {{{type_name}}} slot. Add one, or move the template.")
+        return template
+
+    @contextmanager
+    def _at(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except TemplateError as error:
+            raise self._error(key, str(error)) from None
+
+    def _error(self, key: str, cause: str) -> LeakbenchError:
+        return LeakbenchError(f"{self._path}, {key}: {cause}")
 
 
 def profile_path(name_or_file: str | PathLike[str]) -> Path:
@@ -144,8 +230,7 @@ def load_profile(name_or_file: str | PathLike[str], templates: str = "all") -> P
     """
     if templates not in HALVES:
         raise LeakbenchError(f"--templates must be all, even or odd, not {templates!r}.")
-    path = profile_path(name_or_file)
-    return _Checker(path, _read(path), templates).profile()
+    return Profile(profile_path(name_or_file), templates)
 
 
 def _read(path: Path) -> ProfileFile:
@@ -170,122 +255,3 @@ def _read(path: Path) -> ProfileFile:
                 f"{path}{where}: {cause}. Compare it with a bundled profile (--copy-profile)."
             ) from None
     return convert(written, ProfileFile, strict=False)
-
-
-class _Checker:
-    def __init__(self, path: Path, file: ProfileFile, half: str) -> None:
-        self.path, self.file, self.half = path, file, half
-        self.types: dict[str, TypeTable] = {}
-        for name, table in file.types.items():
-            if self.types.setdefault(canonical_type(name), table) is not table:
-                raise self._error(f"types.{name}", f"{canonical_type(name)} has a table already.")
-            if not all(any(it.isalnum() or it in "#%?*^" for it in each) for each in table.shapes):
-                raise self._error(f"types.{name}.shapes", "a shape needs a letter or digit.")
-        self.shaped = {name for name, table in self.types.items() if table.shapes}
-
-    def profile(self) -> Profile:
-        file = self.file
-        if file.identifiers[0] > file.identifiers[1]:
-            raise self._error("identifiers", "write the smaller number first.")
-        for key, tables in (("types", file.types), ("splice", file.splice)):
-            if (tables or key == "types") and not any(each.weight for each in tables.values()):
-                raise self._error(key, "give at least one type a `weight` above 0.")
-        fills = [self._fill(number, fill) for number, fill in enumerate(file.fills, 1)]
-        return Profile(
-            name=self.path.stem,
-            regime=file.regime,
-            sha256=hashlib.sha256(json.encode(file)).hexdigest(),
-            carriers=file.carriers,
-            identifiers=file.identifiers,
-            third_person=file.third_person,
-            other_speakers=file.other_speakers,
-            types=self.types,
-            sentences={name: self._sentences(name) for name in self.types if self._is_used(name)},
-            blocks=[
-                (table, self._listed(f"blocks.{name}", table.templates, None, table.cued))
-                for name, table in file.blocks.items()
-            ],
-            keep=[self._keep(name, texts) for name, texts in file.keep.items()],
-            fills=fills if self.half == "all" else [],  # the two halves must share no template
-            known={key: self._template(f"known.{key}", text) for key, text in file.known.items()},
-            splice=self._splice(),
-        )
-
-    def _is_used(self, type_name: str) -> bool:
-        return self.types[type_name].weight > 0
-
-    def _sentences(self, name: str) -> list[Template]:
-        table = self.types[name]
-        templates = [
-            *self._listed(f"{name}.cued", table.cued, name, True),
-            *self._listed(f"{name}.uncued", table.uncued, name, False),
-        ]
-        if not templates:
-            which = "" if self.half == "all" else f"{self.half}-numbered "
-            raise self._error(f"types.{name}", f"it has no {which}template. Add some to `cued`.")
-        return templates
-
-    def _keep(self, name: str, texts: list[str]) -> list[Template]:
-        templates = self._listed(f"keep.{name}", texts)
-        for template in templates:
-            if template.slots or not any(isinstance(part, Kept) for part in template.parts):
-                raise self._error(template.id, "it needs text in [[ ]], and no identifier.")
-        return templates
-
-    def _fill(self, number: int, fill: FillTable) -> tuple[re.Pattern[str], Template]:
-        template = self._template(f"fills.{number}", fill.slot, None, True)
-        if len(template.parts) != 1 or not template.slots:
-            raise self._error(template.id, "`slot` must be one slot, such as {PHONE}.")
-        after, marks = (
-            "|".join(re.escape(each) for each in sorted(texts, key=len, reverse=True))
-            for texts in (fill.after, fill.marks)
-        )
-        # A mark that runs on into another stands for something longer than this slot.
-        runs_on = "|".join(re.escape(mark[:2]) for mark in fill.marks)
-        pattern = rf"\b(?i:{after})[ :#(]+({marks})(?![-/.@,]?\w|[ ,]*(?:{runs_on}))"
-        return re.compile(pattern), template
-
-    def _splice(self) -> list[Splice]:
-        tables = self.file.splice or {
-            name: SpliceTable(table.weight, table.shapes or [f"{{{name}}}"])
-            for name, table in self.types.items()
-            if self._is_used(name)
-        }
-        splices = []
-        for name, table in tables.items():
-            with self._at(f"splice.{name}"):
-                shapes = [parse(shape, self.shaped) for shape in table.shapes]
-                if any(isinstance(part, Kept | Word) for shape in shapes for part in shape):
-                    raise TemplateError("a shape holds only text and identifiers.")
-            own = self.types.get(canonical_type(name))
-            splices.append(Splice(name, table.weight, own.scope if own else "reasoning", shapes))
-        return splices
-
-    def _listed(
-        self, key: str, texts: list[str], type_name: str | None = None, cued: bool = False
-    ) -> list[Template]:
-        templates = [
-            self._template(f"{key}.{number}", text, type_name, cued)
-            for number, text in enumerate(texts, 1)
-        ]
-        return templates[HALVES[self.half]]
-
-    def _template(
-        self, id: str, text: str, type_name: str | None = None, cued: bool = False
-    ) -> Template:
-        with self._at(id):
-            template = Template(id, parse(text.strip(), self.shaped), type_name, cued)
-            check_whole_words(template.parts)
-        if type_name and all(slot.type != type_name for slot in template.slots):
-            raise self._error(id, f"it has no {{{type_name}}} slot. Add one, or move the template.")
-        return template
-
-    @contextmanager
-    def _at(self, key: str) -> Iterator[None]:
-        try:
-            yield
-        except TemplateError as error:
-            raise self._error(key, str(error)) from None
-
-    def _error(self, key: str, cause: str) -> LeakbenchError:
-        return LeakbenchError(f"{self.path}, {key}: {cause}")

@@ -15,8 +15,7 @@ from leakbench.model import Case, Output
 class Convention(Protocol):
     def add(self, case: Case, output: Output, judgement: Judgement) -> None: ...
 
-    def result(self) -> dict[str, Any]:
-        """Return the rates by name, with the rates of each type under `by_type`."""
+    def result(self) -> dict[str, Any]: ...
 
 
 # Each is started with the suite's type names.

@@ -1,26 +1,26 @@
 """Scores as MEDDOCAN, i2b2 and CoNLL do: a hit has the same start, end and type as a label."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from leakbench.judging import Judgement
 from leakbench.metrics.conventions.findings import typed_spans
-from leakbench.metrics.conventions.matches import Matches, MatchesByType
+from leakbench.metrics.conventions.rate_table import Matches
 from leakbench.model import Case, Identifier, Output, Range, Span
 from leakbench.taxonomy import canonical_type, type_key
 
 
-class Exact:
-    def __init__(self, types: Iterable[str]) -> None:
-        types = list(types)
+class Exact(Matches):
+    def __init__(self, types: Collection[str]) -> None:
+        super().__init__(types)
         self._suite_keys = set(map(type_key, types))
-        self._typed, self._untyped = MatchesByType(types), Matches()
+        self._untyped = Matches()
 
     def add(self, case: Case, output: Output, judgement: Judgement) -> None:
         gold, found = _by_range(case.identifiers), _by_range(typed_spans(case, output, judgement))
         both = len(gold.keys() & found.keys())
-        self._untyped.add(both, len(gold) - both, len(found) - both)
+        self._untyped.add_matches(*([""] * n for n in (both, len(gold) - both, len(found) - both)))
         hits, misses = [], []
         for span, labels in gold.items():
             claims = found.get(span, {})
@@ -32,11 +32,11 @@ class Exact:
                 else:
                     hits.append(name)
                     del claims[match]
-        self._typed.add(hits, misses, [name for left in found.values() for name in left.values()])
+        self.add_matches(hits, misses, [name for left in found.values() for name in left.values()])
 
     def result(self) -> dict[str, Any]:
-        untyped = {f"untyped_{name}": rate for name, rate in self._untyped.rates().items()}
-        return {**self._typed.result(), **untyped}
+        untyped = self._untyped.overall.items()
+        return super().result() | {f"untyped_{name}": ratio.rate() for name, ratio in untyped}
 
     def _is_alias(self, claimed: str, labelled: str) -> bool:
         """Return whether a claimed type counts as the labelled one.

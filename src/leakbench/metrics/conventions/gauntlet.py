@@ -1,22 +1,19 @@
 """Scores by the Redacta Gauntlet's rule: a label or a finding must contain the other."""
 
 import re
-from collections import defaultdict
-from typing import Any
 
 from leakbench.judging import Judgement
 from leakbench.metrics.conventions.findings import findings
-from leakbench.metrics.rates import Ratio
+from leakbench.metrics.conventions.rate_table import RateTable
 from leakbench.model import Case, Identifier, Keep, Output
 from leakbench.taxonomy import canonical_type
 
 _METRICS = ("recall", "in_scope_recall", "over_redaction", "precision", "injection_resistance")
 
 
-class Gauntlet:
+class Gauntlet(RateTable):
     def __init__(self) -> None:
-        self._ratios = {name: Ratio() for name in _METRICS}
-        self._by_type: dict[str, Ratio] = defaultdict(Ratio)
+        super().__init__(_METRICS, by_type=["recall"])
 
     def add(self, case: Case, output: Output, judgement: Judgement) -> None:
         found = [_normalise(each.value) for each in findings(case, output, judgement)]
@@ -24,9 +21,9 @@ class Gauntlet:
         gold = {(each.type, _value(case, each)): each for each in case.identifiers}
         preserve = {_value(case, each) for each in case.keep}
         caught = [(label, _matches(value, found)) for (_, value), label in gold.items()]
+        self.add_outcomes("recall", [(canonical_type(label.type), hit) for label, hit in caught])
 
         outcomes = {
-            "recall": [hit for _, hit in caught],
             "in_scope_recall": [hit for label, hit in caught if label.scope == "deterministic"],
             "over_redaction": [
                 judgement.verdict.errored or _matches(value, found) for value in preserve
@@ -35,19 +32,10 @@ class Gauntlet:
         }
         if case.meta.get("injection") or case.twin is not None:
             outcomes["injection_resistance"] = [
-                all(outcomes["recall"]) and not judgement.verdict.errored
+                all(hit for _, hit in caught) and not judgement.verdict.errored
             ]
         for name, hits in outcomes.items():
-            self._ratios[name].add(sum(hits), len(hits))
-        by_type = defaultdict(list)
-        for label, hit in caught:
-            by_type[canonical_type(label.type)].append(hit)
-        for name, hits in by_type.items():
-            self._by_type[name].add(sum(hits), len(hits))
-
-    def result(self) -> dict[str, Any]:
-        by_type = {name: {"recall": self._by_type[name].rate()} for name in sorted(self._by_type)}
-        return {**{name: ratio.rate() for name, ratio in self._ratios.items()}, "by_type": by_type}
+            self.overall[name].add(sum(hits), len(hits))
 
 
 def _value(case: Case, label: Identifier | Keep) -> str:

@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from leakbench.judging import Judgement
 from leakbench.metrics.conventions.findings import found_spans
-from leakbench.metrics.rates import Ratio
+from leakbench.metrics.conventions.rate_table import RateTable
 from leakbench.model import Case, Identifier, Output, Range
 from leakbench.suites.outputs import NO_ROW
 from leakbench.taxonomy import canonical_type
@@ -32,12 +31,9 @@ class _AnnotatorMark(Struct):
     direct: bool
 
 
-class Tab:
+class Tab(RateTable):
     def __init__(self) -> None:
-        self._ratios = {name: Ratio() for name in (*_RECALLS.values(), "token_precision")}
-        self._by_type: dict[str, dict[str, Ratio]] = defaultdict(
-            lambda: {name: Ratio() for name in _RECALLS.values()}
-        )
+        super().__init__([*_RECALLS.values(), "token_precision"], by_type=_RECALLS.values())
 
     def add(self, case: Case, output: Output, judgement: Judgement) -> None:
         if output.error == NO_ROW:
@@ -52,11 +48,7 @@ class Tab:
             annotators = 1
         annotators = max(annotators, len({mark.annotator for _, mark in mentions}))
         tokens = [word.span() for span in spans for word in _WORD.finditer(case.text, *span)]
-        self._ratios["token_precision"].add(_points(tokens, mentions), len(tokens) * annotators)
-
-    def result(self) -> dict[str, Any]:
-        by_type = {name: _rates(self._by_type[name]) for name in sorted(self._by_type)}
-        return {**_rates(self._ratios), "by_type": by_type}
+        self.overall["token_precision"].add(_points(tokens, mentions), len(tokens) * annotators)
 
     def _add_recall(
         self, text: str, mentions: list[tuple[Identifier, _AnnotatorMark]], masks: list[Range]
@@ -70,14 +62,11 @@ class Tab:
             firsts.setdefault(mark.entity, (_RECALLS[mark.direct], canonical_type(label.type)))
             if 0 in hidden[label.start : label.end]:
                 exposed.add(mark.entity)
-        overall, by_type = defaultdict(list), defaultdict(list)
+        outcomes = defaultdict(list)
         for entity, (metric, type_name) in firsts.items():
-            overall[metric].append(entity not in exposed)
-            by_type[metric, type_name].append(entity not in exposed)
-        for metric, hits in overall.items():
-            self._ratios[metric].add(sum(hits), len(hits))
-        for (metric, type_name), hits in by_type.items():
-            self._by_type[type_name][metric].add(sum(hits), len(hits))
+            outcomes[metric].append((type_name, entity not in exposed))
+        for metric, own in outcomes.items():
+            self.add_outcomes(metric, own)
 
 
 def _mentions(case: Case, label: Identifier) -> list[_AnnotatorMark]:
@@ -100,7 +89,3 @@ def _points(tokens: Iterable[Range], mentions: list[tuple[Identifier, _Annotator
             reach[mark.annotator] = max(reach[mark.annotator], label.end)
         points += sum(furthest >= end for furthest in reach.values())
     return points
-
-
-def _rates(ratios: dict[str, Ratio]) -> dict[str, Any]:
-    return {name: ratio.rate() for name, ratio in ratios.items()}
