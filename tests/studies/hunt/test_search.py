@@ -5,6 +5,9 @@ from random import Random
 import pytest
 
 from leakbench.runs.calling import Calling
+from leakbench.studies.hunt.draft import Draft
+from leakbench.studies.hunt.families import FAMILIES
+from leakbench.studies.hunt.planner import MutationTrial, Planner
 from tests.studies.hunt.support import cases_in, findings, hunt, lines, recording
 from tests.studies.hunt.weaknesses import planted
 
@@ -44,6 +47,22 @@ def test_a_family_that_a_simpler_one_explains_has_no_finding():
 
     row = hunt(needs_cue, budget=150).scorecard.grid["SSN"]
     assert (row["no_cue"], row["misleading_cue"]) == ("found", "unproven")
+
+
+def test_a_family_that_leaked_has_not_held_when_the_calls_run_out(monkeypatch):
+    families = {family.name: family for family in FAMILIES}
+    plain = Draft("NAME", "Imogen Quill").framed("We wrote to ⟦value⟧ today.")
+    harmless, hidden = map(families["invisible"].mutation, ["\t", "\u200b"])
+    trials = [(harmless,), (hidden, families["log"].mutations[0])]
+    outcomes = []
+    for budget in range(3, 10):
+        planned = iter([MutationTrial(plain, each) for each in trials])
+        monkeypatch.setattr(Planner, "next_trial", lambda _, planned=planned: next(planned, None))
+        redactor, texts = recording(leaks_unless_ascii)
+        row = hunt(redactor, budget=budget).scorecard.grid["NAME"]
+        if any("\u200b" in text for text in texts):
+            outcomes.append(row["invisible"])
+    assert "unproven" in outcomes and "held" not in outcomes
 
 
 def test_markup_that_is_left_alone_is_no_leak():

@@ -8,7 +8,7 @@ from leakbench.spelling.words import find_words, fold
 from leakbench.studies.hunt.draft import Draft, words
 from leakbench.studies.hunt.families import Family
 from leakbench.studies.hunt.planner import MutationTrial, Planner
-from leakbench.studies.hunt.prober import REPEATS_IF_FLAKY, Prober
+from leakbench.studies.hunt.prober import REPEATS_IF_FLAKY, OutOfCallsError, Prober
 from leakbench.studies.hunt.seeds import Coverage
 
 _Pair = tuple[str, Family]
@@ -57,21 +57,77 @@ class LeakSearch:
         return not (pair in self._found or self._failures[pair] >= _MOST_FAILURES)
 
     def _try(self, trial: MutationTrial) -> None:
-        prober = self._prober
-        is_leak = _leaks(trial, prober)
-        if prober.cached(trial.case) is None:
+        is_leak = self._leaks(trial)
+        if self._prober.cached(trial.case) is None:
             self._record_error(trial)
             return
         self.tried.update(_pairs(trial))
         if not is_leak:
             return
-        self.leaked.update(_pairs(trial) if len(trial.mutations) == 1 else ())
-        simple = _simplify(trial, prober)
-        if self._unused_pair(simple):
-            self._prove(_shrink(simple, prober))
+        simple = trial
+        try:
+            simple = self._simplify(trial)
+            if self._unused_pair(simple):
+                self._prove(self._shrink(simple))
+        except OutOfCallsError:
+            self.leaked.update(_pairs(simple))  # any of these families may be the cause
+            raise
         # A family that gave way to a simpler one is held back too.
         blamed = trial if set(simple.families) - set(trial.families) else simple
         self._failures.update(_pairs(blamed))
+
+    def _leaks(self, trial: MutationTrial) -> bool:
+        """Return whether part of the identifier is left, other than a mutation's markup."""
+        if trial.mutated is None:
+            return False
+        result = self._prober.ask_if_new(trial.case, trial.names)
+        if result is None or result.is_flaky:
+            return False
+        first = result.verdict.identifiers[0]
+        left = (word for span in first.remains or () for word in find_words(trial.case.text, *span))
+        is_leak = first.verdict == "leaked"
+        if first.verdict == "partial":
+            is_leak = not trial.mutated.markup.issuperset(fold(word[0]) for word in left)
+        # Even if it gets no proof, this family has not held.
+        if is_leak and len(trial.mutations) == 1:
+            self.leaked.update(_pairs(trial))
+        return is_leak
+
+    def _simplify(self, trial: MutationTrial) -> MutationTrial:
+        """Drop each mutation that is not needed, and make the rest as simple as they can be."""
+        while simpler := next((each for each in _simpler(trial) if self._leaks(each)), None):
+            trial = simpler
+        return trial
+
+    def _shrink(self, trial: MutationTrial) -> MutationTrial:
+        """Cut the same words from the case and its twin, for as long as the two differ."""
+        plain = trial.plain
+        left, right = len(words(plain.before)), len(words(plain.after))
+
+        def first_proof(cuts: list[tuple[int, int]], otherwise: tuple[int, int]) -> tuple[int, int]:
+            for cut in cuts:
+                shorter = MutationTrial(plain.cut(*cut), trial.mutations)
+                if (
+                    _is_readable(shorter, plain)
+                    and self._is_handled(shorter)
+                    and self._leaks(shorter)
+                ):
+                    return cut
+            return otherwise
+
+        lefts = [count for count in _WORD_COUNTS if count < left]
+        rights = [count for count in _WORD_COUNTS if count < right]
+        # What follows a value seldom matters, so the shortest text is first sought without it.
+        cut = first_proof([(count, 0) for count in (*lefts, left)], (left, right))
+        if cut[1]:
+            cut = first_proof([(left, count) for count in rights], cut)
+            cut = first_proof([(count, cut[1]) for count in lefts], cut)
+        shrunk = trial if cut == (left, right) else MutationTrial(plain.cut(*cut), trial.mutations)
+        return self._simplify(shrunk)
+
+    def _is_handled(self, trial: MutationTrial) -> bool:
+        result = self._prober.ask_if_new(trial.twin)
+        return result is not None and result.is_handled
 
     def _record_error(self, trial: MutationTrial) -> None:
         if len(trial.mutations) == 1:
@@ -91,9 +147,11 @@ class LeakSearch:
 
     def _prove(self, trial: MutationTrial) -> None:
         pair, prober = self._unused_pair(trial), self._prober
-        if pair is None or not _is_short(trial):
+        if pair is None:
             return
         self.leaked.add(pair)
+        if not _is_short(trial):
+            return
         # The first few are repeated as if the target were flaky, to learn whether it is.
         is_early = len(self._found) < prober.budget // prober.cost() // _CALLS_A_STRICT_PROOF
         if self._confirm(trial, REPEATS_IF_FLAKY if is_early else prober.repeats):
@@ -110,7 +168,7 @@ class LeakSearch:
             prober.confirm(trial.case, 0, trial.names)
             and prober.confirm(trial.twin, times)
             and prober.confirm(trial.case, times, trial.names)
-            and _is_handled(trial, prober)
+            and self._is_handled(trial)
         )
         result = prober.cached(trial.case)
         if result and result.is_flaky and result.times >= _FEWEST_FOR_FLAKY_FAMILY:
@@ -133,27 +191,6 @@ def _pairs(trial: MutationTrial) -> list[_Pair]:
     return [(trial.plain.canonical, family) for family in trial.families]
 
 
-def _leaks(trial: MutationTrial, prober: Prober) -> bool:
-    """Return whether part of the identifier is left, other than markup that a mutation added."""
-    if trial.mutated is None:
-        return False
-    result = prober.ask_if_new(trial.case, trial.names)
-    if result is None or result.is_flaky:
-        return False
-    first = result.verdict.identifiers[0]
-    if first.verdict != "partial":
-        return first.verdict == "leaked"
-    left = (word for span in first.remains or () for word in find_words(trial.case.text, *span))
-    return not trial.mutated.markup.issuperset(fold(word[0]) for word in left)
-
-
-def _simplify(trial: MutationTrial, prober: Prober) -> MutationTrial:
-    """Drop each mutation that is not needed, and make each of the rest as simple as it can be."""
-    while simpler := next((each for each in _simpler(trial) if _leaks(each, prober)), None):
-        trial = simpler
-    return trial
-
-
 def _simpler(trial: MutationTrial) -> Iterator[MutationTrial]:
     places = range(len(trial.mutations))
     if len(places) > 2:
@@ -162,33 +199,6 @@ def _simpler(trial: MutationTrial) -> Iterator[MutationTrial]:
         yield from map(trial.replacing, reversed(places))
     for at, (family, variant) in enumerate(trial.mutations):
         yield from (trial.replacing(at, other) for other in family.simpler(trial.plain, variant))
-
-
-def _shrink(trial: MutationTrial, prober: Prober) -> MutationTrial:
-    """Cut the same words from the case and its twin, for as long as the two still differ."""
-    plain = trial.plain
-    left, right = len(words(plain.before)), len(words(plain.after))
-
-    def first_proof(cuts: list[tuple[int, int]], otherwise: tuple[int, int]) -> tuple[int, int]:
-        for cut in cuts:
-            shorter = MutationTrial(plain.cut(*cut), trial.mutations)
-            if (
-                _is_readable(shorter, plain)
-                and _is_handled(shorter, prober)
-                and _leaks(shorter, prober)
-            ):
-                return cut
-        return otherwise
-
-    lefts = [count for count in _WORD_COUNTS if count < left]
-    rights = [count for count in _WORD_COUNTS if count < right]
-    # What follows a value seldom matters, so the cheapest way to the shortest text is without it.
-    cut = first_proof([(count, 0) for count in (*lefts, left)], (left, right))
-    if cut[1]:
-        cut = first_proof([(left, count) for count in rights], cut)
-        cut = first_proof([(count, cut[1]) for count in lefts], cut)
-    shrunk = trial if cut == (left, right) else MutationTrial(plain.cut(*cut), trial.mutations)
-    return _simplify(shrunk, prober)
 
 
 def _is_readable(trial: MutationTrial, whole: Draft) -> bool:
@@ -201,11 +211,6 @@ def _is_readable(trial: MutationTrial, whole: Draft) -> bool:
     if whole.has_cue:
         return plain.has_cue
     return len(plain.before) + len(plain.after) >= _LEAST_WORDS
-
-
-def _is_handled(trial: MutationTrial, prober: Prober) -> bool:
-    result = prober.ask_if_new(trial.twin)
-    return result is not None and result.is_handled
 
 
 def _is_short(trial: MutationTrial) -> bool:
