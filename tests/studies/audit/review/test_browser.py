@@ -91,7 +91,8 @@ def test_a_review_by_keyboard_gives_the_result(cli, visit):
     assert cli("audit", "start", "notes.jsonl", "--target", "patterns", "--out", "audit").code == 0
     keys = [["End", LEFT, "e"], [LEFT, LEFT, "Shift+ArrowLeft", "n"], []]
     page = visit(Path("audit"))
-    for _ in texts:
+    for second in range(len(texts)):
+        page.clock.set_fixed_time(second)
         press(page, *keys[texts.index(page.text_content("#text"))])
         assert cli("audit", "result", "audit").code == 2
         press(page, "Enter")
@@ -158,14 +159,18 @@ def test_a_selection_with_no_type_holds_the_passage_back(visit):
 def test_a_held_or_doubled_enter_finishes_one_passage(visit):
     folder = audit(PLAIN, PLAIN, PLAIN, PLAIN)
     page = visit(folder)
-    for _ in range(3):
+    for second in range(3):
+        page.clock.set_fixed_time(second)
         page.keyboard.down("Enter")
         press(page)
     page.keyboard.up("Enter")
     assert list(labels(folder)) == ["p0"]
-    page.dblclick("#finish", delay=50)
-    press(page)
+    assert "double press" in press(page, "Enter", "Enter").text_content("#message")
     assert list(labels(folder)) == ["p0", "p1"]
+    page.clock.set_fixed_time(3)
+    page.dblclick("#finish")
+    press(page)
+    assert list(labels(folder)) == ["p0", "p1", "p2"]
 
 
 def test_undo_and_back_correct_a_passage_that_is_done(visit):

@@ -6,6 +6,7 @@ const element = (tag, textContent) => Object.assign(document.createElement(tag),
 
 const FIRST_GUESS_SECONDS = 20; // for a passage, until the reviewer's own pace is known
 const LONGEST_SECONDS = 180; // a longer time on one passage was a break
+const DOUBLE_PRESS_MS = 400; // nobody reads a passage this fast
 const CONTEXT_STEP = 400;
 
 let passages, types, decisions; // from the server
@@ -16,7 +17,7 @@ let isExtended = false; // whether the selection was made with Shift, and awaits
 let isDragging = false;
 let byCharacter = false;
 let contextLength = 0;
-let lastType, shownAt;
+let lastType, shownAt, finishedAt;
 const undoStack = [];
 const paces = JSON.parse(sessionStorage.paces ?? `[${FIRST_GUESS_SECONDS}]`);
 
@@ -163,6 +164,9 @@ async function finish() {
     throw Error("The selected words have no type yet. Press a type's key, or Esc to leave them.");
   }
   const wasDone = decisions[index].done;
+  if (!wasDone && Date.now() - finishedAt < DOUBLE_PRESS_MS) {
+    throw Error("That looked like a double press, so this passage is not done yet.");
+  }
   // In a long passage, Enter first scrolls through what has not been read.
   const fold = Math.min($("controls").getBoundingClientRect().top, innerHeight);
   const bottom = [...$("text").querySelectorAll(".counted")].at(-1).getBoundingClientRect().bottom;
@@ -174,6 +178,7 @@ async function finish() {
   await refresh();
   const open = [...decisions.keys()].filter((each) => !decisions[each].done);
   show(open.find((each) => each > index) ?? open[0] ?? index + 1);
+  finishedAt = Date.now();
 }
 
 // Each press shows more of the document. Once all that was kept is on show, it hides it again.
@@ -250,11 +255,6 @@ function renderText() {
 
 // Input
 
-function press(key) {
-  // A second Enter must not finish a passage that has not been on screen.
-  if (key !== "Enter" || !queue.includes(finish)) act(actionFor(key));
-}
-
 function onKey(event) {
   let key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   // On a keyboard with another alphabet, a letter is known by its place.
@@ -265,7 +265,7 @@ function onKey(event) {
     act(() => move(key, event.shiftKey));
     act(() => $("text").querySelector(".cursor")?.scrollIntoView({ block: "nearest" }));
   } else if (!actionFor(key)) return;
-  else if (!event.repeat) press(key);
+  else if (!event.repeat) act(actionFor(key));
   event.preventDefault();
   $("passage").focus({ preventScroll: true });
 }
@@ -296,7 +296,7 @@ function onMouseUp() {
 function onButton(event) {
   const { key, type } = event.target.closest("button")?.dataset ?? {};
   if (type) act(() => mark(type));
-  else if (key && (key !== "Enter" || event.detail < 2)) press(key);
+  else if (key) act(actionFor(key));
   $("passage").focus({ preventScroll: true });
 }
 
