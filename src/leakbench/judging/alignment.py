@@ -28,7 +28,7 @@ from leakbench.judging.tokens import (
 )
 from leakbench.model import Case, Range, Reason
 from leakbench.spelling.encodings import reveal
-from leakbench.spelling.words import find_words, squash
+from leakbench.spelling.words import find_words, squash, words_in
 
 REPLACEMENT_SLACK = 6  # words that a replacement may have over its original
 _SURROGATE_SLACK = 3  # the same, for a surrogate whose words are excused as chance
@@ -91,7 +91,12 @@ def _align_window(case: Case, output: str, types: frozenset[str]) -> Alignment:
         alignment = align_plain(case, Placeholders(case, types).blank(revealed))
     if not is_whole and revealed == output:
         return alignment
-    as_written = {word[0] for word in find_words(output)}
+    return with_respelled(alignment, case, output)
+
+
+def with_respelled(alignment: Alignment, case: Case, output: str) -> Alignment:
+    """Give the reason `respelled` to the identifiers' words that an output lacks as written."""
+    as_written = set(words_in(output))
     respelled: tuple[tuple[Range, Reason], ...] = tuple(
         (word.span(), "respelled")
         for each in case.identifiers

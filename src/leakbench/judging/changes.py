@@ -57,11 +57,11 @@ def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Chan
     for at, (start, end) in enumerate(zip(edges[::2], edges[1::2], strict=True)):
         low, high = text.find(" ", start, end), text.rfind(" ", start, end) + 1
         if high - low >= _NO_CHANCE and low >= 0:
-            reach = new_at + 2 * (high - old_at) + _REACH
-            if (
-                low - old_at < _FARTHEST
-                and (found := output.find(text[low:high], new_at, reach)) >= 0
-            ):
+            stretch, reach = text[low:high], 2 * (high - old_at) + _REACH
+            found = output.find(stretch, new_at, new_at + reach) if low - old_at < _FARTHEST else -1
+            # If a repeated stretch was changed, the search runs on to its twin.
+            is_far = found - new_at >= low - old_at + _NO_CHANCE
+            if found >= 0 and not (is_far and text.find(stretch, low + 1, high + reach) >= 0):
                 add_region(low, found, labelled[first:at])
                 old_at, new_at, first = high, found + high - low, at
     add_region(len(text), len(output), labelled[first:])

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from leakbench.judging.alignment import Alignment, align, is_flood
 from leakbench.judging.changes import Change, find_changes, replacement_texts
+from leakbench.judging.hashed_text import hashed_ranges
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.masked_text import masked_ranges, masked_replacements
 from leakbench.judging.masks import find_masks
@@ -101,7 +102,7 @@ class Judge:
 
     def _judge_text(self, case: Case, output: str) -> Judgement:
         text, allow = case.text, self.policy.allow
-        if self._fast_paths and not is_flood(text, output):
+        if is_quick := self._fast_paths and not is_flood(text, output):
             masks = find_masks(output, text, self._types, Placeholders(case, self._types).is_value)
             if (taken := masked_ranges(text, output, masks)) is not None:
                 replacements = partial(masked_replacements, case, output, taken, masks)
@@ -110,6 +111,11 @@ class Judge:
                 judgement.has_only_plain_masks = not has_digit(mask_text)
                 return judgement
         labelled = merge([(each.start, each.end) for each in case.identifiers])
+        if is_quick and (hashed := hashed_ranges(text, output, labelled)):
+            taken, masks, hashes = hashed
+            replacements = partial(masked_replacements, case, output, taken, masks)
+            alignment = self._without_hashed(case, Alignment(taken), hashes)
+            return self._judgement(case, alignment, output, replacements)
         changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
         replacements = partial(replacement_texts, case, output, changes)
         # What a policy allows in place of a value is judged as if it were a mask.
@@ -123,17 +129,21 @@ class Judge:
             edited = changes if judged == output else find_changes(text, judged, labelled)
             quick = align_replacements(case, judged, edited, self._types)
         alignment, new_text = quick or (align(case, judged, self._types), judged)
-        if "plain-hash" not in allow:
-            # A hash may be escaped or encoded again. The fast path takes no such output.
-            if not (quick or is_flood(text, judged)) and (plain := reveal(judged, text)) != judged:
-                new_text += "\n" + plain
-            alignment = without_hashed_values(case, alignment, new_text)
+        # A hash may be escaped or encoded again. The fast path takes no such output.
+        if not (quick or is_flood(text, judged)) and (plain := reveal(judged, text)) != judged:
+            new_text += "\n" + plain
+        alignment = self._without_hashed(case, alignment, new_text)
         judgement = self._judgement(case, alignment, output, replacements)
         judgement.changes = changes
         for each in judgement.verdict.identifiers if shifted else ():
             if each.verdict == "removed" and (each.start, each.end) in shifted:
                 each.reason = "policy"
         return judgement
+
+    def _without_hashed(self, case: Case, alignment: Alignment, new_text: str) -> Alignment:
+        if "plain-hash" in self.policy.allow:
+            return alignment
+        return without_hashed_values(case, alignment, new_text)
 
     def _judgement(
         self,

@@ -8,29 +8,34 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from leakbench.judging.alignment import REWRITTEN_SHARE, Alignment, align_plain
+from leakbench.judging.alignment import Alignment, align_plain, with_respelled
 from leakbench.judging.changes import Change, split_at_punctuation
 from leakbench.judging.placeholders import MASK, Placeholders
 from leakbench.judging.ranges import merge, uncovered
-from leakbench.judging.screening import Edit, doubtful_edits
+from leakbench.judging.screening import Edit, doubtful_edits, may_be_rewrite
 from leakbench.model import Case, Identifier, Keep, Range
 from leakbench.spelling.encodings import reveal
+from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.words import (
     find_words,
     folded_words,
     has_letters,
     has_unspaced,
+    keys_in,
     squash_each,
     words_in,
 )
+from leakbench.taxonomy import canonical_type
 
 _BETWEEN = " \n "  # parts the replacements while they are read as one text
 _MOST_ADDED, _MOST_LOST, _MOST_DELETED = 12, 6, 2  # words in one change, beside identifiers
+_MOST_DECODED = 0.1  # of the replacements; about one short hash in 2,000 decodes
 _SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
 _CONTEXT = 2  # words on each side of an excerpt
 # What a mask left of a word may belong to any identifier, and a run of X may be a mask or text.
@@ -53,10 +58,10 @@ def align_replacements(
     ]
     written = [output[start:end] for _, _, start, end in changes]
     new_text = _BETWEEN.join(written)
-    if has_unspaced(text) or has_unspaced(new_text) or reveal(new_text, text) != new_text:
+    if has_unspaced(text) or has_unspaced(new_text):
         return None
     plain = Placeholders(case, types).blank(new_text)
-    if _CUT_WORD.search(plain):
+    if _CUT_WORD.search(plain) or (decoded := _decoded_by_chance(text, written)) is None:
         return None
     labels = sorted(case.identifiers, key=lambda label: label.start)
     starts = [label.start for label in labels]
@@ -68,14 +73,42 @@ def align_replacements(
             return None
         edits.append(edit)
         at += len(new) + len(_BETWEEN)
-    if _may_be_rewrite(text, labels, edits) or (doubtful := doubtful_edits(text, edits)) is None:
+    for at, revealed in decoded.items():
+        edit = edits[at]
+        edit.written = edit.put = revealed
+        edit.new, edit.words, edit.kept = keys_in(revealed), words_in(revealed), []
+    lost = sum([len(edit.lost) for edit in edits])
+    if may_be_rewrite(text, labelled, lost) or (doubtful := doubtful_edits(text, edits)) is None:
         return None
-    doubtful = _with_neighbours(text, edits, doubtful)
-    settled = [edit.gone for at, edit in enumerate(edits) if edit.old and at not in doubtful]
+    doubtful = _with_neighbours(text, labelled, edits, doubtful.union(decoded))
+    settled = [
+        each for at, edit in enumerate(edits) if at not in doubtful for each in _taken(text, edit)
+    ]
     if not doubtful:
         return Alignment(merge(settled)), new_text
     rest = _align_excerpts(case, [edits[at] for at in sorted(doubtful)], labelled, edits)
-    return None if rest.has_moved else (rest._replace(taken=merge(settled + rest.taken)), new_text)
+    if rest.has_moved:
+        return None
+    alignment = rest._replace(taken=merge(settled + rest.taken))
+    return (with_respelled(alignment, case, output) if decoded else alignment), new_text
+
+
+def _decoded_by_chance(text: str, written: list[str]) -> dict[int, str] | None:
+    """Return the few hashes that read as base64 or hex, by index, each with what it says.
+
+    It is None if any other replacement is encoded, or if too many are for chance.
+    """
+    joined = _BETWEEN.join(written)
+    if (revealed := reveal(joined, text)) == joined:
+        return {}
+    if len(parts := revealed.split(_BETWEEN)) != len(written):
+        return None
+    decoded = {at: part for at, part in enumerate(parts) if part != written[at]}
+    for at, part in decoded.items():
+        words = words_in(written[at])
+        if not any(map(looks_random, words)) or not set(words_in(part)).issuperset(words):
+            return None
+    return decoded if len(decoded) <= _MOST_DECODED * len(written) else None
 
 
 def _edit(
@@ -92,52 +125,67 @@ def _edit(
         else 0
     )
     low, high = gone = start + head, end - tail
-    old_words, new_words = words_in(text[low:high]), words_in(new[head : len(new) - tail])
+    put = new[head : len(new) - tail]
+    old_keys, new_keys = keys_in(text[low:high]), keys_in(put)
     is_inside = len(labels) == 1 and labels[0].start <= low and high <= labels[0].end
-    lost = (
-        []
-        if is_inside
-        else [
-            word[0] for each in uncovered(low, high, labelled) for word in find_words(text, *each)
-        ]
-    )
-    if len(new_words) > (len(old_words) + _MOST_ADDED if old_words else 0):
+    outside = () if is_inside else uncovered(low, high, labelled)
+    lost = [key for a, b in outside for key in keys_in(text[a:b])] if outside else []
+    if len(new_keys) > len(old_keys) and (
+        not old_keys or len(new_keys) > len(old_keys) + _MOST_ADDED or _gains_a_phrase(old, new)
+    ):
         return None
-    if len(new_words) > len(old_words) and _gains_a_phrase(old, new):
-        return None
-    is_deletion = not new_words and MASK not in new
+    is_deletion = not new_keys and MASK not in new
     if len(lost) > (_MOST_LOST if not is_deletion else 0 if labels else _MOST_DELETED):
         return None
+    kept = list(filter(new_keys.__contains__, old_keys))
+    # Alignment pairs the words that both sides have, if they come once and in the same order.
+    if kept and (
+        not is_inside
+        or len(set(kept)) < len(kept)
+        or kept != [key for key in new_keys if key in kept]
+        or MASK in new
+        or _gains_a_phrase(old, new)
+    ):
+        kept = []
+    is_date = len(labels) == 1 and not lost and canonical_type(labels[0].type) in ("DATE", "DOB")
+    words = words_in(put)
     return Edit(
-        (start, end), new, new[head : len(new) - tail], gone, old_words, new_words, lost, labels
+        (start, end), new, put, gone, old_keys, new_keys, words, lost, kept, labels, is_date
     )
+
+
+def _taken(text: str, edit: Edit) -> list[Range]:
+    """Return what a settled edit took: all but the words that it kept."""
+    if not edit.kept:
+        return [edit.gone] if edit.old else []
+    words = zip(find_words(text, *edit.gone), edit.old, strict=True)
+    return [word.span() for word, key in words if key not in edit.kept]
 
 
 def _gains_a_phrase(old: str, new: str) -> bool:
     return new.count(":") > old.count(":") or new.count("\n\n") > old.count("\n\n")
 
 
-def _with_neighbours(text: str, edits: list[Edit], doubtful: set[int]) -> set[int]:
-    """Add the edits that no word parts from a doubtful one, since they share its gap."""
+def _with_neighbours(
+    text: str, labelled: list[Range], edits: list[Edit], doubtful: set[int]
+) -> set[int]:
+    """Add the edits that share a gap with a doubtful one, or a gap in which a word may have moved.
+
+    Edits share a gap when no unlabelled word parts them.
+    """
+    firsts = [0]
+    for at, (left, right) in enumerate(pairwise(edits), 1):
+        for start, end in uncovered(left.span[1], right.span[0], labelled):
+            if has_letters(text, start, end):
+                firsts.append(at)
+                break
     found = set(doubtful)
-    for first in doubtful:
-        for step in 1, -1:
-            at = first + step
-            while 0 <= at < len(edits) and at not in found:
-                left, right = edits[min(at, at - step)], edits[max(at, at - step)]
-                if has_letters(text, left.span[1], right.span[0]):
-                    break
-                found.add(at)
-                at += step
+    for first, last in pairwise([*firsts, len(edits)]):
+        if last - first > 1:
+            old = {key for edit in edits[first:last] for key in keys_in(text[slice(*edit.span)])}
+            if any(at in doubtful or old.intersection(edits[at].new) for at in range(first, last)):
+                found.update(range(first, last))
     return found
-
-
-def _may_be_rewrite(text: str, labels: list[Identifier], edits: list[Edit]) -> bool:
-    lost = sum(len(edit.lost) for edit in edits)
-    if not lost:
-        return False
-    inside = sum(text.count(" ", label.start, label.end) + 1 for label in labels)
-    return 2 * lost > REWRITTEN_SHARE * (text.count(" ") - text.count("  ") - inside)
 
 
 class _OutsideWords:

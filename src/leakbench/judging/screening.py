@@ -4,14 +4,15 @@ It may doubt too much, which only costs time. It must doubt whatever full alignm
 """
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import compress, count
+from itertools import filterfalse
 from operator import add
 
 from msgspec import Struct
 
-from leakbench.judging.alignment import REPLACEMENT_SLACK
+from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
 from leakbench.judging.fragments import without_filler
 from leakbench.judging.labels import logins, may_be_date
 from leakbench.judging.matches import SUBWORD
@@ -21,6 +22,7 @@ from leakbench.model import Identifier, Range
 from leakbench.spelling.dates import (
     UNKNOWN,
     DateMatch,
+    Reading,
     day_or_month,
     find_dates,
     find_epochs,
@@ -35,17 +37,16 @@ from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characte
 from leakbench.spelling.words import (
     fold,
     has_digit,
-    has_letters,
     is_distinctive,
+    keys_in,
     squash,
-    squash_each,
     words_in,
 )
 from leakbench.taxonomy import canonical_type
 
-_MOST_SEARCHED = 200  # edits; a search of them all for each would be too slow beyond that
-_LETTERS = re.compile(r"[a-z]+")
-_CONSONANTS_ONLY = str.maketrans("", "", "aeiou0123456789")
+runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
+# Ordinary words and numbers, which are no initials and have no filler.
+_PLAIN_WORDS = re.compile(r"(?i:(?!.*(.)\1{3}))(?:[A-Za-z][a-z]{2,}+\b|[0-9]++\b|[ ,./:@()+-])*+")
 _NEARBY = 24  # characters
 _SENTENCE_BREAK = re.compile(r"\n|[.!?।؟]\S*\s")
 
@@ -53,8 +54,9 @@ _SENTENCE_BREAK = re.compile(r"\n|[.!?।؟]\S*\s")
 class Edit(Struct, gc=False):
     """A `span` of the input, and what is `written` in its place.
 
-    Without the words at their ends that stayed, those are `gone` and `put`, whose words are `old`
-    and `new`. `lost` has the words of `old` that are in none of the `labels`.
+    Without the words at their ends that stayed, those are `gone` and `put`. Their folded words are
+    `old` and `new`, and `words` is `new` as written. `lost` has those of `old` that are in none of
+    the `labels`, and `kept` those that `new` plainly has too.
     """
 
     span: Range
@@ -63,90 +65,116 @@ class Edit(Struct, gc=False):
     gone: Range
     old: list[str]
     new: list[str]
+    words: list[str]
     lost: list[str]
+    kept: list[str]
     labels: list[Identifier]
+    is_date: bool  # it changes one date label and nothing else
 
 
 def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
     """Return the indexes of the edits that need aligning, or None if text has moved."""
-    if _are_unrelated_hashes(text, edits):
-        unclear = (_has_unclear_edges(text, edit, _folded(edit.old)) for edit in edits)
-        return set(compress(count(), unclear))
     loose = {at for at, edit in enumerate(edits) if _is_loose(edit)}
     dated: set[int] = set()  # the edits whose new words are one full date
     shown: dict[Hashable, list[int]] = defaultdict(list)
-    new_keys = [_folded(edit.new) for edit in edits]
     has_dates = False
-    for at, (edit, keys) in enumerate(zip(edits, new_keys, strict=True)):
-        clues, dates = _new_clues(edit, keys, at in loose)
-        for date in dates:
+    for at, edit in enumerate(edits):
+        clues, dates = _new_clues(edit, at in loose)
+        for start, end, readings in dates:
             has_dates = True
-            clues |= _date_clues(date)
-            if date.end - date.start == len(keys) == 3:
+            clues.update(_date_clues(readings))
+            if end - start == len(edit.new) == 3:
                 dated.add(at)
         for clue in clues:
             shown[clue].append(at)
     doubtful: set[int] = set()
-    charged: set[Hashable] = set()
+    elsewhere: list[tuple[int, Hashable]] = []  # each edit's clues that another edit shows
     for at, edit in enumerate(edits):
-        keys = _folded(edit.old)
-        if edit.lost and any(shown.get(key, [at]) != [at] for key in _folded(edit.lost)):
+        if edit.lost and any(shown.get(key, [at]) != [at] for key in edit.lost):
             return None
-        if _repeats_neighbour(text, edit, new_keys[at]) or _may_keep_own(
-            text, edit, keys, new_keys[at], at in dated
+        for clue in shown.keys() & _old_clues(text, edit, has_dates):
+            is_own = _has(shown[clue], at)
+            if is_own and not (isinstance(clue, str) and clue in "".join(edit.kept)):
+                doubtful.add(at)
+            if len(shown[clue]) > is_own:
+                elsewhere.append((at, clue))
+        if at not in doubtful and (
+            _has_unclear_edges(text, edit)
+            or _repeats_neighbour(text, edit)
+            or (edit.kept and at in loose)
+            or _may_keep_own(text, edit, at in dated)
         ):
             doubtful.add(at)
-        for clue in shown.keys() & _old_clues(text, edit, keys, has_dates):
-            others = shown[clue]
-            if _is_part(clue) and _is_date(edit) and at not in others and dated.issuperset(others):
-                continue  # any two dates may share a month or a year
-            if at in others or not loose.isdisjoint(others) or _is_telling(text, edit, clue):
-                doubtful.update([at] if clue in charged else [at, *others])
-                charged.add(clue)
-    if loose:
-        owners = defaultdict(list)
-        for at, edit in enumerate(edits):
-            for word in edit.old:
-                owners[word].append(at)
-        index = WordIndex(owners)
-        for at in loose:
-            for source in (each for word in edits[at].new for each in index.sources(word)):
-                doubtful.update([at, *owners[source]])
-    return doubtful
+    related = {at for at in dated if at in doubtful or edits[at].kept}
+    doubtful |= _copied(text, edits, elsewhere, shown, loose, dated, related)
+    return doubtful | _similar_to_loose(text, edits, loose) if loose else doubtful
 
 
-def _are_unrelated_hashes(text: str, edits: Sequence[Edit]) -> bool:
-    """Return whether all the new words are hashes with nothing of the old, tested in one pass."""
-    words = [word for edit in edits for word in edit.new]
-    if len(edits) > _MOST_SEARCHED or not all(map(looks_random, words)):
+def _copied(
+    text: str,
+    edits: Sequence[Edit],
+    elsewhere: list[tuple[int, Hashable]],
+    shown: dict[Hashable, list[int]],
+    loose: set[int],
+    dated: set[int],
+    related: set[int],
+) -> set[int]:
+    """Return the edits of which another may have a copy, and those others.
+
+    The `related` dates may keep a word of their own, so that the rest is no date any more.
+    """
+    found: set[int] = set()
+    charged: set[Hashable] = set()
+    for at, clue in elsewhere:
+        edit, others = edits[at], shown[clue]
+        if (
+            edit.is_date
+            and _is_part(clue)
+            and all(e == at or e in dated for e in others)
+            and (
+                (clue in edit.old and len(edit.old) > 2)
+                or all(e == at or e not in related for e in others)
+            )
+        ):
+            continue  # any two dates may share a month or a year
+        if (loose and not loose.isdisjoint(others)) or _is_telling(text, edit, clue):
+            found.update([at] if clue in charged else [at, *others])
+            charged.add(clue)
+    return found
+
+
+def _similar_to_loose(text: str, edits: Sequence[Edit], loose: set[int]) -> set[int]:
+    """Return the loose edits with a word that is made from an old one, and that word's edits."""
+    owners = defaultdict(list)
+    for at, edit in enumerate(edits):
+        for word in words_in(text[slice(*edit.gone)]):
+            owners[word].append(at)
+    index, found = WordIndex(owners), set()
+    for at in loose:
+        for source in (each for word in edits[at].words for each in index.sources(word)):
+            found.update([at, *owners[source]])
+    return found
+
+
+def _has(ordered: list[int], number: int) -> bool:
+    return ordered[bisect_right(ordered, number) - 1] == number
+
+
+def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
+    """Return whether `lost` unlabelled words are enough for alignment to see a rewrite."""
+    if not lost:
         return False
-    old = squash_each([text[edit.span[0] : edit.span[1]] for edit in edits])
-    joined = "|".join(old)
-    joined += "|" + _LETTERS.sub("", joined)
-    for edit, own in zip(edits, old, strict=True):
-        for key in map(str.lower, edit.new):
-            if any(map(joined.__contains__, _runs(key))):
-                return False
-            is_near = key[:3] in own or key[-3:] in own or len(key) <= len(own)
-            if is_near and _shares_digits(_folded(edit.old), [key]):
-                return False
-    return True
+    inside = sum([text.count(" ", start, end) + 1 for start, end in labelled])
+    return 2 * lost > REWRITTEN_SHARE * (text.count(" ") - text.count("  ") - inside)
 
 
-def _folded(words: list[str]) -> list[str]:
-    return [word.lower() if word.isascii() else fold(word) for word in words]
-
-
-def _keys(text: str) -> list[str]:
-    return words_in(text.lower()) if text.isascii() else _folded(words_in(text))
-
-
-def _repeats_neighbour(text: str, edit: Edit, keys: list[str]) -> bool:
+def _repeats_neighbour(text: str, edit: Edit) -> bool:
     """Return whether a new word equals one just beside the edit, which may then have moved."""
     start, end = edit.span
-    before, after = text[max(start - _NEARBY, 0) : start].lower(), text[end : end + _NEARBY].lower()
-    found = [key for key in keys if key in before or key in after]
-    return bool(found) and not {*_keys(before)[-2:], *_keys(after)[:2]}.isdisjoint(found)
+    before, after = text[max(start - _NEARBY, 0) : start], text[end : end + _NEARBY]
+    if not any(map(f"{before} {after}".lower().__contains__, edit.new)):
+        return False
+    return not {*keys_in(before)[-2:], *keys_in(after)[:2]}.isdisjoint(edit.new)
 
 
 def _is_loose(edit: Edit) -> bool:
@@ -157,31 +185,23 @@ def _is_loose(edit: Edit) -> bool:
         len(edit.new) > 1
         and (
             len(edit.new) > len(edit.old) + REPLACEMENT_SLACK
+            or all(map(edit.new.__contains__, edit.old))
             or _SENTENCE_BREAK.search(edit.put) is not None
         )
     )
-
-
-def _is_date(edit: Edit) -> bool:
-    is_alone = len(edit.labels) == 1 and not edit.lost
-    return is_alone and canonical_type(edit.labels[0].type) in ("DATE", "DOB")
 
 
 def _may_be_date(edit: Edit) -> bool:
     return bool(edit.lost) or any(may_be_date(label.type) for label in edit.labels)
 
 
-def _runs(key: str) -> list[str]:
-    return [key[at : at + SHARED_RUN] for at in range(len(key) - SHARED_RUN + 1)]
-
-
-def _dates(keys: list[str]) -> list[DateMatch]:
+def _dates(keys: list[str]) -> Sequence[DateMatch]:
     """Return the full dates among words, or if there is none, the short ones."""
-    return list(find_dates(keys)) or list(find_short_dates(keys))
+    return find_dates(keys) or list(find_short_dates(keys))
 
 
-def _date_clues(date: DateMatch) -> set[Hashable]:
-    return {*date.readings, *((UNKNOWN, month, day) for _, month, day in date.readings)}
+def _date_clues(readings: frozenset[Reading]) -> list[Reading]:
+    return [*readings, *[(UNKNOWN, month, day) for _, month, day in readings]]
 
 
 def _is_part(clue: Hashable) -> bool:
@@ -189,37 +209,34 @@ def _is_part(clue: Hashable) -> bool:
     return not isinstance(clue, tuple) or UNKNOWN in clue
 
 
-def _new_clues(
-    edit: Edit, keys: list[str], is_loose: bool
-) -> tuple[set[Hashable], list[DateMatch]]:
+def _new_clues(edit: Edit, is_loose: bool) -> tuple[set[Hashable], Sequence[DateMatch]]:
     """Return the words and runs of characters by which new words may show a value, and dates."""
-    clues: set[Hashable] = set(keys)
-    if len(keys) > 1:
-        clues.update(map(add, keys, keys[1:]), ["".join(keys)])
+    keys = edit.new
+    clues: set[Hashable] = {*keys, *map(add, keys, keys[1:]), "".join(keys)} if keys else set()
     is_random = True
-    for word, key in zip(edit.new, keys, strict=True):
+    for word, key in zip(edit.words, keys, strict=True):
         if len(key) > SHARED_RUN and not (word.isalpha() and day_or_month(key)):
-            clues.update(_runs(key))
+            clues.update(runs_in(key))
         if word.isdigit() or (word.isalpha() and word[1:].islower()):
             is_random = False
         elif not looks_random(word):
             is_random = False
-            clues.update(_folded(SUBWORD.findall(word)))
+            clues.update(map(fold, SUBWORD.findall(word)))
     if is_random:
-        return clues, []
+        return clues, ()
     if not NUMBER_WORDS.isdisjoint(keys):
         keys = in_digits(keys)
         clues.update(keys)
-    digits = [key for key in keys if not key.isalpha()]
-    if is_loose or (not digits and any(map(str.isdigit, edit.old))):
-        clues |= foreign_numbers(edit.new)
-    if not digits:
-        return clues, []
-    clues.update(_runs(number := "".join(digits)), [number])
-    dates = _dates(keys if _is_all_new(edit) else in_digits(_keys(edit.written)))
-    for key in digits:
-        if len(key) >= SHARED_RUN and (readings := number_as_dates(key)):
-            dates.append(DateMatch(0, 0, frozenset(readings)))
+    number = "".join(filterfalse(str.isalpha, keys))
+    if is_loose or (not number and any(map(str.isdigit, edit.old))):
+        clues |= foreign_numbers(edit.words)
+    if not number and _is_all_new(edit):
+        return clues, ()
+    clues.update(runs_in(number), [number] if number else ())
+    dates = _dates(keys if _is_all_new(edit) else in_digits(keys_in(edit.written)))
+    for key in keys:
+        if len(key) >= SHARED_RUN and key.isdigit() and (readings := number_as_dates(key)):
+            dates = [*dates, DateMatch(0, 0, frozenset(readings))]
     return clues, dates
 
 
@@ -228,98 +245,114 @@ def _is_all_new(edit: Edit) -> bool:
     return len(edit.written) - len(edit.put) <= 1
 
 
-def _old_clues(text: str, edit: Edit, keys: list[str], has_dates: bool) -> set[Hashable]:
+def _old_clues(text: str, edit: Edit, has_dates: bool) -> list[Hashable]:
     """Return the clues that would show some of the words that went."""
+    keys = edit.old
     joined = "".join(keys)
-    clues: set[Hashable] = {*keys, joined, joined[:SHARED_RUN]}
+    clues: list[Hashable] = [*keys, joined, joined[:SHARED_RUN]]
     if len(keys) > 1:
-        pairs = list(map(add, keys, [*keys[1:], keys[0]]))
-        clues.update(pairs, [pair[:SHARED_RUN] for pair in pairs])
+        for pair in map(add, keys, [*keys[1:], keys[0]]):
+            clues += pair, pair[:SHARED_RUN]
     for label in edit.labels:
-        if canonical_type(label.type) == "NAME" and (name := _keys(text[label.start : label.end])):
+        if canonical_type(label.type) == "NAME" and (
+            name := keys_in(text[label.start : label.end])
+        ):
             for first in name[:-1]:
-                clues.update(logins(first, name[-1]))
+                clues += logins(first, name[-1])
     old = text[edit.span[0] : edit.span[1]]
-    whole = keys if _is_all_new(edit) else _keys(old)
+    whole = keys if _is_all_new(edit) else keys_in(old)
     if not old.isascii() or may_have_escapes(old) or not NUMBER_WORDS.isdisjoint(whole):
-        forms = [form for each in (*edit.old, " ".join(edit.old), old) for form in spellings(each)]
-        clues.update(forms, [form[:SHARED_RUN] for form in forms])
+        words = words_in(text[slice(*edit.gone)])
+        forms = [form for each in (*words, " ".join(words), old) for form in spellings(each)]
+        clues += forms + [form[:SHARED_RUN] for form in forms]
         whole = in_digits(whole)
-    if digits := [key for key in whole if not key.isalpha()]:
-        clues.update(_runs("".join(digits)))
+    if digits := list(filterfalse(str.isalpha, whole)):
+        clues += runs_in("".join(digits))
         for key in digits:
             if len(key) > 4:
-                clues.update((key[:4], key[:5], key[-4:], key[-5:]))
-        if has_dates and _may_be_date(edit):
+                clues += key[:4], key[:5], key[-4:], key[-5:]
+        if has_dates and (edit.is_date or _may_be_date(edit)):
             for date in _dates(whole) or find_epochs(whole):
-                clues |= _date_clues(date)
+                clues += _date_clues(date.readings)
     return clues
 
 
 def _is_telling(text: str, edit: Edit, clue: Hashable) -> bool:
     """Return whether a clue counts even in a surrogate for another identifier."""
-    if not isinstance(clue, str) or (is_distinctive(clue) and clue not in GENERIC_WORDS):
+    if not isinstance(clue, str):
+        return True
+    if edit.lost or (is_distinctive(clue) and clue not in GENERIC_WORDS):
         return True
     for label in edit.labels:
         words = telling_words(text, label.start, label.end, label.type)
         keys = [squash(text[start:end]) for start, end in words]
         is_word = clue in keys and (may_be_name(label.type) or is_distinctive(clue))
-        if is_word or clue in (*map(add, keys, [*keys[1:], *keys[:1]]), "".join(keys)):
+        if is_word or clue == "".join(keys):
             return True
-    return bool(edit.lost)
+        if clue in map(add, keys, [*keys[1:], *keys[:1]]):
+            return True
+    return False
 
 
-def _may_keep_own(
-    text: str, edit: Edit, keys: list[str], new_keys: list[str], is_dated: bool
-) -> bool:
+def _may_keep_own(text: str, edit: Edit, is_dated: bool) -> bool:
     """Return whether an edit may keep a part of its own old words that no clue shows."""
-    if _has_unclear_edges(text, edit, keys):
-        return True
-    if not edit.new or not keys:
+    old, new = edit.old, edit.new
+    if not old or not new:
         return False
-    joined, new_joined = "".join(keys), "".join(new_keys)
-    if (
-        new_joined in joined
-        or joined in new_joined
-        or (not _is_date(edit) and _shares_digits(keys, new_keys))
-    ):
+    if edit.kept:
+        old, new = ([key for key in keys if key not in edit.kept] for keys in (old, new))
+    joined, new_joined = "".join(old), "".join(new)
+    if new_joined in joined or joined in new_joined:
         return True
-    if all(map(looks_random, edit.new)):
-        return any(key in joined for key in new_keys)
-    if not NUMBER_WORDS.isdisjoint(keys + new_keys):
+    if not (edit.is_date or joined.isalpha()) and shares_digits(old, new):
         return True
-    if _may_be_fragment(text, edit, keys, new_keys):
+    pieces = list(filter(joined.__contains__, new))
+    if len(new[0]) > SHARED_RUN and all(map(looks_random, edit.words)):
+        return bool(pieces)
+    # One or two digits in another number are chance.
+    if pieces and (len(pieces) == len(new) or any(len(k) > 2 or not k.isdigit() for k in pieces)):
+        return True
+    for key in filter(new_joined.__contains__, old):
+        if len(key) > 2 or "19" + key in new or "20" + key in new:
+            return True
+    if not NUMBER_WORDS.isdisjoint(edit.old + edit.new):
+        return True
+    if not _PLAIN_WORDS.fullmatch(edit.put) and _may_be_fragment(text, edit, joined):
         return True
     if is_dated:
         return False
-    if _may_be_date(edit) and ({*map(day_or_month, keys)} & {*map(day_or_month, new_keys)}) - {
-        None
-    }:
+    if _may_be_date(edit) and ({*map(day_or_month, old)} & {*map(day_or_month, new)}) - {None}:
         return True
-    is_ascii = edit.put.isascii() and "".join(edit.old).isascii()
-    consonants = _without_vowels(new_joined)
-    near = [
-        word
-        for word in edit.old
-        if not has_digit(word)
-        and (not is_ascii or word[:2].lower() in new_joined or _without_vowels(word) in consonants)
-    ]
-    if not near:
-        return False
-    index = WordIndex(near)
-    return any(next(index.sources(word), None) for word in edit.new)
+    return _may_be_similar(text[slice(*edit.gone)], edit, new_joined)
 
 
-def _without_vowels(word: str) -> str:
-    return word.lower().translate(_CONSONANTS_ONLY)
+def _may_be_similar(gone: str, edit: Edit, new_joined: str) -> bool:
+    """Return whether a new word may be made from an old one."""
+    if gone.isascii() and edit.put.isascii():
+        consonants = _without_vowels(new_joined)
+        if not any(
+            key[:2] in new_joined or _without_vowels(key) in consonants
+            for key in edit.old
+            if len(key) > 2 and key.isalpha()
+        ):
+            return False
+    index = WordIndex(filterfalse(has_digit, words_in(gone)))
+    return any(
+        next(index.sources(word), None) for word in edit.words if fold(word) not in edit.kept
+    )
 
 
-def _has_unclear_edges(text: str, edit: Edit, keys: list[str]) -> bool:
+def _without_vowels(key: str) -> bytes:
+    return key.encode().translate(None, b"aeiou0123456789")
+
+
+def _has_unclear_edges(text: str, edit: Edit) -> bool:
     """Return whether a word that stayed may be either of two equal ones, or a label cuts a word."""
     (start, end), (low, high) = edit.span, edit.gone
-    stayed = text[start:low] + " " + text[high:end]
-    if has_letters(stayed) and not set(keys).isdisjoint(_keys(stayed)):
-        return True
+    if not _is_all_new(edit):
+        stayed = keys_in(text[start:low] + " " + text[high:end])
+        if not set(stayed).isdisjoint(edit.old + edit.new):
+            return True
     for label in edit.labels:
         for edge in label.start, label.end:
             if low < edge < high and text[edge - 1 : edge + 1].isalnum():
@@ -327,30 +360,25 @@ def _has_unclear_edges(text: str, edit: Edit, keys: list[str]) -> bool:
     return False
 
 
-def _shares_digits(keys: list[str], new_keys: list[str]) -> bool:
-    codes, others = ([key for key in each if not key.isalpha()] for each in (keys, new_keys))
-    return any(
-        shared_characters(code, other)
-        for code in ({*codes, "".join(codes)} if others else ())
-        if len(code) > 3
-        for other in {*others, "".join(others)}
-    )
-
-
-def _may_be_fragment(text: str, edit: Edit, keys: list[str], new_keys: list[str]) -> bool:
-    """Return whether the new words may have a piece of a word, an initial or a year in full."""
-    joined, new_joined = "".join(keys), "".join(new_keys)
-    # One or two digits in another number are chance.
-    pieces = [key for key in new_keys if key in joined]
-    if len(pieces) == len(new_keys) or any(len(key) > 2 or not key.isdigit() for key in pieces):
-        return True
-    if any(key in new_joined for key in keys if len(key) > 2):
-        return True
-    for word, key in zip(edit.new, new_keys, strict=True):
-        if word.isalpha() and (len(key) <= 2 or word.isupper()):
-            if any(each[0] == key[0] for each in _keys(text[edit.span[0] : edit.span[1]])):
+def shares_digits(old: list[str], new: list[str]) -> bool:
+    """Return whether new folded words keep more of the old ones' digits than chance explains."""
+    codes = list(filterfalse(str.isalpha, old))
+    others = list(filterfalse(str.isalpha, new)) if codes else []
+    for words in codes, others:
+        if len(words) > 1:
+            words.append("".join(words))
+    for code in codes:
+        for other in others if len(code) > 3 else ():
+            if shared_characters(code, other):
                 return True
-        elif len(key) == 4 and key[2:] in keys and key[:2] in ("19", "20"):
+    return False
+
+
+def _may_be_fragment(text: str, edit: Edit, joined: str) -> bool:
+    """Return whether the new words may have an initial, or a piece of a word with filler."""
+    initials = [key[0] for key in keys_in(text[edit.span[0] : edit.span[1]])]
+    for word, key in zip(edit.words, edit.new, strict=True):
+        if word.isalpha() and (len(key) <= 2 or word.isupper()) and key[0] in initials:
             return True
         if len(key) > 4 and without_filler(word, key) in joined:
             return True

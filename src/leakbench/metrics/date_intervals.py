@@ -18,6 +18,7 @@ Move = tuple[date, date]  # a date and its replacement
 _ORDERS = "DMY", "MDY", "YMD"
 _NO_YEAR = 4  # a leap year that no document means
 _SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
+_HASH = re.compile(r"(?:[0-9]*+[a-f]++){3}[0-9a-f]*+")  # a date has fewer runs of letters
 _NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[-/. ]+(\d\d?)(?![\d:])|^(\d\d)(\d\d)\d{4}$")
 
 
@@ -92,7 +93,8 @@ def _has_year(readings: Readings) -> bool:
 @lru_cache(maxsize=4096)
 def _read(text: str) -> Readings:
     """Return the day that a text means in each order that it fits. A spelled month fits all."""
-    days = has_digit(text) and (parse_date(text) or _days_without_year(text))
+    is_hash = _HASH.fullmatch(text)
+    days = has_digit(text) and not is_hash and (parse_date(text) or _days_without_year(text))
     if not days:
         return {}
     readings: Readings = {}

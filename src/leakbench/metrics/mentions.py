@@ -25,6 +25,7 @@ _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
 )
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
+_HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
 _MOST_STEPS = 2000  # in dividing one stretch of output
 
 
@@ -93,6 +94,8 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     old, new = mention.old, mention.new
     if new is None or new == old:
         return False
+    if _HEX_HASH.fullmatch(new) and new not in old.lower():
+        return True
     if (tag := _TAG.search(new)) and tag[0] not in old:
         numbers = [each for each in re.findall(r"\d+", tag[1]) if len(each) < 3 or each not in old]
         has_counter = bool(numbers or _LETTER_COUNTER.search(tag[1]))

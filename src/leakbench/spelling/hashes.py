@@ -5,6 +5,7 @@ import re
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from operator import itemgetter
 
 _NEW_HASHES = [  # to copy an empty hash is faster than to make one
     hashlib.new(name, usedforsecurity=False).copy
@@ -13,6 +14,7 @@ _NEW_HASHES = [  # to copy an empty hash is faster than to make one
 _SHORTEST = 8  # characters of a hash that is cut short
 _COMPARED = 12  # characters that must agree where the output has that many
 _SIZES = range(_SHORTEST, _COMPARED + 1)
+_OPENING = itemgetter(slice(_SHORTEST))
 _PIECES = re.compile(rf"(?=(\S{{{_SHORTEST},{_COMPARED}}}))")
 _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
@@ -67,7 +69,7 @@ def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) 
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
     endings = {run[-_COMPARED:].lower() for run in hex_runs}
     # Four bytes rule out nearly every hash before it is spelled out.
-    heads = {bytes.fromhex(piece[:8]) for piece in in_hex}
+    heads = set(map(bytes.fromhex, map(_OPENING, in_hex)))
     heads.update([a2b_base64(piece[:8])[:4] for piece in in_base64])
     tails = {bytes.fromhex(ending[-8:]) for ending in endings}
     for form in forms:

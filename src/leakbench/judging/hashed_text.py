@@ -1,0 +1,43 @@
+"""The fast path for an output that is its input with stretches replaced by hashes in hex.
+
+A hash that shares nothing with the text that went is as good as a mask.
+"""
+
+import re
+
+from leakbench.judging.masked_text import masked_ranges
+from leakbench.judging.ranges import bridge, merge, subtract
+from leakbench.judging.screening import may_be_rewrite, runs_in, shares_digits
+from leakbench.model import Range
+from leakbench.spelling.encodings import reveal
+from leakbench.spelling.hashes import looks_random
+from leakbench.spelling.words import has_unspaced, keys_in, squash_each
+
+_HASH = re.compile(r"[0-9a-f](?<!\w.)[0-9a-f]{15,}+(?!\w)")  # a class first, to skip ahead
+_NOT_HEX = re.compile(r"[g-z]+")
+_LETTERS = re.compile(r"[a-z]+")
+
+
+def hashed_ranges(
+    text: str, output: str, labelled: list[Range]
+) -> tuple[list[Range], list[Range], str] | None:
+    """Return the ranges of `text` under hashes, the ranges of the hashes, and the hashes as a text.
+
+    It is None unless only one reading fits and no hash may show anything of the input.
+    """
+    places = [match.span() for match in _HASH.finditer(output) if looks_random(match[0])]
+    if not places or has_unspaced(text) or (taken := masked_ranges(text, output, places)) is None:
+        return None
+    hashes = " ".join([output[start:end] for start, end in places])
+    values = "|".join(squash_each([text[start:end] for start, end in merge(labelled + taken)]))
+    shown = _NOT_HEX.sub("|", values) + "|" + _LETTERS.sub("", values)
+    if not set(runs_in(shown)).isdisjoint(runs_in(hashes)) or reveal(hashes, text) != hashes:
+        return None
+    old, new = bridge(text, taken), bridge(output, places)
+    lost = sum(len(keys_in(text[start:end])) for start, end in subtract(taken, labelled))
+    if len(old) != len(new) or may_be_rewrite(text, labelled, lost):
+        return None
+    for (start, end), (new_start, new_end) in zip(old, new, strict=True):
+        if shares_digits(keys_in(text[start:end]), keys_in(output[new_start:new_end])):
+            return None
+    return taken, places, hashes
