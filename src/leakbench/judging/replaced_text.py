@@ -61,7 +61,8 @@ def align_replacements(
     if has_unspaced(text) or has_unspaced(new_text):
         return None
     plain = Placeholders(case, types).blank(new_text)
-    if _CUT_WORD.search(plain) or (decoded := _decoded_by_chance(text, written)) is None:
+    has_cuts = _CUT_WORD.search(plain) is not None
+    if (decoded := _decoded_by_chance(text, written)) is None:
         return None
     labels = sorted(case.identifiers, key=lambda label: label.start)
     starts = [label.start for label in labels]
@@ -69,7 +70,7 @@ def align_replacements(
     for (start, end, _, _), new in zip(changes, written, strict=True):
         own = labels[bisect_left(starts, start) : bisect_left(starts, end)]
         edit = _edit(text, start, end, plain[at : at + len(new)], own, labelled)
-        if edit is None:
+        if edit is None or (has_cuts and _cuts_a_word(text[start:end], new, edit.written)):
             return None
         edits.append(edit)
         at += len(new) + len(_BETWEEN)
@@ -111,19 +112,27 @@ def _decoded_by_chance(text: str, written: list[str]) -> dict[int, str] | None:
     return decoded if len(decoded) <= _MOST_DECODED * len(written) else None
 
 
+def _unchanged_ends(old: str, new: str) -> tuple[int, int]:
+    """Return how many characters two texts share at each end, in whole words."""
+    head = Prefix.similarity(old, new)
+    head = match.end() if head and (match := _TO_LAST_BREAK.match(old, 0, head)) else 0
+    tail = min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
+    match = _FIRST_BREAK.search(old, len(old) - tail) if tail else None
+    return head, len(old) - match.start() if match else 0
+
+
+def _cuts_a_word(old: str, new: str, plain: str) -> bool:
+    """Return whether a mask cuts a word in the changed part of `new`, which blanked is `plain`."""
+    head, tail = _unchanged_ends(old, new)
+    return _CUT_WORD.search(plain, max(head - 1, 0), len(plain) - tail + 1) is not None
+
+
 def _edit(
     text: str, start: int, end: int, new: str, labels: list[Identifier], labelled: list[Range]
 ) -> Edit | None:
     """Read a change without the words at its ends that stayed. None means it is no replacement."""
     old = text[start:end]
-    head = Prefix.similarity(old, new)
-    head = match.end() if head and (match := _TO_LAST_BREAK.match(old, 0, head)) else 0
-    tail = min(Postfix.similarity(old, new), len(old) - head, len(new) - head)
-    tail = (
-        len(old) - match.start()
-        if tail and (match := _FIRST_BREAK.search(old, len(old) - tail))
-        else 0
-    )
+    head, tail = _unchanged_ends(old, new)
     low, high = gone = start + head, end - tail
     put = new[head : len(new) - tail]
     old_keys, new_keys = keys_in(text[low:high]), keys_in(put)
