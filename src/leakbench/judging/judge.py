@@ -129,7 +129,7 @@ class Judge:
             edited = changes if judged == output else find_changes(text, judged, labelled)
             quick = align_replacements(case, judged, edited, self._types)
         alignment, new_text = quick or (align(case, judged, self._types), judged)
-        # A hash may be escaped or encoded again. The fast path takes no such output.
+        # A hash may be escaped or encoded again. The fast path gives what it decoded.
         if not (quick or is_flood(text, judged)) and (plain := reveal(judged, text)) != judged:
             new_text += "\n" + plain
         alignment = self._without_hashed(case, alignment, new_text)

@@ -91,7 +91,9 @@ def align_replacements(
     if rest.has_moved:
         return None
     alignment = rest._replace(taken=merge(settled + rest.taken))
-    return (with_respelled(alignment, case, output) if decoded else alignment), new_text
+    if not decoded:
+        return alignment, new_text
+    return with_respelled(alignment, case, output), _BETWEEN.join([new_text, *decoded.values()])
 
 
 def _decoded_by_chance(text: str, written: list[str]) -> dict[int, str] | None:
