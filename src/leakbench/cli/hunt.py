@@ -21,14 +21,12 @@ def command(
     dry_run: flags.DryRun = False,
     show_values: flags.ShowValues = False,
     show_all: Annotated[bool, Option("--all", help="Print every finding's example.")] = False,
-    encoding: flags.Encoding = "utf-8",
-    config: flags.ConfigFile = None,
+    files: flags.InputFlags,
 ) -> None:
     """Search for the smallest inputs that make a redactor leak."""
     from leakbench.runs.printing import print_plan
     from leakbench.studies.hunt.job import hunt, plan
 
-    files = flags.InputFlags(encoding, config=config)
     given = redactor.target, redactor.calling(), files.reading(), files.settings
     if dry_run:
         print_plan(plan(*given, budget, source))
