@@ -375,3 +375,29 @@ def test_an_audit_that_was_stored_in_version_1_gives_its_result_again(cli):
     assert cli("audit", "result", "v1/audit", "--corpus", "v1/corpus.jsonl").code == 0
     for name in "counts", "design", "reviewers", "second_review":
         assert scorecard("v1/audit")[name] == stored[name]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"{}.csv": "note_id,body\na,{} left.\nb,Bo Thale came.\n"},
+        {"{}.csv": "text\n{} left.\nBo Thale came.\n"},
+        {"{}/a.txt": "{} left.\r\n", "{}/b.txt": "Bo Thale came."},
+    ],
+)
+def test_outputs_may_be_a_redacted_copy_of_the_corpus(cli, files):
+    for stem, name in ("corpus", "Ada Quill"), ("copy", "[NAME]"):
+        for pattern, content in files.items():
+            Path(pattern.format(stem)).parent.mkdir(exist_ok=True)
+            Path(pattern.format(stem)).write_bytes(content.format(name).encode())
+    corpus, copy = (next(Path().glob(f"{stem}*")) for stem in ("corpus", "copy"))
+    assert cli("audit", "start", corpus, "--outputs", copy, "--out", "a").code == 0
+    assert "no result yet" in cli("audit", "suite", "a", "--out", "suite.jsonl").err
+    review(), cli("audit", "result", "a")
+    assert (scorecard()["counts"]["removed"], scorecard()["counts"]["leaked"]) == (1, 1)
+
+
+def test_a_copy_with_no_ids_must_have_every_row(cli):
+    Path("corpus.csv").write_text("text\nAda Quill left.\nBo Thale came.\n")
+    Path("copy.csv").write_text("text\n[NAME] came.\n")
+    assert "2 rows" in cli("audit", "start", "corpus.csv", "--outputs", "copy.csv").err

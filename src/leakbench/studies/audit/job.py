@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from leakbench.config import Config
 from leakbench.errors import LeakbenchError
-from leakbench.files import check_replaceable, is_signed, private_output
+from leakbench.files import SCORECARD, check_replaceable, is_signed, private_output
 from leakbench.judging import load_policy
 from leakbench.model import Case, Output, Policy, Stamp, TargetInfo
 from leakbench.runs.arguments import Progress, tracked
@@ -22,7 +22,7 @@ from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, PRIVATE, damaged, outputs_name, read_records
 from leakbench.runs.writer import ADDED_LATER
 from leakbench.studies import start_run
-from leakbench.studies.audit.corpus import find_unchanged, open_corpus
+from leakbench.studies.audit.corpus import Corpus, find_unchanged
 from leakbench.studies.audit.labels import label_document, read_reviews
 from leakbench.studies.audit.passages import SAMPLE, shown_passage
 from leakbench.studies.audit.records import (
@@ -36,7 +36,7 @@ from leakbench.studies.audit.redactor import Redacting, Redactor
 from leakbench.studies.audit.start import read_sample
 from leakbench.studies.audit.study import Audit, judge_for
 from leakbench.studies.audit.tally import figures, judge_document
-from leakbench.suites import Reading, Suite
+from leakbench.suites import Reading
 from leakbench.taxonomy import canonical_type
 
 RESCORED = (
@@ -106,7 +106,7 @@ def rescore(
     progress: Progress | None = None,
 ) -> Audit:
     """Score another redactor on a finished audit's labels and weights, in a folder of its own."""
-    sample, earlier = read_sample(path), Audit(path)
+    sample, earlier = read_sample(path), _finished(path)
     if destination.out is not None and (Path(destination.out) / PRIVATE / SAMPLE).exists():
         raise LeakbenchError(f"{destination.out} holds an audit's sample. Name another --out.")
     rules = load_policy(policy or earlier.scorecard.stamp.policy)
@@ -116,9 +116,9 @@ def rescore(
     if count != earlier.count_cases():
         raise damaged(path, f"{PRIVATE}/{CASES} lacks some of the sample")
 
-    def whole_corpus() -> Suite:
+    def whole_corpus() -> Corpus:
         reading = Reading(source.encoding, settings.limits, (), source.column, source.fields)
-        return open_corpus(found, reading, needs_ids=True)
+        return Corpus(found, reading, needs_ids=True)
 
     with start_run(Audit, destination) as folder:
         redacting = Redacting(redactor, settings, folder)
@@ -134,7 +134,7 @@ def rescore(
 
 def write_suite(path: Path, out: Path, force: bool) -> tuple[int, int]:
     """Write the documents that have labels as a suite. Return how many, and how many labels."""
-    audit = Audit(path)
+    audit = _finished(path)
     check_replaceable(out, force, inputs=(path / PRIVATE).rglob("*"))
     if not audit.scorecard.counts.identifiers:
         raise LeakbenchError(f"The sample in {path} has no identifier, so it makes no suite.")
@@ -147,6 +147,12 @@ def write_suite(path: Path, out: Path, force: bool) -> tuple[int, int]:
                 file.write(msgspec.json.encode(line) + b"\n")
                 documents, labels = documents + 1, labels + len(case.identifiers)
     return documents, labels
+
+
+def _finished(path: Path) -> Audit:
+    if (path / PRIVATE / SAMPLE).exists() and not (path / SCORECARD).exists():
+        raise LeakbenchError(f"{path} has no result yet. First run `leakbench audit result`.")
+    return Audit(path)
 
 
 def _types(cases: Iterable[Case]) -> set[str]:

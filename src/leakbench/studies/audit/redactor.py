@@ -12,7 +12,8 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Output, Stamp, TargetInfo
 from leakbench.runs.calling import Calling, Spec, prepare
 from leakbench.runs.folder import RunFolder
-from leakbench.suites import Reading, Suite
+from leakbench.studies.audit.corpus import Corpus
+from leakbench.suites import Reading
 from leakbench.suites.outputs import StoredOutputs
 
 
@@ -47,7 +48,7 @@ class Redacting:
     def run(
         self,
         documents: Callable[[], Iterable[Case]],
-        corpus: Callable[[], Suite],
+        corpus: Callable[[], Corpus],
         stamp_for: Callable[[TargetInfo], Stamp],
         settings: Mapping[str, object],
     ) -> Iterator[tuple[Stamp, Iterator[tuple[Case, Output]]]]:
@@ -64,6 +65,8 @@ class Redacting:
             stamp = stamp_for(TargetInfo(redactor.name))
             if folder.earlier:  # a target began it, so this refuses
                 folder.open_journal(stamp, settings)
-            stored = StoredOutputs(redactor.outputs, corpus(), store, redactor.reading)
+            whole = corpus()
+            source = whole.redacted_copy(redactor.outputs) or redactor.outputs
+            stored = StoredOutputs(source, whole, store, redactor.reading)
             yield stamp, ((case, stored.for_case(case)) for case in documents())
             self.notes += stored.notes

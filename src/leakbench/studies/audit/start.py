@@ -19,7 +19,7 @@ from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import PRIVATE, is_unfinished, read_record
 from leakbench.secret import require_secret
 from leakbench.studies import start_run
-from leakbench.studies.audit.corpus import find_unchanged, open_corpus
+from leakbench.studies.audit.corpus import Corpus, find_unchanged
 from leakbench.studies.audit.cutting import Cut, count_suspects, cut_passages
 from leakbench.studies.audit.passages import (
     CONTEXT,
@@ -80,7 +80,7 @@ def start(
     sharing = Sharing(require_secret())
     with start_run(Audit, destination) as folder:
         redacting = Redacting(redactor, settings, folder)
-        suite = open_corpus(corpus, reading, needs_ids=redactor.outputs is not None)
+        suite = Corpus(corpus, reading, needs_ids=redactor.outputs is not None)
         random = Random(f"audit {seed}")
         count = min(documents or len(suite), len(suite))
         chosen = set(random.sample(range(len(suite)), count)) if count < len(suite) else None
