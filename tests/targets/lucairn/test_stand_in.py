@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import socket
 import subprocess
@@ -73,7 +74,9 @@ def test_bad_requests_are_refused_and_a_failing_target_fails_its_job():
 @pytest.mark.parametrize("spec", ["patterns", "none", "erase"])
 def test_plain_mode_gives_the_verdicts_of_the_target_behind_it(spec):
     def verdicts(run):
-        return (run.path / "verdicts.jsonl").read_text()
+        rows = map(json.loads, (run.path / "verdicts.jsonl").read_text().splitlines())
+        # Where `erase` leaves nothing, the stand-in puts numbered tokens, which are rated too.
+        return [row | {"pseudonyms": None} if spec == "erase" else row for row in rows]
 
     with stand_in(spec) as server:
         run = leakbench.run(None, "lucairn", rows=40, options={"url": server.url})
