@@ -1,4 +1,4 @@
-"""Holding outputs back until a target that sends text on after it has answered has gone quiet."""
+"""Holds outputs back until a target that sends text on after it has answered has gone quiet."""
 
 import time
 from collections import defaultdict, deque
@@ -52,19 +52,16 @@ def hold_until_quiet(
     recent: deque[tuple[float, int]] = deque()
     journalled: dict[str, list[int]] = defaultdict(list)
 
-    def amended(trace: Trace) -> Trace:
-        return trace._replace(outputs=with_late_text(trace.case, trace.outputs, watchers))
-
     def update_journal(journal: Journal, answered_by: float) -> None:
         changed = {id for each in watchers.values() for id in each.changed()}
         places = [place for id in changed for place in journalled.get(id, ())]
         while recent and recent[0][0] <= answered_by:
             places.append(recent.popleft()[1])
         for place in places:
-            case, repeat, outputs = amended(spool.read(place))
-            if place not in journalled[case.id]:
-                journalled[case.id].append(place)
-            _add_to_journal(journal, Trace(case, repeat, outputs))
+            trace = _amended(spool.read(place), watchers)
+            if place not in journalled[trace.case.id]:
+                journalled[trace.case.id].append(place)
+            _add_to_journal(journal, trace)
 
     with Spool[Trace](next(iter(watchers.values())).folder) as spool:
         for trace in traces:
@@ -76,7 +73,7 @@ def hold_until_quiet(
             watcher.wait()
         if journal:
             update_journal(journal, time.monotonic())
-        yield from map(amended, spool)
+        yield from (_amended(trace, watchers) for trace in spool)
         if journal:
             update_journal(journal, time.monotonic())
 
@@ -108,7 +105,7 @@ class UsedOutputs:
         ids = {id for each in self._watchers.values() for id in each.changed() if id in self._used}
         while self._recent and (is_quiet or self._recent[0][0] <= time.monotonic() - self._seconds):
             ids.add(self._recent.popleft()[1])
-        traces = [self._amended(id) for id in ids]
+        traces = [_amended(self._answered[id], self._watchers) for id in ids]
         for trace in traces:
             _add_to_journal(self._journal, trace)
         return any(trace.outputs != self._used[trace.case.id] for trace in traces)
@@ -123,9 +120,9 @@ class UsedOutputs:
                 "longer for it with --option settle=SECONDS."
             )
 
-    def _amended(self, id: str) -> Trace:
-        case, repeat, outputs = self._answered[id]
-        return Trace(case, repeat, with_late_text(case, outputs, self._watchers))
+
+def _amended(trace: Trace, watchers: Mapping[int, Watcher]) -> Trace:
+    return trace._replace(outputs=with_late_text(trace.case, trace.outputs, watchers))
 
 
 def _add_to_journal(journal: Journal, trace: Trace) -> None:

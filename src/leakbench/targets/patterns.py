@@ -64,20 +64,14 @@ def _expand(pattern: str, parts: Mapping[str, str]) -> str:
 
 
 def _redact(text: str, rules: list[_Rule]) -> Output:
-    spans = _merged([span for rule in rules for span in rule.find(text)])
-    pieces, position = [], 0
-    for span in spans:
-        pieces += [text[position : span.start], f"[{span.type}]"]
-        position = span.end
-    return Output(text="".join([*pieces, text[position:]]), spans=spans)
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    """Merge overlapping spans. The type is that of the first, then the longest, then by rule."""
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if merged and span.start < merged[-1].end:
-            merged[-1].end = max(merged[-1].end, span.end)
-        else:
-            merged.append(span)
-    return merged
+    """Mask the matches. Of those that overlap, the first, then the longest, gives the type."""
+    found = [span for rule in rules for span in rule.find(text)]
+    spans: list[Span] = []
+    pieces, done = [], 0
+    for span in sorted(found, key=lambda span: (span.start, -span.end)):
+        if span.start >= done:
+            spans.append(span)
+            pieces += [text[done : span.start], f"[{span.type}]"]
+        done = max(done, span.end)
+        spans[-1].end = done
+    return Output(text="".join([*pieces, text[done:]]), spans=spans)

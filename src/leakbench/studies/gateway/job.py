@@ -27,8 +27,7 @@ from leakbench.studies.gateway.verdicts import GatewayScorer, ScoredCheck
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.suite import SuiteSource
 from leakbench.targets.proxy.adapter import Proxy
-from leakbench.targets.proxy.options import ProxyOptions
-from leakbench.targets.proxy.requests import USER
+from leakbench.targets.proxy.requests import USER, ProxyOptions
 from leakbench.targets.stamping import digest_of
 
 BUNDLED = Path(__file__).parent / "data" / "suite.jsonl"

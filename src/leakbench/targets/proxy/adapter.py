@@ -15,9 +15,8 @@ from leakbench.targets.proxy.forwarded import (
     read_late,
 )
 from leakbench.targets.proxy.gateway_client import LONG_WAIT, SHORT_WAIT, GatewayClient
-from leakbench.targets.proxy.options import ProxyOptions
 from leakbench.targets.proxy.request_router import GatewayCall
-from leakbench.targets.proxy.requests import USER
+from leakbench.targets.proxy.requests import USER, ProxyOptions
 from leakbench.targets.proxy.strings import TextMatcher
 from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Setup, Target, Watcher

@@ -11,12 +11,13 @@ import httpx2
 
 from leakbench.errors import CallError
 from leakbench.llm.stand_in import Script
-from leakbench.targets.proxy.options import KEY_VARIABLE, ProxyOptions
 from leakbench.targets.proxy.request_router import GatewayCall, acknowledge, shared_router
 from leakbench.targets.proxy.requests import (
     ACKNOWLEDGEMENT,
     CONTROL,
     EMBEDDING,
+    KEY_VARIABLE,
+    ProxyOptions,
     Request,
     RequestBuilder,
 )

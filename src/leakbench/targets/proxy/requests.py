@@ -1,16 +1,23 @@
-"""Builds the requests to a gateway from the shapes in `data/gateway/`."""
+"""Defines a gateway's options, and builds requests to it from the shapes in `data/gateway/`."""
 
 import json
 import re
 import secrets
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from leakbench.targets.proxy.options import ProxyOptions
+from msgspec import Meta
+
+from leakbench.llm.stand_in.server import LOOPBACK
+from leakbench.model import Name
+from leakbench.targets.http import ServiceOptions
 from leakbench.taxonomy import bundled_table
 from leakbench.transport.json_templates import fill
 
+KEY_VARIABLE = "LEAKBENCH_GATEWAY_KEY"
+# Names that a gateway is likely to have a route for. The stand-in answers to any.
+_MODELS = {"openai": "gpt-4o-mini", "anthropic": "claude-sonnet-4-5"}
 Request = dict[str, Any]
 
 WORDING = bundled_table("gateway/wording")
@@ -24,6 +31,20 @@ _MARKER_WORDS, _MARKER_LENGTH = WORDING["marker_words"].split(), WORDING["marker
 _WORD = f"(?:{'|'.join(_MARKER_WORDS)})"
 MARKER = re.compile(rf"{_WORD}(?: {_WORD}){{{_MARKER_LENGTH - 1}}}")
 _MAX_TOKENS = 4096  # the Messages API demands one
+
+
+class ProxyOptions(ServiceOptions, frozen=True):
+    port: Annotated[int, Meta(gt=0, le=65535)] = 8788
+    listen: Name = LOOPBACK
+    api: Literal["openai", "anthropic"] = "openai"
+    model: Name | None = None
+    embedding_model: Name = "text-embedding-3-small"
+    version: Name | None = None
+    settle: Annotated[float, Meta(ge=0, le=3600)] | None = None
+
+    @property
+    def chat_model(self) -> str:
+        return self.model or _MODELS[self.api]
 
 
 def new_marker() -> str:
