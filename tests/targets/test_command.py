@@ -1,12 +1,17 @@
 """`cmd:` and `jsonl:`."""
 
+import ast
 import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from leakbench.errors import LeakbenchError
+from leakbench.targets.command_line import code_files
 from tests.targets.support import JSONL, target
 
 
@@ -59,3 +64,19 @@ def test_the_stamp_tells_commands_apart_without_their_secrets():
     assert info.name == "cmd:env *** scrub.py -m a.b --key *** --token=*** *** *** -v"
     assert b"hunter2" not in msgspec.json.encode(info)
     assert info != target(line.format("hunter3")).info
+
+
+def test_workers_never_parse_a_script_at_the_same_time(monkeypatch):
+    parse, alone = ast.parse, threading.Lock()
+
+    def parse_slowly(source):
+        assert alone.acquire(blocking=False)
+        time.sleep(0.05)
+        alone.release()
+        return parse(source)
+
+    Path("script.py").write_text("print()")
+    with monkeypatch.context() as patch, ThreadPoolExecutor(4) as threads:
+        patch.setattr(ast, "parse", parse_slowly)
+        found = list(threads.map(code_files, [["python", "script.py"]] * 4))
+    assert all(Path("script.py").resolve() in files for files in found)

@@ -11,6 +11,7 @@ import hashlib
 import importlib.util
 import os
 import sysconfig
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -19,6 +20,8 @@ from pathlib import Path
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _INSTALLED = {"site-packages", "dist-packages"}
 _IMPORTERS = {"import_module", "__import__", "spec_from_file_location", "run_module", "run_path"}
+# Workers load at once, and neither Python 3.11's parser nor `catch_warnings` is thread-safe.
+_parsing = threading.Lock()
 
 
 def stamp_of(files: Iterable[Path]) -> dict[str, str]:
@@ -74,7 +77,7 @@ def _files_along(place: Path, names: Sequence[str]) -> Iterator[Path]:
 def _imported(file: Path, folders: Sequence[Path], own: str) -> Iterator[Path]:
     try:
         source = file.read_bytes()
-        with warnings.catch_warnings():
+        with _parsing, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):  # not Python, such as a compiled extension
