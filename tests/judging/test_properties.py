@@ -4,14 +4,17 @@ import json
 import unicodedata
 from urllib.parse import quote
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from leakbench.judging import Judge
+from leakbench.judging.changes import find_changes
 from leakbench.judging.masked_text import masked_ranges
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, uncovered
+from leakbench.judging.replaced_text import align_replacements
 from leakbench.model import Output, Span
 from leakbench.spelling.words import (
     count_letters,
@@ -84,10 +87,11 @@ def test_masked_text_the_alignment_and_the_spans_agree(drawn, mask):
         assert aligned(case, output).verdict == from_spans
 
 
+MD5 = hashlib.md5(b"Stone").hexdigest()
 FILLS = [
     *("", "[NAME]", "NAME_2", "[LUGAR 12]", "f3a9c07e41d2b866", "Nora Quint", "Nora Stone", "WM"),
     *("Stones", "Орлову", "12", "47", "3 May 1999", "2004-05-12", "604-31-7720", "a clinic"),
-    *("tom@reeve.example", "twelve", "281-94-0356", "S.", hashlib.md5(b"Stone").hexdigest()),
+    *("tom@reeve.example", "twelve", "281-94-0356", "S.", MD5),
 ]
 SENTENCES = st.lists(
     st.tuples(st.sampled_from(VALUES[:4] + VALUES[5:]), st.sampled_from([None, *FILLS]), GAPS),
@@ -112,6 +116,42 @@ def test_replaced_text_gets_the_verdicts_of_full_alignment(sentences, chance, sh
     quick, full = Judge()(case, Output(text=output)), aligned(case, output)
     assert verdicts(quick) == verdicts(full)
     assert quick.verdict.lost == full.verdict.lost
+
+
+@settings(max_examples=100, derandomize=True)
+@given(cases_with_some_labels(), st.sampled_from(["f3a9c07e41d2b866", "7729c07e41d2b866", MD5]))
+def test_hashed_text_gets_the_verdicts_of_full_alignment(drawn, digest):
+    case, ranges = drawn
+    output = masked(case, ranges, digest)
+    assert verdicts(Judge()(case, Output(text=output))) == verdicts(aligned(case, output))
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("⟦DATE:06-23-2017⟧", "06/10/1950"),
+        ("⟦DATE:6 March 2017⟧", "Marc7-231734-March"),
+        ("⟦DATE:April 12, 2023⟧", "2023 2, 2023"),
+        ("⟦DATE:14 April 2021⟧. ⟦DATE:2021-07-10⟧", "10 April 2021. 01/08/2023"),
+        ("⟦LOCATION:Bakersfield⟧, ⟦DATE:06/02/2016⟧", "2016, 03/01/2021"),
+        ("⟦DATE:October 16⟧ and again on ⟦DATE:June 16⟧", "O 26, 2018 and again on October 16"),
+    ],
+)
+def test_a_surrogate_that_keeps_or_takes_a_word_is_judged_as_in_full_alignment(source, output):
+    note = "The note was written up in full on {} and then it was sent to the clinic by post."
+    case, output = marked(note.format(source)), note.format(output)
+    assert Judge()(case, Output(text=output)).verdict == aligned(case, output).verdict
+
+
+def test_a_hash_that_decodes_by_chance_is_aligned_alone():
+    line = "Visit {} was with {} and it was noted down in full on that day.\n"
+    hashes = [hashlib.sha256(bytes([at])).hexdigest()[:16] for at in range(20)]
+    hashes[7] = b"Y}^6OKJl".hex()
+    case = marked("".join(line.format(at, "⟦NAME:Ada Quill⟧") for at in range(20)))
+    output = "".join(line.format(*each) for each in enumerate(hashes))
+    labelled = [(each.start, each.end) for each in case.identifiers]
+    assert align_replacements(case, output, find_changes(case.text, output, labelled), frozenset())
+    assert set(verdicts(Judge()(case, Output(text=output)))) == {"removed"}
 
 
 @settings(max_examples=300)

@@ -90,8 +90,9 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
     doubtful: set[int] = set()
     elsewhere: list[tuple[int, Hashable]] = []  # each edit's clues that another edit shows
     for at, edit in enumerate(edits):
-        if edit.lost and any(shown.get(key, [at]) != [at] for key in edit.lost):
-            return None
+        for key in edit.lost:
+            if any(other != at and _gains(edits[other], key) for other in shown.get(key, ())):
+                return None
         for clue in shown.keys() & _old_clues(text, edit, has_dates):
             is_own = _has(shown[clue], at)
             if is_own and not (isinstance(clue, str) and clue in "".join(edit.kept)):
@@ -154,6 +155,11 @@ def _similar_to_loose(text: str, edits: Sequence[Edit], loose: set[int]) -> set[
         for source in (each for word in edits[at].words for each in index.sources(word)):
             found.update([at, *owners[source]])
     return found
+
+
+def _gains(edit: Edit, key: str) -> bool:
+    """Return whether an edit that shows a word has it from anywhere but its own unlabelled text."""
+    return key not in edit.lost or edit.new.count(key) > edit.lost.count(key)
 
 
 def _has(ordered: list[int], number: int) -> bool:
