@@ -48,7 +48,7 @@ class Access(Options, frozen=True):
     client_key: Name | None = None
 
 
-class ServiceOptions(Access, frozen=True):
+class HttpAppOptions(Access, frozen=True):
     body: dict[str, Any] | None = None
     reply: dict[Field, str] | None = None
     stream: bool = False
@@ -61,7 +61,7 @@ class Service(Target):
 
     def __init__(self, setup: Setup, is_hook: bool, tenants: list[str]) -> None:
         self._setup, self._is_hook, self._tenants = setup, is_hook, tenants
-        self.options = options = setup.read_options(ServiceOptions)
+        self.options = options = setup.read_options(HttpAppOptions)
         self._spec = f"{setup.kind}:{setup.rest}"
         url = self._url(tenants[0])
         if any(self._url(each).host != url.host for each in tenants):
