@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import leakbench
 from leakbench.config import Config
 from leakbench.runs.folder import Destination
 from leakbench.studies.audit.passages import wider_context
@@ -401,3 +402,25 @@ def test_a_copy_with_no_ids_must_have_every_row(cli):
     Path("corpus.csv").write_text("text\nAda Quill left.\nBo Thale came.\n")
     Path("copy.csv").write_text("text\n[NAME] came.\n")
     assert "2 rows" in cli("audit", "start", "corpus.csv", "--outputs", "copy.csv").err
+
+
+def test_a_review_of_all_of_tab_gives_the_recall_that_its_labels_give(cli, corpora):
+    gold = {case.id: case for case in leakbench.load_suite(corpora / "tab" / "test31.json")}
+    masks = json.loads((corpora / "tab" / "masks-presidio.json").read_bytes())
+    spans = {id: [{"start": start, "end": end} for start, end, _ in masks[id]] for id in gold}
+    write_lines("outputs.jsonl", ({"id": id, "spans": each} for id, each in spans.items()))
+    write_texts("corpus.jsonl", {id: case.text for id, case in gold.items()})
+    flags = "--outputs", "outputs.jsonl", "--passages", 5000, "--out", "a"
+    assert cli("audit", "start", "corpus.jsonl", *flags).code == 0
+    passages = read_lines("a/private/passages.jsonl")
+    for each in passages:
+        offset, size = each["meta"]["offset"], len(each["text"])
+        each["identifiers"] = [
+            {"start": e.start - offset, "end": min(e.end - offset, size), "type": e.type}
+            for e in gold[each["meta"]["document"]].identifiers
+            if offset <= e.start < offset + size
+        ]
+    review(passages=passages), cli("audit", "result", "a")
+    truth = leakbench.score(gold.values(), "outputs.jsonl").scorecard.counts
+    counts = scorecard()["counts"]
+    assert (counts["identifiers"], counts["removed"]) == (truth.identifiers, truth.removed)

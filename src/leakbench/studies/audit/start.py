@@ -184,7 +184,8 @@ def _check_folder(corpus: Path, destination: Destination) -> Started | None:
         sample = read_sample(path)
         find_unchanged(sample.corpus, corpus)
         logging.getLogger("leakbench").warning(
-            f"Nothing was run: this is the sample that was drawn on {sample.design.time}."
+            f"Nothing was run: this is the sample that was drawn on {sample.design.time}, with the "
+            "redactor and the flags of then. To draw another, use --force."
         )
         return Started(path, sample)
     _check_no_labels(path)
