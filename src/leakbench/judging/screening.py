@@ -158,8 +158,8 @@ def _similar_to_loose(text: str, edits: Sequence[Edit], loose: set[int]) -> set[
 
 
 def _gains(edit: Edit, key: str) -> bool:
-    """Return whether an edit that shows a word has it from anywhere but its own unlabelled text."""
-    return key not in edit.lost or edit.new.count(key) > edit.lost.count(key)
+    """Return whether an edit writes a word more often than it takes it."""
+    return edit.new.count(key) > edit.old.count(key)
 
 
 def _has(ordered: list[int], number: int) -> bool:
