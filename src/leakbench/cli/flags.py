@@ -88,7 +88,7 @@ Fields = Annotated[
     Option(
         "--field",
         metavar="ROLE=PATH",
-        help="Where a file keeps its id, text, labels, start, end, type or value. Repeatable.",
+        help="Where a file keeps its id, text, labels, start, end, type, value or input. Repeatable.",
     ),
 ]
 ConfigFile = Annotated[

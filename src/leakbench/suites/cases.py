@@ -9,7 +9,7 @@ from leakbench.suites.gauntlet import (
     read_gauntlet,
 )
 from leakbench.suites.jsonl import convert
-from leakbench.suites.labelled.document import in_code_points, to_case
+from leakbench.suites.labelled.document import in_code_points, to_cases
 from leakbench.suites.native_jsonl import NativeJsonLines
 from leakbench.suites.reading import Reading, Remarks
 
@@ -19,10 +19,7 @@ def read_cases(
 ) -> Iterator[tuple[str, Case]]:
     """Yield each case, with offsets in code points, and the place to name in an error."""
     if isinstance(source, ForeignFormat):
-        return (
-            (document.where, to_case(document, number, reading, remarks))
-            for number, document in enumerate(source.read(reading, remarks), 1)
-        )
+        return to_cases(source.read(reading, remarks), reading, remarks)
     cases = _own_cases(source, reading)
     if reading.offsets:
         return ((where, in_code_points(case, where, reading, remarks)) for where, case in cases)

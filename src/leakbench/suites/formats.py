@@ -40,7 +40,6 @@ from leakbench.suites.tables.columns import NAMES
 from leakbench.suites.unread import check_format
 
 CONVERTED_FROM = "converted_from"  # in the `meta` of each case that `convert` writes
-LOOSE_PRODIGY = "Prodigy-style JSON"
 TABLE = "table"
 
 _HEAD_LINES = 50
@@ -99,8 +98,9 @@ class NativeFormat:
 def share_fields(suite: object, outputs: object, reading: Reading) -> tuple[Reading, Reading]:
     """Return the settings for a suite and for its outputs, each with the --field paths it has."""
     shares = []
-    for source, own in (suite, reading), (outputs, replace(reading, is_output=True)):
-        is_file = reading.fields and isinstance(source, str | PathLike)
+    of_suite = replace(reading, fields=[each for each in reading.fields if each[0] != "input"])
+    for source, own in (suite, of_suite), (outputs, replace(reading, is_output=True)):
+        is_file = own.fields and isinstance(source, str | PathLike)
         found = detect(Path(str(source)), own) if is_file else None
         has_field = found.has_field if isinstance(found, ForeignFormat) else None
         shares.append(replace(own, fields=[e for e in own.fields if has_field and has_field(e[1])]))
@@ -306,4 +306,5 @@ def _is_one_value(head: Sequence[str]) -> bool:
     except (msgspec.DecodeError, RecursionError):
         return len(head) > 1 and (head[0][0] == "[" or head[1][0] != "{")
     is_whole = is_gauntlet(first) or tab.is_masks(first)
-    return len(head) == 1 and (isinstance(first, list) or is_whole)
+    is_list = isinstance(first, list) and [*map(type, first)] != [str, dict]  # as spaCy's pair is
+    return len(head) == 1 and (is_list or is_whole)

@@ -3,6 +3,7 @@
 import re
 from array import array
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate, product
@@ -25,6 +26,15 @@ _CAUSES = {
 }
 _DEFAULT = "code-points"
 _NOT_ASCII, _ASTRAL = re.compile(r"[^\0-\x7f]"), re.compile(r"[^\0-\uffff]")
+# What a text must have before a label for each way of counting to move it.
+_SIGNS = {
+    "utf-16": _ASTRAL,
+    "bytes": _NOT_ASCII,
+    "lf": re.compile("\r\n"),
+    "crlf": re.compile("(?<!\r)\n"),
+    "inclusive": re.compile("(?s)."),
+    "one-based": re.compile("(?s)."),
+}
 # In the order of suspicion: first what only some texts make possible.
 _COUNTING_OPTIONS = (
     ("no-bom",),
@@ -120,12 +130,45 @@ def mending_unit(text: str, spans: Sequence[Range]) -> str | None:
     """Return the unit in which ranges that cut words would all take whole ones, if there is one."""
     if text.isascii() or not any(cuts_a_word(text, *span) for span in spans):
         return None
+    return next((unit for unit in ("utf-16", "bytes") if _are_whole(text, spans, unit)), None)
+
+
+class CutWords:
+    """Watches a file's labels that quote nothing, for a way of counting that fits them better."""
+
+    def __init__(self) -> None:
+        self._exposed: Counter[str] = Counter()  # the documents whose labels each way would move
+        self._mended: Counter[str] = Counter()
+
+    def add(self, text: str, spans: Sequence[Range]) -> int:
+        """Take a document's ranges, and return how many of them cut a word."""
+        cut = sum(cuts_a_word(text, *span) for span in spans)
+        last = max((end for _, end in spans), default=0)
+        for name, sign in _SIGNS.items():
+            if sign.search(text, 0, last):
+                self._exposed[name] += 1
+                self._mended[name] += cut > 0 and _are_whole(text, spans, name)
+        return cut
+
+    def fault(self, flag: str) -> str | None:
+        """Return a message if one way mends most of the documents that it bears on."""
+        for name, count in self._mended.most_common():
+            if 2 * count > self._exposed[name]:
+                return (
+                    f"labels cut words in {count:,} of its documents, and would not if their "
+                    f"offsets were taken to {_CAUSES[name]}. If they do, use {flag} {name}. If "
+                    f"they are right as they stand, use {flag} {_DEFAULT}."
+                )
+        return None
+
+
+def _are_whole(text: str, spans: Sequence[Range], counting: str) -> bool:
+    """Return whether ranges that are counted in this way all take whole words, and no space."""
     labels = [Keep(start=start, end=end) for start, end in spans]
-    for unit in "utf-16", "bytes":
-        moved = translate(text, labels, frozenset([unit]))
-        if all(span and not cuts_a_word(text, *span) for span in moved):
-            return unit
-    return None
+    return all(
+        span and not cuts_a_word(text, *span) and not text[span[1] - 1].isspace()
+        for span in translate(text, labels, frozenset([counting]))
+    )
 
 
 @cache

@@ -18,7 +18,6 @@ from leakbench.suites.archives import File, list_files
 from leakbench.suites.cases import read_cases
 from leakbench.suites.formats import (
     CONVERTED_FROM,
-    LOOSE_PRODIGY,
     ForeignFormat,
     NativeFormat,
     detect,
@@ -36,7 +35,7 @@ from leakbench.suites.labelled.document import LabelledDocument
 from leakbench.suites.offsets import advice, mending_unit
 from leakbench.suites.reading import Reading, Remarks, as_notes
 from leakbench.suites.records.fields import RECORD, is_named
-from leakbench.suites.records.layout import RECORDS
+from leakbench.suites.records.layout import LOOSE_PRODIGY, RECORDS
 from leakbench.suites.suite import Suite
 from leakbench.suites.system_outputs import NOT_IN_SUITE, spans_in, system_outputs, text_key
 
@@ -105,7 +104,9 @@ class StoredOutputs:
             return NOT_IN_SUITE
         if row := self._rows[position]:
             earlier = self._places.of(row).rpartition(", ")[2]
-            return f"its id repeats that of {earlier}. Keep one of them."
+            return (
+                f"its id repeats that of {earlier}. Give each case one record, with the case's id."
+            )
         if not has_answer and output.error is None:
             return "it needs `text`, `spans` or `error`."
         return None
@@ -194,6 +195,8 @@ def _is_redacted(found: ForeignFormat, suite: Suite) -> bool:
     """Return whether the texts beside a script's labels are redacted, as a changed one shows."""
     if not found.layout or found.name not in (LOOSE_PRODIGY, RECORDS):
         return False
+    if found.layout.reading.named("input"):
+        return False
     if any(is_named(path, "redacted") for path in found.layout.redacted_paths):
         return False
     texts = found.layout.shape.intersection(RECORD["text"])
@@ -204,6 +207,8 @@ def _is_redacted(found: ForeignFormat, suite: Suite) -> bool:
         and not found.layout.takes_predictions
     ):
         return True  # the input is under the other name
+    if all(is_named(path, "inputs") for path in found.layout.text_paths):
+        return False
     inputs = {text_key(case.text) for case in suite}
     return any(
         id in suite.ids and text is not None and text_key(text) not in inputs

@@ -15,7 +15,7 @@ Remarks = Counter[str]
 
 FieldNames = Mapping[str, str | Sequence[str]]  # for each role, its path or paths in a file
 
-_ROLES = ("id", "text", "labels", "start", "end", "type", "value")
+_ROLES = ("id", "text", "labels", "start", "end", "type", "value", "input")
 
 
 class Reading(Struct, frozen=True):

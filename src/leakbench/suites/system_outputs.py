@@ -5,23 +5,22 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
-
-from msgspec.structs import replace
+from itertools import chain
 
 from leakbench.model import UNPLACED, Case, Output, Span
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.conll import SENTENCE
 from leakbench.suites.labelled.document import LabelledDocument, in_code_points
 from leakbench.suites.labels import find_values
+from leakbench.suites.pairing import in_order
 from leakbench.suites.reading import Reading, Remarks
-from leakbench.suites.records.reader import POSITION
 from leakbench.suites.suite import Suite
 
 NOT_IN_SUITE = "its id is not in the suite. Check that these outputs belong to it."
 
 _BY_SPANS = "documents judged by their labels, with no redacted text to check them against"
-_TOKEN = re.compile("[^ ]+")
+_TOKEN, _WORD = re.compile("[^ ]+"), re.compile(r"\w+")
+_COPIED = 0.8  # the share of a text's unlabelled words that a redacted copy has at least
 
 
 def system_outputs(
@@ -32,28 +31,8 @@ def system_outputs(
         pair = _by_position if SENTENCE in first.meta else _by_text_or_id
         documents = chain([first], documents)
         if first.id is None and first.text is None:
-            documents = _in_order(documents, suite, remarks)
+            documents = in_order(documents, suite, reading, remarks)
         yield from pair(documents, suite, reading, remarks)
-
-
-def _in_order(
-    documents: Iterable[LabelledDocument], suite: Suite, remarks: Remarks
-) -> Iterator[LabelledDocument]:
-    """Give replies that have no id and no text the suite's ids, if there is one for each case."""
-    where, ids = "The outputs", dict(enumerate(suite.ids))
-    for at, document in zip_longest(ids, documents):
-        where = document.where if document else where
-        place = document.meta.get(POSITION, at) if document and at is not None else None
-        case_id = None if place is None else ids.get(place)
-        if case_id is None or document is None or document.id is not None:
-            raise bad_input(
-                where,
-                "records with no id and no text pair by their order, so there must be one for "
-                f"each of the suite's {len(suite):,} cases. Add an `id` to each, or name it with "
-                "--field id=NAME.",
-            )
-        remarks["records with no id and no text, paired by their order"] += 1
-        yield replace(document, id=case_id)
 
 
 def text_key(text: str) -> bytes:
@@ -92,7 +71,12 @@ def _by_text_or_id(
         if case_id is None or case_id not in suite.ids:
             raise bad_input(document.where, NOT_IN_SUITE)
         if case_id in paired:
-            raise bad_input(document.where, "its id repeats an earlier one. Keep one of them.")
+            raise bad_input(
+                document.where, "its id repeats an earlier one. Give each record its case's id."
+            )
+        if document.id not in suite.ids and document.text_field:
+            # Only its text pairs it with a case, so that cannot be a redacted one.
+            document.other_texts.pop(document.text_field, None)
         remarks[_BY_SPANS] += document.redacted is None and document.error is None
         if document.text is None and document.identifiers:
             paired[case_id] = document  # its labels need the case's text
@@ -109,7 +93,27 @@ def _output(case: Case, document: LabelledDocument, reading: Reading, remarks: R
         return Output(id=case.id, error=document.error)
     has_spans = document.has_labels or document.redacted is None
     spans = spans_in(case, document, reading, remarks) if has_spans else None
+    if spans and document.redacted is None:
+        _check_returned_text(case.text, spans, document)
     return Output(id=case.id, text=document.redacted, spans=spans)
+
+
+def _check_returned_text(text: str, spans: list[Span], document: LabelledDocument) -> None:
+    """Refuse to judge a record by its spans if it may hold the text that the system returned."""
+    if not document.other_texts:
+        return
+    claimed = {word for span in spans for word in _WORD.findall(text[span.start : span.end])}
+    words = set(_WORD.findall(text))
+    words = words - claimed or words
+    for name, other in document.other_texts.items():
+        given = document.text_field or name
+        if len(words.intersection(_WORD.findall(other))) >= _COPIED * max(len(words), 1):
+            raise bad_input(
+                document.where,
+                f"`{name}` may be the text that the system returned, and its spans only a claim. "
+                f"If so, use --field text={name}, or rename it `redacted_text`. If the system "
+                f"returns spans alone, name its input: --field input={given}.",
+            )
 
 
 def spans_in(

@@ -14,6 +14,11 @@ _FORMATS = (
     (rb"[^\n]{0,99}\s*<xmi:XMI", "UIMA XMI", _AS_CONLL),
     (rb'\{\s*"%(?:TYPES|HEADER|FEATURE_STRUCTURES)"', "UIMA JSON", _AS_CONLL),
     (rb"<\?xml.{0,200}(?:BioC\.dtd|<GateDocument)", "BioC or GATE XML", "Convert it to brat."),
+    (
+        rb"(?i)(?:[^,\n]*,){0,3}(?:word|token),(?:\w*,){0,3}(?:tag|label|ner|ner_tag)\r?\n",
+        "CSV with one token a row",
+        "Save its tokens and tags as CoNLL: a tab between them, and a blank line after a sentence.",
+    ),
     (rb"ARROW1|\xff\xff\xff\xff", "an Arrow file", "Save the data set with `to_parquet`."),
     (rb"\x80[\x02-\x05]", "a Python pickle", _AS_TABLE),
     (rb"SQLite format 3\0", "an SQLite database", _AS_TABLE),

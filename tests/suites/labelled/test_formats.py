@@ -73,7 +73,9 @@ def test_each_format_is_told_from_its_content_as_gold_and_as_a_system(name):
     content = Path(write("labels", FILES[name])).read_bytes()
     Path("packed").write_bytes(gzip.compress(b"\xef\xbb\xbf" + content))
     assert read("labels") == read("packed") == [LABELS]
-    card = leakbench.score(write("gold", FILES["doccano-old"]), "labels", conventions=["exact"])
+    fields = {"input": "text"} if name == "prodigy-by-script" else None
+    gold = write("gold", FILES["doccano-old"])
+    card = leakbench.score(gold, "labels", conventions=["exact"], fields=fields)
     assert card.scorecard.counts.removed == 2
     assert fraction(card.scorecard.conventions["exact"]["f1"]) == (4, 4)
 
@@ -174,9 +176,8 @@ def test_bad_input_names_its_cause_and_quotes_no_text(name, content, cause):
 
 
 def test_labels_with_no_quote_that_cut_a_word_are_noted():
-    write("f", {"text": "🙂 Ada Quill rang", "label": [[3, 12, "NAME"]]})
-    assert "may call for --offsets utf-16: 1." in leakbench.load_suite("f").notes[0]
-    assert leakbench.load_suite("f", offsets=["utf-16"]).notes == []
+    write("f", {"text": "In Westberlin", "label": [[7, 13, "CITY"]]})
+    assert "may call for --offsets: 1." in leakbench.load_suite("f").notes[0]
 
 
 @pytest.mark.parametrize("name", ["bio", "wide", "asq-phi"])

@@ -69,6 +69,25 @@ RECORDS = {
     "any-name": {"body": TEXT, "marks": PLAIN},
     "two-fields": {"text": TEXT, "spans": PLAIN[:1], "pii": {"CITY": ["Lyme"]}},
     "with-a-class": {"text": TEXT, "label": "travel", "tags": ["short"], "entities": PLAIN},
+    "spacy-2": {"tokens": [{"orth": w, "ner": t} for w, t in zip(WORDS, TAGS, strict=True)]},
+    "types-in-a-list": {"tokenized_text": WORDS, "ner": [[0, 1, ["NAME"]], [4, 4, ["CITY"]]]},
+    "numbered": {"text": TEXT, "entities": [[7, *span] for span in SPANS]},
+    "points": {
+        "content": TEXT,
+        "annotation": [{"label": [t], "points": [{"start": s, "end": e}]} for s, e, t in SPANS],
+    },
+    "pubannotation": {
+        "text": TEXT,
+        "denotations": [{"span": {"begin": s, "end": e}, "obj": t} for s, e, t in SPANS],
+    },
+    "parts-of-speech": {"tokens": WORDS, "tags": ["NNP", "NNP", "VBZ", "IN", "NNP"], "ner": TAGS},
+    "tags-from-spans": {
+        "text": TEXT,
+        "spans": PLAIN,
+        "tokens": WORDS,
+        "tags": ["B-PER", "L-PER", "O", "O", "U-GPE"],
+    },
+    "more-in-span-labels": {"text": TEXT, "spans": PLAIN[:1], "span_labels": SPANS[1:]},
     "with-predictions": {"text": TEXT, "spans": PLAIN, "predictions": [[20, 25, "X"]]},
 }
 
@@ -153,6 +172,10 @@ def test_field_names_what_is_not_found(cli):
         ({"text": TEXT, "tokens": WORDS, "entities": [[0, 2, "NAME"]]}, "--offsets inclusive"),
         ({"tokenized_text": WORDS, "ner": [[4, 5, "CITY"]]}, "no range of its 5 tokens"),
         ({"text": TEXT, "spans": [QUOTED[0] | {"start": 1}]}, "quotes other text"),
+        ({"text": TEXT, "spans": [PLAIN[0] | {"word": "Lyme"}]}, "quotes other text"),
+        ({"text": TEXT, "label": SPANS[:1], "home": "Lyme"}, "--field labels=home"),
+        ({"text": TEXT, "label": SPANS[:1], "values": {"CITY": "Lyme"}}, "labels=values.CITY"),
+        ({"tokens": [{"id": 0}], "ner_tags": ["B-X"]}, "--field text=NAME"),
         ({"text": TEXT, "spans": {"NAME: Zephyrine": [[0, 19]]}}, "quotes other text"),
         ({"text": TEXT, "spans": [{"start": 0, "label": "X"}]}, "--field end=NAME"),
         ({"text": TEXT, "spans": str(PLAIN)[:-9]}, "cut short"),
@@ -189,6 +212,64 @@ def test_a_column_whose_cells_stand_in_the_text_is_read_or_left_out_by_name():
             read(path)
         assert read(path, fields={"labels": [known, other]})[0][1] == (other, "Lyme")
         assert len(read(path, fields={"labels": known})[0]) == 1
+
+
+def test_a_column_that_stands_in_few_texts_stops_the_command_unless_by_chance():
+    def table(*cells):
+        texts = ["Ada is 100, open on Monday at 22 914 with Bo", *["Ada rang"] * (len(cells) - 1)]
+        rows = [[text, "Ada", cell] for text, cell in zip(texts, cells, strict=True)]
+        return write("f.csv", as_csv([["text", "name", "other"], *rows]))
+
+    for cells in ("22 914", "31 007", "58 112"), ("Monday", "Friday", "Sunday"):
+        with pytest.raises(LeakbenchError, match=r"1 of 3 rows.*--field labels=other"):
+            read(table(*cells))
+    for cells in ("100", "101", "102"), ("open", "shut", "new"), ("Monday", *["Friday"] * 3):
+        assert read(table(*cells)) == [[("name", "Ada")]] * len(cells)
+
+
+@pytest.mark.parametrize(
+    ("start", "shifts", "counting"),
+    [
+        ("Dr ", (0, -1), "inclusive"),
+        ("Dr ", (1, 1), "one-based"),
+        ("🙂 ", (1, 1), "utf-16"),
+        ("Grüße ", (2, 2), "bytes"),
+        ("Hi\r\n\r\n", (-2, -2), "lf"),
+    ],
+)
+def test_a_file_that_plainly_counts_in_another_way_is_refused(start, shifts, counting):
+    moved = [[s + len(start) + shifts[0], e + len(start) + shifts[1], t] for s, e, t in SPANS]
+    write("f", [{"text": f"{start}{TEXT} Regis", "entities": moved}])
+    with pytest.raises(LeakbenchError, match=f"use --offsets {counting}"):
+        read("f")
+    assert read("f", offsets=[counting]) == [LABELS]
+    assert read("f", offsets=["code-points"]) != [LABELS]
+
+
+def test_word_pieces_that_the_tokenizer_did_not_know():
+    pieces = {
+        "source_text": "Hi 🙂, Ǯoe-Ada",
+        "mbert_tokens": ["Hi", "[UNK]", ",", "[UNK]", "-", "Ada"],
+    }
+    tags = ["O", "O", "O", "B-X", "I-X", "I-X"]
+    assert read(write("f", [pieces | {"mbert_token_classes": tags}])) == [[("X", "Ǯoe-Ada")]]
+    unlabelled = {"source_text": "Café", "privacy_mask": [], "mbert_tokens": ["cafe"]}
+    assert read(write("f", [unlabelled | {"mbert_token_classes": ["O"]}])) == [[]]
+
+
+def test_one_of_spacys_pairs_alone_on_a_line():
+    assert read(write("f", [TEXT, {"entities": SPANS}])) == [LABELS]
+
+
+@pytest.mark.parametrize("comment", ["#\tnews.example [2009-10-17]\t", "# id 0d88\tdomain=en"])
+def test_a_conll_comment_with_a_tab(comment):
+    lines = [f"{word}\t{tag}" for word, tag in zip(WORDS, TAGS, strict=True)]
+    assert read(write("f", "\n".join([comment, *lines]))) == [LABELS]
+
+
+def test_a_table_of_tokens_is_named_with_the_way_out():
+    with pytest.raises(LeakbenchError, match=r"one token a row.*CoNLL"):
+        read(write("f.csv", "Sentence #,Word,POS,Tag\nSentence: 1,Ada,NNP,B-per\n"))
 
 
 def test_annotators_are_joined():
@@ -252,8 +333,10 @@ def test_replies_as_they_are_saved():
         GOLD[0] | {"redacted_text": HALF},
         RECORDS["ai4privacy-400k"] | {"text": HALF},
         RECORDS["ai4privacy-400k"] | {"predicted_spans": PLAIN[:1]},
-        {"text": TEXT, "spans": PLAIN, "predictions": PLAIN[:1]},
-        {"text": TEXT, "entities": [{"text": "Zephyrine Oxenbould", "type": "NAME"}]},
+        {"input_text": TEXT, "spans": PLAIN, "predictions": PLAIN[:1]},
+        {"original_text": TEXT, "clean_text": HALF, "entities": PLAIN},
+        {"text": TEXT, "redacted": {"text": HALF}},
+        {"input": TEXT, "entities": [{"text": "Zephyrine Oxenbould", "type": "NAME"}]},
     ],
 )
 def test_a_system_earns_nothing_by_what_it_claims_or_copies(record):
@@ -265,6 +348,48 @@ def test_a_system_earns_nothing_by_what_it_claims_or_copies(record):
 )
 def test_a_text_that_came_back_whole_leaks_whatever_is_claimed(more):
     assert verdicts(write_lines("f", [{"id": "a", "text": TEXT} | more])) == (0, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("record", "result", "given", "removed"),
+    [
+        ({"text": TEXT, "entities": PLAIN}, "text", "text", 0),
+        ({"text": TEXT, "spans": PLAIN}, "text", "text", 0),
+        ({"text": TEXT, "detected_spans": PLAIN}, "text", "text", 0),
+        ({"response": TEXT, "entities": PLAIN}, "response", "response", 0),
+        ({"input": TEXT, "result": HALF, "entities": PLAIN}, "result", "input", 1),
+    ],
+)
+def test_a_text_beside_spans_must_be_named_as_input_or_result(record, result, given, removed):
+    write_lines("f", [{"id": "a"} | record])
+    with pytest.raises(LeakbenchError, match=f"--field text={result},.*--field input={given}"):
+        verdicts("f")
+    assert verdicts("f", fields={"text": result}) == (removed, 2 - removed, 1)
+    assert verdicts("f", fields={"input": given}) == (2, 0, 1)
+
+
+def test_a_text_that_alone_names_its_case_is_the_input():
+    write_lines("f", [{"text": TEXT, "entities": PLAIN, "why": "It has a name in it"}])
+    assert verdicts("f") == (2, 0, 1)
+    write_lines("f", [{"text": TEXT, "entities": PLAIN, "result": HALF}])
+    with pytest.raises(LeakbenchError, match="--field text=result"):
+        verdicts("f")
+    assert verdicts("f", fields={"text": "result"}) == (1, 1, 1)
+
+
+def test_the_input_of_another_suite_is_not_taken_for_a_redacted_text():
+    with pytest.raises(LeakbenchError, match="not that of any case"):
+        verdicts(write_lines("f", [{"id": "a", "source_text": "Other", "predictions": []}]))
+
+
+def test_replies_with_no_id_must_fit_the_cases_in_their_order():
+    texts = [{"redacted_text": HALF}, {"redacted_text": GOLD[1]["text"]}]
+    assert verdicts(write_lines("f", texts)) == (1, 2, 0)
+    with pytest.raises(LeakbenchError, match="words of another case"):
+        verdicts(write_lines("f", texts[::-1]))
+    replies = [{"Entities": [{"BeginOffset": 3, "EndOffset": 6}]}, {"Entities": []}]
+    with pytest.raises(LeakbenchError, match="cut words"):
+        verdicts(write_lines("f", replies))
 
 
 def test_replies_that_name_their_place_or_are_saved_under_an_id():

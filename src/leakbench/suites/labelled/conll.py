@@ -252,5 +252,5 @@ def _cells(line: str, has_spaced_types: bool) -> list[str] | None:
         cells = [*filter(None, line.split(" "))]
         if has_spaced_types and (at := _last_tag(cells)) and not _CHUNK.fullmatch(cells[at]):
             cells[at:] = [" ".join(cells[at:])]
-    is_comment = line.startswith("#") and len(cells) > 2 and not any(map(TAG.fullmatch, cells))
-    return None if is_comment else cells
+    is_comment = line.startswith("#") and len(line.split()) > 2
+    return None if is_comment and not any(map(TAG.fullmatch, cells)) else cells

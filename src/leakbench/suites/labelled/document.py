@@ -1,6 +1,6 @@
 """Defines the document that every labelled format is read into, and converts it to a case."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from leakbench.config import over_limit
 from leakbench.model import UNPLACED, Case, Identifier, Keep
 from leakbench.suites.archives import File
 from leakbench.suites.jsonl import bad_input
-from leakbench.suites.offsets import TRUST, advice, agrees, cuts_a_word, mending_unit, translate
+from leakbench.suites.offsets import TRUST, CutWords, advice, agrees, mending_unit, translate
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.taxonomy import canonical_type
 
@@ -27,7 +27,8 @@ class LabelledDocument(Struct):
 
     A system's file may have no text. `offsets` is how the format counts, unless the user says.
     Labels that were made from tokens are `in_code_points` whatever the user says. A system's record
-    may have a `redacted` text or an `error`, and then need not have a field of labels.
+    may have a `redacted` text or an `error`, and then need not have a field of labels. If it has
+    neither, `other_texts` are the fields that could be its result. `text_field` names its `text`.
     """
 
     where: str
@@ -42,6 +43,8 @@ class LabelledDocument(Struct):
     redacted: str | None = None
     error: str | None = None
     has_labels: bool = True
+    other_texts: dict[str, str] = {}
+    text_field: str | None = None
 
     def reading(self, reading: Reading) -> Reading:
         """Return the settings with the way in which this document's offsets count."""
@@ -74,7 +77,20 @@ def by_stem(files: Sequence[File], *endings: str) -> list[dict[str, File]]:
     return list(found.values())
 
 
-def to_case(document: LabelledDocument, number: int, reading: Reading, remarks: Remarks) -> Case:
+def to_cases(
+    documents: Iterable[LabelledDocument], reading: Reading, remarks: Remarks
+) -> Iterator[tuple[str, Case]]:
+    """Convert a file's documents to cases. Refuse a file that plainly counts in another way."""
+    cut_words = CutWords()
+    for number, document in enumerate(documents, 1):
+        yield document.where, _to_case(document, number, reading, remarks, cut_words)
+    if not reading.offsets and (fault := cut_words.fault(reading.offsets_flag)):
+        raise bad_input(document.where.partition(", ")[0], fault)
+
+
+def _to_case(
+    document: LabelledDocument, number: int, reading: Reading, remarks: Remarks, cut_words: CutWords
+) -> Case:
     """Convert a document to a case. One with no id is named by `number`, its place in the file."""
     if document.text is None:
         raise bad_input(
@@ -96,8 +112,8 @@ def to_case(document: LabelledDocument, number: int, reading: Reading, remarks: 
         for written, placed in zip(document.identifiers, case.identifiers, strict=True)
         if written.value is None
     ]
-    unit = mending_unit(case.text, unquoted)
-    cut = sum(cuts_a_word(case.text, *span) for span in unquoted)
+    cut = cut_words.add(case.text, unquoted)
+    unit = mending_unit(case.text, unquoted) if cut else None
     remarks[f"{_CUT_WORDS} {unit or ''}".rstrip()] += cut
     distinct = {(each.start, each.end, each.type, each.value): each for each in case.identifiers}
     remarks["labels that repeat another, each counted once"] += len(case.identifiers) - len(

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from leakbench.errors import LeakbenchError
@@ -26,6 +26,8 @@ IF_RECORDS = (
 
 # In characters. A shorter cell stands in a text by chance, and a longer one is a copy of a part.
 _SHORTEST, _LONGEST = 3, 120
+_MOST_CATEGORIES = 20
+_NUMBER = re.compile(r"@|^(?=.{5}).*\d")  # or an address, or a code
 
 
 class UnreadColumns:
@@ -34,6 +36,8 @@ class UnreadColumns:
     def __init__(self) -> None:
         self._filled: Counter[str] = Counter()
         self._unlabelled: Counter[str] = Counter()
+        self._telling: set[str] = set()  # the columns of which such a cell is no chance word
+        self._distinct: dict[str, set[str]] = defaultdict(set)
 
     def add(self, text: str, labels: list[Identifier], cells: Mapping[str, list[str]]) -> None:
         longest, folded = min(_LONGEST, len(text.strip())), text.casefold()
@@ -42,19 +46,35 @@ class UnreadColumns:
                 continue
             values = [each for each in values if _SHORTEST <= len(each) < longest]
             self._filled[name] += bool(values)
+            if len(self._distinct[name]) <= _MOST_CATEGORIES:
+                self._distinct[name].update(values)
             present = [each for each in values if each.casefold() in folded]
-            self._unlabelled[name] += bool(present) and any(
-                not any(each.start < end and start < each.end for each in labels)
-                for spans in find_values(text, present).values()
+            unlabelled = [
+                value
+                for value, spans in (find_values(text, present) if present else {}).items()
                 for start, end in spans[:1]
-            )
+                if not any(each.start < end and start < each.end for each in labels)
+            ]
+            self._unlabelled[name] += bool(unlabelled)
+            if any(_NUMBER.search(e) or (e in text and e != e.lower()) for e in unlabelled):
+                self._telling.add(name)
+
+    def _holds_labels(self, name: str) -> bool:
+        """Return whether a column's cells stand in the texts by more than chance.
+
+        One cell shows it, unless it is a plain word, a short number, or one of a few categories.
+        """
+        count, filled, distinct = self._unlabelled[name], self._filled[name], self._distinct[name]
+        is_category = len(distinct) <= min(_MOST_CATEGORIES, filled / 2)
+        is_category = is_category and not any(_NUMBER.search(each) for each in distinct)
+        return bool(count) and (2 * count >= filled or (name in self._telling and not is_category))
 
     def check(
         self, source: str, read: Sequence[str], remarks: Remarks, shown: Callable[[str], str] = str
     ) -> None:
-        """Refuse a column that holds values in half of its rows, given those that were `read`."""
+        """Refuse a column that holds labels, given those that were `read`."""
         for name, count in sorted(self._unlabelled.items()):
-            if count and 2 * count >= self._filled[name]:
+            if self._holds_labels(name):
                 flags = " ".join(f"--field labels={shlex.quote(shown(each))}" for each in read)
                 raise LeakbenchError(
                     f"{source}: `{shown(name)}` is not known to hold labels, but its value stands "

@@ -18,7 +18,7 @@ Names = tuple[str, ...]
 
 _DEPTH = 4
 _MOST_LISTED = 30
-_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_.]{0,46}\d?")
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_.-]{0,46}\d?")
 _LITERAL = re.compile(r"""\s*(?:\[\s*[-\d\[\]{('"TF]|\{\s*['"}])""")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # NumPy prints an array with no commas, which Python would read as one long string, or as a call.

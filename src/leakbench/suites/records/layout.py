@@ -24,6 +24,7 @@ from leakbench.suites.records.sources import unwrapped
 from leakbench.suites.records.spans import SpanReader
 
 RECORDS = "records"  # the name of any layout that no one tool writes
+LOOSE_PRODIGY = "Prodigy-style JSON"
 
 _HEAD_RECORDS = 1000
 

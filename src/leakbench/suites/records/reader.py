@@ -11,11 +11,10 @@ from leakbench.model import Identifier, Keep
 from leakbench.suites.labelled.document import LabelledDocument
 from leakbench.suites.labelled.values import UnreadColumns
 from leakbench.suites.reading import Reading, Remarks
-from leakbench.suites.records.fields import RECORD, key, keys
-from leakbench.suites.records.layout import RECORDS, Layout
+from leakbench.suites.records.fields import RECORD, is_named, key, keys
+from leakbench.suites.records.layout import LOOSE_PRODIGY, RECORDS, Layout
 from leakbench.suites.records.record import Record
 from leakbench.suites.records.spans import IN_BYTES
-from leakbench.taxonomy import is_known_type
 
 POSITION = "position"  # in `meta`: the place in the suite, from 0, of a reply's case
 
@@ -75,12 +74,11 @@ class RecordReader:
             unread.check(source, sorted(layout.label_paths), remarks, layout.first.name)
 
     def _other_cells(self, record: Record, paths: list[str]) -> dict[str, list[str]]:
-        """Return the fields that may hold values. A tool's own export has many that do not."""
+        """Return the fields that may hold values."""
         cells = {}
         skipped = (*self._layout.id_names, *RECORD["tokens"], *RECORD["not_labels"])
         for path in record.fields.keys() - {record.text_path, *paths, *record.label_paths}:
-            is_watched = self._layout.name == RECORDS or is_known_type(path.removesuffix("s"))
-            if is_watched and key(path).rpartition(".")[2] not in skipped:
+            if key(path).rpartition(".")[2] not in skipped:
                 value = record.value(path)
                 items = value if isinstance(value, list) else [value]
                 if value != record.words:
@@ -104,14 +102,15 @@ class RecordReader:
 
     def _add_result(self, document: LabelledDocument, record: Record, paths: list[str]) -> None:
         """Add what a system's record has beside labels: a redacted text, or an error."""
-        layout, found = self._layout, record.redacted_paths()
-        named = record.strings(keys(self._reading.named("text")))
-        if named and (named[0] in found or not (found or paths)):
-            found, document.text = named, None
-        elif not (found or layout.label_paths or layout.redacted_paths) and record.text_path:
-            found, document.text = [record.text_path], None
+        layout, found = self._layout, self._result_paths(record, paths)
         if len(found) > 1:
             raise record.fault("several fields may be the redacted text. Use --field text=NAME.")
+        if record.text_path in found:
+            inputs = [path for path in record.strings(RECORD["text"]) if path not in found]
+            document.text = record.fields[inputs[0]] if inputs else None
+        elif not found and not self._reading.named("input"):
+            document.other_texts = {record.name(p): record.fields[p] for p in self._texts(record)}
+            document.text_field = record.text_path and record.name(record.text_path)
         # Comprehend's batches and jobs name each reply's place or file, and come in any order.
         position = record.fields.get("Index", record.fields.get("Line"))
         if type(position) is int:
@@ -134,6 +133,32 @@ class RecordReader:
                 "it has a data set's answers, and nothing that is plainly a system's. Name the "
                 "redacted text with --field text=NAME, or the spans with --field labels=NAME."
             )
+
+    def _result_paths(self, record: Record, paths: list[str]) -> list[str]:
+        """Return the fields that are known to hold a system's redacted text."""
+        layout, reading, found = self._layout, self._reading, record.redacted_paths()
+        if named := record.strings(keys(reading.named("text"))):
+            # --field is given to the suite too, whose text a system's file may repeat.
+            inputs = set(record.strings(RECORD["text"] + keys(reading.named("input"))))
+            is_alone = not inputs - {*named} and not record.id(layout.id_names)
+            may_be_input = found or (paths and (is_alone or reading.named("labels")))
+            if named[0] in found or not may_be_input or reading.named("input"):
+                return named
+        if found or layout.label_paths or layout.redacted_paths or reading.named("input"):
+            return found
+        return [*filter(None, [record.text_path])]
+
+    def _texts(self, record: Record) -> Iterator[str]:
+        """Yield the fields that could hold a system's result, though no name says so."""
+        is_export = self._layout.name not in (RECORDS, LOOSE_PRODIGY)
+        for path in record.fields:
+            if path == record.text_path:
+                is_other = is_export or record.words is not None
+            else:
+                is_other = record.has_answers() and is_named(path, "masked_answers")
+            is_other = is_other or is_named(path, "inputs") or path in record.label_paths
+            if not is_other and isinstance(record.value(path), str):
+                yield path
 
     @cached_property
     def _repeats(self) -> Counter[tuple[str | None, int]]:

@@ -29,7 +29,13 @@ from leakbench.suites.records.fields import (
     shown,
 )
 from leakbench.suites.records.spans import FieldError, SpanReader
-from leakbench.suites.records.tokens import from_token_spans, joined, prodigy_quote, token_ranges
+from leakbench.suites.records.tokens import (
+    from_token_spans,
+    joined,
+    prodigy_quote,
+    token_ranges,
+    token_texts,
+)
 from leakbench.suites.tables.columns import is_prose
 from leakbench.suites.tables.typed import cell_text
 
@@ -92,7 +98,7 @@ class Record:
 
     @cached_property
     def text_path(self) -> str | None:
-        if named := keys(self._reading.named("text")):
+        if named := keys(self._reading.named("input") or self._reading.named("text")):
             return next(iter(self.strings(named)), None)
         if sure := self.strings(keys(filter(None, [self._reading.column])) + RECORD["text"]):
             same = [p for p in sure if "." in p and p.endswith(sure[0][sure[0].rfind(".") :])]
@@ -113,9 +119,7 @@ class Record:
             if isinstance(tokens := self.value(path), list) and (
                 tokens or not is_named(path, "text")
             ):
-                if set(map(type, tokens)) == {str}:
-                    return tokens
-                return [cell_text(e.get("text") if isinstance(e, dict) else e) for e in tokens]
+                return token_texts(tokens)
         return None
 
     @cached_property
@@ -206,15 +210,20 @@ class Record:
             return False
         if isinstance(value, str):
             return value[0] not in "[{" and not are_tags(split_tags(value))
-        is_one_a_token = self.words is not None and len(value) == len(self.words)
-        return not is_one_a_token and not are_tags(value) and all(type(e) is str for e in value)
+        if not all(type(each) is str for each in value) or are_tags(value):
+            return False
+        if self.words is None or len(value) != len(self.words):
+            return True
+        return _OUTSIDE.isdisjoint(value) and any(is_named(e, "parts_of_speech") for e in value)
 
     def labels(self, paths: list[str], spans: SpanReader, remarks: Remarks) -> list[Identifier]:
         """Return the labels of these fields. Those that only say another's again are left out."""
         placed: list[Identifier] = []
+        copies: list[Identifier] = []
+        has_mask = any(key(path) == "privacymask" for path in paths)
         values: list[tuple[str, Identifier]] = []
         for path in sorted(paths, key=lambda each: is_named(each, "restated")):
-            if is_named(path, "restated") and placed:
+            if is_named(path, "restated") and (placed or copies) and has_mask:
                 continue
             try:
                 found = self._read(path, spans)
@@ -224,8 +233,16 @@ class Record:
                 for each in found:
                     each.type = _TYPE_NUMBER.sub("", each.type) or each.type
                 found = [each for each in found if each.type != "O"]
-            placed += [each for each in found if each.start != UNPLACED or each.end != UNPLACED]
-            values += [(path, each) for each in found if each.start == each.end == UNPLACED]
+            is_copy = is_named(path, "restated") or self._has_tags(path)
+            for each in found:
+                if each.start == each.end == UNPLACED:
+                    values.append((path, each))
+                else:
+                    (copies if is_copy else placed).append(each)
+        # Tags that were made from spans have the tokens' edges, and sometimes other types.
+        placed += [
+            e for e in copies if not any(p.start < e.end and e.start < p.end for p in placed)
+        ]
         text = self.text or ""
         if values and placed:
             given = {squash(each.value or text[each.start : each.end]) for each in placed}
@@ -267,6 +284,9 @@ class Record:
             inclusive = "inclusive" in counting
         return from_token_spans(found, token_ranges(self.words, text), text, inclusive)
 
+    def _has_tags(self, path: str) -> bool:
+        return isinstance(value := self.value(path), list) and are_tags(value)
+
     def _holds_tags(self, path: str, items: list[Any]) -> bool:
         if are_tags(items) or all(type(each) is int for each in items):
             return self.words is not None or are_tags(items)
@@ -292,6 +312,8 @@ class Record:
             )
         if len(tags) != len(words):
             raise FieldError(f"has {len(tags):,} tags for {len(words):,} tokens. Give each one.")
+        if _OUTSIDE.issuperset(tags):
+            return []
         self.is_in_code_points = True
         return tagged_labels(_respelled(tags), token_ranges(words, text), text)
 

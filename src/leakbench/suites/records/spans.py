@@ -21,9 +21,10 @@ from leakbench.suites.records.fields import (
 from leakbench.suites.tables.typed import cell_text
 
 IN_BYTES = "in_bytes"  # in a label's `meta`, until the reader has seen it
+PIECE_MARK = re.compile("^(?:##|▁|Ġ)")  # before a part of a word
 
 _DEPTH = 4
-_PARTS = (*LABEL_NAMES, *SPAN["range"], "positions", "result")
+_PARTS = (*LABEL_NAMES, *SPAN["range"], "positions", "points", "result")
 _WHOLE = re.compile(r"\s*(-?\d{1,18})(?:\.0)?\s*")
 _TYPE_AND_VALUE = re.compile(r"([^:]{1,48}): (.+)", re.DOTALL)
 
@@ -136,6 +137,8 @@ class SpanReader:
                 f"has a label that lacks a start or an end. {listed(fields, record)} Name "
                 "them with --field start=NAME --field end=NAME, or --field value=NAME."
             )
+        if key(paths["value"]) == "word":
+            value = PIECE_MARK.sub("", cell_text(value))
         found = label(_offset(start), _offset(end), _first(name) or kind, cell_text(value))
         if "byterange" in key(paths["end"]):
             found.meta = {IN_BYTES: True}
@@ -168,8 +171,12 @@ def _rows(value: dict[str, Any]) -> list[Any]:
 
 def _tuple(item: list[Any], text: str, kind: str | None) -> Identifier:
     """Read `[start, end, type]` or `[value, type]`, in any order and with or without a quote."""
+    if [*map(type, item)] == [int, int, int, str]:
+        item = item[1:]  # doccano once wrote each label's id first
     at = _offsets_at(item)
     rest = item if at is None else item[:at] + item[at + 2 :]
+    if at is not None:
+        rest = [e[0] if isinstance(e, list) and e and type(e[0]) is str else e for e in rest]
     words = [cell_text(each) for each in rest if isinstance(each, str | int)]
     if len(words) > 2 or (at is None and (len(words) != 2 or len(item) != 2)):
         raise FieldError("has a label that is neither [start, end, type] nor [value, type].")

@@ -7,11 +7,25 @@ from typing import Any
 from leakbench.model import Identifier, Range
 from leakbench.suites.labelled.document import label
 from leakbench.suites.offsets import agrees
-from leakbench.suites.records.spans import FieldError
+from leakbench.suites.records.fields import RECORD, find
+from leakbench.suites.records.spans import PIECE_MARK, FieldError
+from leakbench.suites.tables.typed import cell_text
 
 _SPACE = re.compile(r"[\s\u200b-\u200f\ufeff]")
-_PIECE_MARK = re.compile("^(?:##|▁|Ġ)")
+# WordPiece writes this for a whole word, or for one mark of punctuation or one Han character.
+_UNKNOWN = "[UNK]"
+_APART = r"!-/:-@\[-`{-~\u2010-\u2027\u3001-\u3011\u3400-\u9fff"
+_UNKNOWN_WORD = re.compile(rf"[^\s{_APART}]+|\S")
 _NO_TEXT = ("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>")
+
+
+def token_texts(tokens: list[Any]) -> list[str] | None:
+    """Return the tokens as strings, or None if they are objects or lists that hold no text."""
+    if set(map(type, tokens)) <= {str}:
+        return tokens
+    if isinstance(tokens[0], dict) and (names := find(tuple(tokens[0]), RECORD["token_text"])):
+        tokens = [each.get(names[0]) if isinstance(each, dict) else each for each in tokens]
+    return None if isinstance(tokens[0], dict | list) else [*map(cell_text, tokens)]
 
 
 def joined(words: Sequence[str], spaces: Any) -> str:
@@ -28,8 +42,10 @@ def token_ranges(words: Sequence[str], text: str) -> list[Range]:
         if not text.startswith(word, at):
             while at < len(text) and _SPACE.fullmatch(text[at]) and text[at] != word[0]:
                 at += 1
+        if word == _UNKNOWN and not text.startswith(word, at):
+            word = match[0] if (match := _UNKNOWN_WORD.match(text, at)) else word
         if not text.startswith(word, at):
-            word = "" if word in _NO_TEXT else _PIECE_MARK.sub("", word)
+            word = "" if word in _NO_TEXT else PIECE_MARK.sub("", word)
             if text[at : at + len(word)].lower() != word.lower():
                 raise FieldError(
                     f"counts tokens, and token {number} is not next in the text. To make the text "
