@@ -12,7 +12,7 @@ from leakbench.suites.documents import open_documents
 from leakbench.suites.tables import TextTable
 
 
-class Corpus(Suite):
+class UnlabelledCorpus(Suite):
     """A corpus's rows as cases, with their text as it stands. Repeats count, as they leak too.
 
     Rows are numbered from 1 unless a column gives each an id of its own. With `needs_ids`, a column

@@ -22,7 +22,7 @@ from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, PRIVATE, damaged, outputs_name, read_records
 from leakbench.runs.writer import ADDED_LATER
 from leakbench.studies import start_run
-from leakbench.studies.audit.corpus import Corpus, find_unchanged
+from leakbench.studies.audit.corpus import UnlabelledCorpus, find_unchanged
 from leakbench.studies.audit.labels import label_document, read_reviews
 from leakbench.studies.audit.passages import SAMPLE, shown_passage
 from leakbench.studies.audit.records import (
@@ -116,9 +116,9 @@ def rescore(
     if count != earlier.count_cases():
         raise damaged(path, f"{PRIVATE}/{CASES} lacks some of the sample")
 
-    def whole_corpus() -> Corpus:
+    def whole_corpus() -> UnlabelledCorpus:
         reading = Reading(source.encoding, settings.limits, (), source.column, source.fields)
-        return Corpus(found, reading, needs_ids=True)
+        return UnlabelledCorpus(found, reading, needs_ids=True)
 
     with start_run(Audit, destination) as folder:
         redacting = Redacting(redactor, settings, folder)

@@ -12,7 +12,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Output, Stamp, TargetInfo
 from leakbench.runs.calling import Calling, Spec, prepare
 from leakbench.runs.folder import RunFolder
-from leakbench.studies.audit.corpus import Corpus
+from leakbench.studies.audit.corpus import UnlabelledCorpus
 from leakbench.suites import Reading
 from leakbench.suites.outputs import StoredOutputs
 
@@ -48,7 +48,7 @@ class Redacting:
     def run(
         self,
         documents: Callable[[], Iterable[Case]],
-        corpus: Callable[[], Corpus],
+        corpus: Callable[[], UnlabelledCorpus],
         stamp_for: Callable[[TargetInfo], Stamp],
         settings: Mapping[str, object],
     ) -> Iterator[tuple[Stamp, Iterator[tuple[Case, Output]]]]:

@@ -19,7 +19,7 @@ from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import PRIVATE, is_unfinished, read_record
 from leakbench.secret import require_secret
 from leakbench.studies import start_run
-from leakbench.studies.audit.corpus import Corpus, find_unchanged
+from leakbench.studies.audit.corpus import UnlabelledCorpus, find_unchanged
 from leakbench.studies.audit.cutting import Cut, count_suspects, cut_passages
 from leakbench.studies.audit.passages import (
     CONTEXT,
@@ -47,7 +47,7 @@ from leakbench.suites import Reading
 _CONTEXT_CHARACTERS = 3000
 
 
-class Started(NamedTuple):
+class StartedAudit(NamedTuple):
     path: Path
     sample: Sample
 
@@ -69,7 +69,7 @@ def start(
     profile: str | None = None,
     seed: int = 0,
     progress: Progress | None = None,
-) -> Started:
+) -> StartedAudit:
     """Draw the sample into a folder. With `documents`, only so many go to the redactor."""
     for flag, number in ("--passages", passages), ("--documents", documents):
         if number is not None and number < FEWEST:
@@ -80,7 +80,7 @@ def start(
     sharing = Sharing(require_secret())
     with start_run(Audit, destination) as folder:
         redacting = Redacting(redactor, settings, folder)
-        suite = Corpus(corpus, reading, needs_ids=redactor.outputs is not None)
+        suite = UnlabelledCorpus(corpus, reading, needs_ids=redactor.outputs is not None)
         random = Random(f"audit {seed}")
         count = min(documents or len(suite), len(suite))
         chosen = set(random.sample(range(len(suite)), count)) if count < len(suite) else None
@@ -119,7 +119,7 @@ def start(
         folder.private_file(SAMPLE).write(pretty_json(sample))
         _check_no_labels(folder.path)  # a review of the sample that this replaces may have begun
         folder.finish_preparing()
-    return Started(folder.path, sample)
+    return StartedAudit(folder.path, sample)
 
 
 def _offer_passages(
@@ -174,7 +174,7 @@ def _write_passages(
     return [made[at][0] for at in range(len(drawn))]
 
 
-def _check_folder(corpus: Path, destination: Destination) -> Started | None:
+def _check_folder(corpus: Path, destination: Destination) -> StartedAudit | None:
     """Refuse a folder that must not be started in. Return its audit if that is to be resumed."""
     path = Path(destination.out or DEFAULT_PARENT)
     if corpus.is_dir() and path.resolve().is_relative_to(corpus.resolve()):
@@ -187,7 +187,7 @@ def _check_folder(corpus: Path, destination: Destination) -> Started | None:
             f"Nothing was run: this is the sample that was drawn on {sample.design.time}, with the "
             "redactor and the flags of then. To draw another, use --force."
         )
-        return Started(path, sample)
+        return StartedAudit(path, sample)
     _check_no_labels(path)
     if is_started and not destination.force:
         raise LeakbenchError(

@@ -25,7 +25,7 @@ from leakbench.studies.audit.passages import (
 )
 
 
-class Mark(Struct, frozen=True, order=True):
+class MarkedRange(Struct, frozen=True, order=True):
     """A range of a passage's text, in code points."""
 
     start: Offset
@@ -36,16 +36,16 @@ class Mark(Struct, frozen=True, order=True):
 class Decision(Struct):
     """A passage's marks, and whether the reviewer has finished with it."""
 
-    marks: list[Mark]
+    marks: list[MarkedRange]
     done: bool
 
 
-class Change(Struct, forbid_unknown_fields=True):
+class MarksUpdate(Struct, forbid_unknown_fields=True):
     """New marks for the passage at `index`. `seen` holds the marks that they replace."""
 
     index: Offset
-    seen: list[Mark]
-    marks: list[Mark]
+    seen: list[MarkedRange]
+    marks: list[MarkedRange]
     done: bool
 
 
@@ -53,7 +53,7 @@ class StaleChangeError(Exception):
     """The marks were changed, as by another tab, since the sender of a change last saw them."""
 
 
-class Review:
+class ReviewProgress:
     """One reviewer's work on a sample. A passage that is done stays done."""
 
     def __init__(self, folder: Path, reviewer: str) -> None:
@@ -77,7 +77,7 @@ class Review:
             raise LeakbenchError("The sample has no such passage.")
         return self.passages[index]
 
-    def save(self, change: Change) -> Decision:
+    def save(self, change: MarksUpdate) -> Decision:
         """Write a change to disk, and return the passage's new state."""
         passage, marks = self.passage(change.index), sorted(set(change.marks))
         _check_marks(passage, marks)
@@ -103,13 +103,13 @@ class Review:
                         f"{path} holds a passage that is not in this sample. Move the file away, "
                         "or give another name with --reviewer."
                     )
-                marks = sorted(Mark(it.start, it.end, it.type) for it in line.identifiers)
+                marks = sorted(MarkedRange(it.start, it.end, it.type) for it in line.identifiers)
                 decisions[id] = Decision(marks, done)
         return list(decisions.values())
 
 
 @contextmanager
-def open_review(folder: Path, reviewer: str) -> Iterator[Review]:
+def open_review(folder: Path, reviewer: str) -> Iterator[ReviewProgress]:
     """Open a reviewer's work, and keep other commands from writing to it."""
     check_started(folder)
     check_unsigned(folder)
@@ -126,12 +126,12 @@ def open_review(folder: Path, reviewer: str) -> Iterator[Review]:
     except OSError as error:
         raise LeakbenchError(f"Cannot write to {lock_path.parent}: {error.strerror}.") from None
     try:
-        yield Review(folder, reviewer)
+        yield ReviewProgress(folder, reviewer)
     finally:
         lock.release()
 
 
-def _check_marks(passage: Case, marks: list[Mark]) -> None:
+def _check_marks(passage: Case, marks: list[MarkedRange]) -> None:
     place = place_of(passage)
     for mark in marks:
         # One that starts earlier is not counted, but shows that its last words are no useful text.

@@ -14,7 +14,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.report.html.render import asset, content_security_policy
 from leakbench.studies.audit.passages import place_of, read_profile, wider_context
 from leakbench.studies.audit.review.guide import guide_for
-from leakbench.studies.audit.review.marks import Change, Review, StaleChangeError
+from leakbench.studies.audit.review.marks import MarksUpdate, ReviewProgress, StaleChangeError
 
 _LOOPBACK = "127.0.0.1"
 _MOST_BODY_BYTES = 1 << 20
@@ -26,12 +26,12 @@ class ReviewServer(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
 
-    def __init__(self, review: Review, port: int = 0) -> None:
+    def __init__(self, review: ReviewProgress, port: int = 0) -> None:
         self.review, self.guide = review, guide_for(*read_profile(review.folder))
         self.page, self.policy = _page()
         self.token = secrets.token_urlsafe(24)
         try:
-            super().__init__((_LOOPBACK, port), _Handler)
+            super().__init__((_LOOPBACK, port), _ReviewHandler)
         except OSError as error:
             raise LeakbenchError(
                 f"Cannot listen on port {port} of {_LOOPBACK}: {error.strerror}. Stop what is "
@@ -58,7 +58,7 @@ class ReviewServer(socketserver.ThreadingTCPServer):
         """Ignore an error. The default prints a traceback, which may quote document text."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _ReviewHandler(BaseHTTPRequestHandler):
     server: ReviewServer
     disable_nagle_algorithm = True
     timeout = 30
@@ -102,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
                 passage = review.passage(int(query.get("index", "")))
                 self._send_json(wider_context(review.folder, passage.id))
             case "POST", "/decisions":
-                self._send_json(review.save(msgspec.json.decode(self._body(), type=Change)))
+                self._send_json(review.save(msgspec.json.decode(self._body(), type=MarksUpdate)))
             case _:
                 self._send_text(HTTPStatus.NOT_FOUND, "There is no such page.")
 
