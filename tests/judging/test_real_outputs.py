@@ -34,6 +34,16 @@ STREET = "Post it to ⟦ADDRESS:2 Wrenfield Avenue⟧ by noon."
 HASHES = [
     *around(
         NAME,
+        *(
+            (digest(name, form).hex(), "L")
+            for name in ("md5", "sha256")
+            for form in ("MARIT OAKDEN", "Marit Oakden\n", "marit oakden\n")
+        ),
+        (digest("md5", "Marit Oakden").hex(":"), "L"),
+        (digest("md5", "salt Marit Oakden").hex(":"), "R"),
+    ),
+    *around(
+        NAME,
         *((digest(name, "Marit Oakden").hex(), "L") for name in ("md5", "sha224", "sha512")),
         (digest("sha384", "marit oakden").hex().upper(), "L"),
         (digest("sha1", "Marit Oakden").hex()[:8], "L"),
@@ -67,6 +77,12 @@ HASHES = [
 ]
 
 ENCODINGS = [
+    *around(NAME, *((b"Marit Oakden".hex(sign), "L") for sign in " :-")),
+    *around(NAME, (", ".join(map(hex, b"Marit Oakden")), "L"), (b"Nora Quint".hex(" "), "R")),
+    *around(AGE, ("39 31", "L"), ("39:31", "L"), ("39-31", "R")),
+    ("Hijo de ⟦Zoë⟧ de 12 años.", f"Hijo de {'Zoë'.encode().hex(' ')} de 12 años.", "L"),
+    ("Ask ⟦Ada⟧ ⟦Quill⟧ now.", f"Ask {b'Ada'.hex(' ')} {b'Quill'.hex(' ').upper()} now.", "LL"),
+    ("Ask ⟦Ada⟧ for 41 64 61.", "Ask Nora for 41 64 61.", "R"),
     misread("Pan ⟦Żółć⟧ dzwonił.", "utf-8", "cp1252"),
     misread("Вчера звонил ⟦Юрий Цой⟧.", "utf-8", "cp1251"),
     misread("Вчера звонил ⟦Юрий Цой⟧.", "cp1251", "latin-1"),
@@ -273,6 +289,11 @@ TAGS = [
     *around(DATE, ("DATE#2", "R"), ('<fecha id="2"/>', "R")),
     *around(AGE, ("AGE#91", "L")),
     ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From Fecha 1 to Fecha 2.", "RR"),
+    ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From [1] to [2].", "RR"),
+    ("From ⟦DATE:2 May⟧ to ⟦DATE:3 June⟧.", "From [2] to [3].", "PP"),
+    ("From ⟦DATE:2 May⟧, as in [1].", "From [2], as in [1].", "P"),
+    ("⟦Ada⟧ is ⟦AGE:2⟧ now.", "[1] is [2] now.", "RL"),
+    ("In ⟦ADDRESS:Erlenweg 2⟧ heute.", "In Ort 2 heute.", "R"),
     ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From April 1 to April 2.", "PP"),
     ("In ⟦ADDRESS:Erlenweg 2⟧ heute.", "In Amselweg 2 heute.", "P"),
     ("At ⟦ADDRESS:Elm Flat 1⟧ or ⟦ADDRESS:Ash Flat 2⟧.", "At Apt 1 or Apt 2.", "PP"),

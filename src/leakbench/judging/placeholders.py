@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property, lru_cache
+from itertools import count, takewhile
 from operator import add
 
 from leakbench.judging.masks import find_masks
@@ -10,7 +11,7 @@ from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
 from leakbench.model import Case
 from leakbench.spelling.dates import day_or_month
 from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.words import fold, squash, words_in
+from leakbench.spelling.words import WORD_LISTS, fold, folded_set, squash, words_in
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 MASK = "█"
@@ -27,6 +28,7 @@ _COUNTED = re.compile(
     )""",
     re.VERBOSE,
 )
+_BARE_COUNTER = re.compile(rf"[{_OPENERS}]#?([0-9]{{1,4}})[{_CLOSERS}]")
 _BEFORE_NUMBER_SIGN = re.compile(r"\b([A-Z][A-Z_]{2,30})#(?=[0-9]{1,2}\b)")
 _BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(_[A-Z])?(?![A-Za-z])")
 _UNSPACED_NAME = re.compile(
@@ -38,6 +40,7 @@ _CHANCE = re.compile(
       | (?<![Xx]) [Xx]{2,3} (?![Xx])""",
     re.VERBOSE,
 )
+_FOREIGN_NAMES = folded_set(WORD_LISTS["placeholder_names"])
 _SHORT_VALUE = 20  # characters
 _type_key = lru_cache(maxsize=4096)(type_key)
 
@@ -72,10 +75,10 @@ class Placeholders:
         output = replace_ranges(output, masks, [MASK * (end - start) for start, end in masks])
         counted = list(_COUNTED.finditer(output))
         numbered = {(match[3], match[4]) for match in counted}
-        count = len(masks) + len(counted)
-        plain = [self._without_counter(match, count, numbered) for match in counted]
+        total = len(masks) + len(counted)
+        plain = [self._without_counter(match, total, numbered) for match in counted]
         output = replace_ranges(output, [match.span() for match in counted], plain)
-        output = _BARE_NAME.sub(self._without_name, output)
+        output = _BARE_NAME.sub(self._without_name, self._without_bare_counters(output))
         return output if output.isascii() else _UNSPACED_NAME.sub(self._without_unspaced, output)
 
     def _without_counter(
@@ -87,7 +90,7 @@ class Placeholders:
         if match[1] or separator in ("_", "#") or "id=" in separator:
             is_counter = is_in_range or (len(counter) <= 3 and ": " not in separator)
         elif " " in separator:
-            is_type = not name.islower() and self._is_type(name)
+            is_type = not name.islower() and (self._is_type(name) or fold(name) in _FOREIGN_NAMES)
             is_counter = (is_type and len(counter) <= 2) or (name.isupper() and is_in_range)
         else:
             is_counter = (name.isupper() or self._is_type(name)) and len(counter) <= 2
@@ -109,6 +112,22 @@ class Placeholders:
             and fold(name) not in GENERIC_WORDS
             and not self._may_have(name)
         )
+
+    def _without_bare_counters(self, output: str) -> str:
+        """Mask new bracketed numbers that count from one, as `[1]` and `[2]` do."""
+        found = list(_BARE_COUNTER.finditer(output))
+        if len(found) < 2:
+            return output
+        own = {match[0] for match in _BARE_COUNTER.finditer(self._case.text)}
+        new = [match for match in found if match[0] not in own]
+        numbers = {match[1] for match in new}
+        series = set(takewhile(numbers.__contains__, map(str, count(1))))
+        counters = [
+            match.span()
+            for match in (new if len(series) > 1 else ())
+            if match[1] in series and not self.is_value(match[1])
+        ]
+        return replace_ranges(output, counters, [MASK * (end - start) for start, end in counters])
 
     def _without_name(self, match: re.Match[str]) -> str:
         output, (start, end) = match.string, match.span()

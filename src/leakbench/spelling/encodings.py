@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, product
 
 from leakbench.spelling.hashes import looks_random
 
@@ -42,6 +42,17 @@ _SEARCHED = 100_000  # characters; in a longer text, a search for each word woul
 _LAYERS = 3  # JSON inside JSON inside a URL
 _ENCODED_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/_-]{2,}+={0,2}")
 _HEX_BYTES = re.compile(r"(?:[0-9a-fA-F]{2})+")
+# 41 64 61, 41:64:61, 0x41, 0x64 or 41-64-61. Two numbers with a dash are a range.
+_SPACED_HEX = re.compile(
+    r"""[0-9a-fA-F](?<![0-9A-Za-z].) (?:(?<=0)x[0-9a-fA-F])? [0-9a-fA-F]
+        (?: (?: (?:[:,]\ ?|\ \ ?|,?\r?\n\ ?) (?:0x)? [0-9a-fA-F]{2} (?![0-9A-Za-z]) )++
+          | (?: -[0-9a-fA-F]{2} (?![0-9A-Za-z]) ){2,}+ )""",
+    re.VERBOSE,
+)
+_HEX_BYTE = re.compile(r"[0-9a-fA-F]{2}")
+# How many words before and after a run, such as "de" or "12", may only look like bytes.
+_NEIGHBOURS = sorted(product(range(3), repeat=2), key=sum)
+_SHORTEST_SPACED_HASH = 8  # bytes; a MAC address has six
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _SEPARATORS = [re.compile(each) for each in (r"[_-]", r"\s", r"[/+_\s-]")]
 _MIN_UNMISTAKABLE = 8  # characters; fewer can be readable by chance
@@ -181,6 +192,8 @@ class _Revealer:
             )
 
         text = _undo_transport(_unescape(text, lambda: self._escapes), self._original)
+        if layers:
+            text = _SPACED_HEX.sub(self._with_joined_bytes, text)
         runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
         meanings = {
             run: found
@@ -188,6 +201,18 @@ class _Revealer:
             if (found := list(filter(self._is_meant, _decodings(run)))) and run not in self._runs
         }
         return _ENCODED_RUN.sub(with_meaning, text) if meanings else text
+
+    def _with_joined_bytes(self, run: re.Match[str]) -> str:
+        """Return separated hex bytes, followed by the text or the hash that they spell."""
+        pairs = _HEX_BYTE.findall(run[0])
+        whole = "".join(pairs)
+        data = bytes.fromhex(whole)
+        cuts = (data[head : len(data) - tail] for head, tail in _NEIGHBOURS)
+        readings = (_as_text(cut) for cut in cuts if len(cut) > 1)
+        meaning = next((text for text in readings if text and self._is_meant(text)), None)
+        if not meaning and len(pairs) >= _SHORTEST_SPACED_HASH and looks_random(whole):
+            meaning = whole
+        return f"{run[0]} {meaning}" if meaning and run[0] not in self._spaced_runs else run[0]
 
     def _is_meant(self, decoded: str) -> bool:
         if len(decoded) >= _MIN_UNMISTAKABLE:
@@ -203,6 +228,10 @@ class _Revealer:
     @cached_property
     def _runs(self) -> set[str]:
         return set(_ENCODED_RUN.findall(self._original))
+
+    @cached_property
+    def _spaced_runs(self) -> set[str]:
+        return set(_SPACED_HEX.findall(self._original))
 
     @cached_property
     def _words(self) -> set[str]:
@@ -230,8 +259,9 @@ def _decode(run: str) -> str | None:
     readings = [bytes.fromhex(unpadded)] if _HEX_BYTES.fullmatch(unpadded) else []
     if len(unpadded) % 4 != 1:
         readings.append(binascii.a2b_base64(unpadded.encode().translate(_URL_SAFE) + b"=="))
-    for data in readings:
-        text = data.decode(errors="surrogateescape")  # a surrogate is not printable
-        if "".join(text.split()).isprintable():
-            return text
-    return None
+    return next(filter(None, map(_as_text, readings)), None)
+
+
+def _as_text(data: bytes) -> str | None:
+    text = data.decode(errors="surrogateescape")  # a surrogate is not printable
+    return text if "".join(text.split()).isprintable() else None

@@ -53,14 +53,17 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
 
 
 def _hashed_forms(value: str) -> set[str]:
-    """Return a value as written, in lower case, as its digits, in E.164 and without its domain."""
-    forms = {value, value.strip().lower()}
+    """Return a value as written, in either case, as its digits, in E.164 and without its domain.
+
+    Each comes with a line end too, as `echo | md5sum` hashes it.
+    """
+    forms = {value, value.strip().lower(), value.strip().upper()}
     digits = _NOT_A_DIGIT.sub("", value)
     if 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST:
         forms.update([digits, "+" + digits] if "+" in value else [digits])
     if "@" in value:
         forms.update([form.strip("@").partition("@")[0] for form in forms])
-    return forms
+    return forms.union([form + "\n" for form in forms])
 
 
 def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) -> Iterator[str]:
