@@ -3,7 +3,7 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 # Installs are additive, so `make run` never removes what `make engines` added.
 SYNC := $(UV) sync --quiet --frozen --inexact --python .tools/uv/bin/python
-TEST_EXTRAS := --extra redacta --extra datafog --extra scrubadub --extra parquet --extra llm --extra mcp --extra dask --extra aws --extra azure --extra google
+TEST_EXTRAS := --extra redacta --extra datafog --extra scrubadub --extra parquet --extra llm --extra mcp --extra dask --extra files --extra aws --extra azure --extra google
 LOWEST := .tools/lowest
 SPACY_MODEL := $(CURDIR)/.tools/spacy-model
 
