@@ -68,7 +68,7 @@ def test_presidio_on_the_bundled_suite_and_on_real_notes(cli, corpora, presidio)
         card = scorecard(out)
         assert 0.3 < card["metrics"]["recall"]["value"] < 0.95
         assert card["by_type"]["EMAIL"]["recall"]["value"] > 0.7
-        assert card["stamp"]["target"]["config"]["model"] == "en_core_web_sm"
+        assert card["stamp"]["target"]["config"]["model"].startswith("en_core_web_")
 
 
 def test_a_fault_costs_its_case_and_a_failed_gate_outranks_it(cli):

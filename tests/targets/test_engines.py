@@ -1,4 +1,5 @@
 import hashlib
+import re
 from pathlib import Path
 
 import msgspec
@@ -6,6 +7,7 @@ import pytest
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Found
+from leakbench.report.text import target_name
 from leakbench.runs.shareable import Sharing
 from tests.targets.support import check_batch, target
 
@@ -51,7 +53,7 @@ def test_presidio_takes_and_stamps_the_users_settings(presidio):
     Path("recognizers.yaml").write_text(RECOGNIZERS)
     Path("allowed.txt").write_text("Maria Quill\n\n")
     settings = {"recognizers": "recognizers.yaml", "allow_list": "allowed.txt", "threshold": 0.6}
-    with target("presidio", **settings) as redactor:
+    with target("presidio", model="en_core_web_sm", **settings) as redactor:
         text = "Maria Quill met John Smith in the zorbling. Write to ada@example.com."
         output = redactor("a", text, {})
         check_batch(redactor)
@@ -70,8 +72,30 @@ def test_presidio_takes_another_language_and_a_model_folder(presidio):
     import spacy
 
     spacy.blank("es").to_disk("modelo")
-    with target("presidio", model="modelo", language="es") as redactor:
+    with target("presidio", model="modelo") as redactor:
         assert redactor("a", "Mi DNI es 12345678Z", {}).text == "Mi DNI es <ES_NIF>"
+    assert redactor.info.config["language"] == "es"
+
+
+@pytest.mark.heavy
+def test_presidio_ignores_organisations_as_its_own_default_does(presidio):
+    with target("presidio") as redactor:
+        output = redactor("a", "John Smith works at Microsoft in Seattle.", {})
+    assert output.text == "<PERSON> works at Microsoft in <LOCATION>."
+    assert f"({redactor.info.config['model']})" in target_name(redactor.info)
+
+
+@pytest.mark.heavy
+def test_presidio_reads_a_text_that_is_too_long_for_spacy(presidio):
+    import spacy
+
+    spacy.blank("en").to_disk("blank")
+    line = "w" * 99 + "\n"
+    across_two_pieces = line * 999 + "w" * 90 + " ada@example.com "
+    text = across_two_pieces + line * 9100 + "bo@example.com"
+    with target("presidio", model="blank", timeout=120) as redactor:
+        output = redactor("a", text, {})
+    assert output.text == re.sub(r"\w+@example.com", "<EMAIL_ADDRESS>", text)
 
 
 @pytest.mark.heavy
@@ -79,6 +103,7 @@ def test_presidio_takes_another_language_and_a_model_folder(presidio):
     ("options", "match"),
     [
         ({"model": "en_absent_sm"}, "spacy download en_absent_sm"),
+        ({"language": "sl"}, "spacy download sl_core_news_lg"),
         ({"recognizers": "bad.yaml"}, "`recognizers` file is not valid"),
     ],
 )

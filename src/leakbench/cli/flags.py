@@ -88,7 +88,7 @@ Fields = Annotated[
     Option(
         "--field",
         metavar="ROLE=PATH",
-        help="Where a file keeps its id, text, labels, start, end, type, value or input. Repeatable.",
+        help="Where a file has its id, text, labels, start, end, type, value or input; repeatable.",
     ),
 ]
 ConfigFile = Annotated[

@@ -69,4 +69,7 @@ def words_of(key: str) -> str:
 
 
 def target_name(target: TargetInfo) -> str:
-    return " ".join(filter(None, [target.name, target.version]))
+    """Return a target's name and version, with its model if the name does not say it."""
+    model = target.config.get("model")
+    with_model = f"({model})" if isinstance(model, str) and model not in target.name else None
+    return " ".join(filter(None, [target.name, target.version, with_model]))

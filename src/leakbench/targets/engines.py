@@ -42,8 +42,8 @@ Score = Annotated[float, Meta(ge=0, le=1)]
 
 
 class PresidioOptions(HostedOptions, frozen=True):
-    model: Name = "en_core_web_sm"
-    language: Name = "en"
+    model: Name | None = None
+    language: Name | None = None
     recognizers: Name | None = None
     allow_list: list[str] | Name | None = None
     threshold: Score = 0.0
@@ -57,18 +57,19 @@ class Presidio(Hosted):
         options = setup.read_options(PresidioOptions)
         allowed = _allowed_values(options.allow_list)
         recognizers = read_text(Path(options.recognizers)) if options.recognizers else None
-        plain: dict[str, Any] = {"language": options.language, "threshold": options.threshold}
+        plain: dict[str, Any] = {"threshold": options.threshold}
         if options.thresholds:
             plain["thresholds"] = dict(sorted(options.thresholds.items()))
 
         # Both lists can hold people's names, so only their hashes and counts are stamped.
-        stamp: dict[str, Any] = {"model": Path(options.model).name, **plain}
+        stamp: dict[str, Any] = dict(plain)
         if allowed:
             stamp |= {"allow_list_sha256": digest_of(allowed), "allow_list_count": len(allowed)}
         if options.recognizers:
             stamp["recognizers_sha256"] = digest(Path(options.recognizers).read_bytes())
 
-        arguments = {"model": options.model, "recognizers": recognizers, "allow_list": allowed}
+        arguments: dict[str, Any] = {"model": options.model, "language": options.language}
+        arguments |= {"recognizers": recognizers, "allow_list": allowed}
         info = TargetInfo("presidio", config=stamp)
         super().__init__(setup, options, info, "presidio", arguments | plain)
 
@@ -83,7 +84,7 @@ class HuggingFaceOptions(HostedOptions, frozen=True):
     revision: Name | None = None
     threshold: Score = 0.0
     ignore: tuple[str, ...] = ()
-    aggregation: Literal["first", "simple", "average", "max"] = "first"
+    aggregation: Literal["first", "simple", "average", "max", "viterbi"] | None = None
 
 
 class HuggingFace(Hosted):

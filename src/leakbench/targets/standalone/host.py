@@ -10,14 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import app, engines, function, presidio
+from . import app, engines, function, hugging_face, presidio
 from .calling import FunctionCaller, Loaded, LoadError
 
 _LOADERS: dict[str, Callable[..., Loaded]] = {
     "app": app.load,
     "datafog": engines.load_datafog,
     "function": function.load,
-    "hf": engines.load_hf,
+    "hf": hugging_face.load,
     "plugin": function.load_plugin,
     "presidio": presidio.load,
     "redacta": engines.load_redacta,

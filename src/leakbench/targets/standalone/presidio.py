@@ -1,8 +1,9 @@
-"""Calls Presidio, and keeps it offline."""
+"""Calls Presidio as `AnalyzerEngine()` sets it up, and keeps it offline."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from typing import Any
 from .calling import Loaded, LoadError
 
 _OFFLINE_TLDEXTRACT = (5, 4)
+_MODEL_SIZES = ("lg", "md", "sm")
+_PIECE, _CONTEXT = 100_000, 2_000
 
 
 def load(
-    model: str,
-    language: str,
+    model: str | None,
+    language: str | None,
     recognizers: str | None,
     allow_list: list[str],
     threshold: float,
@@ -22,16 +25,22 @@ def load(
 ) -> Loaded:
     _keep_offline()
     from presidio_analyzer import AnalyzerEngine
-    from presidio_analyzer.nlp_engine import SpacyNlpEngine
+    from presidio_analyzer.nlp_engine import NlpEngineProvider
     from presidio_anonymizer import AnonymizerEngine
 
-    _require_model(model)
-    nlp = SpacyNlpEngine(models=[{"lang_code": language, "model_name": model}])
+    model, language = _choose_model(model, language)
+    # Presidio's default configuration also says which entities to ignore and to rename.
+    provider = NlpEngineProvider()
+    provider.nlp_configuration["models"] = [{"lang_code": language, "model_name": model}]
+    nlp = provider.create_engine()
+    longest = nlp.nlp[language].max_length
     analyzer = AnalyzerEngine(
         nlp_engine=nlp, supported_languages=[language], default_score_threshold=threshold
     )
     anonymizer = AnonymizerEngine()
     stamp = {
+        "model": Path(model).name,
+        "language": language,
         "model_version": nlp.nlp[language].meta["version"],
         "spacy_version": metadata.version("spacy"),
         "anonymizer_version": metadata.version("presidio-anonymizer"),
@@ -41,8 +50,11 @@ def load(
     lowest = thresholds or {}
     _check_entities(lowest, analyzer.get_supported_entities(language))
 
+    def analyze(text: str, parsed: Any = None) -> Any:
+        return analyzer.analyze(text, language, allow_list=allow_list, nlp_artifacts=parsed)
+
     def redact(text: str, parsed: Any = None) -> dict[str, Any]:
-        results = analyzer.analyze(text, language, allow_list=allow_list, nlp_artifacts=parsed)
+        results = analyze(text, parsed) if len(text) <= longest else _in_pieces(analyze, text)
         results = [each for each in results if each.score >= lowest.get(each.entity_type, 0)]
         # Presidio's own order changes from run to run, and decides ties between masks.
         results.sort(key=lambda result: (result.start, result.end, result.entity_type))
@@ -50,6 +62,8 @@ def load(
         return {"text": anonymizer.anonymize(text, results).text, "spans": spans}
 
     def redact_all(texts: list[str]) -> list[Any]:
+        if max(map(len, texts)) > longest:
+            return [redact(text) for text in texts]
         return [redact(*each) for each in nlp.process_batch(texts, language, len(texts))]
 
     redact("Warm up at first@example.com.")  # patterns compile on first use, which is load time
@@ -67,15 +81,36 @@ def _keep_offline() -> None:
         )
 
 
-def _require_model(model: str) -> None:
-    """Raise `LoadError` for a missing model, which Presidio would otherwise download."""
+def _choose_model(model: str | None, language: str | None) -> tuple[str, str]:
+    """Return the model and its language. The default is the language's largest installed model."""
     import spacy
 
+    if model is None:
+        language = language or "en"
+        genre = "web" if language in ("en", "zh") else "news"
+        names = [f"{language}_core_{genre}_{size}" for size in _MODEL_SIZES]
+        model = next(filter(spacy.util.is_package, names), names[0])
+    # Presidio would download a missing model.
     if not (spacy.util.is_package(model) or Path(model).exists()):
         raise LoadError(
             f"The spaCy model {model} is not installed, and leakbench downloads nothing. Run "
             f"`python -m spacy download {model}`, or name another with --option model=NAME."
         )
+    own_language = spacy.info(model, silent=True)["lang"]
+    return model, language or ("en" if own_language == "xx" else own_language)
+
+
+def _in_pieces(analyze: Callable[[str], Any], text: str) -> list[Any]:
+    """Analyse a text that is too long for spaCy in pieces, each with context on both sides."""
+    results = []
+    for start in range(0, len(text), _PIECE):
+        offset = max(start - _CONTEXT, 0)
+        for result in analyze(text[offset : start + _PIECE + _CONTEXT]):
+            result.start += offset
+            result.end += offset
+            if start <= result.start < start + _PIECE:
+                results.append(result)
+    return results
 
 
 def _check_entities(thresholds: dict[str, float], supported: list[str]) -> None:
