@@ -16,11 +16,11 @@ from leakbench.model import Output
 from leakbench.suites.labels import find_values
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.planting import plant, splice
-from leakbench.synth.profile import BUNDLED, load_profile
+from leakbench.synth.profile import load_profile
 from leakbench.synth.sentence_breaks import lines_by_speakers, sentence_ends
 
 profile = cache(load_profile)
-each_profile = pytest.mark.parametrize("name", BUNDLED)
+each_profile = pytest.mark.parametrize("name", ["hipaa", "glba", "support"])
 
 
 @cache

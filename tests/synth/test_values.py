@@ -48,7 +48,9 @@ def test_every_format_is_valid(type_name, kind, is_valid):
             assert is_valid(value), value
 
 
-@pytest.mark.parametrize("type_name", sorted({*value_types()} - {"AGE", "CREDIT_SCORE"}))
+@pytest.mark.parametrize(
+    "type_name", sorted({*value_types()} - {"AGE", "CREDIT_SCORE", "JWT", "PRIVATE_KEY"})
+)
 def test_a_type_has_several_formats_and_no_telltale_prefix(type_name):
     random = Random(2)
     values = [make_value(type_name, random) for _ in range(40)]

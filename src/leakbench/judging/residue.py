@@ -42,6 +42,7 @@ _WEB = re.compile(
 _POST_BOX = re.compile(r"(?i)\bP\.? ?O\.? ?Box\b")
 _DIALLING_CODE = re.compile(r"(?:\+ ?|^00(?=\d{1,3}[ .-]))(\d{1,3})")
 _KEY_PREFIX = re.compile("|".join(WORD_LISTS["key_prefixes"]))
+_PEM_ARMOUR = re.compile(r"(?:\\n)?-----(?:BEGIN|END) [A-Z0-9 ]+-----(?:\\n)?")
 _CODE_NAME = re.compile(r"([A-Za-z]{2,10})[ .:#-]+(?=\w*\d)")
 
 # Types whose values are phrases. In any other, "a" or "de" is part of a code.
@@ -96,6 +97,8 @@ def _generic(value: str, type_name: str) -> list[Range]:
     if _is_place(kind):
         matches = *_AFFIX.finditer(value), *_POST_BOX.finditer(value)
         return _place_words(value) + [match.span() for match in matches]
+    if armour := [line.span() for line in _PEM_ARMOUR.finditer(value)]:
+        return armour
     if prefix := kind not in _PHRASE_TYPES and _KEY_PREFIX.match(value):
         return [prefix.span()]
     name = _CODE_NAME.match(value)

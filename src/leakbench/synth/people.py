@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
-from importlib import import_module
 from random import Random
 from typing import Literal
 
 from anyascii import anyascii
+from faker import Factory
 
 from leakbench.taxonomy import bundled_table
 
@@ -15,6 +15,7 @@ Sex = Literal["female", "male"]
 
 TABLE = bundled_table("values")
 _FIRST_DAY, _DAYS = date(2016, 1, 1), 8 * 365  # fixed, so that no value depends on the clock
+_PERSON_PROVIDER = "faker.providers.person"
 _SEXES: tuple[Sex, ...] = ("female", "male")
 
 
@@ -59,7 +60,7 @@ def make_person(
 @cache
 def names(locale: str, which: str) -> list[str]:
     """Return one of Faker's lists, without names that have several words or are very short."""
-    provider = import_module(f"faker.providers.person.{locale}").Provider
+    provider = Factory.create(locale, [_PERSON_PROVIDER]).provider(_PERSON_PROVIDER)
     usable = {name for name in getattr(provider, which) if len(name) > 2 and " " not in name}
     return sorted(f"Mc{name[2:].title()}" if name[:2] == "Mc" else name for name in usable)
 

@@ -7,10 +7,10 @@ from random import Random
 from typing import TypeVar
 
 from leakbench.spelling.words import keys_in
-from leakbench.synth.generators import ValueForms, from_shapes
+from leakbench.synth.generators import ValueForms, fill_shape, from_shapes
 from leakbench.synth.people import Person, Sex, make_person
 from leakbench.synth.profile import Profile
-from leakbench.synth.templates import SUBJECT, Slot
+from leakbench.synth.templates import SUBJECT, Kept, Slot
 from leakbench.synth.values import make_forms, pick_kind
 
 T = TypeVar("T")
@@ -62,6 +62,9 @@ class Personas:
             entity = self._entities.setdefault(thing, f"entity-{len(self._entities) + 1}")
             mentions.append((value.all[form], entity))
         return mentions
+
+    def kept(self, part: Kept) -> str:
+        return fill_shape(part.text, self._random) if part.is_shape else part.text
 
     def _value(self, slot: Slot) -> ValueForms:
         table = self._profile.types.get(slot.type)

@@ -112,8 +112,9 @@ class _Writer:
                 )
                 self.identifiers.append(label)
             elif isinstance(part, Kept):
-                end, meta = self._add(part.text), {"template": template.id}
-                self.keep.append(Keep(start=start, end=end, value=part.text, meta=meta))
+                value = self._personas.kept(part)
+                end, meta = self._add(value), {"template": template.id}
+                self.keep.append(Keep(start=start, end=end, value=value, meta=meta))
             elif isinstance(part, Word):
                 self._add(WORDS[part.name][self._personas.person(part.owner).sex])
             else:

@@ -30,9 +30,9 @@ Text = Annotated[str, Meta(pattern=r"\S")]
 Texts = Annotated[list[Text], Meta(min_length=1)]
 Weight = Annotated[float, Meta(ge=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1, le=1000)]
-Bundled = Literal["hipaa", "glba", "support"]
+Bundled = Literal["hipaa", "glba", "support", "secrets"]
 
-BUNDLED = ("hipaa", "glba", "support")
+BUNDLED = ("hipaa", "glba", "support", "secrets")
 HALVES = {"all": slice(None), "odd": slice(0, None, 2), "even": slice(1, None, 2)}
 _FOLDER = Path(__file__).parents[1] / "data" / "profiles"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from random import Random
 
+from leakbench.synth.people import TABLE
 from leakbench.synth.values import kinds, make_forms, value_types
 from leakbench.taxonomy import canonical_type
 
@@ -18,6 +19,7 @@ WORDS = {
     "His": {"female": "Her", "male": "His"},
     "him": {"female": "her", "male": "him"},
 }
+_KEEP_SHAPES = {f"{{{name}}}": shape for name, shape in TABLE["keep_shapes"].items()}
 _SHORTENED = ("first", "last", "initial")
 _PART = re.compile(r"(\{\{|\}\}|\[\[.+?\]\]|\{[^{}]*\})")
 _SLOT = re.compile(r"\{(?:(\w+)\.)?(\w+)((?::\w+)*)\}")
@@ -47,7 +49,10 @@ class Word:
 
 @dataclass(frozen=True)
 class Kept:
+    """Stands for text that must stay. If `is_shape`, the text is a shape to fill."""
+
     text: str
+    is_shape: bool = False
 
 
 Part = str | Slot | Word | Kept
@@ -86,9 +91,7 @@ def parse(text: str, shaped: Collection[str] = ()) -> tuple[Part, ...]:
         elif piece in ("{{", "}}"):
             parts.append(piece[0])
         elif piece.startswith("[["):
-            if not any(map(str.isalnum, piece)) or "{" in piece:
-                raise TemplateError("text in [[ ]] must hold a word or number, and no slot.")
-            parts.append(Kept(piece[2:-2]))
+            parts.append(_kept(piece[2:-2]))
         else:
             parts.append(_slot(piece, shaped))
     return tuple(part for part in parts if part)
@@ -98,6 +101,17 @@ def check_whole_words(parts: tuple[Part, ...]) -> None:
     outline = "".join(part.replace("\0", "") if isinstance(part, str) else "\0" for part in parts)
     if re.search(r"[\w\0]\0|\0\w", outline):
         raise TemplateError("a slot touches a word or another slot. Put a space between them.")
+
+
+def _kept(text: str) -> Kept:
+    if text in _KEEP_SHAPES:
+        return Kept(_KEEP_SHAPES[text], is_shape=True)
+    if not any(map(str.isalnum, text)) or "{" in text:
+        raise TemplateError(
+            "text in [[ ]] must hold a word or number and no slot, "
+            f"or be one of {', '.join(_KEEP_SHAPES)}."
+        )
+    return Kept(text)
 
 
 def _slot(piece: str, shaped: Collection[str]) -> Slot | Word:

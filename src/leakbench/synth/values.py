@@ -8,6 +8,7 @@ from functools import cache, partial
 from random import Random
 
 from leakbench.errors import LeakbenchError
+from leakbench.synth.credentials import CREDENTIAL_MAKERS
 from leakbench.synth.generators import MAKERS, Maker, ValueForms, from_shapes
 from leakbench.synth.people import TABLE, Person, make_person
 from leakbench.taxonomy import canonical_type
@@ -47,7 +48,7 @@ def _makers() -> dict[str, dict[str, Maker]]:
     """Return the generators by type and then by kind, which is empty for the ordinary one."""
     shaped = {name: partial(from_shapes, shapes) for name, shapes in TABLE["shapes"].items()}
     makers: dict[str, dict[str, Maker]] = {}
-    for name, maker in (MAKERS | shaped).items():
+    for name, maker in (MAKERS | CREDENTIAL_MAKERS | shaped).items():
         type_name, _, kind = name.partition(":")
         makers.setdefault(type_name, {})[kind] = maker
     return makers
