@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks the OpenAI and Anthropic APIs.
+"""A scripted model on loopback that speaks the OpenAI, Anthropic and Perplexity APIs.
 
     with provider(lambda request: f"Summary: {request.user}") as server:
         model = Model("openai/any", timeout=5, base_url=server.base_url("openai"))
@@ -26,6 +26,7 @@ class Request:
     schema: dict | None
     body: dict
     headers: Any
+    path: str
 
 
 @dataclass
@@ -73,7 +74,9 @@ def provider(script):
             return reply.status, reply.body, *reply.headers.items()
         if not isinstance(reply, Say):
             reply = Say(reply if isinstance(reply, str) else json.dumps(reply))
-        body = _message(reply) if request.api == "anthropic" else _completion(reply)
+        body = {"anthropic": _message, "openai": _completion, "agent": _response}[request.api](
+            reply
+        )
         return 200, body, ("Content-Type", "application/json")
 
     with service(answer) as server:
@@ -97,12 +100,24 @@ def llm_target(script=find_emails, name="openai", **options):
 
 def _read(posted):
     body = posted.body
+    sent = body, posted.headers, posted.path
+    schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+    if posted.path == "/v1/responses":
+        return Request("agent", body["instructions"], body["input"], schema, *sent)
     user = body["messages"][-1]["content"]
     if posted.path.endswith("/messages"):
         schema = body.get("output_config", {}).get("format", {}).get("schema")
-        return Request("anthropic", body["system"], user, schema, body, posted.headers)
-    schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
-    return Request("openai", body["messages"][0]["content"], user, schema, body, posted.headers)
+        return Request("anthropic", body["system"], user, schema, *sent)
+    return Request("openai", body["messages"][0]["content"], user, schema, *sent)
+
+
+def _response(say):
+    block = {"type": "refusal"} if say.refused else {"type": "output_text", "text": say.text}
+    output = [{"type": "search_results", "results": []}, {"type": "message", "content": [block]}]
+    body = {"status": "incomplete" if say.cut_off else "completed", "output": output}
+    if say.usage:
+        body["usage"] = {"input_tokens": say.usage[0], "output_tokens": say.usage[1]}
+    return body
 
 
 def _completion(say):

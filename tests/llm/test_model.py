@@ -62,7 +62,8 @@ def test_a_question_and_its_answer(name, monkeypatch):
         assert ask(model, schema=SCHEMA) == ModelReply('{"name": "Ada"}', 10, 5, False)
     (sent,) = requests
     assert (sent.system, sent.user, sent.schema) == ("the rules", "the note", SCHEMA)
-    assert (sent.body["model"], sent.body["max_tokens"]) == ("org/small:8b", 50)
+    assert sent.body["model"] == "org/small:8b"
+    assert sent.body["max_output_tokens" if name == "perplexity" else "max_tokens"] == 50
     assert not sent.body.get("stream")
     assert KEY in (sent.headers["X-Api-Key"] or sent.headers["Authorization"])
 
@@ -227,7 +228,7 @@ def test_no_redirect_is_followed_and_no_proxy_is_used(name, monkeypatch):
     assert other.requests == []
 
 
-@both_apis
+@pytest.mark.parametrize("name", PROVIDERS)
 def test_a_refusal_a_cut_off_or_a_blank_is_an_error_that_cost_tokens(name):
     script = [Say("{}", refused=True), Say("{}", cut_off=True), Say(" "), Say("", cut_off=True)]
     with scripted([*script, Say("It beg", cut_off=True)], name) as (model, _):
@@ -239,7 +240,7 @@ def test_a_refusal_a_cut_off_or_a_blank_is_an_error_that_cost_tokens(name):
         assert error.usage == {"input_tokens": 10, "output_tokens": 5}
 
 
-@both_apis
+@pytest.mark.parametrize("name", PROVIDERS)
 def test_a_body_of_the_wrong_shape_is_an_error(name):
     filtered = {"choices": [{"message": {"content": "{}"}, "finish_reason": "content_filter"}]}
     bodies = [b"", b"<html>", b'{"choices": [{"mess', b"\xff", [], {}, {"choices": []}, filtered]
@@ -261,6 +262,9 @@ def test_json_is_taken_from_fences_and_from_after_thoughts():
         f"```\r\n{answer}```\n",
         f"Here it is:\n```JSON\n{answer}\n```\nDone.",
         f'<think>Is it ```{{"name": "Bo"}}```?</think>\n{answer}',
+        f'It may be {{"name": "Bo"}}.\n</think>\n\n{answer}',
+        f"No name.</think>{answer}",
+        f"</think> ```json\n{answer}\n```",
         answer,
     ]
     bad = ["I cannot help.", answer[:-1], 'I will not.\n```json\n{"names": []}\n```', "<think>{}"]
@@ -276,7 +280,7 @@ def test_usage_is_optional_and_cached_input_counts():
     blocks = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "hi"}]
     usage = {"input_tokens": 1, "cache_read_input_tokens": 34, "output_tokens": 0}
     with scripted([Fault(200, {"content": blocks, "usage": usage})], "anthropic") as (model, _):
-        assert ask(model) == ModelReply("hi", 35, 0, False)
+        assert ask(model) == ModelReply("hi", 35, 0, False, thought=True)
 
 
 def test_parameters_that_a_reasoning_model_refuses_are_dropped_once():
@@ -302,11 +306,11 @@ def test_a_server_that_refuses_schemas_gets_it_in_the_prompt(name):
 
 
 def test_a_complaint_about_one_case_changes_nothing_for_the_next():
-    too_long = Fault(400, {"error": {"message": "The prompt and max_tokens exceed the context."}})
-    with scripted([too_long, too_long, "hi"]) as (model, requests):
-        assert "exceed the context" in str(failure(model))
+    odd = Fault(400, {"error": {"message": "Cannot read: her temperature was 38."}})
+    with scripted([odd, odd, "hi"]) as (model, requests):
+        assert "Cannot read" in str(failure(model))
         ask(model)
-    assert requests[-1].body["max_tokens"] == 50
+    assert requests[-1].body["temperature"] == 0
 
 
 def test_it_works_under_a_running_event_loop_and_only_while_entered():

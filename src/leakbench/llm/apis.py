@@ -1,8 +1,8 @@
 """Sends a question through the OpenAI or Anthropic SDK, and reads the reply."""
 
 import json
-import re
 from abc import ABC, abstractmethod
+from http import HTTPStatus
 from typing import Any, NamedTuple, TypeVar
 
 import httpx2
@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from leakbench.config import Limits
 from leakbench.errors import CallError
+from leakbench.llm.complaints import is_about_length, is_out_of_credit, refused_parameters
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.errors import too_large
 from leakbench.transport.http_transport import RetryingTransport, limit_size
@@ -18,14 +19,9 @@ from leakbench.transport.retry import NO_RETRY
 
 T = TypeVar("T")
 
-# `max_completion_tokens` also counts a reasoning model's thinking, which comes before its answer.
+# A model's thinking comes before its answer, and counts against the same limit.
 _REASONING_TOKENS = 8192
 _RETRIES = 3
-_PARAMETER_WORDS = {
-    "max_tokens": re.compile(r"max_tokens"),
-    "temperature": re.compile(r"temperature"),
-    "schema": re.compile(r"response_format|json_schema|output_config|output format"),
-}
 _PLAIN_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent")
 _SDK_HEADERS = "x-stainless-"  # the SDK reads some of these back
 
@@ -46,11 +42,13 @@ class ModelReply(NamedTuple):
     output_tokens: int | None
     cut_off: bool
     stopped: str | None = None
+    thought: bool = False
 
 
 class ChatApi(ABC):
     """Calls a chat API, and repeats a call without any parameter that the server refuses."""
 
+    _route: str  # what the SDK adds to the base URL
     _negotiable: tuple[str, ...] = ()
 
     def __init__(
@@ -59,18 +57,54 @@ class ChatApi(ABC):
         self._sdk = sdk
         self._limits = limits
         self._resource = self._connect(
-            api_key=key, base_url=str(url), http_client=client, max_retries=_RETRIES, timeout=None
+            api_key=key,
+            base_url=str(url.copy_with(query=None)).rstrip("/").removesuffix(self._route),
+            default_query=dict(url.params),
+            # Azure OpenAI's versioned API reads its key from this header.
+            default_headers={"api-key": key} if "api-version" in url.params else None,
+            http_client=client,
+            max_retries=_RETRIES,
+            timeout=None,
         )
         self._refused: frozenset[str] = frozenset()
+        self._needs_room = False
 
     async def ask(self, question: ChatRequest) -> ModelReply:
+        """Ask a question. A model whose thinking crowds out its answer gets more tokens."""
+        if self._needs_room:
+            return await self._ask_with_room(question) or await self._negotiate(question)
+        first = await self._negotiate(question)
+        # A server that refuses `max_tokens` has been given the room already.
+        if not (first.cut_off and first.thought) or "max_tokens" in self._refused:
+            return first
+        if (second := await self._ask_with_room(question)) is None:
+            return first
+        self._needs_room = True
+        return second._replace(
+            input_tokens=_total(first.input_tokens, second.input_tokens),
+            output_tokens=_total(first.output_tokens, second.output_tokens),
+        )
+
+    async def _ask_with_room(self, question: ChatRequest) -> ModelReply | None:
+        """Ask with room for thinking, or return None if the model's context has none."""
+        try:
+            return await self._negotiate(
+                question._replace(max_tokens=question.max_tokens + _REASONING_TOKENS)
+            )
+        except self._sdk.BadRequestError as error:
+            if is_about_length(str(error.body)):
+                return None
+            raise
+
+    async def _negotiate(self, question: ChatRequest) -> ModelReply:
+        sent = {*self._negotiable, *(["schema"] if question.schema else [])}
         refused = self._refused
         while True:
             try:
                 body = await self._post(question, refused)
                 break
             except (self._sdk.BadRequestError, self._sdk.UnprocessableEntityError) as error:
-                named = self._named_in(str(error.body), question) - refused
+                named = (refused_parameters(str(error.body)) & sent) - refused
                 if not named:
                     raise
                 refused |= named
@@ -84,10 +118,6 @@ class ChatApi(ABC):
             question = question._replace(system=f"{question.system}\n\n{wanted}", schema=None)
         async with self._request(question, refused) as response:
             return bytes(await response.read())
-
-    def _named_in(self, complaint: str, question: ChatRequest) -> set[str]:
-        sent = {*self._negotiable, *(["schema"] if question.schema else [])}
-        return {name for name in sent if _PARAMETER_WORDS[name].search(complaint)}
 
     @abstractmethod
     def _connect(self, **settings: Any) -> Any:
@@ -109,6 +139,8 @@ class _Block(Struct):
 class _ChatMessage(Struct):
     content: str | list[_Block] | None = None
     refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
 
 class _Choice(Struct):
@@ -127,21 +159,36 @@ class _Message(Struct):
     usage: Any = None
 
 
+class _OutputItem(Struct):
+    type: str
+    content: Any = None
+
+
+class _AgentResponse(Struct):
+    status: str
+    output: list[_OutputItem]
+    error: Any = None
+    incomplete_details: Any = None
+    usage: Any = None
+
+
 class ChatCompletions(ChatApi):
-    _negotiable = ("max_tokens", "temperature")
+    _route = "/chat/completions"
+    _negotiable = ("max_tokens", "temperature", "store")
 
     def _connect(self, **settings: Any) -> Any:
         return self._sdk.AsyncOpenAI(**settings).chat.completions.with_streaming_response
 
     def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
         parameters: dict[str, Any] = {} if "temperature" in refused else {"temperature": 0}
+        if "store" not in refused:  # a project can be set to keep every request
+            parameters["store"] = False
         if "max_tokens" in refused:
             parameters["max_completion_tokens"] = question.max_tokens + _REASONING_TOKENS
         else:
             parameters["max_tokens"] = question.max_tokens
         if question.schema:
-            form = {"name": "answer", "strict": True, "schema": question.schema}
-            parameters["response_format"] = {"type": "json_schema", "json_schema": form}
+            parameters["response_format"] = _response_format(question.schema)
         return self._resource.create(
             model=question.model,
             messages=[
@@ -157,16 +204,24 @@ class ChatCompletions(ChatApi):
             raise CallError("The reply has no choices.")
         message, reason = completion.choices[0].message, completion.choices[0].finish_reason
         stopped = reason if reason in ("content_filter", "error", "abort") else None
+        text = _text_of(message.content or message.refusal or "")
+        details = isinstance(completion.usage, dict) and completion.usage.get(
+            "completion_tokens_details"
+        )
+        thoughts = message.reasoning or message.reasoning_content or "think>" in text
         return ModelReply(
-            _text_of(message.content or message.refusal or ""),
+            text,
             _count(completion.usage, "prompt_tokens"),
             _count(completion.usage, "completion_tokens"),
             cut_off=reason in ("length", "model_length"),
             stopped="refusal" if message.refusal else stopped,
+            thought=bool(thoughts or _count(details, "reasoning_tokens")),
         )
 
 
 class Messages(ChatApi):
+    _route = "/v1/messages"
+
     def _connect(self, **settings: Any) -> Any:
         client = self._sdk.AsyncAnthropic(**settings, open_telemetry=False)
         return client.messages.with_streaming_response
@@ -196,10 +251,57 @@ class Messages(ChatApi):
             stopped=(
                 reason if reason in ("refusal", "pause_turn", "schema_enforcement_failed") else None
             ),
+            thought=any("thinking" in block.type for block in message.content),
         )
 
 
-APIS: dict[str, type[ChatApi]] = {"openai": ChatCompletions, "anthropic": Messages}
+class PerplexityAgent(ChatApi):
+    """Calls Perplexity's Agent API, which has the shape of OpenAI's Responses API."""
+
+    _route = "/responses"
+    _negotiable = ("store",)
+
+    def _connect(self, base_url: str = "", **settings: Any) -> Any:
+        base_url = f"{base_url.removesuffix('/v1')}/v1"
+        client = self._sdk.AsyncOpenAI(base_url=base_url, **settings)
+        return client.responses.with_streaming_response
+
+    def _request(self, question: ChatRequest, refused: frozenset[str]) -> Any:
+        # A model's name has its maker's in front. Any other name is that of a preset.
+        name = "perplexity/sonar" if question.model == "sonar" else question.model
+        parameters: dict[str, Any] = {"model" if "/" in name else "preset": name}
+        if "store" not in refused:
+            parameters["store"] = False
+        if question.schema:
+            parameters["response_format"] = _response_format(question.schema)
+        return self._resource.create(
+            instructions=question.system,
+            input=question.user,
+            max_output_tokens=question.max_tokens,
+            extra_body=parameters,
+        )
+
+    def _read(self, value: Any) -> ModelReply:
+        response = _convert(value, _AgentResponse)
+        if response.error:
+            raise CallError(f"The model failed: {response.error}.")
+        messages = [item.content for item in response.output if item.type == "message"]
+        blocks = [block for each in messages for block in _convert(each, list[_Block])]
+        status = "refusal" if any(each.type == "refusal" for each in blocks) else response.status
+        cut_off = status == "incomplete" and "filter" not in str(response.incomplete_details)
+        return ModelReply(
+            "".join(block.text for block in blocks if block.type == "output_text"),
+            _count(response.usage, "input_tokens"),
+            _count(response.usage, "output_tokens"),
+            cut_off=cut_off,
+            stopped=None if cut_off or status == "completed" else status,
+            thought=not messages or any(item.type == "reasoning" for item in response.output),
+        )
+
+
+def _response_format(schema: dict[str, Any]) -> dict[str, Any]:
+    form = {"name": "answer", "strict": True, "schema": schema}
+    return {"type": "json_schema", "json_schema": form}
 
 
 def _convert(value: Any, record: type[T]) -> T:
@@ -219,8 +321,12 @@ def _text_of(content: str | list[_Block]) -> str:
 def _count(usage: Any, *keys: str) -> int | None:
     """Return the sum of these token counts, or None if the server gave no valid one."""
     counts = [usage.get(key) for key in keys] if isinstance(usage, dict) else []
-    counts = [count for count in counts if type(count) is int and count >= 0]
-    return sum(filter(None, counts)) if counts else None
+    return _total(*counts)
+
+
+def _total(*counts: Any) -> int | None:
+    valid = [count for count in counts if type(count) is int and count >= 0]
+    return sum(valid) if valid else None
 
 
 class SdkTransport(RetryingTransport):
@@ -255,4 +361,9 @@ class SdkTransport(RetryingTransport):
             # An SDK does not retry an error of its own, so a server that is down costs no waits.
             raise self._sdk.APIError(f"Cannot connect. {error}", request, body=None) from None
         self.last_status = response.status_code
-        return limit_size(response, self._limits, lambda: too_large(self._limits))
+        response = limit_size(response, self._limits, lambda: too_large(self._limits))
+        if response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+            complaint = (await response.aread()).decode(errors="replace")
+            if is_out_of_credit(response.status_code, complaint):
+                response.headers["x-should-retry"] = "false"
+        return response

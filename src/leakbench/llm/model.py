@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -12,7 +13,16 @@ import httpx2
 
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
-from leakbench.llm.apis import APIS, ChatRequest, ModelReply, SdkTransport
+from leakbench.llm.apis import (
+    ChatApi,
+    ChatCompletions,
+    ChatRequest,
+    Messages,
+    ModelReply,
+    PerplexityAgent,
+    SdkTransport,
+)
+from leakbench.llm.complaints import is_about_length, is_out_of_credit
 from leakbench.llm.replies import json_in, safe_excerpt
 from leakbench.model import TargetInfo
 from leakbench.transport.errors import EarlyRefusalError, TimedOutError
@@ -21,11 +31,14 @@ from leakbench.transport.urls import is_loopback, parse_url, url_secrets
 
 _NO_KEY = "none"  # the SDKs insist on a key, and would otherwise look for one on disk
 _SHORTEST_REAL_KEY = 12  # a shorter one, such as "ollama", may be an ordinary word of a reply
+_OLLAMA_HOST = "ollama.com"
+_OLLAMA_CLOUD_TAG = re.compile(r"(?i)[:-]cloud\Z")
 
 
 @dataclass(frozen=True)
 class Provider:
     sdk: Literal["openai", "anthropic"]
+    api: type[ChatApi]
     base_url: str
     url_variable: str
     key_variable: str
@@ -40,12 +53,19 @@ class Provider:
 
 
 _PROVIDERS = {
-    "openai": Provider("openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"),
+    "openai": Provider(
+        "openai", ChatCompletions, "https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"
+    ),
     "anthropic": Provider(
-        "anthropic", "https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"
+        "anthropic",
+        Messages,
+        "https://api.anthropic.com",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_KEY",
     ),
     "perplexity": Provider(
         "openai",
+        PerplexityAgent,
         "https://api.perplexity.ai",
         "PERPLEXITY_BASE_URL",
         "PERPLEXITY_API_KEY",
@@ -89,13 +109,22 @@ class Model:
         self._cleanup: ExitStack | None = None
         self.name: str = spec.strip()
         self.host: str = self._url.host
-        self.remote_host: str | None = None if is_loopback(self.host) else self.host
         self.synthetic_only: str | None = self._provider.synthetic_only
+        if _OLLAMA_CLOUD_TAG.search(self._model) and self.host != _OLLAMA_HOST:
+            # Ollama passes these models' prompts on to its hosted service.
+            if is_loopback(self.host):
+                self.host = _OLLAMA_HOST
+            else:
+                self.synthetic_only = (
+                    f"{self.host} would pass the text on to {_OLLAMA_HOST}. If that is meant, "
+                    f"set {self._url_source} to that service itself, or to an Ollama on loopback."
+                )
+        self.remote_host: str | None = None if is_loopback(self.host) else self.host
         self.info = TargetInfo(self.name, config={"host": self.host})
 
     def __enter__(self) -> Self:
         self._key = self._provider.read_key()
-        if not self._key and self.remote_host:
+        if not self._key and not is_loopback(self._url.host):
             raise LeakbenchError(
                 f"{self.name} needs a key for {self.host}. Set {self._provider.key_variable}."
             )
@@ -113,7 +142,7 @@ class Model:
             self._transport = SdkTransport(self._sdk, self._url, only_key, self._limits)
             client = httpx2.AsyncClient(transport=self._transport, timeout=None)
             cleanup.callback(self._portal.call, client.aclose)
-            self._api = APIS[self._provider.sdk](self._sdk, self._limits, key, self._url, client)
+            self._api = self._provider.api(self._sdk, self._limits, key, self._url, client)
             self._cleanup = cleanup.pop_all()
         self.info.config["sdk"] = f"{self._provider.sdk} {self._sdk.__version__}"
         return self
@@ -190,7 +219,14 @@ class Model:
 
         After one good answer the settings are known to be right, so 403 is about the case.
         """
+        if is_out_of_credit(status, str(body)):
+            return LeakbenchError(
+                f"The account at {self.host} has no quota or credit left (HTTP {status}). Add "
+                "some, then run the command again with --resume."
+            )
         failure = self._failure(f"HTTP {status}. {body or ''}".strip())
+        if status == HTTPStatus.BAD_REQUEST and is_about_length(str(body)):
+            return CallError(f"{failure} Lower `max_tokens`, or give the model a longer context.")
         variable = self._provider.key_variable
         about_the_key = f"{self.host} wants a key (HTTP {status}). Set {variable}."
         if self._key:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from leakbench.errors import LeakbenchError
 from leakbench.files import read_text
+from leakbench.model import Range
 
 _BUNDLED = Path(__file__).parents[1] / "data" / "prompts"
 
@@ -28,15 +29,20 @@ def overlap_for(size: int) -> int:
 
 
 def chunks(text: str, size: int) -> Iterator[str]:
-    """Yield overlapping pieces of at most `size` characters, cut between words if possible.
+    """Yield the pieces that `chunk_ranges` gives."""
+    return (text[start:end] for start, end in chunk_ranges(text, size))
+
+
+def chunk_ranges(text: str, size: int) -> Iterator[Range]:
+    """Yield overlapping ranges of at most `size` characters, cut between words if possible.
 
     Any stretch no longer than the overlap is whole in one of them. Blank ones are left out.
     """
     start = end = 0
     while end < len(text):
         end = len(text) if len(text) - start <= size else _word_start(text, start + size, size)
-        if (piece := text[start:end]).strip():
-            yield piece
+        if text[start:end].strip():
+            yield start, end
         start = _word_start(text, max(0, end - overlap_for(size)), size)
 
 

@@ -11,7 +11,8 @@ from leakbench.transport.decoding import decode_json
 
 _PIECE_CHARACTERS = 8
 _WORD = re.compile(r"""[^\s"',]+""")
-_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+# Some chat templates put the opening tag in the prompt, so that the reply has only the closing one.
+_THINKING = re.compile(r"(?s)\A\s*<think>.*?</think>|\A.*?</think>(?= *(?:[\r\n{]|```))")
 _FENCE = "```"
 
 
