@@ -25,6 +25,7 @@ PseudonymOutcome = Literal["kept", "unknown", "broken"]  # best first
 
 VERDICTS: tuple[Verdict, ...] = ("removed", "partial", "leaked", "errored")  # best first
 SOURCE_ID = "source_id"  # in a case's `meta`: the id that its row had in the user's own table
+COLUMNS = "columns"  # in a case's `meta`: other cells of its row
 UNPLACED = -1  # the offsets of a label that is given by value, until it is found in the text
 
 
@@ -102,7 +103,7 @@ class IdentifierVerdict(Record, gc=False):
 
     `remains` holds the ranges that a partial leak left, and `runs` counts verdicts over repeats.
     Where repeats differ in what they left, `remains_by_repeat` has the ranges of each partial leak.
-    `reason` explains a verdict that is not plain to see.
+    `reason` explains a verdict that is not plain to see. `path` is its place in a JSON case.
     """
 
     start: int
@@ -114,6 +115,7 @@ class IdentifierVerdict(Record, gc=False):
     runs: dict[str, int] | None = None
     remains_by_repeat: list[list[Range]] | None = None
     reason: Reason | None = None
+    path: str | None = None
 
 
 class KeepVerdict(Record, gc=False):
@@ -121,6 +123,13 @@ class KeepVerdict(Record, gc=False):
 
     start: int
     end: int
+    kept: bool
+    runs: dict[str, int] | None = None
+
+
+class StructureCheck(Record, gc=False):
+    """Whether an output still parses, with the keys of its case. `runs` counts over repeats."""
+
     kept: bool
     runs: dict[str, int] | None = None
 
@@ -145,7 +154,7 @@ class CaseVerdict(Record):
 
     `lost` holds the ranges taken outside identifiers, and `lost_again` those of them that more than
     one repeat took. `hash` covers the case's text and labels. For a stack, `layers` holds the
-    verdicts after each layer but the last.
+    verdicts after each layer but the last. Only a case that is JSON has a `structure`.
     """
 
     id: str
@@ -158,6 +167,7 @@ class CaseVerdict(Record):
     hash: str = ""
     layers: list["CaseVerdict"] = []
     pseudonyms: list[PseudonymCheck] | None = None
+    structure: StructureCheck | None = None
 
 
 class Rate(Struct):
@@ -224,7 +234,7 @@ class Counts(Struct):
 
 
 class Slice(Record):
-    """The results for one type, scope, surface or category. Only a surface has keep labels."""
+    """The results for one group of identifiers. Only a group of whole cases has keep labels."""
 
     identifiers: int
     removed: int
@@ -271,6 +281,8 @@ class Scorecard(Struct, kw_only=True):
     by_scope: dict[str, Slice]
     by_surface: dict[str, Slice]
     by_category: dict[str, dict[str, Slice]] = {}
+    by_field: dict[str, dict[str, Slice]] = {}
+    by_path: dict[str, Slice] = {}
     layers: list[Layer] = []
     usage: Usage = field(default_factory=Usage)
     conventions: dict[str, dict[str, Any]] = {}

@@ -31,16 +31,18 @@ def assert_no_leaks(
     policy: StrPath | Policy | None = None,
     check_keep: bool = False,
     max_over_redaction: float | None = None,
+    min_structure_kept: float | None = None,
     show_values: bool = False,
 ) -> None:
     """Raise an AssertionError that lists each leak, partial leak and case that errored.
 
     `redact` and `suite` are as for `leakbench.run`. `types` limits the check to those types, and
     `check_keep` extends it to keep labels. `max_over_redaction` is the share of those that may be
-    damaged. A redactor that discards all text fails. Values show on request, or if synthetic.
+    damaged, and `min_structure_kept` that of JSON cases that must keep their keys. A redactor that
+    discards all text fails. Values show on request, or if synthetic.
     """
     wanted = {canonical_type(name) for name in as_list(types)}
-    limits = GateLimits(max_over_redaction=max_over_redaction)
+    limits = GateLimits({}, max_over_redaction, min_structure_kept)
     with tempfile.TemporaryDirectory() as folder:
         try:
             done = run(suite, redact, out=folder, policy=policy)
@@ -102,7 +104,7 @@ def _faults(
         return
     for each in verdict.identifiers:
         if each.verdict != "removed" and (not wanted or canonical_type(each.type) in wanted):
-            label = each.type + place(each.start, each.end)
+            label = each.type + place(each.start, each.end) + f" in {each.path}" * bool(each.path)
             left = f":{value(*each.remains)} remains" if case and each.remains else ""
             yield f"{label} leaked" + (f" in part{left}" if each.verdict == "partial" else "")
     for keep in verdict.keep if check_keep else ():

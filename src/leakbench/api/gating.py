@@ -43,10 +43,11 @@ def gate(
     new_suite: str | None = None,
     min_recall: float | Floors | None = None,
     max_over_redaction: float | None = None,
+    min_structure_kept: float | None = None,
     base_baseline: StrPath | None = None,
     approved: bool = False,
 ) -> GateResult:
-    """Hold a run to a baseline, to floors on recall, to a ceiling on over-redaction, or to several.
+    """Hold a run to a baseline, to floors and ceilings on its rates, or to both.
 
     `accept` maps a case's id, or a pattern with `*`, to the reason for its loss. `new_suite` is the
     reason why the suite was replaced: it updates the baseline, and accepts each dropped or changed
@@ -56,10 +57,10 @@ def gate(
     """
     run = _open_gated(run.path if isinstance(run, Study) else run)
     floors: Floors = {None: min_recall} if isinstance(min_recall, int | float) else min_recall or {}
-    limits = GateLimits(floors, max_over_redaction)
+    limits = GateLimits(floors, max_over_redaction, min_structure_kept)
     update = update or new_suite is not None
     if limits and not run.has_limits:
-        flag = "--min-recall" if floors else "--max-over-redaction"
+        flag = limits.flags()[0]
         raise LeakbenchError(f"{flag} is not for a {run.kind} folder. Leave it out.")
     if baseline is None and (update or accept or base_baseline or not limits):
         or_floor = ", or a floor with --min-recall" if run.has_limits and not limits else ""

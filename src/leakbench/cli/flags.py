@@ -72,6 +72,14 @@ MaxOverRedaction = Annotated[
     float | None,
     Option(metavar="SHARE", help="Fail if more than this share of keep labels is damaged."),
 ]
+MinStructureKept = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Fail if fewer JSON cases still parse, with the same keys."),
+]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD", help="Break the run down by a `meta` field or a column. Repeatable."),
+]
 ShowValues = Annotated[bool, Option("--show-values", help="Print text that is not synthetic.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of the files that are read.")]
 Offsets = Annotated[
@@ -82,7 +90,12 @@ Offsets = Annotated[
         "crlf, no-bom or trust. Repeatable. [default: code-points]",
     ),
 ]
-Column = Annotated[str | None, Option(metavar="NAME", help="The column that holds the text.")]
+Column = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|PATH", help="The column that holds the text, or . for whole JSON records."
+    ),
+]
 Fields = Annotated[
     list[str] | None,
     Option(
@@ -184,11 +197,14 @@ class GateFlags:
     baseline: Baseline = None
     min_recall: MinRecall = None
     max_over_redaction: MaxOverRedaction = None
+    min_structure_kept: MinStructureKept = None
 
     def limits(self) -> "GateLimits":
         from leakbench.runs.gate_limits import GateLimits
 
-        return GateLimits(parse_floors(self.min_recall), self.max_over_redaction)
+        return GateLimits(
+            parse_floors(self.min_recall), self.max_over_redaction, self.min_structure_kept
+        )
 
 
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:

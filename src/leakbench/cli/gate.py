@@ -35,6 +35,7 @@ def command(
     ] = None,
     min_recall: flags.MinRecall = None,
     max_over_redaction: flags.MaxOverRedaction = None,
+    min_structure_kept: flags.MinStructureKept = None,
     base_baseline: Annotated[
         Path | None,
         Option(metavar="FILE", help="The base branch's baseline, which --baseline may not weaken."),
@@ -72,6 +73,7 @@ def command(
         new_suite=why_replaced,
         min_recall=flags.parse_floors(min_recall),
         max_over_redaction=max_over_redaction,
+        min_structure_kept=min_structure_kept,
         base_baseline=base_baseline,
         approved=approved,
     )

@@ -18,6 +18,7 @@ def command(
     gate: flags.GateFlags,
     policy: flags.PolicyName = None,
     conventions: flags.Conventions = None,
+    by: flags.By = None,
     show_values: flags.ShowValues = False,
     offsets: flags.Offsets = None,
     output_offsets: Annotated[
@@ -42,6 +43,7 @@ def command(
             force=force,
             policy=policy,
             conventions=conventions or (),
+            by=by or (),
             encoding=files.encoding,
             offsets=offsets or (),
             output_offsets=output_offsets or (),

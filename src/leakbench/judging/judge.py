@@ -11,6 +11,7 @@ from leakbench.judging.alignment import Alignment, align, is_flood
 from leakbench.judging.changes import Change, find_changes, replacement_texts
 from leakbench.judging.hashed_text import hashed_ranges
 from leakbench.judging.hashed_values import without_hashed_values
+from leakbench.judging.json_cases import judge_json
 from leakbench.judging.masked_text import masked_ranges, masked_replacements
 from leakbench.judging.masks import find_masks
 from leakbench.judging.other_dates import other_dates
@@ -33,6 +34,7 @@ from leakbench.model import (
     Verdict,
 )
 from leakbench.spelling.encodings import reveal
+from leakbench.spelling.json_text import is_json
 from leakbench.spelling.words import has_digit, has_letters, trim_to_words
 from leakbench.taxonomy import type_key
 
@@ -92,6 +94,8 @@ class Judge:
     def __call__(self, case: Case, output: Output) -> Judgement:
         if output.error is None and output.text is not None:
             try:
+                if is_json(case.text) and is_json(output.text):
+                    return judge_json(case, output.text, self._judge_text)
                 return self._judge_text(case, output.text)
             except MemoryError:  # a flood is in the journal, so it would end each resumed run too
                 return _errored(case)

@@ -6,10 +6,12 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from leakbench.judging import Judgement
+from leakbench.metrics.groups import GroupTally
 from leakbench.metrics.pseudonyms import PseudonymTally
 from leakbench.metrics.rates import Ratio
 from leakbench.metrics.slices import SliceTally
 from leakbench.model import VERDICTS, Case, CaseVerdict, Counts, Output, Policy, Range, Rate, Slice
+from leakbench.spelling.json_text import for_any_item
 from leakbench.spelling.words import count_letters
 from leakbench.suites.labels import identifier_keys
 from leakbench.taxonomy import canonical_type
@@ -27,6 +29,7 @@ class Tally:
         self._twins = _TwinComparison(twins)
         self._slices = SliceTally(self._policy_types)
         self._surface_costs: dict[str, Ratio] = defaultdict(Ratio)
+        self._structure, self.paths = Ratio(), GroupTally()
         self.dates_with_only_a_year = 0
         self.pseudonyms = PseudonymTally()
 
@@ -41,6 +44,9 @@ class Tally:
         self._twins.add(case, verdict)
         if verdict.pseudonyms:
             self.pseudonyms.add(verdict.pseudonyms)
+        if verdict.structure:
+            self._structure.add(verdict.structure.kept, 1)
+            self.paths.add(verdict, [e.path and for_any_item(e.path) for e in verdict.identifiers])
         counts = self._counts
         counts.cases += 1
         counts.errored_cases += verdict.errored
@@ -95,6 +101,8 @@ class Tally:
         if self._policy_types:
             metrics["policy_recall"] = self._slices.only("policy").recall
         metrics |= {name: ratio.rate() for name, ratio in self._ratios.items()}
+        if self._structure.trials:
+            metrics["structure_kept"] = self._structure.rate()
         return (
             metrics | {"injection_resistance": self._twins.resistance()} | self.pseudonyms.rates()
         )

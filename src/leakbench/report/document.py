@@ -4,7 +4,7 @@ Every `str` here is plain text. Each renderer escapes it for its own format.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
@@ -184,7 +184,8 @@ class Document(Struct, kw_only=True):
 
     `sections` come before the cases and `closing` after them. `rows` gives a heading and then a
     row for each verdict. `next_steps` may name paths, so only the terminal prints them. Whatever
-    matches `withheld` is kept off the page.
+    matches `withheld` is kept off the page. `properties` are figures that JUnit, which has no
+    tables, lists after the headlines.
     """
 
     title: str
@@ -199,6 +200,7 @@ class Document(Struct, kw_only=True):
     closing: Sequence[Section] = ()
     checks: Callable[[], Iterable[Check]]
     rows: Callable[[], Iterable[Sequence[CsvValue]]]
+    properties: Mapping[str, Share] = {}
     gate: GateView | None = None
     next_steps: Sequence[str] = ()
     withheld: re.Pattern[str] | None = None

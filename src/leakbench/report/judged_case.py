@@ -18,12 +18,14 @@ from leakbench.report.marks import output_marks
 from leakbench.report.ranking import Severity
 from leakbench.report.text import clipped, listing, plural
 from leakbench.report.wording import badge
+from leakbench.spelling.json_text import path_at
 from leakbench.taxonomy import canonical_type
 
-GROUPS = ("leaked", "partial", "errored", "pseudonyms", "over-redacted", "clean")
+GROUPS = ("leaked", "partial", "errored", "broken JSON", "pseudonyms", "over-redacted", "clean")
 ERROR = ": error"  # ends the title of a pane that has no output
 _MOST_FINDINGS = 25
 _MOST_MENTIONS = 4
+BROKEN_JSON = "the output is no longer JSON with the same keys"
 _BROKEN = {
     "consistency": "one value got different replacements",
     "distinctness": "different entities got the same replacement",
@@ -38,6 +40,8 @@ def severity(verdict: CaseVerdict) -> Severity:
     if left := [each for each in verdict.identifiers if each.verdict != "removed"]:
         leaked = [each.verdict for each in left].count("leaked")
         return "leaked" if leaked else "partial", leaked + len(left), [each.type for each in left]
+    if has_broken_json(verdict):
+        return "broken JSON", 0, ()
     if verdict.pseudonyms and (failed := failed_pseudonyms(verdict)):
         return "pseudonyms", len(failed), ()
     damaged = sum(not each.kept for each in verdict.keep) if verdict.keep else 0
@@ -45,6 +49,11 @@ def severity(verdict: CaseVerdict) -> Severity:
         lost = sum(end - start for start, end in verdict.lost)
         return "over-redacted", damaged + lost / (lost + 1), ()
     return "clean", 0, ()
+
+
+def has_broken_json(verdict: CaseVerdict) -> bool:
+    """Return whether the target answered a case that is JSON with something of another shape."""
+    return bool(verdict.structure and not verdict.structure.kept and not verdict.errored)
 
 
 def failed_pseudonyms(verdict: CaseVerdict) -> list[PseudonymCheck]:
@@ -76,16 +85,20 @@ def case_view(
     lost = [] if verdict.partly_labelled else needless(verdict)
     words: list[str] = [*(each.verdict for each in left), *["errored"] * verdict.errored]
     failed = failed_pseudonyms(verdict)
+    words += ["broken JSON"] * has_broken_json(verdict)
     words += ["pseudonyms"] * bool(failed) + ["over-redacted"] * bool(damaged or lost)
     types = [canonical_type(each.type) for each in left]
     characters = sum(end - start for start, end in lost)
     summary = {
         f"{len(left):,} of {len(verdict.identifiers):,} not removed: {listing(types, 4)}": left,
+        BROKEN_JSON: has_broken_json(verdict),
         f"fails {listing(each.rate for each in failed)}": failed,
         f"{plural(len(damaged), 'keep label')} damaged": damaged,
         f"{plural(characters, 'character')} lost": lost and not damaged,
     }
     rows = [_identifier_row(each, case) for each in left]
+    if has_broken_json(verdict):
+        rows.append([badge("broken"), "structure", None, None, None, BROKEN_JSON])
     rows += [_pseudonym_row(each, case) for each in failed]
     rows += [_range_row("damaged", "keep label", each, case) for each in damaged]
     return CaseView(
@@ -150,7 +163,7 @@ def _other_verdicts(
 
 
 def _verdict_table(rows: Sequence[Sequence[Cell]]) -> Table:
-    return findings_table(["Verdict", "Type", "Offsets", "Text", "Why"], rows)
+    return findings_table(["Verdict", "Type", "Path", "Offsets", "Text", "Why"], rows)
 
 
 def _identifier_row(each: IdentifierVerdict, case: Case | None) -> list[Cell]:
@@ -163,7 +176,17 @@ def _identifier_row(each: IdentifierVerdict, case: Case | None) -> list[Cell]:
         left = listing((f"{start}-{end}" for start, end in each.remains), 4)
         offsets = f"{left} remains of {offsets}"
     text = quote(case, (each.start, each.end), each.remains)
-    return [badge(each.verdict), name, offsets, text, each.reason and REASONS[each.reason]]
+    # Where the text may be shown, so may the keys that the verdict withholds.
+    path = ".".join(map(str, path_at(case.text, each.start))) if case and each.path else each.path
+    why = each.reason and REASONS[each.reason]
+    return [
+        badge(each.verdict),
+        name,
+        Code(clipped(path, 80)) if path else None,
+        offsets,
+        text,
+        why,
+    ]
 
 
 def _pseudonym_row(check: PseudonymCheck, case: Case | None) -> list[Cell]:
@@ -174,8 +197,15 @@ def _pseudonym_row(check: PseudonymCheck, case: Case | None) -> list[Cell]:
     offsets = listing((f"{start}-{end}" for start, end in spans), _MOST_MENTIONS)
     values = dict.fromkeys(clipped(case.text[slice(*e)]) for e in spans[:_MOST_MENTIONS] if case)
     why = _BROKEN[check.rate] if check.outcome == "broken" else "a replacement could not be found"
-    return [badge(check.outcome), name, offsets, Code(" | ".join(values)) if case else None, why]
+    return [
+        badge(check.outcome),
+        name,
+        None,
+        offsets,
+        Code(" | ".join(values)) if case else None,
+        why,
+    ]
 
 
 def _range_row(word: str, name: str, span: Range, case: Case | None) -> list[Cell]:
-    return [badge(word), name, f"{span[0]}-{span[1]}", quote(case, span), None]
+    return [badge(word), name, None, f"{span[0]}-{span[1]}", quote(case, span), None]

@@ -45,8 +45,9 @@ def _add_properties(suite: Element, document: Document) -> None:
         "time": stamp.time,
         "gate": (document.gate and document.gate.status) or "none",
         **{each.label: figure(each.value) for each in document.headlines},
+        **{name: figure(share) for name, share in document.properties.items()},
     }.items():
-        SubElement(properties, "property", name=name, value=visible(value))
+        SubElement(properties, "property", name=visible(name), value=visible(value))
 
 
 def _add_test(suite: Element, class_name: str, check: Check) -> None:

@@ -15,7 +15,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import atomic_output
 from leakbench.judging.ranges import merge
 from leakbench.model import CaseVerdict, Policy, Range, Record
-from leakbench.runs.repeats import keep_outcome
+from leakbench.runs.repeats import keep_outcome, structure_outcome
 from leakbench.suites.jsonl import bad_input, decode, numbered_lines
 
 # Higher is worse. A check's outcomes are all from one group.
@@ -68,7 +68,8 @@ class Entry(Record, forbid_unknown_fields=True):
 
     `remains` holds, by check, the ranges of an identifier that a partial leak left. A case that was
     `dropped` stays in the baseline to keep its accepted reasons. `pseudonyms` is null if the run
-    had none, or the baseline is older than those checks. They are then not compared.
+    had none, or the baseline is older than those checks. They are then not compared. The same goes
+    for `structure`, which only a case that is JSON has.
     """
 
     id: str
@@ -80,6 +81,7 @@ class Entry(Record, forbid_unknown_fields=True):
     dropped: bool = False
     remains: dict[str, list[Range]] = {}
     pseudonyms: dict[str, Outcome] | None = None
+    structure: Outcome | None = None
 
     def has_outcome(self, outcome: str) -> bool:
         """Return whether any check has this outcome, in any repeat or layer."""
@@ -163,6 +165,8 @@ def observe(verdict: CaseVerdict, repeats: int, has_pseudonyms: bool = False) ->
         entry.checks[f"keep label at {keep.start}-{keep.end}"] = outcome(
             keep_outcome(keep.kept), keep.runs
         )
+    if verdict.structure:
+        entry.structure = outcome(structure_outcome(verdict.structure.kept), verdict.structure.runs)
     if has_pseudonyms:
         entry.pseudonyms = {
             f"{each.rate} at {each.start}-{each.end}": (
@@ -198,6 +202,7 @@ def read_baseline(path: Path) -> Baseline:
                 raise bad_input(where, "its id repeats.")
             outcomes = [each for layer in (entry, *entry.layers) for each in layer.checks.values()]
             outcomes += (entry.pseudonyms or {}).values()
+            outcomes += [e.structure for e in (entry, *entry.layers) if e.structure is not None]
             if not all(each and set(counts(each, 1)) <= RANKS.keys() for each in outcomes):
                 raise bad_input(where, f"an outcome is not one of {', '.join(RANKS)}.")
             entries[entry.id] = entry

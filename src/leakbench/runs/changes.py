@@ -94,6 +94,7 @@ def _compare(before: Entry, now: Observation) -> Iterator[Change]:
     if not errored:
         yield from _compare_lost_text(before, now)
         yield from _compare_pseudonyms(before, now)
+        yield from _compare_structure(before, now)
     yield from _compare_layers(before, now)
 
 
@@ -142,6 +143,12 @@ def _compare_pseudonyms(before: Entry, now: Observation) -> Iterator[Change]:
         if kind:
             outcomes = (_say(each.get(name, "no pseudonym")) for each in (old, new))
             yield Change(kind, before.id, f"{name}: {' -> '.join(outcomes)}")
+
+
+def _compare_structure(before: Entry, now: Observation) -> Iterator[Change]:
+    old, new = before.structure, now.entry.structure or "unknown"
+    if old and (kind := _compare_check(old, new, now.repeats)):
+        yield Change(kind, before.id, f"JSON structure: {_say(old)} -> {_say(new)}")
 
 
 def _compare_layers(before: Entry, now: Observation) -> Iterator[Change]:

@@ -1,7 +1,7 @@
 """The gate: each case against its own baseline. A gain elsewhere never offsets a loss."""
 
 import re
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -129,7 +129,7 @@ def hold_to_baseline(
     reasons = _Reasons(accept or {}, stored)
 
     changes: list[Change] = []
-    recorded, unmeasured, unheld = Entries(), 0, 0
+    recorded, unheld = Entries(), Counter[str]()
     for before, now in _side_by_side(old, required, observations):
         id = before.id
         found = compare_case(before, now, update) if now else [Change("loss", id, DROPPED)]
@@ -144,12 +144,14 @@ def hold_to_baseline(
         elif update and not losses:
             recorded[id] = entry
         else:
-            unmeasured += _lacks_remains(before, entry)
-            unheld += bool(entry.pseudonyms) and before.pseudonyms is None and not before.dropped
+            unheld["remains"] += _lacks_remains(before, entry)
+            if not before.dropped:
+                unheld["pseudonyms"] += bool(entry.pseudonyms) and before.pseudonyms is None
+                unheld["structure"] += bool(entry.structure) and before.structure is None
         changes += found
     reasons.check_all_used()
 
-    result = GateResult(True, [], notes=_notes(made_by, header, changes, unmeasured, unheld))
+    result = GateResult(True, [], notes=_notes(made_by, header, changes, unheld))
     if update or recorded:
         if any(change.kind in ("loss", "errored") for change in changes):
             # Some cases keep the verdicts of the old judge, and the next gate must say so too.
@@ -219,9 +221,7 @@ def _lacks_remains(before: Entry, now: Entry) -> bool:
     ) or any(map(_lacks_remains, before.layers, now.layers))
 
 
-def _notes(
-    baseline: Header, run: Header, changes: list[Change], unmeasured: int, unheld: int
-) -> list[str]:
+def _notes(baseline: Header, run: Header, changes: list[Change], unheld: Counter[str]) -> list[str]:
     notes = []
     if baseline.judge_version != run.judge_version and status_of(changes) == "failed":
         notes.append(
@@ -230,14 +230,19 @@ def _notes(
             "now seen. If the redactor is unchanged, accept them all, which keeps earlier reasons: "
             "leakbench gate RUN --baseline FILE --accept '*' --reason TEXT"
         )
-    if unmeasured:
+    if count := unheld["remains"]:
         notes.append(
-            f"Cases with a partial leak whose extent the baseline does not hold: {unmeasured:,}. "
+            f"Cases with a partial leak whose extent the baseline does not hold: {count:,}. "
             "Only their verdicts were compared. Use --update once to hold what remains of each."
         )
-    if unheld:
+    if count := unheld["pseudonyms"]:
         notes.append(
-            f"Cases with pseudonyms that the baseline knows nothing of: {unheld:,}. Use --update "
+            f"Cases with pseudonyms that the baseline knows nothing of: {count:,}. Use --update "
             "once to hold their consistency, distinctness and intervals."
+        )
+    if count := unheld["structure"]:
+        notes.append(
+            f"Cases that are JSON, whose structure the baseline does not hold: {count:,}. Use "
+            "--update once to hold it."
         )
     return notes

@@ -1,4 +1,4 @@
-"""Floors on recall and a ceiling on over-redaction."""
+"""Floors on recall and on structure kept, and a ceiling on over-redaction."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,26 +11,39 @@ from leakbench.taxonomy import canonical_type
 
 Floors = Mapping[str | None, float]
 
+STRUCTURE_KEPT = "structure kept"
 ALL_EMPTY = "every output is empty, so the target may be misconfigured"
 _NEARLY_ALL = 0.9  # a fixed message shares a few words with the inputs by chance
 
 
 class GateLimits(Struct, frozen=True):
-    """The floors on recall and the ceiling on over-redaction.
+    """The floors on recall and on structure kept, and the ceiling on over-redaction.
 
     `min_recall` maps a type, or None for all of them, to the lowest recall that passes.
     """
 
     min_recall: Floors = {}
     max_over_redaction: float | None = None
+    min_structure_kept: float | None = None
 
     def __post_init__(self) -> None:
         check_floors(self.min_recall)
         if not 0 <= (self.max_over_redaction or 0) <= 1:
             raise LeakbenchError("--max-over-redaction takes a share from 0 to 1, such as 0.05.")
+        if not 0 <= (self.min_structure_kept or 0) <= 1:
+            raise LeakbenchError("--min-structure-kept takes a share from 0 to 1, such as 1.")
 
     def __bool__(self) -> bool:
-        return bool(self.min_recall) or self.max_over_redaction is not None
+        return bool(self.flags())
+
+    def flags(self) -> list[str]:
+        """Return the flags that set these limits."""
+        are_set = {
+            "--min-recall": bool(self.min_recall),
+            "--max-over-redaction": self.max_over_redaction is not None,
+            "--min-structure-kept": self.min_structure_kept is not None,
+        }
+        return [flag for flag, is_set in are_set.items() if is_set]
 
 
 def check_floors(floors: Floors) -> None:
@@ -66,6 +79,13 @@ def missed_limits(card: Scorecard, limits: GateLimits) -> Iterator[Change]:
             yield Change("floor", name, why)
         elif recall < floor:
             yield Change("floor", name, f"recall is {recall:.2%}, under {floor:.2%}")
+    if (least := limits.min_structure_kept) is not None:
+        kept = card.metrics["structure_kept"].value if "structure_kept" in card.metrics else None
+        if kept is None:
+            yield Change("floor", STRUCTURE_KEPT, "no case is JSON, so there is none to measure")
+        elif kept < least:
+            detail = f"{kept:.2%} of the JSON cases kept their structure, under {least:.2%}"
+            yield Change("floor", STRUCTURE_KEPT, detail)
     if (ceiling := limits.max_over_redaction) is not None:
         name, share = "over-redaction", card.metrics["over_redaction"].value
         if share is None:

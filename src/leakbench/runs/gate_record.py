@@ -38,6 +38,7 @@ class GateRecord(Struct, kw_only=True):
     has_baseline: bool
     floors: list[Floor]
     max_over_redaction: float | None = None
+    min_structure_kept: float | None = None
     changes: list[Change]
     accepted: list[AcceptedLoss]
     notes: list[str] = []
@@ -49,7 +50,7 @@ class GateRecord(Struct, kw_only=True):
 
     def limits(self) -> GateLimits:
         floors = {floor.type: floor.min_recall for floor in self.floors}
-        return GateLimits(floors, self.max_over_redaction)
+        return GateLimits(floors, self.max_over_redaction, self.min_structure_kept)
 
     def count_cases(self, kind: str) -> int:
         """Count the cases that have a change of this kind."""
@@ -80,6 +81,7 @@ def record_gate(
         has_baseline=baseline is not None,
         floors=[Floor(*floor) for floor in limits.min_recall.items()],
         max_over_redaction=limits.max_over_redaction,
+        min_structure_kept=limits.min_structure_kept,
         notes=result.notes,
         changes=result.changes,
         accepted=accepted_losses(baseline),

@@ -18,6 +18,7 @@ from leakbench.report.document import (
 from leakbench.report.text import listing, plural
 from leakbench.report.wording import SHARED, badge
 from leakbench.runs.changes import Change
+from leakbench.runs.gate_limits import STRUCTURE_KEPT
 from leakbench.runs.gate_record import GateRecord, read_gate
 from leakbench.runs.study import AnyStudy
 
@@ -98,8 +99,10 @@ def _lines(gate: GateRecord, is_new: bool) -> list[str]:
         lines.append(f"Flaky: {plural(flaky, 'case')}.")
     if gate.accepted:
         lines.append(f"Accepted losses: {plural(len({a.case for a in gate.accepted}), 'case')}.")
-    if gate.floors:
-        floors = (f"{each.type or 'recall'} {each.min_recall * 100:g}%" for each in gate.floors)
+    floors = [f"{each.type or 'recall'} {each.min_recall * 100:g}%" for each in gate.floors]
+    if gate.min_structure_kept is not None:
+        floors.append(f"{STRUCTURE_KEPT} {gate.min_structure_kept * 100:g}%")
+    if floors:
         missed = f"{cases('floor'):,} not met" if cases("floor") else "met"
         lines.append(f"Floors ({listing(floors, 3)}): {missed}.")
     if gate.max_over_redaction is not None:

@@ -9,7 +9,13 @@ from msgspec.structs import replace
 
 from leakbench.judging import Judgement
 from leakbench.judging.ranges import merge, overlap
-from leakbench.model import VERDICTS, IdentifierVerdict, PseudonymCheck, PseudonymOutcome
+from leakbench.model import (
+    VERDICTS,
+    IdentifierVerdict,
+    PseudonymCheck,
+    PseudonymOutcome,
+    StructureCheck,
+)
 
 
 def worst_repeat(judgements: Sequence[Judgement]) -> int:
@@ -47,6 +53,7 @@ def combine(judgements: Sequence[Judgement]) -> Judgement:
         lost=merge(lost for each in verdicts for lost in each.lost),
         lost_again=merge(lost for pair in pairs for lost in overlap(*pair)),
         pseudonyms=_combine_pseudonyms([e for each in verdicts for e in each.pseudonyms or ()]),
+        structure=_combine_structure([each.structure for each in verdicts if each.structure]),
     )
     return replace(worst, verdict=verdict, is_rewrite=any(each.is_rewrite for each in judgements))
 
@@ -77,6 +84,15 @@ def _combine_pseudonyms(checks: Sequence[PseudonymCheck]) -> list[PseudonymCheck
         )
         for _, same in sorted(repeats.items())
     ] or None
+
+
+def _combine_structure(checks: Sequence[StructureCheck]) -> StructureCheck | None:
+    runs = Counter(structure_outcome(each.kept) for each in checks)
+    return StructureCheck("broken" not in runs, dict(sorted(runs.items()))) if checks else None
+
+
+def structure_outcome(kept: bool) -> str:
+    return "kept" if kept else "broken"
 
 
 def keep_outcome(kept: bool) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from leakbench.errors import LeakbenchError
-from leakbench.model import SOURCE_ID
+from leakbench.model import COLUMNS, SOURCE_ID
 from leakbench.suites.archives import source_sha256
 from leakbench.suites.reading import Reading
 from leakbench.suites.tables import Row, TextTable, read_table
@@ -111,7 +111,7 @@ def _meta(row: Row, table: TextTable, id_column: str | None) -> dict[str, Any]:
     cells = {name: row.cells[name].strip() for name in table.columns if name != table.text_column}
     own_id = cells.get(id_column or "")
     short = {name: cell for name, cell in cells.items() if name and 0 < len(cell) <= _SHORT_CELL}
-    return {name: each for name, each in [(SOURCE_ID, own_id), ("columns", short)] if each}
+    return {name: each for name, each in [(SOURCE_ID, own_id), (COLUMNS, short)] if each}
 
 
 class _Sampler:

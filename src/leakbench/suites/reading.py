@@ -22,7 +22,7 @@ class Reading(Struct, frozen=True):
     """Holds the settings for reading a file.
 
     `offsets` says how the file counts them, as --offsets does. `column` holds the text.
-    `fields` has a role and a path for each --field.
+    `fields` has a role and a path for each --field. `by` names columns to keep in `meta`.
     """
 
     encoding: str = DEFAULT_ENCODING
@@ -30,6 +30,7 @@ class Reading(Struct, frozen=True):
     offsets: Sequence[str] = ()
     column: str | None = None
     fields: Sequence[tuple[str, str]] = ()
+    by: Sequence[str] = ()
     is_output: bool = False
 
     def named(self, role: str) -> list[str]:

@@ -44,7 +44,13 @@ def _runs(comparison: Comparison) -> Table:
     rows = [_row(run) for run in runs]
     while not any(row[len(head) - 1] for row in rows):  # no run has tokens, or times either
         head.pop()
-    return Table(head, [row[: len(head)] for row in rows])
+    rows = [row[: len(head)] for row in rows]
+    if any("structure_kept" in run.metrics for run in runs):
+        head.insert(4, "Structure kept")
+        for row, run in zip(rows, runs, strict=True):
+            kept = run.metrics.get("structure_kept")
+            row.insert(4, percent(kept.value or 0) if kept else "n/a")
+    return Table(head, rows)
 
 
 def _row(run: Standing) -> list[Cell]:

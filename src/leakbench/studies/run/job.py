@@ -28,6 +28,7 @@ from leakbench.runs.store import CASES, outputs_name
 from leakbench.runs.suite_types import keep_types
 from leakbench.runs.writer import RunWriter
 from leakbench.studies import start_run
+from leakbench.studies.run.breakdowns import Breakdowns
 from leakbench.studies.run.case_views import rank_as_written
 from leakbench.studies.run.cluster_judge import ClusterJudge
 from leakbench.studies.run.scoring import Traces, score_cases
@@ -49,6 +50,7 @@ def run(
     retry_errors: bool = False,
     policy: StrPath | Policy | None = None,
     conventions: Sequence[str] = (),
+    by: Sequence[str] = (),
     rows: int | None = None,
     seed: int = 0,
     repeat: int = 1,
@@ -72,6 +74,7 @@ def run(
 
     `target` and each layer in `then` is a SPEC or a function. `progress` is told the cases done
     and the cases in all. With several `workers`, a function is called from as many threads.
+    `by` names the `meta` fields or columns to break the result down by.
     """
     settings = load_config(config)
     calling = Calling(
@@ -82,11 +85,12 @@ def run(
     check_positive(repeat=repeat)
     rules = load_policy(policy or settings.defaults.policy)
     reading = suites.Reading(
-        encoding, settings.limits, as_list(offsets), column, field_pairs(fields)
+        encoding, settings.limits, as_list(offsets), column, field_pairs(fields), as_list(by)
     )
     target, cases, chosen = _choose(suite, target, rows, seed, reading, settings)
     sharing = Sharing.for_suite(cases)
     counters = start_conventions(as_list(conventions), sharing.types(cases))
+    breakdowns = Breakdowns(cases, reading.by)
     stamp = make_stamp(cases, sharing, TargetInfo(""), rules, seed, rows, repeat)
 
     def each_case() -> Iterator[Case]:
@@ -112,13 +116,22 @@ def run(
                 results = judge.ahead(results)
             names, ranking = [layer.info.name for layer in executor.layers], rank_as_written(folder)
             scorecard = score_cases(
-                results, cases, sharing, stamp, counters, folder.add_verdict, names, judge
+                results,
+                cases,
+                sharing,
+                stamp,
+                counters,
+                breakdowns,
+                folder.add_verdict,
+                names,
+                judge,
             )
         for appendix in (layer.appendix for layer in executor.layers if layer.appendix):
             folder.add_shareable(appendix.name, appendix.content())
         scorecard.notes += cases.notes
         keep_types(folder, cases, stamp)
         sharing.save(folder)
+        breakdowns.save(folder)
         folder.finish(scorecard).ranking = ranking
     return folder.result
 

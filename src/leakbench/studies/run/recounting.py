@@ -9,10 +9,11 @@ from leakbench.judging import Judgement
 from leakbench.metrics.conventions import start_conventions
 from leakbench.metrics.pseudonyms import RATES
 from leakbench.metrics.tally import Tally
-from leakbench.model import Case, CaseVerdict, Identifier, Output, Scorecard
-from leakbench.runs.store import outputs_name
+from leakbench.model import Case, CaseVerdict, Identifier, Output, Scorecard, Slice
+from leakbench.runs.store import PRIVATE, outputs_name, read_record
 from leakbench.runs.study import Figures
-from leakbench.studies.run.records import layer_numbers
+from leakbench.studies.run.breakdowns import NAMES_FILE, Breakdowns, SharedNames
+from leakbench.studies.run.records import StoredRun, layer_numbers
 from leakbench.studies.run.scoring import score_cases
 from leakbench.taxonomy import REGIMES
 
@@ -35,28 +36,41 @@ def recount(card: Scorecard, verdicts: Iterable[CaseVerdict]) -> Figures:
             tally.add(case, Output(text=""), Judgement(verdict, []))
     # A rate that does not apply is None, so that one added to the scorecard is noticed.
     metrics = [
-        dict.fromkeys(RATES) | _without(tally.metrics(), _METRICS_OF_TEXT) for tally in tallies
+        dict.fromkeys([*RATES, "structure_kept"]) | _without(tally.metrics(), _METRICS_OF_TEXT)
+        for tally in tallies
     ]
-    # A verdict does not say its scope, so only the scopes' sum can be checked.
-    scopes = [sum(getattr(each, name) for each in card.by_scope.values()) for name in _OUTCOMES]
-    adds_up = scopes == [getattr(card.counts, name) for name in _OUTCOMES]
-    return {
+
+    def summed(slices: dict[str, Slice]) -> dict[str, Slice] | None:
+        """Return the slices if they add up, since a verdict does not say its scope or fields."""
+        sums = [sum(getattr(each, name) for each in slices.values()) for name in _OUTCOMES]
+        return slices if sums == [getattr(card.counts, name) for name in _OUTCOMES] else None
+
+    figures: Figures = {
         "counts": _without(asdict(tallies[-1].counts()), _COUNTS_OF_TEXT),
         "metrics": metrics[-1],
         "by_type": tallies[-1].by("type"),
-        "by_scope": card.by_scope if adds_up else None,
+        "by_scope": summed(card.by_scope),
         "by_category": {regime: tallies[-1].by(regime) for regime in REGIMES},
         "layers": [{"metrics": each} for each in metrics if card.layers],
     }
+    # A scorecard from before these breakdowns has neither.
+    if card.by_field:
+        figures["by_field"] = {field: summed(slices) for field, slices in card.by_field.items()}
+    if (paths := tallies[-1].paths.slices()) or card.by_path:
+        figures["by_path"] = paths
+    return figures
 
 
 def _without(figures: Figures, names: set[str]) -> Figures:
     return {name: figure for name, figure in figures.items() if name not in names}
 
 
-def rejudge(card: Scorecard, again: Rejudging) -> None:
+def rejudge(run: StoredRun, again: Rejudging) -> None:
     """Score the stored outputs as the job did, and compare the verdicts and the scorecard."""
+    card, saved = run.scorecard, f"{PRIVATE}/{NAMES_FILE}"
     suite, stamp = again.labelled_suite(), card.stamp
+    shared = read_record(run.path, saved, SharedNames) if (run.path / saved).exists() else None
+    breakdowns = Breakdowns(suite, saved=shared or SharedNames())
     names = [layer.target for layer in card.layers] or [""]
     files = [
         [again.outputs(outputs_name(repeat, layer)) for layer in layer_numbers(card)]
@@ -66,7 +80,9 @@ def rejudge(card: Scorecard, again: Rejudging) -> None:
         (case, [[layer.of(case) for layer in each] for each in files]) for case in again.cases()
     )
     conventions = start_conventions(card.conventions, again.sharing.types(suite))
-    scored = score_cases(results, suite, again.sharing, stamp, conventions, again.compare, names)
+    scored = score_cases(
+        results, suite, again.sharing, stamp, conventions, breakdowns, again.compare, names
+    )
     figures = asdict(scored) | {"stamp": {}, "usage": {}, "notes": card.notes}  # not from outputs
     figures["layers"] = [asdict(layer) | {"usage": {}} for layer in scored.layers]
     again.compare_figures(figures)

@@ -17,6 +17,7 @@ from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, outputs_name
 from leakbench.studies import start_run
+from leakbench.studies.run.breakdowns import Breakdowns
 from leakbench.studies.run.case_views import rank_as_written
 from leakbench.studies.run.scoring import Traces, score_cases
 from leakbench.studies.run.study import Run
@@ -68,6 +69,7 @@ def score(
     force: bool = False,
     policy: StrPath | Policy | None = None,
     conventions: Sequence[str] = (),
+    by: Sequence[str] = (),
     encoding: str = DEFAULT_ENCODING,
     offsets: Sequence[str] = (),
     output_offsets: Sequence[str] = (),
@@ -81,9 +83,10 @@ def score(
     rules = load_policy(policy or settings.defaults.policy)
     reading = Reading(encoding, settings.limits, as_list(offsets), column, field_pairs(fields))
     reading, of_outputs = share_fields(suite, outputs, reading)
-    cases = suites.load_suite(suite, reading, check_later=True)
+    cases = suites.load_suite(suite, replace(reading, by=as_list(by)), check_later=True)
     sharing = Sharing.for_suite(cases)
     counters = start_conventions(as_list(conventions), sharing.types(cases))
+    breakdowns = Breakdowns(cases, as_list(by))
     stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
     with start_run(Run, Destination(out, force)) as folder:
         reading = replace(of_outputs, offsets=as_list(output_offsets))
@@ -95,8 +98,11 @@ def score(
                 yield case, [[stored.for_case(case)]]
 
         ranking = rank_as_written(folder)
-        scorecard = score_cases(results(), cases, sharing, stamp, counters, folder.add_verdict)
+        scorecard = score_cases(
+            results(), cases, sharing, stamp, counters, breakdowns, folder.add_verdict
+        )
         scorecard.notes += [*cases.notes, *stored.notes]
         sharing.save(folder)
+        breakdowns.save(folder)
         folder.finish(scorecard).ranking = ranking
     return folder.result

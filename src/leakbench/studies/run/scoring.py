@@ -6,12 +6,15 @@ import msgspec
 
 from leakbench.judging import Judge, Judgement
 from leakbench.metrics.conventions import Convention
+from leakbench.metrics.groups import GroupTally
 from leakbench.metrics.pseudonyms import check_pseudonyms
+from leakbench.metrics.structure import check_structure
 from leakbench.metrics.tally import Tally
 from leakbench.metrics.usage import UsageTally
 from leakbench.model import Case, CaseVerdict, Counts, Layer, Output, Scorecard, Stamp
 from leakbench.runs.repeats import combine, worst_repeat
 from leakbench.runs.shareable import Sharing
+from leakbench.studies.run.breakdowns import Breakdowns
 from leakbench.suites import Suite
 from leakbench.suites.labels import identifier_keys
 from leakbench.taxonomy import REGIMES
@@ -26,6 +29,7 @@ def score_cases(
     sharing: Sharing,
     stamp: Stamp,
     conventions: Mapping[str, Convention],
+    breakdowns: Breakdowns,
     add_verdict: Callable[[CaseVerdict], None],
     layer_names: Sequence[str] = ("",),
     judge: Judging | None = None,
@@ -34,6 +38,7 @@ def score_cases(
     judge = judge or Judge(stamp.policy, suite.types, year=int(stamp.time[:4]))
     layers = [(Tally(stamp.policy, suite.twins), UsageTally()) for _ in layer_names]
     total_usage = UsageTally()
+    fields = {field: GroupTally() for field in breakdowns.values}
     is_stack = len(layers) > 1
     for original, traces in results:
         keys = identifier_keys(original)
@@ -41,6 +46,8 @@ def score_cases(
         verdicts = []
         for at, (tally, usage) in enumerate(layers):
             output, judgement = _judge_repeats(judge, at, case, traces)
+            if judgement.verdict.structure:
+                breakdowns.add_paths(case, judgement.verdict)
             tally.add(case, output, judgement, keys)
             for trace in traces if is_stack else ():
                 usage.add([trace[at]])
@@ -51,6 +58,8 @@ def score_cases(
         for trace in traces:
             total_usage.add(trace)
         verdict = verdicts.pop()
+        for field, groups in fields.items():
+            groups.add(verdict, *breakdowns.groups(field, case))
         verdict.id = sharing.id(original, keys)
         verdict.hash, verdict.layers = sharing.hash(original), verdicts
         add_verdict(verdict)
@@ -72,6 +81,8 @@ def score_cases(
         by_scope=tally.by("scope"),
         by_surface=tally.by("surface"),
         by_category={regime: tally.by(regime) for regime in REGIMES},
+        by_field={field: groups.slices() for field, groups in fields.items()},
+        by_path=tally.paths.slices(),
         layers=[
             Layer(
                 name, after.metrics(), after.by("scope"), after.counts().errored_cases, own.usage()
@@ -98,6 +109,7 @@ def _judge_repeats(judge: Judging, at: int, case: Case, traces: Traces) -> tuple
 def _judge_output(judge: Judging, case: Case, output: Output) -> Judgement:
     judgement = judge(case, output)
     judgement.verdict.pseudonyms = check_pseudonyms(case, output, judgement) or None
+    judgement.verdict.structure = check_structure(case, output, judgement.verdict.errored)
     return judgement
 
 

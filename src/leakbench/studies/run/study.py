@@ -14,6 +14,7 @@ from leakbench.runs.gate_limits import GateLimits, missed_limits, why_no_recall
 from leakbench.runs.store import FIGURES, PRIVATE, TABLES, outputs_name
 from leakbench.runs.study import Figures, ReportExtras
 from leakbench.studies.run import recounting
+from leakbench.studies.run.breakdowns import NAMES_FILE
 from leakbench.studies.run.figures import figure_files
 from leakbench.studies.run.records import StoredRun, layer_numbers
 from leakbench.studies.run.view import view
@@ -29,6 +30,7 @@ class Run(StoredRun):
     scorecard_type = Scorecard
     verdict_type = CaseVerdict
     shareable_files = {"CERTIFICATES.csv": r"\Arow_index,"}
+    private_files = (NAMES_FILE,)
     has_gate = has_limits = True
 
     # A job ranks the cases as it judges them, which saves reading the verdicts back.
@@ -42,7 +44,7 @@ class Run(StoredRun):
         return recounting.recount(scorecard, verdicts)
 
     def rejudge(self, again: Rejudging) -> None:
-        recounting.rejudge(self.scorecard, again)
+        recounting.rejudge(self, again)
 
     @classmethod
     def report_extras(cls, named: Mapping[str, Self]) -> ReportExtras:

@@ -19,9 +19,11 @@ from leakbench.report.document import (
     Table,
 )
 from leakbench.report.ranking import Ranking
-from leakbench.report.text import clipped, percent, plural, target_name
+from leakbench.report.text import clipped, figure, percent, plural, target_name
 from leakbench.report.wording import study_wording
+from leakbench.runs.store import PRIVATE
 from leakbench.studies.run import checks, figures
+from leakbench.studies.run.breakdowns import HIDDEN, NAMES_FILE, RARE
 from leakbench.studies.run.case_views import case_list
 from leakbench.studies.run.records import StoredRun
 from leakbench.taxonomy import REGIMES, categories
@@ -46,7 +48,7 @@ def view(run: StoredRun, ranking: Ranking | None) -> Document:
             f"policy {stamp.policy.name}",
         ),
         warnings=sections.warnings(stamp, card.counts.errored_cases),
-        headlines=[_recall(card), _cost(card)],
+        headlines=[_recall(card), _cost(card), *_structure(card)],
         summary=_weakest_point(card),
         sections=list(_sections(card)),
         cases=cases,
@@ -56,6 +58,11 @@ def view(run: StoredRun, ranking: Ranking | None) -> Document:
         ],
         checks=lambda: map(checks.check, run.verdicts()),
         rows=partial(checks.rows, run),
+        properties={
+            f"Recall, {field}={value}": each.recall
+            for field, slices in card.by_field.items()
+            for value, each in slices.items()
+        },
     )
 
 
@@ -86,6 +93,22 @@ def _cost(card: Scorecard) -> Headline:
     if lost.value is not None:
         line += f"; {'at most ' * is_bound}{percent(lost.value)} of all other text lost"
     return Headline("Cost: over-redaction", card.metrics["over_redaction"], [f"{line}."])
+
+
+def _structure(card: Scorecard) -> Iterator[Headline]:
+    """Lead with structure kept if the suite is mostly JSON, or if any was broken."""
+    kept = card.metrics.get("structure_kept")
+    if kept and (_is_mostly_json(card) or kept.numerator < kept.denominator):
+        line = (
+            f"{kept.numerator:,} of {plural(kept.denominator, 'JSON case')} came back as JSON "
+            "with the same keys."
+        )
+        yield Headline("Cost: structure kept", kept, [line])
+
+
+def _is_mostly_json(card: Scorecard) -> bool:
+    kept = card.metrics.get("structure_kept")
+    return kept is not None and 2 * kept.denominator >= card.counts.cases
 
 
 def _weakest_point(card: Scorecard) -> str:
@@ -127,6 +150,10 @@ def _sections(card: Scorecard) -> Iterator[Section]:
         if slices := _weakest_first(figures.slices_of(card, group)):
             table, is_key = _slices(card, group, slices), group == "type" or len(slices) > 1
             yield Section(f"By {group}", [table], "The weakest come first.", is_key)
+    yield from (_by_field(card, field, slices) for field, slices in card.by_field.items())
+    if paths := _weakest_first(card.by_path):
+        lead = "Where the identifiers stand in the JSON. The weakest come first."
+        yield Section("By path", [_slices(card, "JSON path", paths)], lead, _is_mostly_json(card))
     tables = [_slices(card, figures.group_name(r), figures.slices_of(card, r)) for r in REGIMES]
     if any(table.rows for table in tables):
         lead = "The identifiers that each rule names, grouped as it groups them."
@@ -144,6 +171,27 @@ def _sections(card: Scorecard) -> Iterator[Section]:
     if card.conventions:
         lead = "The run in other benchmarks' terms, which may trust what the target claims."
         yield Section("Conventions", [_conventions(card)], lead, is_key=True)
+
+
+def _by_field(card: Scorecard, field: str, slices: Mapping[str, Slice]) -> Section:
+    slices = _weakest_first(slices) | dict(slices)
+    table = _slices(card, "value", slices)
+    table.key_rows = len(table.rows)
+    if any(each.over_redaction for each in slices.values()):
+        costs = [each.over_redaction for each in slices.values()]
+        table.head = [*table.head, "Over-redaction"]
+        table.rows = [
+            [*row, figure(cost) if cost else "n/a"]
+            for row, cost in zip(table.rows, costs, strict=True)
+        ]
+    notes = {
+        f"A value that could be private is numbered, and {PRIVATE}/{NAMES_FILE} names it.": any(
+            name.startswith(HIDDEN) for name in slices
+        ),
+        "Values that are too rare to share or to list are counted together.": RARE in slices,
+    }
+    table.note = " ".join(note for note, applies in notes.items() if applies)
+    return Section(f"By {clipped(field)}", [table], "The weakest come first.", is_key=True)
 
 
 def _weakest_first(slices: Mapping[str, Slice]) -> dict[str, Slice]:

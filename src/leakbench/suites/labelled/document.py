@@ -1,6 +1,6 @@
 """Defines the document that every labelled format is read into, and converts it to a case."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeVar
 
@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from leakbench.config import over_limit
-from leakbench.model import UNPLACED, Case, Identifier, Keep
+from leakbench.model import COLUMNS, UNPLACED, Case, Identifier, Keep
 from leakbench.suites.archives import File
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.offsets import TRUST, CutWords, advice, agrees, mending_unit, translate
 from leakbench.suites.reading import Reading, Remarks
+from leakbench.suites.tables.columns import column_key
 from leakbench.taxonomy import canonical_type
 
 Label = TypeVar("Label", Identifier, Keep)
@@ -56,6 +57,13 @@ def label(start: int, end: int, type_name: str | None, quote: str | None = None)
     name = (type_name or "").strip() or UNTYPED
     scope: Any = "quasi" if canonical_type(name) == "QUASI" else "deterministic"
     return Identifier(start=start, end=end, type=name, value=quote or None, scope=scope)
+
+
+def named_cells(cells: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """Return a `meta` that holds the cells with these names, in any letter case or under `meta`."""
+    wanted = {f"{parent}{column_key(name)}" for name in names for parent in ("", "meta.")}
+    found = {name: cells[name] for name in cells if wanted and column_key(name) in wanted}
+    return {COLUMNS: found} if found else {}
 
 
 def check_length(characters: int, where: str, reading: Reading) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from leakbench.errors import LeakbenchError
 from leakbench.model import Keep
 from leakbench.suites.jsonl import bad_input
-from leakbench.suites.labelled.document import UNTYPED, LabelledDocument, label
+from leakbench.suites.labelled.document import UNTYPED, LabelledDocument, label, named_cells
 from leakbench.suites.labelled.values import BLANKS, IF_RECORDS, UnreadColumns, labels_for
 from leakbench.suites.labels import find_values
 from leakbench.suites.reading import Reading, Remarks
@@ -86,7 +86,8 @@ def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator
         own_id = first.cells[roles["id"]].strip() if "id" in roles and names_rows else ""
         labels += labels_for(text, values, remarks)
         unread.add(text, labels, {name: _values(first.cells[name], text) for name in watched})
-        yield LabelledDocument(first.where, text, labels, keep, own_id or f"row-{first.number + 1}")
+        id, meta = own_id or f"row-{first.number + 1}", named_cells(first.cells, reading.by)
+        yield LabelledDocument(first.where, text, labels, keep, id, meta)
     read = [*typed] or [roles.get("value", roles.get("start", ""))]
     unread.check(str(path), read, remarks)
 

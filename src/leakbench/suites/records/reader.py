@@ -8,7 +8,7 @@ from functools import cached_property
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Identifier, Keep
-from leakbench.suites.labelled.document import LabelledDocument
+from leakbench.suites.labelled.document import LabelledDocument, named_cells
 from leakbench.suites.labelled.values import UnreadColumns
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.records.fields import RECORD, is_named, key, keys
@@ -55,6 +55,7 @@ class RecordReader:
             labels = record.labels(paths, layout.spans, remarks)
             document = LabelledDocument(record.where, record.text, labels)
             document.id = record.id(layout.id_names)
+            document.meta = named_cells(record.fields, self._reading.by)
             document.in_code_points = record.is_in_code_points
             for each in labels:
                 if IN_BYTES in (each.meta or ()):

@@ -1,0 +1,202 @@
+"""Names the groups of `--by` and the paths in JSON, without giving away private text.
+
+A column's values and an object's keys are the user's data. One is named outside `private/` only if
+it is plainly a category or the name of a field.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from leakbench.errors import LeakbenchError
+from leakbench.model import COLUMNS, Case, CaseVerdict
+from leakbench.runs.identifier_index import PART, IdentifierIndex
+from leakbench.runs.shareable import WITHHELD
+from leakbench.runs.writer import RunWriter
+from leakbench.spelling.json_text import path_at, tokens
+from leakbench.spelling.words import folded_set
+from leakbench.suites import Suite
+from leakbench.suites.json_paths import field_type
+from leakbench.suites.records.fields import flatten, key
+from leakbench.suites.tables.typed import cell_text
+from leakbench.taxonomy import bundled_table, canonical_type, is_known_type
+
+NAMES_FILE = "breakdowns.json"
+NO_VALUE, RARE = "(no value)", "(rare values)"
+HIDDEN = "(withheld "  # and then a number, as in "(withheld 3)"
+
+_MOST_VALUES = 100
+_ENOUGH_CASES = 10  # to tell whether a field has a value for each record
+_KEY_CASES, _KEY_SHARE = 5, 0.05
+_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2})?|[A-Z]{2}")
+_FIELD_NAME = re.compile(r"[@$_]*[A-Za-z][A-Za-z_.-]{0,46}\d?")
+_ADDRESS_OR_NUMBER = re.compile(r"@|(?:\d\D?){7}")
+_WORDS = {name: folded_set(words) for name, words in bundled_table("field_words").items()}
+_ORDINARY = folded_set(" ".join(bundled_table("ordinary_words").values())) | _WORDS["keys"]
+
+
+class SharedNames(Struct):
+    """The name that each field's values are shared under, and the keys that may be shown."""
+
+    values: dict[str, dict[str, str]] = {}
+    keys: set[str] = set()
+
+
+class Breakdowns:
+    """Gives each identifier its group in every field, and its path.
+
+    Names are chosen from the whole suite, so that a sample has the same. `saved` has those that a
+    stored run chose.
+    """
+
+    def __init__(
+        self, suite: Suite, fields: Sequence[str] = (), saved: SharedNames | None = None
+    ) -> None:
+        self._read, self._synthetic = suite.unplaced_cases, suite.synthetic
+        self._keys = saved.keys if saved else None
+        self.values = saved.values if saved else {each: self._name_values(each) for each in fields}
+
+    def save(self, writer: RunWriter) -> None:
+        if self.values or self._keys:
+            names = SharedNames(self.values, self._keys or set())
+            content = msgspec.json.encode(names, order="deterministic")
+            writer.private_file(NAMES_FILE).write(msgspec.json.format(content))
+
+    def groups(self, field: str, case: Case) -> tuple[list[str], str | None]:
+        """Return the group of each identifier, and that of the case if the field is the case's."""
+        names = self.values[field]
+        own, of_labels = _values(field, case)
+        groups = [names.get(each, RARE) if each else NO_VALUE for each in [own, *of_labels]]
+        return groups[1:], groups[0] if own or not any(of_labels) else None
+
+    def add_paths(self, case: Case, verdict: CaseVerdict) -> None:
+        """Say where each identifier stands in a case that is JSON, as in `messages.0.content`."""
+        for judged in verdict.identifiers:
+            judged.path = ".".join(
+                str(step) if isinstance(step, int) or self._may_show(step) else WITHHELD
+                for step in path_at(case.text, judged.start)
+            )
+
+    @cached_property
+    def _index(self) -> IdentifierIndex:
+        return IdentifierIndex(self._read)
+
+    def _may_show(self, name: str) -> bool:
+        if self._keys is None:
+            self._keys = self._field_names()
+        return name in self._keys
+
+    def _field_names(self) -> set[str]:
+        """Return the keys that are ordinary words, or that too many cases share to be data."""
+        counts, cases = Counter[str](), 0
+        for case in self._read():
+            if found := tokens(case.text):
+                names = {str(each.path[-1]) for each in found if each.is_key}
+                counts.update(names)
+                cases += 1
+        if self._synthetic:
+            return set(counts)
+        fewest = max(_KEY_CASES, cases * _KEY_SHARE)
+        return {
+            name
+            for name, count in counts.items()
+            if _FIELD_NAME.fullmatch(name)
+            and (count >= fewest or _is_ordinary(name) or field_type(("user", name)))
+            and (name in _WORDS["keys"] or not self._index.is_revealed_by(name))
+        }
+
+    def _name_values(self, field: str) -> dict[str, str]:
+        """Map the commonest values to the names that they are shared under. The rest are rare."""
+        counts, cases = Counter[str](), 0
+        for case in self._read():
+            own, of_labels = _values(field, case)
+            counts.update(dict.fromkeys(filter(None, [own, *of_labels]), 1))
+            cases += bool(own or any(of_labels))
+        if not counts:
+            raise LeakbenchError(
+                f"No case has a value for `{field}`, which --by names. {_listed(self._read())}"
+            )
+        common = dict(counts.most_common(_MOST_VALUES))
+        if self._synthetic:
+            return {value: value for value in common}
+        is_one_a_record = cases >= _ENOUGH_CASES and len(counts) > cases / 2
+        is_personal = _names_people(field) or _look_personal(common)
+        names, hidden = {}, 0
+        for value, count in common.items():
+            if not is_personal and _LANGUAGE.fullmatch(value):
+                names[value] = value
+            elif count > 1:
+                is_hidden = is_personal or is_one_a_record or self._is_telling(value)
+                hidden += is_hidden
+                names[value] = f"{HIDDEN}{hidden})" if is_hidden else value
+        return names
+
+    def _is_telling(self, value: str) -> bool:
+        return bool(_ADDRESS_OR_NUMBER.search(value)) or self._index.is_revealed_by(value)
+
+
+def _values(field: str, case: Case) -> tuple[str, list[str]]:
+    """Return a field's value for a case, and for each identifier, whose own `meta` comes first."""
+    own = _value(field, case.meta)
+    return own, [_value(field, label.meta or {}) or own for label in case.identifiers]
+
+
+def _value(field: str, meta: Mapping[str, Any]) -> str:
+    cells = _cells(meta)
+    if field not in cells:
+        wanted = key(field), key(field).removeprefix("meta."), f"meta.{key(field)}"
+        field = next((name for name in cells if key(name) in wanted), field)
+    return " ".join(cell_text(cells.get(field)).split())
+
+
+def _cells(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fields of a `meta` by their paths, among them the columns of the case's row."""
+    cells = flatten(dict(meta))
+    return {name.removeprefix(f"{COLUMNS}."): each for name, each in cells.items()}
+
+
+def _listed(cases: Iterable[Case]) -> str:
+    names: dict[str, Any] = {}
+    for case in cases:
+        for meta in case.meta, *(label.meta or {} for label in case.identifiers):
+            names |= _cells(meta)
+    shown = [f"`{name}`" for name in names if _FIELD_NAME.fullmatch(name)][:30]
+    if not shown:
+        return "Name a column of the suite's table, or give the cases a `meta` with that field."
+    return f"The cases have {', '.join(shown)}."
+
+
+def _words(name: str) -> list[str]:
+    return [part.lower() for part in PART.findall(name)]
+
+
+def _is_ordinary(name: str) -> bool:
+    return _ORDINARY.issuperset(_words(name))
+
+
+def _names_people(field: str) -> bool:
+    """Return whether a field's name says that it holds people or identifiers."""
+    last = field.rpartition(".")[2]
+    words = _words(last) or [""]
+    if words[-1] == "name" and not _WORDS["groups"].isdisjoint(_words(field)):
+        return False
+    is_identifier = is_known_type(last) and canonical_type(last) not in ("LOCATION", "QUASI")
+    return words[-1] not in _WORDS["groups"] and (is_identifier or words[-1] in _WORDS["people"])
+
+
+def _look_personal(values: Collection[str]) -> bool:
+    """Return whether half of these values have a first name, or most are shaped like full names."""
+    from faker.providers.person.en import Provider
+
+    first_names = {name.lower() for name in Provider.first_names if len(name) > 2} - _ORDINARY
+    named = sum(not first_names.isdisjoint(_words(value)) for value in values)
+    shaped = sum(
+        value.istitle() and 1 < len(value.split()) < 5 and _ORDINARY.isdisjoint(_words(value))
+        for value in values
+    )
+    return named >= len(values) / 2 or shaped > len(values) * 0.6
