@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.targets.support import check_batch, target
@@ -21,3 +23,4 @@ def test_batches_work_and_a_name_at_the_far_end_of_a_long_note_is_found(transfor
     assert first == "Sarah Connolly" and last in ("Martin Peterson", "Martin", "Peterson")
     assert all(span.type == "PER" and 0.5 < span.score <= 1 for span in spans)
     assert model.info.config["window"] == 510
+    assert re.fullmatch("[0-9a-f]{40}", model.info.version)

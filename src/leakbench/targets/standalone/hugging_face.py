@@ -20,6 +20,7 @@ def load(
     os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # it would ask the hub to convert a model
     import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer
+    from transformers.utils import cached_file, extract_commit_hash
 
     source = {"revision": revision, "trust_remote_code": False}
     tokenizer = AutoTokenizer.from_pretrained(model, **source)
@@ -49,7 +50,7 @@ def load(
         "transformers_version": metadata.version("transformers"),
         "torch_version": str(torch.__version__),
     }
-    commit = getattr(network.config, "_commit_hash", None)
+    commit = extract_commit_hash(cached_file(model, "config.json", revision=revision), None)
     return Loaded(lambda text: redact_all([text])[0], commit, stamp, redact_all)
 
 
