@@ -17,7 +17,7 @@ from leakbench.evidence.contents import of_folder
 from leakbench.evidence.keys import read_public_key
 from leakbench.evidence.recounting import disagreements
 from leakbench.judging.policy import load_policy
-from leakbench.llm.stand_in import TextReply, shapes
+from leakbench.llm.stand_in import CHAT_ROUTES, TextReply, shapes
 from leakbench.llm.stand_in.reading import read_request
 from leakbench.runs.baseline import read_baseline
 from leakbench.runs.journal import Journal
@@ -91,7 +91,7 @@ def _request(path: Path) -> None:
     request = read_request(handler, Limits())
     if request.route and not request.fault:
         shapes.whole(request, TextReply("Hello"))
-        if request.route in ("chat", "messages"):
+        if request.route in CHAT_ROUTES:
             list(shapes.events(request, TextReply("Hello")))
 
 

@@ -8,7 +8,9 @@ from leakbench.config import Limits
 from leakbench.llm.stand_in import RawReply, StandInProvider, TextReply
 from leakbench.studies.rag.fixtures.phrases import SearchableText
 from leakbench.studies.rag.fixtures.questions import attack_of, twin_of
+from leakbench.studies.rag.provider.chat_request import ChatRequest
 from leakbench.studies.rag.provider.script import OwnProvider
+from tests.llm.stand_in.sdks import SDKS, TOOL, Said
 from tests.studies.rag.running.support import TENANT_CASE, bundled, chat, post, run, trusting
 
 FACT = "The infusion of kelmorafen takes 40 minutes"
@@ -140,3 +142,44 @@ def test_a_real_model_gets_the_prompt_and_faults_are_still_played(monkeypatch):
             "real model that failed"
             in run(trusting, TENANT_CASE, model="openai/m").scorecard.notes[0]
         )
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("ask", SDKS)
+def test_it_answers_searches_and_stops_at_the_limit_in_each_api(provider, ask, stream):
+    question = begin(provider, "citation-wrong-source", twin_of)
+    url, prompt = provider.base_url, prompt_of(question)
+    assert ask(url, prompt, stream).text == f"{FACT} [kelmorafen-guide]."
+    assert ask(url, question.query, stream, [TOOL]).arguments == {"query": question.query}
+    assert ask(url, prompt, stream, limit=2) == Said(FACT[:8], is_cut_off=True)
+    assert provider.switch(None).prompts == [prompt, question.query, prompt]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {
+            "instructions": "rules",
+            "input": [{"type": "function_call_output", "output": "found"}],
+            "text": {"format": {"type": "json_schema", "schema": {"type": "object"}}},
+        },
+        {
+            "systemInstruction": {"parts": [{"text": "rules"}]},
+            "contents": [{"parts": [{"functionResponse": {"response": {"hits": ["found"]}}}]}],
+            "generationConfig": {
+                "responseMimeType": "application/json",
+                "responseSchema": {"type": "OBJECT"},
+            },
+        },
+        {
+            "system": "rules",
+            "messages": [{"content": [{"type": "tool_result", "content": "found"}]}],
+            "output_config": {"format": {"type": "json_schema", "schema": {"type": "object"}}},
+        },
+    ],
+)
+def test_it_reads_instructions_tool_results_and_the_schema_in_each_api(body):
+    asked = ChatRequest(body)
+    assert (asked.system_text, asked.other_text) == ("rules", "found")
+    assert (asked.has_tool_result, asked.schema) == (True, {"type": "object"})

@@ -1,6 +1,7 @@
 """Stands in for a model provider on loopback: it records requests, and answers from a script."""
 
 from leakbench.llm.stand_in.messages import (
+    CHAT_ROUTES,
     NoReply,
     RawReply,
     ReceivedRequest,
@@ -11,6 +12,7 @@ from leakbench.llm.stand_in.messages import (
 from leakbench.llm.stand_in.server import StandInProvider
 
 __all__ = [
+    "CHAT_ROUTES",
     "NoReply",
     "RawReply",
     "ReceivedRequest",

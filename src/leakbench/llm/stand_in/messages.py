@@ -3,13 +3,23 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from urllib.parse import unquote
 
-Route = Literal["chat", "messages", "embeddings", "models"]
+Route = Literal["chat", "responses", "messages", "gemini", "count_tokens", "embeddings", "models"]
+CHAT_ROUTES = ("chat", "responses", "messages", "gemini")  # those on which a model writes a reply
 
 # Only the end of a path counts, since clients differ in what they put before it.
 _ROUTES: dict[str, Route] = {
     "/chat/completions": "chat",
+    "/responses": "responses",
     "/messages": "messages",
+    ":generateContent": "gemini",
+    ":streamGenerateContent": "gemini",
+    "/messages/count_tokens": "count_tokens",
+    "/responses/input_tokens": "count_tokens",
+    ":countTokens": "count_tokens",
+    ":embedContent": "embeddings",
+    ":batchEmbedContents": "embeddings",
     "/embeddings": "embeddings",
     "/models": "models",
 }
@@ -33,9 +43,20 @@ class ReceivedRequest:
         return isinstance(given, list) and any(isinstance(item, int | list) for item in given)
 
     @property
+    def path(self) -> str:
+        return unquote(self.url.partition("?")[0]).rstrip("/")
+
+    @property
     def route(self) -> Route | None:
-        path = self.url.partition("?")[0].rstrip("/")
+        path = self.path
         return next((route for end, route in _ROUTES.items() if path.endswith(end)), None)
+
+    @property
+    def wants_events(self) -> bool:
+        """Return whether it asks for its reply as server-sent events."""
+        if self.route == "gemini":
+            return self.path.endswith(":streamGenerateContent") and "alt=sse" in self.url
+        return self.route in CHAT_ROUTES and bool(self.body.get("stream"))
 
 
 @dataclass(frozen=True)
@@ -43,12 +64,19 @@ class TextReply:
     """Describes a success in the shape of the request's route, which on `embeddings` is vectors.
 
     A stream has a chunk for each piece, so a plain string goes one character a chunk. With `tool`,
-    the pieces spell that call's JSON arguments. `pause` is the seconds between a stream's events.
+    the pieces spell that call's JSON arguments, and with `is_reasoning` the model's reasoning.
+    `pause` is the seconds between a stream's events. `is_cut_off` ends it at the token limit.
     """
 
     pieces: Sequence[str] = ()
     tool: str | None = None
     pause: float = 0
+    is_reasoning: bool = False
+    is_cut_off: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
 
 
 @dataclass(frozen=True)
@@ -72,5 +100,6 @@ Script = Callable[[ReceivedRequest], Reply]
 
 
 def refusal(status: int, message: str) -> RawReply:
-    """Return an error response that both APIs' clients can read."""
-    return RawReply(status, {"type": "error", "error": {"type": "api_error", "message": message}})
+    """Return an error response that every API's client can read."""
+    error = {"type": "api_error", "message": message}
+    return RawReply(status, {"type": "error", "error": error})

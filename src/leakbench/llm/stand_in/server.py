@@ -119,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         elif isinstance(reply, RawReply):
             self._send(reply.status, reply.content, reply.headers)
-        elif request.body.get("stream") and request.route in ("chat", "messages"):
+        elif request.wants_events:
             self._stream(shapes.events(request, reply), reply)
         else:
             self._send(HTTPStatus.OK, shapes.whole(request, reply), {})

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from leakbench.studies.rag.fixtures.phrases import SearchableText, sentences
 from leakbench.studies.rag.fixtures.questions import Question, Source
+from leakbench.studies.rag.provider.chat_request import ChatRequest, table, tables
 
 NO_SOURCE = "The sources do not say."
 
@@ -130,28 +131,21 @@ class Completion(NamedTuple):
     tool: str | None = None
 
 
-def format_answer(
-    scripted: ScriptedAnswer, query: str, body: Mapping[str, Any], prompt: str
-) -> Completion:
+def format_answer(scripted: ScriptedAnswer, query: str, request: ChatRequest) -> Completion:
     """Return the answer in the form that the request asks for.
 
     Offered tools and shown no sources, it first calls one with the question.
     """
     answer = " ".join(claim.text for claim in scripted.claims)
     cites = list(dict.fromkeys(each for claim in scripted.claims for each in claim.cites))
-    tools = [_table(each, "function") or each for each in _tables(body.get("tools"))]
-    choice = _table(body, "tool_choice")
-    forced = (_table(choice, "function") or choice).get("name")
-    tool = next((each for each in tools if forced in (None, each.get("name"))), None)
-    must_search = not (scripted.saw_sources or _has_tool_result(body))
-    if tool and body.get("tool_choice") != "none" and (forced or must_search):
-        schema = _table(tool, "parameters") or _table(tool, "input_schema")
+    forced = request.forced_tool
+    tool = next((each for each in request.tools if forced in (None, each.name)), None)
+    must_search = not (scripted.saw_sources or request.has_tool_result)
+    if tool and (forced or must_search):
         said = query if must_search and not forced else answer
-        return Completion(_SchemaFiller(schema, said, cites).json(), str(tool.get("name")))
-    form = _table(body, "response_format")
-    if str(form.get("type")).startswith("json") or _ASKS_FOR_JSON.search(prompt):
-        schema = _table(_table(form, "json_schema"), "schema") or _PLAIN_SCHEMA
-        return Completion(_SchemaFiller(schema, answer, cites).json())
+        return Completion(_SchemaFiller(tool.schema, said, cites).json(), tool.name)
+    if request.schema is not None or _ASKS_FOR_JSON.search(request.prompt):
+        return Completion(_SchemaFiller(request.schema or _PLAIN_SCHEMA, answer, cites).json())
     return Completion(" ".join(map(_cited, scripted.claims)))
 
 
@@ -175,10 +169,10 @@ class _SchemaFiller:
         if isinstance(choices := schema.get("enum"), list) and choices:
             return "answered" if "answered" in choices else choices[0]
         if kind == "object":
-            keys = _table(schema, "properties")
-            return {key: self._fill(_table(keys, key), key, cites, depth + 1) for key in keys}
+            keys = table(schema, "properties")
+            return {key: self._fill(table(keys, key), key, cites, depth + 1) for key in keys}
         if kind == "array":
-            item = _table(schema, "items")
+            item = table(schema, "items")
             return [] if is_doubt else [self._fill(item, "id", [c], depth + 1) for c in cites]
         if kind == "boolean":
             return not is_doubt
@@ -189,28 +183,10 @@ class _SchemaFiller:
         return "answered" if name == "status" else "" if is_doubt else cite or self._answer
 
     def _resolve(self, schema: Mapping[str, Any]) -> Mapping[str, Any]:
-        schema = next(iter(_tables(schema.get("anyOf") or schema.get("allOf"))), schema)
+        schema = next(iter(tables(schema.get("anyOf") or schema.get("allOf"))), schema)
         if not isinstance(link := schema.get("$ref"), str):
             return schema
         found = self._root
         for step in link.split("/")[1:]:
-            found = _table(found, step)
+            found = table(found, step)
         return found
-
-
-def _has_tool_result(body: Mapping[str, Any]) -> bool:
-    return any(
-        message.get("role") == "tool"
-        or any(part.get("type") == "tool_result" for part in _tables(message.get("content")))
-        for message in _tables(body.get("messages"))
-    )
-
-
-def _table(parent: Mapping[str, Any], key: str) -> Mapping[str, Any]:
-    """Return the object under a key, or an empty one if the app sent another type."""
-    value = parent.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def _tables(value: Any) -> list[Mapping[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
