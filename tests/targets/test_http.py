@@ -222,3 +222,38 @@ def test_a_bad_url_is_refused_and_not_quoted(url):
 )
 def test_the_remote_host_is_known_without_connecting(authority, host):
     assert target(f"https://{authority}/").remote_host == host
+
+
+@pytest.mark.parametrize(
+    ("span", "fields"),
+    [
+        ({"BeginOffset": 4, "EndOffset": 7, "Type": "NAME", "Score": 0.5}, None),
+        (
+            {"offset": 4, "length": 3, "category": "NAME", "score": 0.5, "start": 0},
+            {"start": "offset", "length": "length", "type": "category"},
+        ),
+        (
+            {"at": {"from": "4", "to": "7"}, "kind": {"name": "NAME"}, "p": 0.5},
+            {"start": "at.from", "end": "at.to", "type": "kind.name", "score": "p"},
+        ),
+    ],
+)
+def test_a_services_own_span_fields_are_read(span, fields):
+    with (
+        service(lambda request: (200, {"found": [span]})) as server,
+        target(server.url, reply="found", span_fields=fields) as redactor,
+    ):
+        (read,) = redactor("a", "Ask Ada.", {}).spans
+    assert (read.start, read.end, read.type, read.score) == (4, 7, "NAME", 0.5)
+
+
+@pytest.mark.parametrize(
+    "span", [{"end": 7}, {"from": "Ada", "end": 7}, {"from": 4.5, "end": 7}, 4]
+)
+def test_a_span_without_its_mapped_offset_is_refused(span):
+    with (
+        service(lambda request: (200, {"spans": [span]})) as server,
+        target(server.url, span_fields={"start": "from"}) as redactor,
+        pytest.raises(CallError, match="no whole number at from"),
+    ):
+        redactor("a", "Ask Ada.", {})

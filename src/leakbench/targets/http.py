@@ -3,16 +3,17 @@
 import ssl
 import threading
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from http import HTTPStatus
 from typing import Any
 
 import httpx2
+import msgspec
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
 from leakbench.targets.command_line import require_program, split_command
-from leakbench.targets.replies import OUTPUT_SHAPES, read_output, read_output_at
+from leakbench.targets.replies import OUTPUT_SHAPES, bad_reply, read_output, read_output_at
 from leakbench.targets.stamping import digest_of
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
@@ -45,9 +46,39 @@ class ServiceOptions(Options, frozen=True):
         return tls_context(self.ca_bundle, self.client_cert, self.client_key)
 
 
+class SpanFields(Options, frozen=True):
+    """Holds the dotted path of each part of a span, in a service's own JSON."""
+
+    start: Name = "start"
+    end: Name | None = None
+    length: Name | None = None
+    type: Name = "type"
+    score: Name = "score"
+
+    def __post_init__(self) -> None:
+        if self.end and self.length:
+            raise LeakbenchError("`span_fields` takes `end` or `length`. Leave one out.")
+
+    def read(self, span: Any) -> dict[str, Any]:
+        start, end = _offset(span, self.start), _offset(span, self.length or self.end or "end")
+        fields = {"start": start, "end": start + end if self.length else end}
+        for name, path in ("type", self.type), ("score", self.score):
+            with suppress(LookupError):
+                fields[name] = follow(span, path)
+        return fields
+
+
+def _offset(span: Any, path: str) -> int:
+    with suppress(LookupError, msgspec.ValidationError):
+        # Protocol buffers write a 64-bit number as a string.
+        return msgspec.convert(follow(span, path), int, strict=False)
+    raise bad_reply(f"a span has no whole number at {path}", "Check the option `span_fields`.")
+
+
 class HttpOptions(ServiceOptions, frozen=True):
     body: dict[str, Any] | None = None
     reply: Name | None = None
+    span_fields: SpanFields | None = None
     token_command: str | None = None
 
 
@@ -117,6 +148,8 @@ class Http(Target):
 
     def _read(self, value: Any, id: str) -> Output:
         path = self._options.reply
+        if fields := self._options.span_fields:
+            _rename_spans(value, path or "", fields)
         if path is None and not isinstance(value, dict):
             return read_output(value, None, _FIX)  # which refuses a bare string or list
         # A service with a shape of its own may have an `id` of its own too.
@@ -124,11 +157,21 @@ class Http(Target):
         return read_output_at(path or "", value, own_id, _FIX)
 
 
+def _rename_spans(reply: Any, path: str, fields: SpanFields) -> None:
+    """Give our own field names to the spans at `path`, or to those of the output there."""
+    with suppress(LookupError):  # reading the reply says what is missing
+        part = follow(reply, path)
+        spans = part["spans"] if isinstance(part, dict) else part
+        if isinstance(spans, list):
+            spans[:] = map(fields.read, spans)
+
+
 def _info(url: httpx2.URL, options: HttpOptions) -> TargetInfo:
     """Describe the target for the stamp by names alone, since any value can be a key."""
     stamp = {
         "body_sha256": options.body and digest_of(options.body),
         "reply": options.reply,
+        "span_fields": msgspec.to_builtins(options.span_fields),
         "headers": sorted(options.headers or ()),
         "token_command": options.token_command is not None,
         "ca_bundle": options.ca_bundle is not None,

@@ -9,10 +9,10 @@ from typing import Any
 _OUTPUT_FIELDS = ("id", "text", "spans", "error", "found", "usage")
 # The first name that is present wins. A spaCy span's `start` and `end` count tokens.
 _SPAN_FIELDS = {
-    "start": ("start_char", "start"),
-    "end": ("end_char", "end"),
-    "type": ("type", "entity_type", "entity_group", "label_", "label"),
-    "score": ("score",),
+    "start": ("start_char", "start", "BeginOffset"),
+    "end": ("end_char", "end", "EndOffset"),
+    "type": ("type", "entity_type", "entity_group", "label_", "label", "Type"),
+    "score": ("score", "Score"),
 }
 
 
