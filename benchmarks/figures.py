@@ -1,9 +1,10 @@
-"""Draw docs/figures/ from the scorecards in docs/results/, as `leakbench report` would."""
+"""Draw docs/figures/ from the kept scorecards, as `leakbench report` would."""
 
 from pathlib import Path
 
 import msgspec
 
+from benchmarks.results.measuring import SCORECARDS
 from leakbench.model import Scorecard
 from leakbench.studies.run.figures import figure_files
 
@@ -38,7 +39,7 @@ def draw() -> dict[Path, bytes]:
 
 
 def _scorecard(name: str) -> Scorecard:
-    return msgspec.json.decode((DOCS / "results" / f"{name}.json").read_bytes(), type=Scorecard)
+    return msgspec.json.decode((SCORECARDS / f"{name}.json").read_bytes(), type=Scorecard)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Rebuild docs/results.md from the scorecards beside it, after measuring any sections named.
+"""Rebuild docs/results.md from the kept scorecards, after measuring any sections named.
 
 python -m benchmarks.results [SECTION]...
 """

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-SCORECARDS = ROOT / "docs" / "results"
+SCORECARDS = Path(__file__).with_name("scorecards")
 ENGINES = ("patterns", "redacta", "datafog", "scrubadub", "presidio")
 ATTACKED = ("redacta", "presidio")
 CARRIERS = {"hipaa": "mtsamples/mtsamples.csv", "glba": "cfpb/complaints_sample.csv"}

@@ -35,7 +35,7 @@ def _interval(rate: Card) -> str:
 def _link(name: str, text: str = "") -> str:
     target = _card(name)["stamp"]["target"]
     text = text or " ".join(filter(None, [target["name"], target["version"]]))
-    return f"[{text}](results/{name}.json)"
+    return f"[{text}](../benchmarks/results/scorecards/{name}.json)"
 
 
 def _size(name: str) -> str:
