@@ -19,14 +19,17 @@ from leakbench.files import (
 )
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.secret import require_secret
+from leakbench.spelling.json_text import is_json
 from leakbench.suites.documents import pick_documents
 from leakbench.suites.reading import FieldNames, Reading, field_pairs
 from leakbench.synth.carriers import compose_carriers
+from leakbench.synth.json_planting import plant_in_json, splice_in_json
 from leakbench.synth.manifest import Manifest, Recipe, SuiteHasher, SuiteOrigin, manifest_path
 from leakbench.synth.planting import plant, splice
 from leakbench.synth.profile import load_profile, profile_path
 
 _MODES = {"sentences": plant, "splice": splice}
+_JSON_MODES = {"sentences": plant_in_json, "splice": splice_in_json}
 _MAX_DENSITY = 100
 
 
@@ -82,7 +85,8 @@ def inject(
     output = atomic_output if synthetic else private_output
     with output(path) as file:
         for document in tracked(documents, len(documents), progress):
-            case = _MODES[mode](document.id, document.text, loaded, seed, density)
+            modes = _JSON_MODES if is_json(document.text) else _MODES
+            case = modes[mode](document.id, document.text, loaded, seed, density)
             if len(case.text) > limits.case_characters:
                 what = f"With its identifiers, a text of {len(document.text):,} characters"
                 raise LeakbenchError(over_limit(what, "case_characters", limits))
@@ -91,6 +95,11 @@ def inject(
             line = msgspec.json.encode(case) + b"\n"
             ledger.add(line, case)
             file.write(line)
+        if not ledger.contents().identifiers:
+            raise LeakbenchError(
+                f"Nothing could be planted in {corpus}: its JSON has no free text, and no field "
+                "such as `email` that fits the profile. Name a field of text with --column."
+            )
     manifest = ledger.manifest(
         Recipe(loaded.name, loaded.sha256, mode, templates, float(density), seed, len(documents)),
         SuiteOrigin(synthetic, picked.sha256, picked.column, picked.total_rows, picked.skipped),

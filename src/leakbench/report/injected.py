@@ -5,6 +5,7 @@ from shlex import quote
 
 from leakbench.report.console import say, table
 from leakbench.report.text import plural
+from leakbench.suites.tables.columns import WHOLE_RECORD
 from leakbench.synth.manifest import Manifest, SuiteContents, Verification, manifest_path
 
 _SHOWN_FAULTS = 10
@@ -21,6 +22,8 @@ def print_injected(path: Path, manifest: Manifest, median_words: float) -> None:
     else:
         skipped = ", ".join(f"{count:,} {cause}" for cause, count in source.skipped.items())
         column = f" from `{source.column}`" if source.column else ""
+        if source.column == WHOLE_RECORD:
+            column = " as whole JSON records (--column reads one field)"
         say(f"Read {plural(source.total_rows, 'row')}{column}. Skipped: {skipped or 'none'}.")
         say("The suite holds your text: it is as private as its source, and only partly labelled.")
         _suggest_density(suite.identifiers / suite.cases, manifest.recipe.density, median_words)

@@ -58,6 +58,7 @@ def open_documents(path: Path, reading: Reading) -> tuple[TextTable, str | None]
         path,
         column=next(iter(reading.named("text")), reading.column),
         also=reading.named("id"),
+        nested=True,
         encoding=reading.encoding,
         limits=reading.limits,
     )

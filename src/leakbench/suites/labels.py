@@ -9,6 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from leakbench.model import UNPLACED, Case, Identifier, Keep, Range
+from leakbench.spelling.json_text import PlainJson, is_json
 from leakbench.spelling.search import Phrases
 from leakbench.spelling.words import find_words, folded_words, squash, squash_each, trim_to_words
 from leakbench.suites.jsonl import bad_input
@@ -26,7 +27,7 @@ def place_labels(case: Case, where: str) -> Case:
         values += _values_to_place(case.text, case.keep, "keep", where)
     if not values:
         return case
-    found = find_values(case.text, values)
+    found = _find_in_case(case.text, values)
     identifiers = _at_occurrences(case.identifiers, found, "identifiers", where)
     keep = _at_occurrences(case.keep, found, "keep", where)
 
@@ -86,6 +87,22 @@ def find_values(text: str, values: Iterable[str]) -> dict[str, list[Range]]:
             end += len(trail) * text.startswith(trail, end)
             found[value].append((start, end))
     return found
+
+
+def _find_in_case(text: str, values: Sequence[str]) -> dict[str, list[Range]]:
+    """Find values as `find_values` does, and in JSON also under or just after an escape."""
+    found = find_values(text, values)
+    if "\\" in text and is_json(text):
+        plain = PlainJson(text)
+        for value, spans in find_values(plain.text, values).items():
+            more = [each for each in map(plain.to_source, spans) if not _meets(each, found[value])]
+            found[value] = sorted(found[value] + more)
+    return found
+
+
+def _meets(span: Range, others: Sequence[Range]) -> bool:
+    at = bisect_right(others, span[0], key=lambda each: each[1])
+    return at < len(others) and others[at][0] < span[1]
 
 
 def _values_to_place(

@@ -1,6 +1,7 @@
 """Plants identifiers in a text, in sentences that fit it or as bare values."""
 
 import hashlib
+from collections.abc import Sequence
 from itertools import cycle, islice
 from math import ceil
 from random import Random
@@ -20,7 +21,7 @@ _CLOSING_SHARE = 0.7  # of the places, at most, are ends of paragraphs
 _DRAWS_A_PLACE = 10
 
 
-def _row_random(text: str, seed: int) -> Random:
+def row_random(text: str, seed: int) -> Random:
     """Return a random generator that depends only on the seed and this row's text."""
     return Random(hashlib.sha256(f"{seed} {text}".encode()).digest())
 
@@ -31,7 +32,25 @@ def _draw_count(profile: Profile, density: float, random: Random) -> int:
 
 
 def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -> Case:
-    random = _row_random(text, seed)
+    random = row_random(text, seed)
+    edits = choose_insertions(text, profile, random, density)
+    writer = Writer(profile, Personas(text, profile, random))
+    known = writer.known()
+    written = writer.write(text, edits)
+    return Case(
+        id=id,
+        text=written,
+        identifiers=writer.identifiers,
+        keep=writer.keep,
+        surface="chat" if lines_by_speakers(text, profile.other_speakers) else "prose",
+        known=known,
+    )
+
+
+def choose_insertions(
+    text: str, profile: Profile, random: Random, density: float, more_ends: Sequence[int] = ()
+) -> list[Insertion]:
+    """Return what to plant and where, in text order. A sentence may also follow `more_ends`."""
     others = lines_by_speakers(text, profile.other_speakers)
     chooser = TemplateChooser(profile, _draw_count(profile, density, random), random)
     fills = chooser.fills(text)
@@ -39,7 +58,7 @@ def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -
     sentences = chooser.sentences(above, density)
 
     avoid = sorted([*others, *((each.start, each.end - 1) for each in fills)])
-    ends = sentence_ends(text, avoid)
+    ends = sorted({*sentence_ends(text, avoid), *more_ends})
     end = len(text)
     edits = [Insertion(0, 0, block, after="\n\n") for block in above] + fills
     places = _insertion_points(text, ends or [end], len(sentences), random)
@@ -47,18 +66,7 @@ def plant(id: str, text: str, profile: Profile, seed: int, density: float = 1) -
         before, after = " " if ends or number else "\n", " " * text[at : at + 1].isalnum()
         edits.append(Insertion(at, at, sentence, before, after))
     edits += [Insertion(end, end, block, before="\n\n") for block in below]
-
-    writer = _Writer(profile, Personas(text, profile, random))
-    known = {field: writer.unlabelled(template) for field, template in profile.known.items()}
-    written = writer.write(text, sorted(edits, key=lambda edit: edit.start))
-    return Case(
-        id=id,
-        text=written,
-        identifiers=writer.identifiers,
-        keep=writer.keep,
-        surface="chat" if others else "prose",
-        known=known,
-    )
+    return sorted(edits, key=lambda edit: edit.start)
 
 
 def _insertion_points(text: str, ends: list[int], count: int, random: Random) -> list[int]:
@@ -71,7 +79,7 @@ def _insertion_points(text: str, ends: list[int], count: int, random: Random) ->
     return sorted(islice(cycle(places), count))
 
 
-class _Writer:
+class Writer:
     """Writes the text and the edits in order, and labels what it writes."""
 
     def __init__(self, profile: Profile, personas: Personas) -> None:
@@ -81,8 +89,12 @@ class _Writer:
         self.identifiers: list[Identifier] = []
         self.keep: list[Keep] = []
 
-    def unlabelled(self, template: Template) -> str:
-        return _Writer(self._profile, self._personas).write("", [Insertion(0, 0, template)])
+    def known(self) -> dict[str, str]:
+        """Return the values that a target may be told in advance."""
+        return {field: self._unlabelled(each) for field, each in self._profile.known.items()}
+
+    def _unlabelled(self, template: Template) -> str:
+        return Writer(self._profile, self._personas).write("", [Insertion(0, 0, template)])
 
     def write(self, text: str, edits: list[Insertion]) -> str:
         done = 0
@@ -133,7 +145,7 @@ class _Writer:
 
 def splice(id: str, text: str, profile: Profile, seed: int, density: float = 1) -> Case:
     """Put bare values in at any offset, even inside a word, as Lucairn's benchmark does."""
-    random = _row_random(text, seed)
+    random = row_random(text, seed)
     count = _draw_count(profile, density, random)
     places: set[int] = set()
     for _ in range(count * _DRAWS_A_PLACE):

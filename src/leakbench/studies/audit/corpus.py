@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Output
 from leakbench.studies.audit.records import CorpusSource
@@ -10,6 +12,7 @@ from leakbench.suites import Reading, Suite
 from leakbench.suites.archives import source_sha256
 from leakbench.suites.documents import open_documents
 from leakbench.suites.tables import TextTable
+from leakbench.suites.tables.columns import WHOLE_RECORD
 
 
 class UnlabelledCorpus(Suite):
@@ -20,8 +23,9 @@ class UnlabelledCorpus(Suite):
     """
 
     def __init__(self, path: Path, reading: Reading, needs_ids: bool) -> None:
-        self._reading = reading
         self._table, self._id_column = open_documents(path, reading)
+        is_whole = self._table.text_column == WHOLE_RECORD
+        self._reading = replace(reading, column=WHOLE_RECORD) if is_whole else reading
         if self._id_column and (where := _first_bad_id(self._table, self._id_column)):
             if needs_ids:
                 raise LeakbenchError(

@@ -21,8 +21,8 @@ from leakbench.runs.writer import RunWriter
 from leakbench.spelling.json_text import path_at, tokens
 from leakbench.spelling.words import folded_set
 from leakbench.suites import Suite
-from leakbench.suites.json_paths import field_type
 from leakbench.suites.records.fields import flatten, key
+from leakbench.suites.tables.json_paths import field_type
 from leakbench.suites.tables.typed import cell_text
 from leakbench.taxonomy import bundled_table, canonical_type, is_known_type
 
@@ -151,7 +151,8 @@ def _value(field: str, meta: Mapping[str, Any]) -> str:
     if field not in cells:
         wanted = key(field), key(field).removeprefix("meta."), f"meta.{key(field)}"
         field = next((name for name in cells if key(name) in wanted), field)
-    return " ".join(cell_text(cells.get(field)).split())
+    value = cells.get(field)
+    return str(value).lower() if isinstance(value, bool) else " ".join(cell_text(value).split())
 
 
 def _cells(meta: Mapping[str, Any]) -> dict[str, Any]:
@@ -190,11 +191,11 @@ def _names_people(field: str) -> bool:
 
 
 def _look_personal(values: Collection[str]) -> bool:
-    """Return whether half of these values have a first name, or most are shaped like full names."""
-    from faker.providers.person.en import Provider
+    """Return whether half of these values have a common name, or most are shaped like names."""
+    from faker.providers.person.en_US import Provider
 
-    first_names = {name.lower() for name in Provider.first_names if len(name) > 2} - _ORDINARY
-    named = sum(not first_names.isdisjoint(_words(value)) for value in values)
+    names = {name.lower() for name in (*Provider.first_names, *Provider.last_names)} - _ORDINARY
+    named = sum(not names.isdisjoint(_words(value)) for value in values)
     shaped = sum(
         value.istitle() and 1 < len(value.split()) < 5 and _ORDINARY.isdisjoint(_words(value))
         for value in values

@@ -27,6 +27,7 @@ from leakbench.report.wording import study_wording
 from leakbench.runs.store import outputs_name
 from leakbench.runs.stored_cases import CaseReader
 from leakbench.studies.survey.records import UNMAPPED, Detections, StoredSurvey, SurveyScorecard
+from leakbench.suites.tables.columns import WHOLE_RECORD
 
 _WORDS = study_wording(__package__)
 _GROUPS = ("errored", "redacted", "left whole")
@@ -37,8 +38,10 @@ def view(survey: StoredSurvey) -> Document:
     card, stamp = survey.scorecard, survey.scorecard.stamp
     counts, source = card.counts, card.source
     skipped = ", ".join(f"{count:,} {cause}" for cause, count in source.skipped.items())
+    is_whole = source.column == WHOLE_RECORD
+    what = "Read as whole JSON records, the corpus" if is_whole else f"Column `{source.column}`"
     corpus = (
-        f"Column `{source.column}` has {plural(source.usable_rows, 'distinct text')} in "
+        f"{what} has {plural(source.usable_rows, 'distinct text')} in "
         f"{plural(source.total_rows, 'row')}." + f" Skipped: {skipped}." * bool(skipped)
     )
     facts: dict[str, Cell] = {"Corpus SHA-256": Code(source.sha256), "Profile": card.profile}

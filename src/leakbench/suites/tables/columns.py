@@ -9,6 +9,7 @@ from statistics import fmean
 from leakbench.errors import LeakbenchError
 from leakbench.taxonomy import bundled_table, is_known_type
 
+WHOLE_RECORD = "."  # the column that holds a JSON record as it is
 HEAD_ROWS = 200  # the header is sought in these, and they show which columns hold prose
 
 # The text column's name, or None to find it. For a table with no text, keys that mark its header.
@@ -74,6 +75,8 @@ def find_column(sheet: Sheet, name: str) -> int:
 
 def find_text_column(sheet: Sheet) -> tuple[int, int]:
     """Return the text column's index, and a rank of doubt in which lower is surer."""
+    if WHOLE_RECORD in sheet.columns:
+        return sheet.columns.index(WHOLE_RECORD), -1
     keys = [column_key(name).rpartition(".")[2] for name in sheet.columns]
     for doubt, group in enumerate(_SURE):
         found = [at for at, key in enumerate(keys) if key in group]

@@ -14,6 +14,7 @@ from leakbench.suites.archives import ZIP_MAGIC, File, list_files
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.tables.columns import (
     NAMES,
+    WHOLE_RECORD,
     NoTextColumnError,
     Sheet,
     Wanted,
@@ -26,7 +27,7 @@ from leakbench.suites.tables.columns import (
 from leakbench.suites.tables.delimited import read_delimited
 from leakbench.suites.tables.headers import NoHeaderError
 from leakbench.suites.tables.parquet import read_parquet
-from leakbench.suites.tables.typed import read_json
+from leakbench.suites.tables.typed import read_documents, read_json
 from leakbench.suites.unread import check_format
 
 _FORMATS = "CSV, TSV, xlsx, JSON Lines, Parquet or a folder of .txt files, or a gzip or zip of one"
@@ -105,6 +106,7 @@ def read_table(
     *,
     column: Wanted = None,
     also: Sequence[str] = (),
+    nested: bool = False,
     encoding: str,
     limits: Limits,
 ) -> TextTable:
@@ -112,17 +114,32 @@ def read_table(
 
     `column` names the text column, and `also` others that must exist, in any case or padding. A
     row's cells are keyed by the table's own names, and by these as they were given. For a table
-    with no text, `column` is a set of keys, any of which marks its header.
+    with no text, `column` is a set of keys, any of which marks its header. With `nested`, the
+    text of a JSON record may be any path in it, or all of it.
     """
     files = list_files(path, limits)
     skipped: Counter[str] = Counter()
+    read = partial(_sheets, column=column, nested=nested, encoding=encoding, limits=limits)
     if len(files) == 1 and not path.is_dir():
-        sheets = _sheets(files[0], column, encoding, limits)
+        sheets = read(files[0])
         if files[0].ending == ".txt" and column is None and not any(map(_is_table, sheets)):
             sheets = [_text_files(files, str(path), encoding, limits)]
     else:
-        read = partial(_sheets, column=column, encoding=encoding, limits=limits)
         sheets = _folder(files, path, read, encoding, limits, skipped)
+        tables = [each for each in sheets if isinstance(each, Sheet)]
+        if whole := [each for each in tables if WHOLE_RECORD in each.columns]:
+            if len(whole) < len(tables) and column is None:  # one file's need decides for all
+                return read_table(
+                    path,
+                    column=WHOLE_RECORD,
+                    also=also,
+                    nested=True,
+                    encoding=encoding,
+                    limits=limits,
+                )
+            # Whole records need not have the same fields in every file.
+            columns = [*dict.fromkeys(name for each in whole for name in each.columns)]
+            sheets = [_with_columns(each, columns) for each in sheets]
     parts = _choose(sheets, column, path)
     if len(parts) < len(sheets):
         skipped["other sheets or tables"] = len(sheets) - len(parts)
@@ -139,7 +156,7 @@ def _is_table(sheet: Sheet | NoHeaderError) -> bool:
     )
 
 
-def _sheets(file: File, column: Wanted, encoding: str, limits: Limits) -> Sheets:
+def _sheets(file: File, column: Wanted, nested: bool, encoding: str, limits: Limits) -> Sheets:
     start = file.start(_START)
     if start.startswith(_WORKBOOK_MAGIC):
         from leakbench.suites.tables.workbook import read_workbook  # it brings transport/ with it
@@ -153,6 +170,8 @@ def _sheets(file: File, column: Wanted, encoding: str, limits: Limits) -> Sheets
     if not opening.strip() and len(opening) < _START:
         return []
     if _JSON.match(opening):
+        if nested and not isinstance(column, frozenset):
+            return [read_documents(file, encoding, limits, column)]
         return [read_json(file, encoding, limits)]
     try:
         return [read_delimited(file, column, encoding, limits)]
@@ -241,6 +260,19 @@ def _choose(sheets: Sheets, column: Wanted, path: Path) -> list[_Part]:
                 "--column one that the other lacks."
             )
     return chosen
+
+
+def _with_columns(sheet: Sheet | NoHeaderError, columns: list[str]) -> Sheet | NoHeaderError:
+    """Return a sheet of whole records with these columns. Those that it lacks are empty."""
+    if not (isinstance(sheet, Sheet) and WHOLE_RECORD in sheet.columns):
+        return sheet
+
+    def rows() -> Iterator[tuple[str, list[str]]]:
+        for where, cells in sheet.rows():
+            own = dict(zip(sheet.columns, cells, strict=True))
+            yield where, [own.get(name, "") for name in columns]
+
+    return Sheet(sheet.where, columns, [], rows)
 
 
 def _reordered(sheet: Sheet, keys: list[str]) -> Sheet:

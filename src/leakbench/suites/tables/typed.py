@@ -1,5 +1,6 @@
 """Converts typed cells to text, and reads tables from JSON."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
@@ -14,7 +15,16 @@ import msgspec
 from leakbench.config import Limits
 from leakbench.suites.archives import File, bounded_lines
 from leakbench.suites.jsonl import bad_input, decode_any
-from leakbench.suites.tables.columns import HEAD_ROWS, TEXT_NAMES, Sheet, column_key, is_prose
+from leakbench.suites.tables.columns import (
+    HEAD_ROWS,
+    TEXT_NAMES,
+    WHOLE_RECORD,
+    Sheet,
+    column_key,
+    is_prose,
+)
+from leakbench.suites.tables.json_paths import values_at
+from leakbench.suites.tables.whole_records import leaves_text_unsent
 
 _SAMPLE_CHARACTERS = 10_000
 _JSON_HEAD_ROWS = 10_000
@@ -48,9 +58,21 @@ def sample_of(rows: Iterable[tuple[str, list[str]]]) -> list[list[str]]:
     return [[cell[:_SAMPLE_CHARACTERS] for cell in cells] for _, cells in rows]
 
 
-def read_json(file: File, encoding: str, limits: Limits) -> Sheet:
-    """Read JSON Lines or a JSON list. The fields of the first rows are the columns."""
-    records = partial(_json_records, file, encoding, limits)
+def read_documents(file: File, encoding: str, limits: Limits, column: str | None) -> Sheet:
+    """Read JSON with a column for the path that is named, or for whole records if they need it."""
+    sheet = read_json(file, encoding, limits)
+    if column is None:
+        first = islice(_json_values(file, encoding, limits), HEAD_ROWS)
+        if not leaves_text_unsent(sheet, (_as_sent(value, line) for _, value, line in first)):
+            return sheet
+    elif column_key(column) in map(column_key, sheet.columns):
+        return sheet
+    return read_json(file, encoding, limits, (column or WHOLE_RECORD).strip())
+
+
+def read_json(file: File, encoding: str, limits: Limits, path: str | None = None) -> Sheet:
+    """Read JSON Lines or a JSON list. The fields of the first rows are the columns, and `path`."""
+    records = partial(_json_records, file, encoding, limits, path)
     names: dict[str, None] = {}
     first: dict[str, str] = {}
     for _, record in islice(records(), _JSON_HEAD_ROWS):
@@ -72,12 +94,22 @@ def read_json(file: File, encoding: str, limits: Limits) -> Sheet:
 
 
 def _json_records(
-    file: File, encoding: str, limits: Limits
+    file: File, encoding: str, limits: Limits, path: str | None
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    for where, value in _json_values(file, encoding, limits):
+    for where, value, line in _json_values(file, encoding, limits):
         if not isinstance(value, dict | str):
             raise bad_input(where, 'this is not an object, such as {"text": "..."}.')
-        yield where, dict(_flatten(value)) if isinstance(value, dict) else {"text": value}
+        cells = dict(_flatten(value)) if isinstance(value, dict) else {"text": value}
+        if path == WHOLE_RECORD:
+            cells[path] = _as_sent(value, line)
+        elif path and (found := values_at(value, path)):
+            cells[path] = "\n\n".join(map(_as_sent, found))
+        yield where, cells
+
+
+def _as_sent(value: Any, line: str = "") -> str:
+    """Return a value as text. A record with a line of its own keeps its spacing and escapes."""
+    return value if isinstance(value, str) else line or json.dumps(value, ensure_ascii=False)
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -88,12 +120,12 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
             yield prefix + name, cell_text(value)
 
 
-def _json_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[str, Any]]:
+def _json_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[str, Any, str]]:
     """Yield the rows, even from inside one object: `{"data": [...]}`, or a list for each column."""
     values = _outer_values(file, encoding, limits)
     first = list(islice(values, 2))
     if len(first) == 1 and (rows := _wrapped_rows(first[0][1])):
-        return ((f"{file}, item {at}", row) for at, row in enumerate(rows, 1))
+        return ((f"{file}, item {at}", row, "") for at, row in enumerate(rows, 1))
     return chain(first, values)
 
 
@@ -106,13 +138,14 @@ def _wrapped_rows(value: Any) -> list[Any]:
         return []
     lists = {name: each for name, each in value.items() if isinstance(each, list) and each}
     if len(lists) == 1 and isinstance((rows := next(iter(lists.values())))[0], dict):
-        return rows
+        return [] if "role" in rows[0] and "messages" in lists else rows  # a chat is one record
     if len(lists) == len(value) and len(set(map(len, lists.values()))) == 1:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
     return []
 
 
-def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[str, Any]]:
+def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[str, Any, str]]:
+    """Yield each value's place, the value, and its line if it has one to itself."""
     with file.text(encoding) as text:
         for number, line in enumerate(bounded_lines(text, file, limits), 1):
             if not (line := line.strip().removeprefix("\ufeff")):
@@ -120,7 +153,7 @@ def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[s
             if line == "{" or line.startswith("["):
                 whole = decode_any(line + file.rest(text), file.where, limits)
                 for at, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
-                    yield f"{file}, item {at}", item
+                    yield f"{file}, item {at}", item, ""
                 return
             where = f"{file}, line {number}"
-            yield where, decode_any(line, where, limits)
+            yield where, decode_any(line, where, limits), line

@@ -1,18 +1,19 @@
 """Follows a path into a JSON record, and tells which fields are made to hold an identifier."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from leakbench.spelling.json_text import JsonPath
+from leakbench.spelling.json_text import JsonPath, is_json
+from leakbench.suites.tables.columns import TEXT_NAMES, column_key, is_prose
 from leakbench.taxonomy import bundled_table
-
-WHOLE_RECORD = "."
 
 _TABLE = bundled_table("json_fields")
 _SLOTS = {key.replace(" ", ""): slot for slot, keys in _TABLE["slots"].items() for key in keys}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_TEXT_KEYS = TEXT_NAMES.union(_TABLE["text"])
+_EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 _STEP = re.compile(r"\[(\d*|\*)\]")
 
 
@@ -35,13 +36,29 @@ def _follow(value: Any, path: str) -> Iterator[Any]:
                 yield from _follow(inner, path[len(step) + 1 :])
 
 
-def field_type(path: JsonPath) -> str | None:
-    """Return the slot that fits the field at a path, such as `NAME:first` for `user.firstName`."""
-    return _slot_of(tuple(step for step in path if isinstance(step, str))[-2:])
+def field_type(path: JsonPath, value: str = "") -> str | None:
+    """Return the slot that fits a string field, such as `NAME:first` for `user.firstName`."""
+    if _EMAIL.fullmatch(value):
+        return "EMAIL"
+    slot = _slot_of(_keys(path)[-2:])
+    # `"email": "Dear team, …"` holds a letter, and no address.
+    return None if is_prose(value) and (slot != "ADDRESS:street" or len(value) > 200) else slot
+
+
+def is_free_text(path: JsonPath, value: str) -> bool:
+    """Return whether a sentence can be added to a string. JSON within it would break."""
+    keys = _keys(path)
+    is_named = bool(keys) and column_key(keys[-1]) in _TEXT_KEYS
+    is_text = is_prose(value) or (is_named and bool(value.strip()))
+    return is_text and not is_json(value) and not field_type(path, value)
+
+
+def _keys(path: JsonPath) -> tuple[str, ...]:
+    return tuple(step for step in path if isinstance(step, str))
 
 
 @lru_cache(maxsize=4096)
-def _slot_of(keys: Sequence[str]) -> str | None:
+def _slot_of(keys: tuple[str, ...]) -> str | None:
     words = [word.lower() for key in keys for word in _WORD.findall(key)]
     own = len(_WORD.findall(keys[-1])) if keys else 0
     # Longest first, so that `ip_address` is not taken for any other address.
