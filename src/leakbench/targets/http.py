@@ -19,7 +19,7 @@ from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json
 from leakbench.transport.http import Endpoint, Response, tls_context
-from leakbench.transport.json_templates import fill, placeholders
+from leakbench.transport.json_templates import fill, follow, placeholders
 from leakbench.transport.urls import parse_url, public_url, url_secrets
 
 _DEFAULT_BODY = {"id": "{id}", "text": "{text}"}
