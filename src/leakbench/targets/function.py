@@ -12,17 +12,22 @@ from leakbench.targets.stamping import HIDDEN, digest_of
 from leakbench.targets.target import Setup
 
 
+class FunctionOptions(HostedOptions, frozen=True):
+    parsed: bool = False
+
+
 class NamedFunction(Hosted):
     """Implements `py:MODULE:NAME` and `py:FILE.py:NAME`."""
 
     def __init__(self, setup: Setup) -> None:
-        options = setup.read_options(HostedOptions)
+        options = setup.read_options(FunctionOptions)
+        self._wants_parsed = options.parsed
         source, _, name = setup.rest.rpartition(":")
         if not source or not all(part.isidentifier() for part in name.split(".")):
             raise LeakbenchError(
                 "Name the function too: write this target as py:MODULE:NAME or py:FILE.py:NAME."
             )
-        info = TargetInfo(f"py:{setup.rest}")
+        info = TargetInfo(f"py:{setup.rest}", config={"parsed": True} if options.parsed else {})
         if source.endswith(".py") and Path(source).is_file():
             source = str(Path(source).absolute())  # a cluster's workers have their own folders
         super().__init__(setup, options, info, "function", {"source": source, "name": name})

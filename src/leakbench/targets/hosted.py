@@ -13,6 +13,7 @@ from typing import Any
 from leakbench.config import Limits
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Case, Output, TargetInfo
+from leakbench.spelling.json_text import is_json
 from leakbench.targets.catalogue import built_in_kinds
 from leakbench.targets.replies import read_batch_reply, read_function_reply
 from leakbench.targets.standalone.host import Host
@@ -30,6 +31,8 @@ class HostedOptions(Options, frozen=True):
 
 class Hosted(Target):
     """Calls the function that a loader, named in `standalone/host.py`, makes of `arguments`."""
+
+    _wants_parsed = False
 
     def __init__(
         self,
@@ -52,7 +55,8 @@ class Hosted(Target):
         supervisor = cleanup.enter_context(closing(Supervisor(lambda: self._start(log))))
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
-            message = json.dumps({"text": text, "known": dict(known)}).encode()
+            parsed = self._wants_parsed and is_json(text)
+            message = json.dumps({"text": text, "known": dict(known), "parsed": parsed}).encode()
             reply = supervisor.ask(message, self._setup.timeout, bytes)
             return read_function_reply(reply, id, self._setup.limits)
 

@@ -1,9 +1,11 @@
 """Implements `http://…` and `https://…`, which post each text to a service as JSON."""
 
+import json
 import ssl
 import threading
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -12,9 +14,11 @@ import msgspec
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Name, Output, TargetInfo
+from leakbench.spelling.json_text import is_json
 from leakbench.targets.command_line import require_program, split_command
 from leakbench.targets.replies import OUTPUT_SHAPES, bad_reply, read_output, read_output_at
 from leakbench.targets.stamping import digest_of
+from leakbench.targets.standalone.shapes import record_fields
 from leakbench.targets.target import Call, Options, Setup, Target
 from leakbench.transport.credentials import Credentials, check_headers
 from leakbench.transport.decoding import decode_json
@@ -27,6 +31,7 @@ _FIX = (
     f"Answer with {OUTPUT_SHAPES}, or set the option `reply` to the path of the text or the spans "
     "in the service's JSON, such as result.text."
 )
+_PARSED_FIX = "Answer with the redacted object, or set the option `reply` to its path."
 
 
 class ServiceOptions(Options, frozen=True):
@@ -80,6 +85,7 @@ class HttpOptions(ServiceOptions, frozen=True):
     reply: Name | None = None
     span_fields: SpanFields | None = None
     token_command: str | None = None
+    parsed: bool = False
 
 
 class _SharedConnection:
@@ -102,7 +108,8 @@ class Http(Target):
         self._setup = setup
         self._options = options = setup.read_options(HttpOptions)
         self._url = parse_url(f"{setup.kind}:{setup.rest}")
-        self._body = _DEFAULT_BODY if options.body is None else options.body
+        default = "{text}" if options.parsed else _DEFAULT_BODY
+        self._body = default if options.body is None else options.body
         self._token_command = None
         if options.token_command is not None:
             self._token_command = split_command(options.token_command, "`token_command`")
@@ -123,7 +130,8 @@ class Http(Target):
         endpoint = cleanup.enter_context(closing(Endpoint(self._url, tls, self._setup.limits)))
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
-            body = fill(self._body, {"id": id, "text": text, "known": dict(known)})
+            record = json.loads(text) if self._options.parsed and is_json(text) else text
+            body = fill(self._body, {"id": id, "text": record, "known": dict(known)})
             sent = credentials.headers
             response = endpoint.post(body, sent, timeout)
             if response.status == HTTPStatus.UNAUTHORIZED and self._token_command:
@@ -132,7 +140,7 @@ class Http(Target):
                         credentials.refresh()
                 response = endpoint.post(body, credentials.headers, timeout)
             _check_status(response, credentials)
-            output = self._read(decode_json(response.body, self._setup.limits), id)
+            output = self._read(decode_json(response.body, self._setup.limits), id, record)
             output.error = output.error and credentials.hide(output.error)
             return output
 
@@ -146,8 +154,13 @@ class Http(Target):
         secrets = url_secrets(self._url)
         return tls, Credentials(options.headers or {}, command, secrets, self._setup.timeout)
 
-    def _read(self, value: Any, id: str) -> Output:
+    def _read(self, value: Any, id: str, record: Any) -> Output:
         path = self._options.reply
+        if self._options.parsed:
+            if path and path != "." and isinstance(value, dict) and value.get("error"):
+                return Output(error=str(value["error"]))
+            to_fields = partial(record_fields, record=record)
+            return read_output_at(path or "", value, None, _PARSED_FIX, to_fields)
         if fields := self._options.span_fields:
             _rename_spans(value, path or "", fields)
         if path is None and not isinstance(value, dict):
@@ -171,6 +184,7 @@ def _info(url: httpx2.URL, options: HttpOptions) -> TargetInfo:
     stamp = {
         "body_sha256": options.body and digest_of(options.body),
         "reply": options.reply,
+        "parsed": options.parsed,
         "span_fields": msgspec.to_builtins(options.span_fields),
         "headers": sorted(options.headers or ()),
         "token_command": options.token_command is not None,

@@ -10,6 +10,7 @@ from typing import Any
 
 from leakbench.errors import LeakbenchError
 from leakbench.model import Output, TargetInfo
+from leakbench.spelling.json_text import is_json
 from leakbench.targets.replies import read_function_reply
 from leakbench.targets.stamping import digest
 from leakbench.targets.standalone.calling import FunctionCaller, LoadError
@@ -19,13 +20,19 @@ from leakbench.transport.errors import too_large
 from leakbench.transport.thread import call_in_thread
 
 
+class _CallableOptions(Options, frozen=True):
+    parsed: bool = False
+
+
 class InProcess(Target):
     def __init__(self, setup: Setup, function: Callable[..., Any]) -> None:
-        setup.read_options(Options)
+        self._wants_parsed = setup.read_options(_CallableOptions).parsed
         # The repr of a partial or an instance shows its arguments, so only the name is used.
         named: Any = function if hasattr(function, "__qualname__") else type(function)
         module = getattr(named, "__module__", "builtins")
         self.info = TargetInfo(f"py:{module}:{named.__qualname__}", config=_code_stamp(function))
+        if self._wants_parsed:
+            self.info.config["parsed"] = True
         self._setup = setup
         self._function = function
 
@@ -37,7 +44,8 @@ class InProcess(Target):
             raise LeakbenchError(f"Cannot load {self.info.name}. {error}") from None
 
         def call(id: str, text: str, known: Mapping[str, str]) -> Output:
-            reply = call_in_thread(lambda: caller(text, dict(known)), self._setup.timeout)
+            parsed = self._wants_parsed and is_json(text)
+            reply = call_in_thread(lambda: caller(text, dict(known), parsed), self._setup.timeout)
             if len(reply) > limits.reply_bytes:
                 raise too_large(limits)
             return read_function_reply(reply, id, limits)

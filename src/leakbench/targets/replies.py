@@ -1,5 +1,6 @@
 """Checks that a target's reply has the shape of an output."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ from leakbench.transport.json_templates import follow
 OUTPUT_SHAPES = '{"text": "..."} or {"spans": [{"start": 0, "end": 4, "type": "NAME"}]}'
 _FUNCTION_FIX = (
     "Return the redacted text as a str, a list of spans such as (start, end, type), or a dict: "
-    f"{OUTPUT_SHAPES}."
+    f"{OUTPUT_SHAPES}. With the option parsed=true, it takes and returns the object of a JSON case."
 )
 
 
@@ -66,10 +67,16 @@ def read_output(value: Any, id: str | None, fix: str, envelope: Any = None) -> O
     return Output(text=reply.text, spans=spans, found=reply.found, usage=reply.usage)
 
 
-def read_output_at(path: str, value: Any, id: str | None, fix: str) -> Output:
+def read_output_at(
+    path: str,
+    value: Any,
+    id: str | None,
+    fix: str,
+    to_fields: Callable[[Any], dict[str, Any]] = output_fields,
+) -> Output:
     """Read the part of a reply at `path` as an output, in any shape that a function may return."""
     try:
-        return read_output(output_fields(follow(value, path)), id, fix, value)
+        return read_output(to_fields(follow(value, path)), id, fix, value)
     except LookupError as step:
         if isinstance(value, dict) and value.get("error"):
             return Output(error=str(value["error"]))

@@ -14,6 +14,8 @@ inputs:
     description: Floors, one a line, such as 0.95 or SSN=1.
   max-over-redaction:
     description: A ceiling on the share of keep labels that are damaged, such as 0.05.
+  min-structure-kept:
+    description: A floor on the share of JSON cases that still parse with the same keys, such as 1.
   arguments:
     description: More arguments for `leakbench run`, one a line. No shell reads them.
   approved:
@@ -110,6 +112,7 @@ runs:
         BASELINE: ${{ inputs.baseline || 'baseline.jsonl' }}
         FLOORS: ${{ inputs.min-recall }}
         CEILING: ${{ inputs.max-over-redaction }}
+        STRUCTURE: ${{ inputs.min-structure-kept }}
         APPROVED: ${{ inputs.approved }}
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
       run: |
@@ -120,7 +123,7 @@ runs:
         elif [ -e "$BASELINE" ]; then
           arguments+=(--baseline "$BASELINE")
           if [ -n "$BASE" ]; then echo "::notice::The base branch has no baseline yet, so this branch's own is used."; fi
-        elif [ -z "$NAMED" ] && [[ "$FLOORS$CEILING" = *[![:space:]]* ]]; then
+        elif [ -z "$NAMED" ] && [[ "$FLOORS$CEILING$STRUCTURE" = *[![:space:]]* ]]; then
           echo "::warning::No baseline.jsonl is committed, so only the floors and the ceiling hold."
         else
           # A job that could not fail must not pass. The gate says how to make the baseline.
@@ -130,6 +133,7 @@ runs:
           if [ -n "$floor" ]; then arguments+=(--min-recall "$floor"); fi
         done <<< "$FLOORS"
         if [ -n "$CEILING" ]; then arguments+=(--max-over-redaction "$CEILING"); fi
+        if [ -n "$STRUCTURE" ]; then arguments+=(--min-structure-kept "$STRUCTURE"); fi
         # `run` may have gated too, by leakbench.toml. That pass must not outlive an error here.
         rm -f "$WORK/run/gate.json" "$WORK/run/gate-baseline.jsonl"
         status=0

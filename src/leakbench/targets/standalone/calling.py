@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .shapes import ShapeError, output_fields, plain_value
+from .shapes import ShapeError, is_record_itself, output_fields, plain_value, record_fields
 
 
 class LoadError(Exception):
@@ -39,13 +39,21 @@ class FunctionCaller:
         # A loop is reused, since async clients bind to theirs, unless a hung call still holds it.
         self._idle_loops: list[asyncio.AbstractEventLoop] = []
 
-    def __call__(self, text: str, known: dict[str, str]) -> bytes:
-        """Return an output's fields as JSON, or `wrong_shape` with a message safe to print."""
+    def __call__(self, text: str, known: dict[str, str], parsed: bool = False) -> bytes:
+        """Return an output's fields as JSON, or `wrong_shape` with a message safe to print.
+
+        With `parsed`, the function is given the object that `text` is the JSON of.
+        """
         try:
-            result = self._function(text, **({"known": known} if self._takes_known else {}))
+            given = json.loads(text) if parsed else text
+            result = self._function(given, **({"known": known} if self._takes_known else {}))
             if inspect.isawaitable(result):
                 result = self._finish(result)
-            line = _encode(output_fields(result))
+            # The text is parsed again, since the function may have changed its object.
+            is_record = parsed or is_record_itself(result, text)
+            line = _encode(
+                record_fields(result, json.loads(text)) if is_record else output_fields(result)
+            )
         except ShapeError as error:
             line = _encode({"wrong_shape": str(error)})
         except BaseException as error:  # sys.exit() too

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -33,6 +34,33 @@ def output_fields(result: Any) -> dict[str, Any]:
     if isinstance(fields.get("spans"), (list, tuple)):
         fields["spans"] = [_span_fields(span) for span in fields["spans"]]
     return fields
+
+
+def record_fields(result: Any, record: Any) -> dict[str, Any]:
+    """Return the fields of an output for a target that was sent `record`, and gives it back."""
+    if isinstance(result, str) or hasattr(result, "__struct_fields__"):
+        return output_fields(result)
+    if not isinstance(result, (dict, list, tuple)):
+        raise ShapeError(f"it is of type {type(result).__name__}, and not the redacted object")
+    # A refusal holds no identifier, so it would otherwise score as if all had been removed.
+    if isinstance(result, dict) and result.get("error") and not _has_key(record, "error"):
+        return {"error": str(result["error"])}
+    return {"text": json.dumps(result, default=plain_value, ensure_ascii=False)}
+
+
+def is_record_itself(result: Any, text: str) -> bool:
+    """Return whether a result is the JSON object of `text`, whose own `text` is then no output."""
+    if not isinstance(result, dict) or result.keys() <= set(_OUTPUT_FIELDS):
+        return False
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(record, dict) and record.keys() == result.keys()
+
+
+def _has_key(record: Any, name: str) -> bool:
+    return isinstance(record, dict) and name in record
 
 
 def plain_value(value: Any) -> Any:
