@@ -51,10 +51,12 @@ def categories(regime: str) -> list[str]:
 
 
 def category(regime: str, type_name: str) -> str | None:
-    return _categories_by_type(regime).get(canonical_type(type_name))
+    """Return the category that lists this very name, or else the one that lists its type."""
+    listed = _categories_by_type(regime)
+    return listed.get(type_key(type_name)) or listed.get(type_key(canonical_type(type_name)))
 
 
 @cache
 def _categories_by_type(regime: str) -> dict[str, str]:
     table = bundled_table("categories")[regime]
-    return {type_name: name for name, types in table.items() for type_name in types}
+    return {type_key(each): name for name, types in table.items() for each in types}

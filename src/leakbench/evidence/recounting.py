@@ -10,6 +10,7 @@ import msgspec
 
 from leakbench.evidence.contents import FolderContents, open_binary
 from leakbench.files import SCORECARD
+from leakbench.judging import JUDGE_VERSION
 from leakbench.model import Stamp
 from leakbench.runs.store import VERDICTS, damaged
 from leakbench.runs.study import AnyStudy, Figures, FindStudy
@@ -57,7 +58,9 @@ def disagreements(contents: FolderContents, find_study: FindStudy) -> list[str]:
 
 def differences(stored: Figures, figures: Figures, stamp: Stamp) -> list[str]:
     """Name the `figures` that a stored scorecard does not have as they are."""
-    same_release = stamp.leakbench_version == version("leakbench")
+    # The taxonomy is part of the judge, so another judge may have grouped types in another way.
+    made_by = stamp.leakbench_version, stamp.judge_version
+    same_release = made_by == (version("leakbench"), JUDGE_VERSION)
 
     def walk(was: Any, now: Any, name: str) -> Iterator[str]:
         if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):

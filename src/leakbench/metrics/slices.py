@@ -69,19 +69,20 @@ class SliceTally:
         codes = np.array(self._codes, np.int64)
         cases = np.repeat(np.arange(len(self._sizes)), self._sizes)
         kinds = sorted(
-            (code, canonical_type(name), scope, _COLUMN[verdict])
+            (code, name, scope, _COLUMN[verdict])
             for verdict, by_scope in self._kinds.items()
             for scope, by_type in by_scope.items()
             for name, code in by_type.items()
         )
         columns = np.array([column for *_, column in kinds], np.int64)[codes]
-        types = [name for _, name, _, _ in kinds]
+        written = [name for _, name, _, _ in kinds]
+        types = [canonical_type(name) for name in written]
         of_kinds: dict[str, Sequence[str | None]] = {
             "all": [""] * len(types),
             "policy": ["" if name in self._policy_types else None for name in types],
             "type": types,
             "scope": [scope for _, _, scope, _ in kinds],
-            **{regime: [category(regime, name) for name in types] for regime in REGIMES},
+            **{regime: [category(regime, name) for name in written] for regime in REGIMES},
         }
         for dimension, names in of_kinds.items():
             self._count(dimension, names, codes, cases, columns)
