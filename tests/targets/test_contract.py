@@ -15,6 +15,7 @@ from leakbench.targets.catalogue import built_in_kinds
 from tests.llm.provider import llm_target
 from tests.studies.gateway.support import serving
 from tests.targets import mcp_faults, redactors
+from tests.targets.cloud import mocks
 from tests.targets.gateways import KEY, stand_in
 from tests.targets.support import CMD, JSONL, PY, PYTHON, service, target
 
@@ -34,6 +35,10 @@ def any_target(request, monkeypatch):
     if kind == "llm":
         with llm_target() as redactor:
             yield redactor
+    elif kind in mocks.KINDS:
+        mocks.use_dummy_keys(monkeypatch)
+        with mocks.cloud(kind) as server:
+            yield target(kind, endpoint=server.url)
     elif kind == "lucairn":
         monkeypatch.setenv("LUCAIRN_API_KEY", KEY)
         with stand_in() as gateway:

@@ -96,15 +96,27 @@ class Endpoint:
         request = self._client.build_request("POST", self._url, content=content, headers=headers)
         return self._send(request, timeout)
 
+    def post_raw(
+        self, link: str, content: str | bytes, headers: Mapping[str, str], timeout: float
+    ) -> Response:
+        """Post a body as it is, to a link on the same host."""
+        url = self._on_this_host(link)
+        request = self._client.build_request("POST", url, content=content, headers=headers)
+        return self._send(request, timeout)
+
     def get(self, link: str, headers: Mapping[str, str], timeout: float) -> Response:
         """Fetch a link that the service gave, but only if it is on the same host."""
+        request = self._client.build_request("GET", self._on_this_host(link), headers=headers)
+        return self._send(request, timeout)
+
+    def _on_this_host(self, link: str) -> httpx2.URL:
         try:
             url = self._url.join(link)
         except (httpx2.InvalidURL, ValueError):
             raise UnreachableError("The service gave a link that is not a URL.") from None
         if (url.scheme, url.netloc) != (self._url.scheme, self._url.netloc):
             raise UnreachableError("The service gave a link to another host. It was not followed.")
-        return self._send(self._client.build_request("GET", url, headers=headers), timeout)
+        return url
 
     def _send(self, request: httpx2.Request, timeout: float) -> Response:
         try:

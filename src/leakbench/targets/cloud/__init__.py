@@ -1,0 +1,1 @@
+"""Implements the cloud providers' PII detectors, each through its official SDK."""
