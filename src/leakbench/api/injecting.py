@@ -36,11 +36,13 @@ _MAX_DENSITY = 100
 class Injected(Struct):
     """What `inject` wrote.
 
-    `median_words` is that of the texts before anything was planted.
+    `median_words` is that of the texts before anything was planted. `has_unread_fields` is true if
+    each was one field of a JSON record that has others.
     """
 
     manifest: Manifest
     median_words: float
+    has_unread_fields: bool = False
 
 
 def inject(
@@ -107,7 +109,7 @@ def inject(
     with output(manifest_path(path)) as file:
         file.write(pretty_json(manifest))
     words = median(len(document.text.split()) for document in documents)
-    return Injected(manifest, words)
+    return Injected(manifest, words, picked.has_unread_fields)
 
 
 def copy_profile(profile: StrPath, out: StrPath, *, force: bool = False) -> None:

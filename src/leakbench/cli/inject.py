@@ -66,4 +66,4 @@ def command(
             config=files.config,
             progress=progress,
         )
-    print_injected(out, injected.manifest, injected.median_words)
+    print_injected(out, injected.manifest, injected.median_words, injected.has_unread_fields)

@@ -7,17 +7,34 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from leakbench.judging.ranges import merge
-from leakbench.model import Case, Identifier, Keep, Range
-from leakbench.spelling.json_text import PlainJson, plain_like
+from leakbench.model import VERDICTS, Case, Identifier, Keep, Range
+from leakbench.spelling.encodings import unescape
+from leakbench.spelling.json_text import PlainJson, is_json, plain_like
 
 if TYPE_CHECKING:
     from leakbench.judging.judge import Judgement
 
 Label = TypeVar("Label", Identifier, Keep)
+TextJudge = Callable[[Case, str], "Judgement"]
 
 
-def judge_json(case: Case, output: str, judge: Callable[[Case, str], "Judgement"]) -> "Judgement":
-    """Judge the plain forms of a case and its output, and give the result the case's offsets."""
+def judge_json(case: Case, output: str, judge: TextJudge) -> "Judgement":
+    """Judge the output of a case that is JSON."""
+    if is_json(output):
+        return _judge_plain(case, plain_like(output, case.text), judge)
+    judgement = judge(case, output)
+    if "\\" in case.text:
+        # Broken JSON does not show whether its backslashes are escapes, so it is read both ways.
+        unescaped = _judge_plain(case, unescape(output), judge).verdict.identifiers
+        judgement.verdict.identifiers = [
+            max(pair, key=lambda each: VERDICTS.index(each.verdict))
+            for pair in zip(judgement.verdict.identifiers, unescaped, strict=True)
+        ]
+    return judgement
+
+
+def _judge_plain(case: Case, output: str, judge: TextJudge) -> "Judgement":
+    """Judge the plain form of a case, and give the result the case's own offsets."""
     plain = PlainJson(case.text)
 
     def moved(label: Label) -> Label:
@@ -29,7 +46,7 @@ def judge_json(case: Case, output: str, judge: Callable[[Case, str], "Judgement"
 
     identifiers, keep = [*map(moved, case.identifiers)], [*map(moved, case.keep)]
     plain_case = replace(case, text=plain.text, identifiers=identifiers, keep=keep)
-    judgement = judge(plain_case, plain_like(output, case.text))
+    judgement = judge(plain_case, output)
     verdict = judgement.verdict
     for judged, label in zip(verdict.identifiers, case.identifiers, strict=True):
         judged.start, judged.end = label.start, label.end

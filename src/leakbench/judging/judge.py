@@ -94,7 +94,7 @@ class Judge:
     def __call__(self, case: Case, output: Output) -> Judgement:
         if output.error is None and output.text is not None:
             try:
-                if is_json(case.text) and is_json(output.text):
+                if is_json(case.text):
                     return judge_json(case, output.text, self._judge_text)
                 return self._judge_text(case, output.text)
             except MemoryError:  # a flood is in the journal, so it would end each resumed run too

@@ -12,7 +12,9 @@ _SHOWN_FAULTS = 10
 _CROWDED, _ROOMY = 3, 10  # words of the user's text for each identifier
 
 
-def print_injected(path: Path, manifest: Manifest, median_words: float) -> None:
+def print_injected(
+    path: Path, manifest: Manifest, median_words: float, has_unread_fields: bool
+) -> None:
     suite, source = manifest.suite, manifest.source
     say(("Wrote ", "bold"), f"{path}: {_counts(suite)}.")
     by_count = sorted(suite.by_type.items(), key=lambda item: -item[1])
@@ -25,6 +27,8 @@ def print_injected(path: Path, manifest: Manifest, median_words: float) -> None:
         if source.column == WHOLE_RECORD:
             column = " as whole JSON records (--column reads one field)"
         say(f"Read {plural(source.total_rows, 'row')}{column}. Skipped: {skipped or 'none'}.")
+        if has_unread_fields:
+            say("The records' other fields will not be sent. To send them whole, use --column .")
         say("The suite holds your text: it is as private as its source, and only partly labelled.")
         _suggest_density(suite.identifiers / suite.cases, manifest.recipe.density, median_words)
     say(f"Manifest: {manifest_path(path)}")

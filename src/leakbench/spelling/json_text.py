@@ -16,8 +16,9 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf'({_STRING})(\s*+:)?|[\[\]{{}},]|[^\s\[\]{{}},"]++')
 _SPACING = re.compile(rf"({_STRING})|\s*+([,:])\s*+|\s++")
 _ESCAPE = re.compile(r"(?i:\\ud[89ab]..\\ud[c-f]..)|\\u....|\\.")
+_CHARACTER = re.compile(f"{_ESCAPE.pattern}|.")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_DEEPEST = 200  # anything deeper is read as plain text, so that no walk can run out of stack
+_DEEPEST = 100  # anything deeper is read as plain text, so that no walk can run out of stack
 
 
 class JsonToken(NamedTuple):
@@ -96,7 +97,10 @@ def has_same_keys(text: str, other: str) -> bool:
 
 
 class PlainJson:
-    """Some JSON with its escapes undone and one way of spacing. It maps ranges both ways."""
+    """Some JSON with its escapes undone and one way of spacing. It maps ranges both ways.
+
+    So is JSON that one of its strings holds, as a tool call's arguments are.
+    """
 
     def __init__(self, source: str) -> None:
         self._source, self._plain = [(0, 0)], [(0, 0)]  # the ranges that differ, side by side
@@ -116,13 +120,29 @@ class PlainJson:
         return _mapped(span, self._plain, self._source)
 
 
-def _edits(source: str) -> Iterator[tuple[int, int, str]]:
+def _edits(source: str, is_outer: bool = True) -> Iterator[tuple[int, int, str]]:
     for match in _SPACING.finditer(source):
-        if match[1]:
+        if not match[1]:
+            if match[0] != (usual := f"{match[2]} " if match[2] else ""):
+                yield *match.span(), usual
+        elif is_outer and is_json(inner := decode_string(match[1])):
+            yield from _inner_edits(source, match.span(), inner)
+        else:
             for escape in _ESCAPE.finditer(source, *match.span()):
                 yield *escape.span(), decode_string(f'"{escape[0]}"')
-        elif match[0] != (usual := f"{match[2]} " if match[2] else ""):
-            yield *match.span(), usual
+
+
+def _inner_edits(source: str, string: Range, inner: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the edits of a string that says `inner`: those of that JSON, and its own escapes."""
+    characters = _CHARACTER.finditer(source, string[0] + 1, string[1] - 1)
+    starts = [*(each.start() for each in characters), string[1] - 1]
+    done = 0
+    for start, end, new in [*_edits(inner, is_outer=False), (len(inner), len(inner), "")]:
+        escaped = (at for at in range(done, start) if source[starts[at]] == "\\")
+        yield from ((starts[at], starts[at + 1], inner[at]) for at in escaped)
+        if start < end:
+            yield starts[start], starts[end], new
+        done = end
 
 
 def _mapped(span: Range, old: list[Range], new: list[Range]) -> Range:
@@ -160,16 +180,19 @@ def _parse(text: str) -> Any:
     )
 
 
-def _write(value: Any, model: Any) -> str:
+def _write(value: Any, model: Any, is_outer: bool = True) -> str:
+    if is_outer and type(value) is str and is_json(value):
+        inner = _parse(model) if type(model) is str and is_json(model) else None
+        return f'"{_write(_parse(value), inner, is_outer=False)}"'
     if isinstance(value, _Object):
         theirs = dict(model) if isinstance(model, _Object) else {}
         places = {key: at for at, key in enumerate(theirs)}
         members = sorted(value, key=lambda member: places.get(member[0], len(places)))
-        written = (f'"{key}": {_write(each, theirs.get(key))}' for key, each in members)
+        written = (f'"{key}": {_write(each, theirs.get(key), is_outer)}' for key, each in members)
         return f"{{{', '.join(written)}}}"
     if isinstance(value, list):
         models = iter(model if isinstance(model, list) else ())
-        return f"[{', '.join(_write(each, next(models, None)) for each in value)}]"
+        return f"[{', '.join(_write(each, next(models, None), is_outer) for each in value)}]"
     if isinstance(value, _Number):
         # A parser may write 4111111111111111 again as 4.111111111111111e+15.
         return model if isinstance(model, _Number) and float(model) == float(value) else value

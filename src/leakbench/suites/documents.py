@@ -16,7 +16,7 @@ from leakbench.model import COLUMNS, SOURCE_ID
 from leakbench.suites.archives import source_sha256
 from leakbench.suites.reading import Reading
 from leakbench.suites.tables import Row, TextTable, read_table
-from leakbench.suites.tables.columns import column_key
+from leakbench.suites.tables.columns import WHOLE_RECORD, column_key
 
 DEFAULT_ROWS = 500
 _ID_LENGTH = 16
@@ -37,6 +37,7 @@ class TextSample(Struct, frozen=True):
     """Holds the texts that were picked, and where they came from.
 
     `skipped` counts by cause: `empty` and `repeated` rows, and what the reader left out.
+    `has_unread_fields` is true if each text is one field of a JSON record that has others.
     """
 
     documents: list[SourceText]
@@ -44,6 +45,7 @@ class TextSample(Struct, frozen=True):
     column: str | None
     total_rows: int
     skipped: dict[str, int]
+    has_unread_fields: bool = False
 
     @property
     def usable_rows(self) -> int:
@@ -95,7 +97,9 @@ def pick_documents(path: Path, reading: Reading, *, rows: int | None, seed: int)
             f"{counts['repeated']:,} repeat another. {fix}"
         )
     skipped = {cause: count for cause, count in counts.items() if count}
-    return TextSample(sample.documents(), source_sha256(path), table.text_column, total, skipped)
+    column, others = table.text_column, {*table.columns} - {table.text_column, id_column}
+    is_part = table.is_json and column != WHOLE_RECORD and bool(others)
+    return TextSample(sample.documents(), source_sha256(path), column, total, skipped, is_part)
 
 
 def _id_column(table: TextTable, reading: Reading) -> str | None:

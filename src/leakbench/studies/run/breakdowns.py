@@ -7,7 +7,7 @@ it is plainly a category or the name of a field.
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import msgspec
@@ -125,7 +125,7 @@ class Breakdowns:
         if self._synthetic:
             return {value: value for value in common}
         is_one_a_record = cases >= _ENOUGH_CASES and len(counts) > cases / 2
-        is_personal = _names_people(field) or _look_personal(common)
+        is_personal = _names_people(field) or (not _names_groups(field) and _look_personal(common))
         names, hidden = {}, 0
         for value, count in common.items():
             if not is_personal and _LANGUAGE.fullmatch(value):
@@ -137,7 +137,8 @@ class Breakdowns:
         return names
 
     def _is_telling(self, value: str) -> bool:
-        return bool(_ADDRESS_OR_NUMBER.search(value)) or self._index.is_revealed_by(value)
+        is_identifier = bool(_ADDRESS_OR_NUMBER.search(value)) or _is_full_name(value)
+        return is_identifier or self._index.is_revealed_by(value)
 
 
 def _values(field: str, case: Case) -> tuple[str, list[str]]:
@@ -180,21 +181,38 @@ def _is_ordinary(name: str) -> bool:
     return _ORDINARY.issuperset(_words(name))
 
 
+def _names_groups(field: str) -> bool:
+    """Return whether a field's name says that it holds categories, as `team_name` does."""
+    words = [word for word in _words(field) if word not in ("name", "code")]
+    return bool(words) and words[-1] in _WORDS["groups"]
+
+
 def _names_people(field: str) -> bool:
     """Return whether a field's name says that it holds people or identifiers."""
     last = field.rpartition(".")[2]
-    words = _words(last) or [""]
-    if words[-1] == "name" and not _WORDS["groups"].isdisjoint(_words(field)):
-        return False
     is_identifier = is_known_type(last) and canonical_type(last) not in ("LOCATION", "QUASI")
-    return words[-1] not in _WORDS["groups"] and (is_identifier or words[-1] in _WORDS["people"])
+    is_people = is_identifier or not _WORDS["people"].isdisjoint(_words(last)[-1:])
+    return is_people and not _names_groups(field)
+
+
+@cache
+def _common_names() -> tuple[set[str], set[str]]:
+    """Return the first names and the last names that are no ordinary words."""
+    from faker.providers.person.en_US import Provider
+
+    first, last = (set(map(str.lower, e)) for e in (Provider.first_names, Provider.last_names))
+    return first - _ORDINARY, last - _ORDINARY
+
+
+def _is_full_name(value: str) -> bool:
+    """Return whether a value has a common first name beside another word that is not ordinary."""
+    words = set(_words(value)) - _ORDINARY
+    return len(words) > 1 and not _common_names()[0].isdisjoint(words)
 
 
 def _look_personal(values: Collection[str]) -> bool:
     """Return whether half of these values have a common name, or most are shaped like names."""
-    from faker.providers.person.en_US import Provider
-
-    names = {name.lower() for name in (*Provider.first_names, *Provider.last_names)} - _ORDINARY
+    names = set().union(*_common_names())
     named = sum(not names.isdisjoint(_words(value)) for value in values)
     shaped = sum(
         value.istitle() and 1 < len(value.split()) < 5 and _ORDINARY.isdisjoint(_words(value))

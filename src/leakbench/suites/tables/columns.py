@@ -46,6 +46,7 @@ class Sheet:
     columns: list[str]
     sample: list[list[str]]
     rows: Callable[[], Iterator[tuple[str, list[str]]]]
+    is_json: bool = False
 
 
 def are_names(cells: Sequence[str]) -> bool:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from leakbench.spelling.json_text import JsonPath, is_json
-from leakbench.suites.tables.columns import TEXT_NAMES, column_key, is_prose
+from leakbench.suites.tables.columns import NAMES, TEXT_NAMES, column_key, is_prose
 from leakbench.taxonomy import bundled_table
 
 _TABLE = bundled_table("json_fields")
@@ -14,6 +15,7 @@ _SLOTS = {key.replace(" ", ""): slot for slot, keys in _TABLE["slots"].items() f
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _TEXT_KEYS = TEXT_NAMES.union(_TABLE["text"])
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
+_PRODUCT = re.compile(r"[\w.-]+/\d")  # as a user agent begins
 _STEP = re.compile(r"\[(\d*|\*)\]")
 
 
@@ -38,6 +40,8 @@ def _follow(value: Any, path: str) -> Iterator[Any]:
 
 def field_type(path: JsonPath, value: str = "") -> str | None:
     """Return the slot that fits a string field, such as `NAME:first` for `user.firstName`."""
+    if is_json(value):
+        return None
     if _EMAIL.fullmatch(value):
         return "EMAIL"
     slot = _slot_of(_keys(path)[-2:])
@@ -46,11 +50,16 @@ def field_type(path: JsonPath, value: str = "") -> str | None:
 
 
 def is_free_text(path: JsonPath, value: str) -> bool:
-    """Return whether a sentence can be added to a string. JSON within it would break."""
-    keys = _keys(path)
-    is_named = bool(keys) and column_key(keys[-1]) in _TEXT_KEYS
-    is_text = is_prose(value) or (is_named and bool(value.strip()))
+    """Return whether a sentence can be added to a string. One that is JSON would break."""
+    name = column_key("".join(_keys(path)[-1:]))
+    is_named = name in _TEXT_KEYS or (is_turn(path) and name in ("value", *NAMES["chat_fields"]))
+    is_text = bool(value.strip()) if is_named else is_prose(value) and not _PRODUCT.match(value)
     return is_text and not is_json(value) and not field_type(path, value)
+
+
+def is_turn(path: JsonPath) -> bool:
+    """Return whether a path leads into a chat's list of turns."""
+    return any(key in NAMES["chat_fields"] and isinstance(at, int) for key, at in pairwise(path))
 
 
 def _keys(path: JsonPath) -> tuple[str, ...]:

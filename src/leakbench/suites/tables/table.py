@@ -65,7 +65,7 @@ class TextTable:
         first = parts[0]
         self.columns = distinct_names(first.sheet.columns)
         self.text_column = self.columns[first.text]
-        self.skipped = skipped
+        self.skipped, self.is_json = skipped, first.sheet.is_json
         self._aliases = {name: self.columns[find_column(first.sheet, name)] for name in names}
         self._sheets, self._limits = [part.sheet for part in parts], limits
 

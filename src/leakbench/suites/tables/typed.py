@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from leakbench.config import Limits
+from leakbench.spelling.json_text import is_json
 from leakbench.suites.archives import File, bounded_lines
 from leakbench.suites.jsonl import bad_input, decode_any
 from leakbench.suites.tables.columns import (
@@ -24,10 +25,11 @@ from leakbench.suites.tables.columns import (
     is_prose,
 )
 from leakbench.suites.tables.json_paths import values_at
-from leakbench.suites.tables.whole_records import leaves_text_unsent
+from leakbench.suites.tables.whole_records import needs_whole_records
 
 _SAMPLE_CHARACTERS = 10_000
 _JSON_HEAD_ROWS = 10_000
+_MOST_FIELDS = 1000
 
 
 def cell_text(value: Any) -> str:
@@ -60,13 +62,15 @@ def sample_of(rows: Iterable[tuple[str, list[str]]]) -> list[list[str]]:
 
 def read_documents(file: File, encoding: str, limits: Limits, column: str | None) -> Sheet:
     """Read JSON with a column for the path that is named, or for whole records if they need it."""
-    sheet = read_json(file, encoding, limits)
-    if column is None:
-        first = islice(_json_values(file, encoding, limits), HEAD_ROWS)
-        if not leaves_text_unsent(sheet, (_as_sent(value, line) for _, value, line in first)):
+    values = partial(_json_values, file, encoding, limits)
+    if not any(_is_list_of_objects(value) for _, value, _ in islice(values(), 1)):
+        sheet = read_json(file, encoding, limits)
+        if column is None:
+            first = (_as_sent(value, line) for _, value, line in islice(values(), _JSON_HEAD_ROWS))
+            if not needs_whole_records(sheet, first):
+                return sheet
+        elif column_key(column) in map(column_key, sheet.columns):
             return sheet
-    elif column_key(column) in map(column_key, sheet.columns):
-        return sheet
     return read_json(file, encoding, limits, (column or WHOLE_RECORD).strip())
 
 
@@ -82,6 +86,8 @@ def read_json(file: File, encoding: str, limits: Limits, path: str | None = None
             # `Text` in one row and `text` in another are one column, but not in the same row.
             if first.setdefault(key, name) == name or counts[key] > 1:
                 names[name] = None
+    if path in names:  # keys may be data, such as ids, and every row has a cell for each
+        names = dict.fromkeys([*islice(names, _MOST_FIELDS), path])
 
     def rows() -> Iterator[tuple[str, list[str]]]:
         for where, record in records():
@@ -90,26 +96,41 @@ def read_json(file: File, encoding: str, limits: Limits, path: str | None = None
             yield where, [record.get(name, "") for name in names]
 
     sample = sample_of(islice(rows(), HEAD_ROWS))
-    return Sheet(file.where, [name.strip() for name in names], sample, rows)
+    return Sheet(file.where, [name.strip() for name in names], sample, rows, is_json=True)
 
 
 def _json_records(
     file: File, encoding: str, limits: Limits, path: str | None
 ) -> Iterator[tuple[str, dict[str, str]]]:
     for where, value, line in _json_values(file, encoding, limits):
-        if not isinstance(value, dict | str):
+        if not (isinstance(value, dict | str) or (path and _is_list_of_objects(value))):
             raise bad_input(where, 'this is not an object, such as {"text": "..."}.')
-        cells = dict(_flatten(value)) if isinstance(value, dict) else {"text": value}
+        cells = {"text": value} if isinstance(value, str) else {}
+        cells |= _flatten(value) if isinstance(value, dict) else ()
         if path == WHOLE_RECORD:
             cells[path] = _as_sent(value, line)
         elif path and (found := values_at(value, path)):
-            cells[path] = "\n\n".join(map(_as_sent, found))
+            cells[path] = _joined(found)
         yield where, cells
 
 
+def _joined(values: list[Any]) -> str:
+    """Return texts as the paragraphs of one, and anything else as JSON."""
+    if all(isinstance(each, str) and not is_json(each) for each in values):
+        return "\n\n".join(values)
+    return _as_sent(values if len(values) > 1 else values[0])
+
+
 def _as_sent(value: Any, line: str = "") -> str:
-    """Return a value as text. A record with a line of its own keeps its spacing and escapes."""
-    return value if isinstance(value, str) else line or json.dumps(value, ensure_ascii=False)
+    """Return a value as text. A line of its own keeps its spacing, unless a NaN spoils it."""
+    if isinstance(value, str):
+        return value
+    is_spoilt = ("NaN" in line or "Infinity" in line) and not is_json(line)
+    return line if line and not is_spoilt else json.dumps(value, ensure_ascii=False)
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value or [None])
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -147,13 +168,19 @@ def _wrapped_rows(value: Any) -> list[Any]:
 def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[str, Any, str]]:
     """Yield each value's place, the value, and its line if it has one to itself."""
     with file.text(encoding) as text:
-        for number, line in enumerate(bounded_lines(text, file, limits), 1):
-            if not (line := line.strip().removeprefix("\ufeff")):
-                continue
-            if line == "{" or line.startswith("["):
-                whole = decode_any(line + file.rest(text), file.where, limits)
+        numbered = enumerate(bounded_lines(text, file, limits), 1)
+        stripped = ((number, line.strip().removeprefix("\ufeff")) for number, line in numbered)
+        lines = (each for each in stripped if each[1])
+        head = list(islice(lines, 1))
+        if head and (head[0][1] == "{" or head[0][1].startswith("[")):
+            head += islice(lines, 1)
+            # A list that ends on its line and is followed by another is a record, as a chat is.
+            if not (head[1:] and head[0][1].endswith("]") and head[1][1].startswith("[")):
+                opening = "".join(f"{line}\n" for _, line in head)
+                whole = decode_any(opening + file.rest(text), file.where, limits)
                 for at, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
                     yield f"{file}, item {at}", item, ""
                 return
+        for number, line in chain(head, lines):
             where = f"{file}, line {number}"
             yield where, decode_any(line, where, limits), line

@@ -11,33 +11,42 @@ from leakbench.suites.tables.columns import (
     find_text_column,
     is_prose,
 )
-from leakbench.suites.tables.json_paths import field_type
+from leakbench.suites.tables.json_paths import field_type, is_turn
 
 _SURE_NAMES = {name for group in NAMES["sure"] for name in group}
 
 
-def leaves_text_unsent(sheet: Sheet, records: Iterable[str]) -> bool:
-    """Return whether one column would leave out some text, of records that are no flat table.
+def needs_whole_records(sheet: Sheet, records: Iterable[str]) -> bool:
+    """Return whether records are a log's entries, or one column would leave out some of their text.
 
-    Text is prose, a chat's turn, or a field such as `email`. A record is a flat table's row if that
-    stands beside the text column, unless it is a log's entry. `records` are the first few, as JSON.
+    Text is prose, a chat's turn, or a field such as `email`. It may stand beside the text column of
+    a flat table, whose cells are no one message. `records` are the first ones, as JSON.
     """
     try:
         column = sheet.columns[find_text_column(sheet)[0]]
     except NoTextColumnError:
         column = None
     parent, _, name = (column or "").rpartition(".")
-    is_log = any(column_key(each) in NAMES["log_fields"] for each in sheet.columns)
+    keys = {column_key(each) for each in sheet.columns}
+    has_level = not keys.isdisjoint(NAMES["log_fields"])
+    is_message = column_key(name) in NAMES["log_messages"]
+    if has_level and (
+        is_message or (column is None and not keys.isdisjoint(NAMES["log_messages"]))
+    ):
+        return True
     is_sure = column_key(name) in _SURE_NAMES
+    is_entry = is_message and (bool(parent) or not keys.isdisjoint(NAMES["log_times"]))
     for record in records:
         for token, said in strings(record):
             path = ".".join(map(str, token.path))
-            is_turn = token.path[0] in NAMES["chat_fields"] and len(token.path) > 1
-            if path == column or not (is_turn or is_prose(said) or field_type(token.path, said)):
+            if path == column:
                 continue
+            if is_turn(token.path):
+                return True
             # A data set's `text` comes with its labels and its origin, which no redactor is sent.
             is_note = token.path[0] in ("meta", "metadata") or int in map(type, token.path)
-            is_beside = path.rpartition(".")[0] == parent and not is_log
-            if is_turn or column is None or not (is_beside or (is_sure and is_note)):
+            is_beside = path.rpartition(".")[0] == parent and not is_entry
+            is_unsent = column is None or not (is_beside or (is_sure and is_note))
+            if is_unsent and (is_prose(said) or field_type(token.path, said)):
                 return True
     return False
