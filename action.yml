@@ -68,10 +68,15 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        PROPOSED: ${{ github.event.pull_request.head.sha }}
         BASELINE: ${{ inputs.baseline || 'baseline.jsonl' }}
       run: |
         work="$(mktemp -d "$RUNNER_TEMP/leakbench.XXXXXX")"
         if [ -n "$BASE" ]; then
+          # The event's base can lag the one that GitHub merged the pull request into. A shallow
+          # clone hides that parent from `git rev-parse`, so it is read from the commit itself.
+          parents=($(git cat-file commit HEAD | sed -n '1,/^$/s/^parent //p'))
+          if [[ -n "$PROPOSED" && "${parents[1]}" = "$PROPOSED" ]]; then BASE="${parents[0]}"; fi
           # A base that cannot be fetched stops the job: it must not pass for one with no baseline.
           git cat-file -e "$BASE^{commit}" 2>/dev/null ||
             git fetch --quiet --no-tags --depth=1 origin "$BASE"
@@ -168,7 +173,7 @@ runs:
     - id: upload
       name: Upload what export gave
       if: ${{ always() && steps.export.outcome == 'success' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.export.outputs.folder }}

@@ -13,8 +13,8 @@ _EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}")
 _BASH = "bash", "--noprofile", "--norc", "-e", "-o", "pipefail", "-c"
 
 
-def run_action(folder, workspace, programs, inputs, base="", skip=()):
-    """`base` is the commit that a pull request is against. `programs` goes first on the PATH."""
+def run_action(folder, workspace, programs, inputs, base="", skip=(), head=""):
+    """`base` and `head` are a pull request's commits. `programs` goes first on the PATH."""
     action = yaml.safe_load(Path(folder, "action.yml").read_text())
     assert inputs.keys() <= action["inputs"].keys()
     temp = Path(tempfile.mkdtemp(dir=Path.cwd()))
@@ -23,6 +23,7 @@ def run_action(folder, workspace, programs, inputs, base="", skip=()):
         for name, each in action["inputs"].items()
     }
     context["github.event.pull_request.base.sha"] = base
+    context["github.event.pull_request.head.sha"] = head
     job = SimpleNamespace(code=0, log="", uploaded=None, temp=temp, summary=temp / "summary")
 
     def evaluate(expression):

@@ -38,9 +38,10 @@ def hold(text, path="baseline.jsonl", **options):
 
 @pytest.fixture
 def job(tmp_path, monkeypatch):
-    """Works in a repository with a sound redactor. Calling it commits, and runs the action.
+    """Works in a repository with a sound redactor. Calling it runs the action.
 
-    The steps that report and upload are slow, so they run only on request.
+    It commits first, unless it is told the pull request's `head`. The steps that report and upload
+    are slow, so they run only on request.
     """
     Path("origin").mkdir()
     monkeypatch.chdir("origin")
@@ -51,15 +52,16 @@ def job(tmp_path, monkeypatch):
         '[defaults]\nsuite = "suite.jsonl"\ntarget = "py:ours.py:redact"\n'
     )
 
-    def run(base="", uploads=False, **inputs):
-        commit()
+    def run(base="", uploads=False, head="", **inputs):
+        if not head:
+            commit()
         clone = Path(tempfile.mkdtemp(dir=tmp_path))
         git("clone", "--quiet", "--depth=1", (tmp_path / "origin").as_uri(), clone)
         inputs = {name.replace("_", "-"): value for name, value in inputs.items()}
         with monkeypatch.context() as patch:
             patch.chdir(tmp_path)
             skip = ["install"] if uploads else ["install", "export"]
-            return run_action(ROOT, clone, Path(sys.executable).parent, inputs, base, skip)
+            return run_action(ROOT, clone, Path(sys.executable).parent, inputs, base, skip, head)
 
     return run
 
@@ -107,6 +109,22 @@ def test_a_job_with_nothing_to_hold_it_to_fails_until_its_branch_has_a_baseline(
     hold("Ask [NAME].")
     first = job(base)
     assert (first.code, first.gate) == (0, "passed") and "::notice::" in first.log
+
+
+@slow
+def test_a_merge_commit_is_held_to_its_first_parent_unless_its_author_made_it(job):
+    hold("Ask [NAME].")
+    stale = commit()
+    Path("ours.py").write_text(LEAKY)
+    hold("Ask Ada Quill.", accept={"a": "Vendor bug"})
+    moved_on = commit()
+    tree = git("rev-parse", "HEAD^{tree}")
+    head = git("commit-tree", "--no-gpg-sign", "-m", "innocent", "-p", stale, f"{stale}^{{tree}}")
+    merge = git("commit-tree", "--no-gpg-sign", "-m", "merge", "-p", moved_on, "-p", head, tree)
+    git("reset", "--quiet", "--hard", merge)
+    by_github, by_author = job(stale, head=head), job(stale, head=merge)
+    assert (by_github.code, by_github.gate) == (0, "passed"), by_github.log
+    assert by_author.code == 1 and "not yet approved" in by_author.log
 
 
 @slow
