@@ -1,10 +1,11 @@
 import base64
 import hashlib
 import io
+import random
 import sys
 import threading
 import zipfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,16 +13,17 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from leakbench.errors import LeakbenchError
 from leakbench.suites.fetch import CORPORA, fetch
 
 TABLE = "transcription,Consumer complaint narrative\nSeen today.,Card declined.\n"
 FOLDER = Path("leakbench-corpora")
 
 
-def zipped(table):
+def zipped(table, name="table.csv", method=zipfile.ZIP_STORED):
     out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        archive.writestr("table.csv", table)
+    with zipfile.ZipFile(out, "w", method) as archive:
+        archive.writestr(name, table)
     return out.getvalue()
 
 
@@ -44,7 +46,8 @@ def serve():
                     for header in {"Content-Length": len(site.body), **site.headers}.items():
                         self.send_header(*header)
                     self.end_headers()
-                    self.wfile.write(site.body)
+                    with suppress(ConnectionError):
+                        self.wfile.write(site.body)
 
                 def log_message(self, *arguments):
                     pass
@@ -100,8 +103,7 @@ def test_progress_is_counted_and_shown_on_a_terminal(cli, monkeypatch):
         ({"body": ZIP[:50], "headers": {"Content-Length": len(ZIP)}}, "failed or broke off"),
         ({"body": ZIP[:-30]}, "not a whole zip"),
         ({"body": b"<html>Sign in</html>"}, "not a whole zip"),
-        ({"body": zipped("a,b\n1,2\n")}, "holds no table with a column"),
-        ({"status": 404}, "HTTP 404"),
+        ({"status": 503}, "HTTP 503"),
     ],
 )
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(cli, origin, fault, cause):
@@ -110,6 +112,45 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(cli, origin, fault
     assert (result.code, kept()) == (2, [])
     assert cause in result.err
     assert CORPORA["cfpb"].page in result.err and str(FOLDER / "complaints.csv.zip") in result.err
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"body": zipped("a,b\n1,2\n")}, "holds no table with a column"),
+        ({"body": zipped("Product,Consumer complaint narrative\nLoan,\n")}, "that has text"),
+        ({"status": 404}, "HTTP 404"),
+        ({"status": 410}, "HTTP 410"),
+    ],
+)
+def test_a_source_that_is_gone_is_not_advised_again(cli, origin, fault, cause):
+    vars(origin).update(fault)
+    result = cli("fetch", "cfpb")
+    assert (result.code, kept()) == (2, [])
+    assert cause in result.err and "inject --profile glba" in result.err
+    assert CORPORA["cfpb"].page not in result.err
+
+
+def test_a_doubt_about_the_source_is_said_before_any_request(cli, origin):
+    said = []
+    fetch("cfpb", warn=lambda notice: said.append((notice, len(origin.saw))))
+    assert said == [(CORPORA["cfpb"].notice, 0)]
+    assert "stopped publishing" in cli("fetch", "cfpb", "--force").err
+    assert (
+        cli("fetch", "cfpb").err == cli("fetch", "cfpb", "--force", "--url", origin.url).err == ""
+    )
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_table_without_the_column_is_given_up_at_its_header(origin, method):
+    rows = f"Loan,{random.Random(0).randbytes(50_000).hex()}\n" * 4
+    seen = []
+    origin.body = zipped(f"Product,Issue\n{rows}", "complaints.csv", method)
+    with pytest.raises(LeakbenchError, match="earlier copy"):
+        fetch("cfpb", progress=lambda *counts: seen.append(counts))
+    assert seen == []
+    origin.body = zipped(f"product,consumer_complaint_narrative\n{rows}", "complaints.csv", method)
+    assert fetch("cfpb").path.read_bytes() == origin.body
 
 
 def test_an_interrupted_download_keeps_the_earlier_file(origin):
@@ -157,6 +198,25 @@ def test_kaggle_gets_the_credentials_and_no_message_shows_them(cli, origin, monk
     basic = "Basic " + base64.b64encode(b"user:s3cret").decode()
     assert origin.saw == ["Bearer s3cret" if "token" in source else basic]
     assert "refused the Kaggle token" in result.err and "s3cret" not in result.printed
+
+
+@pytest.mark.parametrize(
+    ("path", "variable", "value"),
+    [
+        (".kaggle/access_token.txt", "XDG_CONFIG_HOME", ""),
+        (".config/kaggle/access_token", "XDG_CONFIG_HOME", ""),
+        ("settings/kaggle/access_token", "XDG_CONFIG_HOME", "settings"),
+        ("keys/ours", "KAGGLE_API_TOKEN", "keys/ours"),
+    ],
+)
+def test_a_token_is_found_where_kaggle_keeps_it(origin, monkeypatch, path, variable, value):
+    monkeypatch.delenv("KAGGLE_CONFIG_DIR")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv(variable, value)
+    Path(path).parent.mkdir(parents=True)
+    Path(path).write_text("s3cret\n")
+    fetch("mtsamples")
+    assert origin.saw == ["Bearer s3cret"]
 
 
 def test_credentials_reach_no_mirror_no_redirect_and_no_other_corpus(

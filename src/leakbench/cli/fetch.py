@@ -1,6 +1,7 @@
 """`leakbench fetch`"""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,8 @@ def command(
     from leakbench.suites.fetch import fetch
 
     with common.progress_bar(of_bytes=True) as progress:
-        fetched = fetch(corpus, folder, url=url, force=force, progress=progress)
+        warn = partial(say, stderr=True)
+        fetched = fetch(corpus, folder, url=url, force=force, progress=progress, warn=warn)
     path = fetched.path
     say(
         "Downloaded " if fetched.downloaded else "Already there: ",

@@ -1,9 +1,12 @@
 """Downloads a public corpus. Its zip stays packed, with its SHA-256 beside it."""
 
 import re
+import struct
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,10 +26,13 @@ from leakbench.files import (
 )
 from leakbench.suites import kaggle
 from leakbench.suites.tables import read_table
-from leakbench.taxonomy import bundled_table
+from leakbench.suites.tables.columns import NoTextColumnError
+from leakbench.taxonomy import bundled_table, type_key
 
 DEFAULT_FOLDER = Path("leakbench-corpora")
 _TIMEOUT_SECONDS = 60
+_OPENING_BYTES = 65536
+_MEMBER_HEADER = struct.Struct("<8xH16xHH")  # a zip member's method, and two fields' lengths
 
 ByteProgress = Callable[[int, int], None]
 
@@ -37,6 +43,8 @@ class Corpus(Struct, frozen=True):
     files: list[str]
     column: str
     profile: str
+    instead: str
+    notice: str | None = None
     on_kaggle: bool = False
 
 
@@ -45,6 +53,10 @@ class Fetched(Struct, frozen=True):
     path: Path
     sha256: str
     downloaded: bool
+
+
+class _GoneError(Exception):
+    """Raised when a host answers but lacks the corpus, so that a browser would do no better."""
 
 
 CORPORA = msgspec.convert(bundled_table("corpora"), dict[str, Corpus])
@@ -57,8 +69,12 @@ def fetch(
     url: str | None = None,
     force: bool = False,
     progress: ByteProgress | None = None,
+    warn: Callable[[str], None] | None = None,
 ) -> Fetched:
-    """Download a corpus unless `folder` has it. `progress` is told the bytes so far and in all."""
+    """Download a corpus unless `folder` has it.
+
+    `progress` is told the bytes so far and in all, and `warn` any doubt about the source.
+    """
     corpus = CORPORA.get(name.lower())
     if corpus is None:
         raise LeakbenchError(f"There is no corpus `{name}`. Choose {' or '.join(CORPORA)}.")
@@ -74,16 +90,24 @@ def fetch(
         check_replaceable(path, force)
         own_record = rf"\A[0-9a-f]{{64}}  {re.escape(path.name)}\n\Z"
         check_replaceable(_record_path(path), force, mark=own_record)
+        if warn and corpus.notice and url is None:
+            warn(corpus.notice)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
             draft = Path(drafts, path.name)
             if cause := _download(corpus, url, draft, progress):
                 raise LeakbenchError(
                     f"Cannot download {name}: {cause}. To do without, download {corpus.page} in a "
                     f"browser, save it as {path}, and run this command again."
+                    + (f" That file may no longer do. {corpus.instead}" if corpus.notice else "")
                 )
             sha256 = file_sha256(draft)
             _record_path(path).unlink(missing_ok=True)
             draft.replace(path)
+    except _GoneError as cause:
+        raise LeakbenchError(
+            f"Cannot download {name}: {cause}. {corpus.instead} Name a copy's address with --url, "
+            f"or save its table as {folder / corpus.files[-1]} and run this command again."
+        ) from None
     except OSError as error:
         raise LeakbenchError(
             f"Cannot use {error.filename or folder}: {error.strerror}. Name another --dir."
@@ -95,7 +119,10 @@ def fetch(
 def _recognise(path: Path, corpus: Corpus) -> str:
     sha256, record = file_sha256(path), _record_path(path)
     if not record.exists():
-        _check_columns(path, corpus)
+        try:
+            _check_text(path, corpus)
+        except NoTextColumnError as error:
+            raise LeakbenchError(f"{error} {corpus.instead}") from None
         _record(path, sha256)
     elif read_text(record).lower().split()[:1] != [sha256]:
         raise LeakbenchError(
@@ -113,8 +140,28 @@ def _record(path: Path, sha256: str) -> None:
     write_atomically(_record_path(path), f"{sha256}  {path.name}\n".encode())
 
 
-def _check_columns(path: Path, corpus: Corpus) -> None:
-    read_table(path, column=corpus.column, encoding=DEFAULT_ENCODING, limits=Limits())
+def _check_text(path: Path, corpus: Corpus) -> None:
+    table = read_table(path, column=corpus.column, encoding=DEFAULT_ENCODING, limits=Limits())
+    if not any(row.cells[table.text_column].strip() for row in table):
+        raise NoTextColumnError(f"{path} has no text in its column `{corpus.column}`.")
+
+
+def _lacks_column(opening: bytes, corpus: Corpus) -> bool:
+    """Return whether a zip opens with the corpus's table, and that has no column for the text.
+
+    zipfile cannot tell, since it starts from the directory at the end of the file.
+    """
+    try:
+        method, name_size, extra_size = _MEMBER_HEADER.unpack_from(opening)
+        rest = opening[_MEMBER_HEADER.size :]
+        name, table = rest[:name_size].decode(errors="replace"), rest[name_size + extra_size :]
+        if method != zipfile.ZIP_STORED:
+            table = zlib.decompressobj(-zlib.MAX_WBITS).decompress(table, _OPENING_BYTES)
+    except (struct.error, zlib.error):
+        return False
+    header, is_whole, _ = table.decode(errors="replace").partition("\n")
+    is_lacking = type_key(corpus.column) not in type_key(header)
+    return name in corpus.files and bool(is_whole) and is_lacking
 
 
 def _download(
@@ -136,6 +183,7 @@ def _download(
             headers["Authorization"] = credentials
         elif mirror is None:
             return f"it needs a Kaggle token; {kaggle.HOW_TO_SIGN_IN}"
+    no_text = f"the zip from {host} holds no table with a column `{corpus.column}` that has text"
     try:
         with (
             httpx2.stream(
@@ -143,10 +191,14 @@ def _download(
             ) as response,
             draft.open("wb") as file,
         ):
+            if response.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                raise _GoneError(f"{host} does not have it (HTTP {response.status_code})")
             if not response.is_success:
                 return _refusal(response.status_code, host, is_signed_in=bool(headers))
             total = int(response.headers.get("Content-Length", 0))
-            for block in response.iter_bytes():
+            for block in response.iter_bytes(_OPENING_BYTES):
+                if file.tell() == 0 and _lacks_column(block, corpus):
+                    raise _GoneError(no_text)
                 file.write(block)
                 if progress:
                     progress(response.num_bytes_downloaded, total)
@@ -156,9 +208,9 @@ def _download(
     if not zipfile.is_zipfile(draft):
         return f"what {host} sent is not a whole zip file"
     try:
-        _check_columns(draft, corpus)
+        _check_text(draft, corpus)
     except LeakbenchError:
-        return f"the zip from {host} holds no table with a column `{corpus.column}`"
+        raise _GoneError(no_text) from None
     return None
 
 
