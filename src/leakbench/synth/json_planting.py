@@ -103,7 +103,7 @@ def _fields(text: str, profile: Profile) -> list[tuple[_String, Template]]:
 
     The fields of one object are one person's, and the first such person is the text's subject.
     """
-    found = []
+    found: list[tuple[_String, Template]] = []
     owners: dict[JsonPath, str] = {}
     taken: set[tuple[str, str]] = set()
     for field in _strings(text):

@@ -99,3 +99,13 @@ def test_a_function_that_walks_the_object_keeps_the_structure():
 
 def shareable():
     return [e for e in Path("run").rglob("*") if e.is_file() and "private" not in e.parts]
+
+
+def test_the_keys_of_a_map_are_withheld_however_often_they_come():
+    def entry(at):
+        login = ("jtiwari", "nokafor")[at % 2]
+        note = '{"memo_x": "⟦Eve Marsh⟧"}'
+        return marked(f'{{"acl": {{"{login}": {note}}}, "alice": {note}}}', f"c{at}")
+
+    run = leakbench.run([*map(entry, range(20))], "none", out="run")
+    assert [*run.scorecard.by_path] == ["WITHHELD.memo_x", "acl.WITHHELD.memo_x"]

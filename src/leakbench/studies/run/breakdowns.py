@@ -5,7 +5,7 @@ it is plainly a category or the name of a field.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
@@ -18,7 +18,7 @@ from leakbench.model import COLUMNS, Case, CaseVerdict
 from leakbench.runs.identifier_index import PART, IdentifierIndex
 from leakbench.runs.shareable import WITHHELD
 from leakbench.runs.writer import RunWriter
-from leakbench.spelling.json_text import path_at, tokens
+from leakbench.spelling.json_text import JsonPath, path_at, tokens
 from leakbench.spelling.words import folded_set
 from leakbench.suites import Suite
 from leakbench.suites.records.fields import flatten, key
@@ -32,7 +32,7 @@ HIDDEN = "(withheld "  # and then a number, as in "(withheld 3)"
 
 _MOST_VALUES = 100
 _ENOUGH_CASES = 10  # to tell whether a field has a value for each record
-_KEY_CASES, _KEY_SHARE = 5, 0.05
+_KEY_CASES, _KEY_SHARE, _NEARLY_ALWAYS = 5, 0.05, 0.9
 _LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2})?|[A-Z]{2}")
 _FIELD_NAME = re.compile(r"[@$_]*[A-Za-z][A-Za-z_.-]{0,46}\d?")
 _ADDRESS_OR_NUMBER = re.compile(r"@|(?:\d\D?){7}")
@@ -92,21 +92,37 @@ class Breakdowns:
         return name in self._keys
 
     def _field_names(self) -> set[str]:
-        """Return the keys that are ordinary words, or that too many cases share to be data."""
-        counts, cases = Counter[str](), 0
+        """Return the keys that are ordinary words, or that many records of one kind share.
+
+        An object with no key that it nearly always has is a map, whose keys may be people.
+        """
+        keys: dict[JsonPath, Counter[str]] = defaultdict(Counter)  # by the object that has them
+        objects, cases = Counter[JsonPath](), 0
         for case in self._read():
-            if found := tokens(case.text):
-                names = {str(each.path[-1]) for each in found if each.is_key}
-                counts.update(names)
-                cases += 1
+            found = {
+                (tuple(step for step in each.path[:-1] if isinstance(step, str)), each.path[-1])
+                for each in tokens(case.text) or ()
+                if each.is_key
+            }
+            for parent, name in found:
+                keys[parent][str(name)] += 1
+            objects.update({parent for parent, _ in found})
+            cases += bool(found)
+        names = {name for counts in keys.values() for name in counts}
         if self._synthetic:
-            return set(counts)
-        fewest = max(_KEY_CASES, cases * _KEY_SHARE)
+            return names
+        shared = {
+            name
+            for parent, counts in keys.items()
+            if max(counts.values()) >= objects[parent] * _NEARLY_ALWAYS
+            for name, count in counts.items()
+            if count >= max(_KEY_CASES, cases * _KEY_SHARE) and not _is_only_names(name)
+        }
         return {
             name
-            for name, count in counts.items()
+            for name in names
             if _FIELD_NAME.fullmatch(name)
-            and (count >= fewest or _is_ordinary(name) or field_type(("user", name)))
+            and (name in shared or _is_ordinary(name) or field_type(("user", name)))
             and (name in _WORDS["keys"] or not self._index.is_revealed_by(name))
         }
 
@@ -163,11 +179,14 @@ def _cells(meta: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _listed(cases: Iterable[Case]) -> str:
-    names: dict[str, Any] = {}
+    """Return a sentence with the fields that most cases have. A rarer name may be data."""
+    counts, total = Counter[str](), 0
     for case in cases:
-        for meta in case.meta, *(label.meta or {} for label in case.identifiers):
-            names |= _cells(meta)
-    shown = [f"`{name}`" for name in names if _FIELD_NAME.fullmatch(name)][:30]
+        metas = case.meta, *(label.meta or {} for label in case.identifiers)
+        counts.update({name: 1 for meta in metas for name in _cells(meta)})
+        total += 1
+    usual = (name for name, count in counts.items() if count > total / 2)
+    shown = [f"`{name}`" for name in usual if _FIELD_NAME.fullmatch(name)][:30]
     if not shown:
         return "Name a column of the suite's table, or give the cases a `meta` with that field."
     return f"The cases have {', '.join(shown)}."
@@ -202,6 +221,11 @@ def _common_names() -> tuple[set[str], set[str]]:
 
     first, last = (set(map(str.lower, e)) for e in (Provider.first_names, Provider.last_names))
     return first - _ORDINARY, last - _ORDINARY
+
+
+def _is_only_names(key: str) -> bool:
+    first, last = _common_names()
+    return all(word in first or word in last for word in _words(key))
 
 
 def _is_full_name(value: str) -> bool:
