@@ -31,6 +31,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     reply_bytes: Positive = 50_000_000
     file_bytes: Positive = 200_000_000  # of a file that must be in memory all at once
     unpack_ratio: Positive = 500  # text packs about 4 to 1, and a run of one byte 1,000 to 1
+    read_seconds: Positive = 600  # for `files` to read one file, with its OCR
+    read_memory_bytes: Positive = 4_000_000_000
 
 
 class Defaults(Struct, frozen=True, forbid_unknown_fields=True):

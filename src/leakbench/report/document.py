@@ -121,6 +121,14 @@ class Pane(NamedTuple):
     on_page: bool = True
 
 
+class Picture(NamedTuple):
+    """A JPEG that belongs to a case. Only the page shows it."""
+
+    title: str
+    jpeg: bytes
+    on_page: bool = True
+
+
 class CaseView(Struct):
     """A case as it is listed and shown.
 
@@ -134,7 +142,7 @@ class CaseView(Struct):
     summary: str
     facets: dict[str, list[str]]
     findings: Table | None = None
-    details: Callable[[], Iterable[Pane | Table]] = list
+    details: Callable[[], Iterable[Pane | Picture | Table]] = list
     about: str = ""
     record: str = ""
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from leakbench.report.charts.canvas import meter
-from leakbench.report.document import CaseList, Document, MarkKind, Pane, Table
+from leakbench.report.document import CaseList, Document, MarkKind, Pane, Picture, Table
 from leakbench.report.html.highlighting import MEANINGS, highlighted, spell_out
 from leakbench.report.ranking import MOST_CASES, RankedCase
 from leakbench.report.text import clipped, percent, plural
@@ -84,7 +84,7 @@ def _explore(cases: CaseList, private: bool) -> _Explorer:
         for name, value in own:
             uses[name][value] += 1
         details = [each for each in entry.details() if each.on_page]
-        panes = [each for each in details if isinstance(each, Pane)]
+        panes = [each for each in details if isinstance(each, Pane | Picture)]
         tables = [entry.findings, *(each for each in details if isinstance(each, Table))]
         listed[pick] = _Listed(" ".join(map(str, tags)), _macros().case(entry, panes, tables))
         has_text |= bool(panes)
@@ -142,6 +142,7 @@ def _macros() -> Any:
         "clipped": clipped,
         "number": "{:,}".format,
         "anchor": lambda title: title.lower().replace(" ", "-"),
+        "base64": lambda data: Markup(b64encode(data).decode()),
         "form": lambda value: type(value).__name__,
     }
     shared = {"wording": SHARED, "meter": meter, "highlighted": highlighted, "markup": Markup}

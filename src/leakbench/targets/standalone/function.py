@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import importlib
 import inspect
+import json
 import pkgutil
 import sys
 from importlib import metadata
@@ -38,6 +40,27 @@ def load(source: str, name: str) -> Loaded:
     seeds = filter(is_readable_file, [file, *filter(is_users, imported)])
     stamp |= stamp_of(with_imports(seeds, own=own) - {file.resolve()})
     return Loaded(function, version, stamp)
+
+
+def load_file_function(source: str, name: str) -> Loaded:
+    """Load a function of two paths, as a function of a JSON list of them."""
+    loaded = load(source, name)
+    try:
+        inspect.signature(loaded.function).bind("", "")
+    except TypeError:
+        raise LoadError(
+            "It cannot be called with two paths. Define it as f(input, output)."
+        ) from None
+    except ValueError:  # native functions need not have a signature
+        pass
+
+    def call(paths: str) -> str:
+        result = loaded.function(*map(Path, json.loads(paths)))
+        if inspect.iscoroutine(result):
+            asyncio.run(result)
+        return ""
+
+    return Loaded(call, loaded.version, loaded.config)
 
 
 def _file_of(module: object) -> Path:

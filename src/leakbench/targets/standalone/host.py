@@ -16,6 +16,7 @@ from .calling import FunctionCaller, Loaded, LoadError
 _LOADERS: dict[str, Callable[..., Loaded]] = {
     "app": app.load,
     "datafog": engines.load_datafog,
+    "file_function": function.load_file_function,
     "function": function.load,
     "hf": hugging_face.load,
     "plugin": function.load_plugin,
