@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from benchmarks.results import json_records
+
 ROOT = Path(__file__).parents[2]
 SCORECARDS = Path(__file__).with_name("scorecards")
 ENGINES = ("patterns", "redacta", "datafog", "scrubadub", "presidio")
@@ -64,6 +66,18 @@ def labelled(work: Path) -> None:
         _keep(
             work, f"asq-{engine}", "run", _corpus("asq-phi/synthetic_clinical_queries.txt"), *flags
         )
+
+
+def structured(work: Path) -> None:
+    records, suite = work / "records.jsonl", work / "suite.jsonl"
+    json_records.write_records(_corpus(CARRIERS["glba"]), records)
+    _leakbench("inject", records, "--profile", "glba", "--out", suite)
+    run = "run", suite, "--by", "category", "--target"
+    for engine, options in json_records.OPTIONS.items():
+        flags = (f"--option={name}={value}" for name, value in options.items())
+        _keep(work, f"json-text-{engine}", *run, engine, *flags)
+        each_string = f"py:{json_records.__name__}:{engine}"
+        _keep(work, f"json-strings-{engine}", *run, each_string, "--option", "parsed=true")
 
 
 def tuned(work: Path) -> None:
@@ -138,7 +152,7 @@ def _local_model() -> tuple[object, ...]:
 
 SECTIONS: dict[str, Callable[[Path], None]] = {
     each.__name__: each
-    for each in (injected, labelled, tuned, layers, downstream, reid, hunt, gateway)
+    for each in (injected, labelled, structured, tuned, layers, downstream, reid, hunt, gateway)
 }
 
 
