@@ -13,7 +13,7 @@ from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.words import has_unspaced, keys_in, squash_each
 
-_HASH = re.compile(r"[0-9a-f](?<!\w.)[0-9a-f]{15,}+(?!\w)")  # a class first, to skip ahead
+HEX_HASH = re.compile(r"[0-9a-f](?<!\w.)[0-9a-f]{15,}+(?!\w)")  # a class first, to skip ahead
 _NOT_HEX = re.compile(r"[g-z]+")
 _LETTERS = re.compile(r"[a-z]+")
 
@@ -25,7 +25,7 @@ def hashed_ranges(
 
     It is None unless only one reading fits and no hash may show anything of the input.
     """
-    places = [match.span() for match in _HASH.finditer(output) if looks_random(match[0])]
+    places = [match.span() for match in HEX_HASH.finditer(output) if looks_random(match[0])]
     if not places or has_unspaced(text) or (taken := masked_ranges(text, output, places)) is None:
         return None
     hashes = " ".join([output[start:end] for start, end in places])

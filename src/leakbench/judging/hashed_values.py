@@ -20,7 +20,7 @@ def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Al
     text = case.text
     spans = [(each.start, each.end) for each in case.identifiers]
     labelled = merge(spans)
-    if not alignment.taken:
+    if not (gone := overlap(alignment.taken, labelled)):
         return alignment
     # A redactor hashes what it found, which may be more or less than the label.
     joined = bridge(text, alignment.taken)
@@ -28,11 +28,12 @@ def without_hashed_values(case: Case, alignment: Alignment, new_text: str) -> Al
     # With more hashes and masks than stretches that went, it may have gone word by word.
     spare = len(_HASH_OR_MASK.findall(new_text)) - len(joined)
     if spare > 0 and spare > len(labelled) - len(bridge(text, labelled)):
-        gone = overlap(alignment.taken, labelled)
         spans += [word.span() for each in gone for word in find_words(text, *each)]
     places: dict[str, list[Range]] = defaultdict(list)
-    for start, end in spans:
-        places[text[start:end]].append((start, end))
+    exact = set(gone)
+    for span in spans:
+        if span in exact or overlap([span], gone):  # no other hash can change a verdict
+            places[text[slice(*span)]].append(span)
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
     if not (found := overlap(merge(hashed), labelled)):
         return alignment

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from leakbench.judging.alignment import Alignment, align, is_flood
 from leakbench.judging.changes import Change, find_changes, replacement_texts
+from leakbench.judging.counters import find_counters
 from leakbench.judging.hashed_text import hashed_ranges
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.json_cases import judge_json
@@ -122,10 +123,10 @@ class Judge:
             return self._judgement(case, alignment, output, replacements)
         changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
         replacements = partial(replacement_texts, case, output, changes)
-        # What a policy allows in place of a value is judged as if it were a mask.
+        # A counter, or what a policy allows in place of a value, is judged as if it were a mask.
         shifted = other_dates(case, output, changes) if "other-date" in allow else {}
-        dates = merge(shifted.values())
-        judged = replace_ranges(output, dates, ["[DATE]"] * len(dates))
+        excused = merge([*shifted.values(), *find_counters(case, output, changes)])
+        judged = replace_ranges(output, excused, ["[REDACTED]"] * len(excused))
         if "age" in allow:
             judged = without_age_brackets(judged, text)
         quick = None

@@ -34,7 +34,16 @@ _BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(_[A
 _UNSPACED_NAME = re.compile(
     rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+(?=[ _\d-]*[{_CLOSERS}])"
 )
+_CIPHERTEXT_SIGN = re.compile(r"[A-Za-z0-9+/_-]{22}")
 _CIPHERTEXT = re.compile(r"(?<![\w+/-])(?:[A-Za-z0-9+/]{22,}+|[A-Za-z0-9_-]{22,}+)={0,2}(?![\w-])")
+# Whole blocks of 16 bytes in base64, as AES and most hashes give.
+_BLOCKS = re.compile(
+    r"(?<![^\W_])(?:#{64}){0,16}(?:#{22}==|#{43}=|#{64}(?!#))(?![=\w])".replace("#", "[A-Za-z0-9+/_-]")
+)
+_MIXED_CASE = re.compile(r"(?:.*?[a-z0-9][A-Z]){2}")
+_SIGN_OR_WORD = re.compile(
+    r"((?:^|[+/_-])(?:(?:[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{3,}|[0-9]{4,})(?:[+/_=-]|$))+)|[+/_-]|[Xx]{2,}"
+)
 _CHANCE = re.compile(
     r"""(?<=[A-Za-z0-9]{5}[+/_-]) ([A-Za-z0-9]{1,2}) (?=[+/=]|[_-][A-Za-z0-9]{4})
       | (?<![Xx]) [Xx]{2,3} (?![Xx])""",
@@ -65,7 +74,8 @@ class Placeholders:
         A type's name becomes a run of MASK. A placeholder with any other name keeps its words,
         which are then judged like a surrogate's, and loses its counter.
         """
-        output = _CIPHERTEXT.sub(_without_chance_words, output)
+        if _CIPHERTEXT_SIGN.search(output):
+            output = _CIPHERTEXT.sub(_without_chance_words, _BLOCKS.sub(_as_one_word, output))
         if "#" in output:  # in DATE#2 it is no mask
             output = _BEFORE_NUMBER_SIGN.sub(
                 lambda tag: tag[1] + ("_" if self._is_type(tag[1]) else "#"), output
@@ -203,6 +213,16 @@ def _without_chance_words(run: re.Match[str]) -> str:
     if letters.islower() or not looks_random(letters) or any(map(_is_word, pieces)):
         return run[0]
     return _CHANCE.sub(lambda each: (" " if each[1] else "q") * len(each[0]), run[0])
+
+
+def _as_one_word(blocks: re.Match[str]) -> str:
+    """Join the pieces of a cipher's blocks, which share letters with a value only by chance.
+
+    A piece that is a word or a long number stays apart, since it may be a value.
+    """
+    if not _MIXED_CASE.match(blocks[0]):
+        return blocks[0]
+    return _SIGN_OR_WORD.sub(lambda each: each[1] or "q" * len(each[0]), blocks[0])
 
 
 def _is_word(piece: str) -> bool:

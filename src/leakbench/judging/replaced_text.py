@@ -16,6 +16,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from leakbench.judging.alignment import Alignment, align_plain, with_respelled
 from leakbench.judging.changes import Change, split_at_punctuation
+from leakbench.judging.hashed_text import HEX_HASH
 from leakbench.judging.placeholders import MASK, Placeholders
 from leakbench.judging.ranges import merge, uncovered
 from leakbench.judging.screening import Edit, doubtful_edits, may_be_rewrite
@@ -70,7 +71,7 @@ def align_replacements(
     for (start, end, _, _), new in zip(changes, written, strict=True):
         own = labels[bisect_left(starts, start) : bisect_left(starts, end)]
         edit = _edit(text, start, end, plain[at : at + len(new)], own, labelled)
-        if edit is None or (has_cuts and _cuts_a_word(text[start:end], new, edit.written)):
+        if edit is None or (has_cuts and _cuts_a_word(text[start:end], new, edit)):
             return None
         edits.append(edit)
         at += len(new) + len(_BETWEEN)
@@ -123,9 +124,11 @@ def _unchanged_ends(old: str, new: str) -> tuple[int, int]:
     return head, len(old) - match.start() if match else 0
 
 
-def _cuts_a_word(old: str, new: str, plain: str) -> bool:
-    """Return whether a mask cuts a word in the changed part of `new`, which blanked is `plain`."""
-    head, tail = _unchanged_ends(old, new)
+def _cuts_a_word(old: str, new: str, edit: Edit) -> bool:
+    """Return whether a mask cuts a word in the changed part of `new`. A hash is no cut word."""
+    if HEX_HASH.fullmatch(edit.put) and looks_random(edit.put):
+        return False
+    (head, tail), plain = _unchanged_ends(old, new), edit.written
     return _CUT_WORD.search(plain, max(head - 1, 0), len(plain) - tail + 1) is not None
 
 

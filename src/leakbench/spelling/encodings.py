@@ -4,9 +4,9 @@ import binascii
 import html
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from itertools import filterfalse, product
+from itertools import filterfalse
 
 from leakbench.spelling.hashes import looks_random
 
@@ -50,8 +50,9 @@ _SPACED_HEX = re.compile(
     re.VERBOSE,
 )
 _HEX_BYTE = re.compile(r"[0-9a-fA-F]{2}")
-# How many words before and after a run, such as "de" or "12", may only look like bytes.
-_NEIGHBOURS = sorted(product(range(3), repeat=2), key=sum)
+_SPACED_HEX_OR_BYTE = re.compile(rf"{_SPACED_HEX.pattern} | \b[3-7][0-9a-fA-F]\b", re.VERBOSE)
+_UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]+")
+_LONGEST_WORD = 24  # characters
 _SHORTEST_SPACED_HASH = 8  # bytes; a MAC address has six
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _SEPARATORS = [re.compile(each) for each in (r"[_-]", r"\s", r"[/+_\s-]")]
@@ -193,7 +194,7 @@ class _Revealer:
 
         text = _undo_transport(_unescape(text, lambda: self._escapes), self._original)
         if layers:
-            text = _SPACED_HEX.sub(self._with_joined_bytes, text)
+            text = self._with_spaced_hex(text)
         runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
         meanings = {
             run: found
@@ -202,17 +203,48 @@ class _Revealer:
         }
         return _ENCODED_RUN.sub(with_meaning, text) if meanings else text
 
-    def _with_joined_bytes(self, run: re.Match[str]) -> str:
-        """Return separated hex bytes, followed by the text or the hash that they spell."""
-        pairs = _HEX_BYTE.findall(run[0])
-        whole = "".join(pairs)
-        data = bytes.fromhex(whole)
-        cuts = (data[head : len(data) - tail] for head, tail in _NEIGHBOURS)
-        readings = (_as_text(cut) for cut in cuts if len(cut) > 1)
-        meaning = next((text for text in readings if text and self._is_meant(text)), None)
-        if not meaning and len(pairs) >= _SHORTEST_SPACED_HASH and looks_random(whole):
-            meaning = whole
-        return f"{run[0]} {meaning}" if meaning and run[0] not in self._spaced_runs else run[0]
+    def _with_spaced_hex(self, text: str) -> str:
+        """Follow each run of separated hex bytes with the text or the hash that it spells."""
+        meanings = {
+            run: found
+            for run in set(_SPACED_HEX.findall(text))
+            if (found := self._spelled_by(run)) and run not in self._spaced_runs
+        }
+        if not meanings:
+            return text
+        pattern = _SPACED_HEX
+        if any(len(word) > 2 and word in self._words for each in meanings.values() for word in each):
+            # Where values are written so, a value of one character is a single byte.
+            pattern = _SPACED_HEX_OR_BYTE
+            for word in self._words:
+                if len(word) == 1:
+                    meanings[f"{ord(word):x}"] = meanings[f"{ord(word):X}"] = [word]
+        return pattern.sub(lambda run: " ".join([run[0], *meanings.get(run[0], ())]), text)
+
+    def _spelled_by(self, run: str) -> list[str]:
+        """Return the text in a run, and the input's words that are joined in it.
+
+        Neighbouring values, and words such as "de" or "12" that only look like bytes, are one run.
+        """
+        whole = "".join(_HEX_BYTE.findall(run))
+        found = []
+        for piece in _UNREADABLE.split(bytes.fromhex(whole).decode(errors="replace")):
+            if is_meant := self._is_meant(piece):
+                found.append(piece)
+            for word in re.findall(r"\w\w+", piece):
+                if not is_meant or word not in self._words:
+                    found += self._own_words_in(word)
+        is_hash = len(whole) >= 2 * _SHORTEST_SPACED_HASH and looks_random(whole)
+        return found + [whole] * (is_hash and not _as_text(bytes.fromhex(whole)))
+
+    def _own_words_in(self, joined: str) -> Iterator[str]:
+        """Yield the input's words of two characters or more in a longer one, left to right."""
+        at = 0
+        while at < len(joined):
+            cuts = (joined[at:end] for end in range(min(at + _LONGEST_WORD, len(joined)), at + 1, -1))
+            if word := next(filter(self._words.__contains__, cuts), ""):
+                yield word
+            at += len(word) or 1
 
     def _is_meant(self, decoded: str) -> bool:
         if len(decoded) >= _MIN_UNMISTAKABLE:

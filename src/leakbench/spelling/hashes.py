@@ -3,12 +3,13 @@
 import hashlib
 import re
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import compress
 from operator import itemgetter
 
-_NEW_HASHES = [  # to copy an empty hash is faster than to make one
-    hashlib.new(name, usedforsecurity=False).copy
+_EMPTY_HASHES = [  # to copy an empty hash is faster than to make one
+    hashlib.new(name, usedforsecurity=False)
     for name in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 ]
 _SHORTEST = 8  # characters of a hash that is cut short
@@ -21,7 +22,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
 _BASE64_SIGN = re.compile(r"[a-z0-9][A-Z]|[A-Zg-z][0-9]|[A-Z]{2}[a-z]|[0-9][g-z]|[+]")
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_A_DIGIT = re.compile(r"\D+")
-_RANDOM = re.compile(r"(?=.*[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
+_RANDOM = re.compile(r"(?=.*?[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
 
 
 @lru_cache(maxsize=256)
@@ -41,52 +42,62 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     base64_runs = set(filter(_BASE64_SIGN.search, runs - hex_runs))
     if not hex_runs and not base64_runs:
         return set()
-    owners: dict[str, list[str]] = {}
-    for value in set(values):
-        for form in _hashed_forms(value):
-            owners.setdefault(form, []).append(value)
-    if hashed := set(_hashed_in(owners, hex_runs, base64_runs)):
+    forms = {value: _hashed_forms(value) for value in values}
+    if hashed := _hashed_in(set().union(*forms.values()), hex_runs, base64_runs):
         # The original's own runs seldom match, so they are set aside only now.
         known = {*_HEX.findall(original), *_BASE64.findall(original)}
-        hashed = set(_hashed_in(hashed, hex_runs - known, base64_runs - known))
-    return {value for form in hashed for value in owners[form]}
+        hashed = _hashed_in(hashed, hex_runs - known, base64_runs - known)
+    return {value for value in forms if not hashed.isdisjoint(forms[value])}
 
 
 def _hashed_forms(value: str) -> set[str]:
-    """Return a value as written, in either case, as its digits, in E.164 and without its domain.
-
-    Each comes with a line end too, as `echo | md5sum` hashes it.
-    """
+    """Return a value as written, in either case, as its digits, in E.164 and without its domain."""
     forms = {value, value.strip().lower(), value.strip().upper()}
     digits = _NOT_A_DIGIT.sub("", value)
     if 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST:
         forms.update([digits, "+" + digits] if "+" in value else [digits])
     if "@" in value:
         forms.update([form.strip("@").partition("@")[0] for form in forms])
-    return forms.union([form + "\n" for form in forms])
+    return forms
 
 
-def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) -> Iterator[str]:
-    """Yield each text whose hash opens anywhere in a run, or ends where a hex run ends."""
+def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) -> set[str]:
+    """Return each text whose hash opens anywhere in a run, or ends where a hex run ends.
+
+    A text is also hashed with a line end, as `echo | md5sum` does.
+    """
     in_hex = set(_PIECES.findall(" ".join(hex_runs).lower()))
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
     endings = {run[-_COMPARED:].lower() for run in hex_runs}
-    # Four bytes rule out nearly every hash before it is spelled out.
-    heads = set(map(bytes.fromhex, map(_OPENING, in_hex)))
-    heads.update([a2b_base64(piece[:8])[:4] for piece in in_base64])
-    tails = {bytes.fromhex(ending[-8:]) for ending in endings}
-    for form in forms:
-        encoded = form.encode("utf-8", "surrogatepass")
-        for new_hash in _NEW_HASHES:
-            hasher = new_hash()
-            hasher.update(encoded)
-            digest = hasher.digest()
-            if digest[:4] in heads or digest[-4:] in tails:
-                as_hex, as_base64 = digest.hex(), b2a_base64(digest).decode()
-                if any(
-                    as_hex[:size] in in_hex
-                    or as_hex[-size:] in endings
-                    or as_base64[:size] in in_base64
-                    for size in _SIZES
-                ):
-                    yield form
+
+    def is_shown(digest: bytes) -> bool:
+        as_hex, as_base64 = digest.hex(), b2a_base64(digest).decode()
+        return any(
+            as_hex[:size] in in_hex or as_hex[-size:] in endings or as_base64[:size] in in_base64
+            for size in _SIZES
+        )
+
+    # Four bytes at either end rule out nearly every hash, and are compared in bulk.
+    ends = bytes.fromhex("".join([*map(_OPENING, in_hex), *[each[-8:] for each in endings]]))
+    ends += b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
+    shown = set(_in_fours(ends))
+    encoded = {form: form.encode("utf-8", "surrogatepass") for form in forms}
+    found = set()
+    for empty in _EMPTY_HASHES:
+        digests = []
+        for data in encoded.values():
+            hasher = empty.copy()
+            hasher.update(data)
+            digests.append(hasher.digest())
+            hasher.update(b"\n")
+            digests.append(hasher.digest())
+        fours, step = _in_fours(b"".join(digests)), empty.digest_size // 4
+        if not (shown.isdisjoint(fours[::step]) and shown.isdisjoint(fours[step - 1 :: step])):
+            owners = (form for form in encoded for _ in range(2))
+            found.update(compress(owners, map(is_shown, digests)))
+    return found
+
+
+def _in_fours(data: bytes) -> memoryview:
+    """Return each four bytes as one number."""
+    return memoryview(data).cast("I")
