@@ -26,6 +26,7 @@ PseudonymOutcome = Literal["kept", "unknown", "broken"]  # best first
 VERDICTS: tuple[Verdict, ...] = ("removed", "partial", "leaked", "errored")  # best first
 SOURCE_ID = "source_id"  # in a case's `meta`: the id that its row had in the user's own table
 COLUMNS = "columns"  # in a case's `meta`: other cells of its row
+ANY_TYPE = "ANY"
 UNPLACED = -1  # the offsets of a label that is given by value, until it is found in the text
 
 
@@ -227,6 +228,7 @@ class Counts(Struct):
     keep: int = 0
     keep_damaged: int = 0
     expected_misses: int = 0
+    planted: int = 0
     partly_labelled_cases: int = 0
     unchanged_outputs: int = 0
     empty_outputs: int = 0
@@ -244,6 +246,21 @@ class Slice(Record):
     recall: Rate
     lenient_recall: Rate
     over_redaction: Rate | None = None
+
+
+class Cause(Struct):
+    """A group of misses that share a type and some `traits`. Its words hold no private text.
+
+    A miss belongs to the cause of lowest `order` that fits it. `recall` is that of the identifiers
+    that would fit, whatever is left of them. `type` is `ANY` if the cause spans types.
+    """
+
+    type: str
+    description: str
+    misses: int
+    recall: Rate
+    traits: list[str]
+    order: int
 
 
 class Usage(Record):
@@ -283,6 +300,7 @@ class Scorecard(Struct, kw_only=True):
     by_category: dict[str, dict[str, Slice]] = {}
     by_field: dict[str, dict[str, Slice]] = {}
     by_path: dict[str, Slice] = {}
+    causes: list[Cause] = []
     layers: list[Layer] = []
     usage: Usage = field(default_factory=Usage)
     conventions: dict[str, dict[str, Any]] = {}

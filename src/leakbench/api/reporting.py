@@ -9,9 +9,11 @@ from typing import NamedTuple
 from leakbench.evidence.recounting import check_figures
 from leakbench.files import write_atomically
 from leakbench.report.csv import as_csv, metrics_csv
-from leakbench.report.document import Document, Section
+from leakbench.report.document import Cell, Document, Overview, RowName, Section, Table
+from leakbench.report.html.render import overview_html
 from leakbench.report.junit import as_junit
 from leakbench.report.markdown import as_markdown
+from leakbench.report.text import figure
 from leakbench.runs.arguments import StrPath
 from leakbench.runs.lock import locked_if_writable
 from leakbench.runs.own_files import OwnFiles
@@ -45,19 +47,23 @@ def _report(folders: Sequence[Path], out: StrPath | None, force: bool) -> Report
         check_figures(study)
     documents = {name: document_of(study) for name, study in studies.items()}
     place = report_folder(folders[0], out)
+    is_in_run = place.resolve() == folders[0].resolve()
     with reporting_on(*folders):
-        texts, notes = _texts(studies, documents)
+        texts, overview, notes = _texts(studies, documents)
     files = {name: text.encode() for name, text in texts.items()}
-    is_in_run, own_pages = place.resolve() == folders[0].resolve(), []
+    pages = {name: f"{Path(REPORT).stem}-{at}.html" for at, name in enumerate(studies, 1)}
+    own_pages: list[bytes] = []
     for at, (name, study) in enumerate(studies.items()):
-        if is_in_run and not at:
-            own_pages = draw_pages(study, documents[name], with_private=True)
-        else:  # what is written outside a run is often published whole
-            (page,) = draw_pages(study, documents[name], with_private=False)
-            files[f"{numbered(Path(REPORT).stem, at)}.html"] = page
+        # What is written outside a run is often published whole.
+        page, *private = draw_pages(study, documents[name], with_private=is_in_run and not at)
+        files[pages[name] if overview else REPORT] = page
+        own_pages += private
+    if overview:
+        with reporting_on(*folders):
+            files[REPORT] = overview_html(overview, pages)
     own = OwnFiles(place)
     own.check_replaceable(files, force)
-    written = save_pages(place, own_pages, force) if own_pages else []
+    written = save_pages(place, [files.pop(REPORT), *own_pages], force)
     for name, content in files.items():
         write_atomically(place / name, content)
     for folder in (place, place / FIGURES, place / TABLES) if is_in_run else ():
@@ -82,16 +88,33 @@ def _named(studies: Sequence[AnyStudy]) -> dict[str, AnyStudy]:
 
 def _texts(
     studies: Mapping[str, AnyStudy], documents: Mapping[str, Document]
-) -> tuple[dict[str, str], list[str]]:
-    """Return each file but the pages by its path, and what the user should know of them."""
+) -> tuple[dict[str, str], Overview | None, list[str]]:
+    """Return each file but the pages by its path, the overview of several, and any notes."""
     texts = {f"{TABLES}/metrics.csv": metrics_csv(documents), JUNIT: as_junit(documents)}
     for at, document in enumerate(documents.values()):
         texts[f"{TABLES}/{numbered('verdicts', at)}.csv"] = as_csv(document.rows())
-    comparison: list[Section] = []
+    overview = None
     notes: list[str] = []
     for kind in dict.fromkeys(type(each) for each in studies.values()):
         extras = kind.report_extras({k: each for k, each in studies.items() if type(each) is kind})
         texts |= extras.files
-        comparison += extras.comparison
+        overview = overview or extras.comparison
         notes += extras.notes
-    return texts | {MARKDOWN: as_markdown(documents, comparison)}, notes
+    texts[MARKDOWN] = as_markdown(documents, overview)
+    if len(studies) > 1 and not overview:
+        overview = _uncompared(documents, notes)
+    return texts, overview, notes
+
+
+def _uncompared(documents: Mapping[str, Document], notes: Sequence[str]) -> Overview:
+    """List the headlines of results that cannot be compared."""
+    rows: list[list[Cell]] = [
+        [RowName(name, document.title), each.label, figure(each.value)]
+        for name, document in documents.items()
+        for each in document.headlines
+    ]
+    return Overview(
+        subject=f"{len(documents)} results",
+        summary=" ".join(notes) or "Only runs are compared, so these results are only listed.",
+        sections=[Section("Headlines", [Table(["Result", "Measure", "Figure"], rows)])],
+    )

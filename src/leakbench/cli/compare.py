@@ -20,16 +20,15 @@ def command(
 
     import msgspec
 
-    from leakbench.report.terminal import print_section
+    from leakbench.report.terminal import print_overview
     from leakbench.studies.run.compare_job import compare
-    from leakbench.studies.run.comparison_view import comparison_sections
+    from leakbench.studies.run.comparison_view import overview
 
     comparison = compare(*runs, exact=exact)
     if as_json:
         print(json.dumps(msgspec.to_builtins(comparison), indent=2))
     else:
-        for section in comparison_sections(comparison):
-            print_section(section)
+        print_overview(overview(comparison))
     if comparison.different:
         raise Exit(common.FAILED)
     raise Exit(common.ERRORED if any(run.errored_cases for run in comparison.runs) else 0)

@@ -10,7 +10,18 @@ from leakbench.metrics.groups import GroupTally
 from leakbench.metrics.pseudonyms import PseudonymTally
 from leakbench.metrics.rates import Ratio
 from leakbench.metrics.slices import SliceTally
-from leakbench.model import VERDICTS, Case, CaseVerdict, Counts, Output, Policy, Range, Rate, Slice
+from leakbench.model import (
+    VERDICTS,
+    Case,
+    CaseVerdict,
+    Counts,
+    Identifier,
+    Output,
+    Policy,
+    Range,
+    Rate,
+    Slice,
+)
 from leakbench.spelling.json_text import for_any_item
 from leakbench.spelling.words import count_letters
 from leakbench.suites.labels import identifier_keys
@@ -49,6 +60,7 @@ class Tally:
             self.paths.add(verdict, [e.path and for_any_item(e.path) for e in verdict.identifiers])
         counts = self._counts
         counts.cases += 1
+        counts.planted += sum(map(_is_planted, case.identifiers))
         counts.errored_cases += verdict.errored
         counts.partly_labelled_cases += case.partly_labelled
         if not verdict.errored:
@@ -113,6 +125,10 @@ class Tally:
         for name, each in slices.items() if dimension == "surface" else ():
             each.over_redaction = self._surface_costs[name].rate()
         return slices
+
+
+def _is_planted(label: Identifier) -> bool:
+    return label.meta is not None and "template" in label.meta and "cued" in label.meta
 
 
 def _entities(case: Case, keys: list[str]) -> Sequence[Hashable]:

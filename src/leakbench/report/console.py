@@ -69,10 +69,12 @@ def table(rows: Iterable[Sequence[Styled]], align: str = "") -> None:
 
 
 def rate_cells(rate: Rate) -> list[Styled]:
-    """Return a rate's value, interval and counts, to be aligned `rll`."""
+    """Return a rate's value, interval and counts, to be aligned `rll`. One trial is no rate."""
     if rate.value is None:
         return ["n/a", "", "0/0"]
     counts = f"{rate.numerator}/{rate.denominator}"
+    if rate.denominator == 1:
+        return ["", "", counts]
     return [(percent(rate.value), "bold"), (interval(rate), "dim"), counts]
 
 

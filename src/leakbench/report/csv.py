@@ -28,6 +28,8 @@ def metrics_csv(documents: Mapping[str, Document]) -> str:
         sections = msgspec.to_builtins(document.scorecard)
         bounds, is_claimed = sections.get("bounds", {}), sections.pop("stamp")["self_reported"]
         del sections["schema"]
+        if document.scope:
+            rows.append((name, "scope", "", "", *[None] * len(_RATE), document.scope))
         for section, content in sections.items():
             for (*within, measure), values in _numbers(content, ()):
                 notes = [f"{bounds[measure]} bound"] if measure in bounds else []

@@ -78,6 +78,8 @@ class Bullets(Struct):
 
     items: Sequence[str]
     title: str = ""
+    is_numbered: bool = False
+    note: str = ""
 
 
 class Chart(Struct):
@@ -87,12 +89,16 @@ class Chart(Struct):
 
 
 class Section(Struct):
-    """A titled part of a result. A key section is also printed when the job ends."""
+    """A titled part of a result. A key section is also printed when the job ends.
+
+    A lead section stands above the cases on the private page, and is not folded in Markdown.
+    """
 
     title: str
     blocks: Sequence[Table | Bullets | Chart]
     lead: str = ""
     is_key: bool = False
+    is_lead: bool = False
 
 
 class Headline(Struct):
@@ -160,7 +166,7 @@ class CaseList(Struct):
 
     `read` takes line numbers of the verdicts, and whether it may use the text under `private/`.
     Without `key_cases`, the terminal lists the worst few. `has_private_text` says that the cases
-    show more with that text.
+    show more with that text. `of_cause` reads the cases with only one cause's misses in them.
     """
 
     ranking: Ranking
@@ -169,6 +175,7 @@ class CaseList(Struct):
     where_text: str = "Their text is in private/report.html, which is not shared."
     key_cases: Callable[[], KeyCases] | None = None
     has_private_text: bool = True
+    of_cause: Callable[[int, bool], Iterator[CaseView]] | None = None
 
 
 class Check(NamedTuple):
@@ -190,6 +197,7 @@ class GateView(Struct):
 class Document(Struct, kw_only=True):
     """One result. Only its cases may hold private text, and only when they are asked for it.
 
+    `scope` says what the figures do not speak of, where a reader could take them for more.
     `sections` come before the cases and `closing` after them. `rows` gives a heading and then a
     row for each verdict. `next_steps` may name paths, so only the terminal prints them. Whatever
     matches `withheld` is kept off the page. `properties` are figures that JUnit, which has no
@@ -200,6 +208,7 @@ class Document(Struct, kw_only=True):
     scorecard: Any
     subject: str
     context: str
+    scope: str = ""
     warnings: Sequence[str] = ()
     headlines: Sequence[Headline]
     summary: str
@@ -212,3 +221,12 @@ class Document(Struct, kw_only=True):
     gate: GateView | None = None
     next_steps: Sequence[str] = ()
     withheld: re.Pattern[str] | None = None
+
+
+class Overview(Struct, kw_only=True):
+    """Several results on one page, which holds no private text."""
+
+    subject: str
+    scope: str = ""
+    summary: str
+    sections: Sequence[Section]

@@ -39,6 +39,7 @@ def _add_properties(suite: Element, document: Document) -> None:
     properties = SubElement(suite, "properties")
     for name, value in {
         "target": target_name(stamp.target),
+        **({"scope": document.scope} if document.scope else {}),
         "self_reported": str(stamp.self_reported).lower(),
         "policy": stamp.policy.name,
         "suite_sha256": stamp.suite_sha256,

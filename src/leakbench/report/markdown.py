@@ -14,6 +14,7 @@ from leakbench.report.document import (
     Check,
     Code,
     Document,
+    Overview,
     RowLabel,
     RowName,
     Section,
@@ -28,13 +29,11 @@ _MOST_DETAILS = 3
 _MARKUP = re.compile(r"[\\`*_~\[\]&|$#@]|<(?![ \d])|>(?!\d)|:(?!\s)|(?<=www)\.", re.IGNORECASE)
 
 
-def as_markdown(documents: Mapping[str, Document], comparison: Sequence[Section] = ()) -> str:
-    """Render named results, after any comparison of them, with as many rows as fit a comment."""
+def as_markdown(documents: Mapping[str, Document], overview: Overview | None = None) -> str:
+    """Render named results, after any overview of them, with as many rows as fit a comment."""
     failures = {name: _failures(each.checks()) for name, each in documents.items()}
     for most in _ROWS:
-        blocks = ["## leakbench: runs side by side"] * bool(comparison)
-        for section in comparison:
-            blocks += _section(section, most, is_open=section.is_key)
+        blocks = list(_overview(overview, most)) if overview else []
         for name, document in documents.items():
             blocks += _document(name, document, failures[name], most)
         text = "\n\n".join(blocks) + "\n"
@@ -53,9 +52,18 @@ def escaped(text: str) -> str:
     )
 
 
+def _overview(overview: Overview, most: int) -> Iterator[str]:
+    yield "## leakbench: runs side by side"
+    yield from map(_prose, filter(None, [overview.scope, overview.summary]))
+    for section in overview.sections:
+        yield from _section(section, most, is_open=section.is_key)
+
+
 def _document(name: str, document: Document, failures: Section, most: int) -> Iterator[str]:
     card, gate = document.scorecard, document.gate
     yield f"## leakbench {card.kind}: {_code(name)}"
+    if document.scope:
+        yield _prose(document.scope)
     yield from (f"**{_prose(warning)}**" for warning in document.warnings)
     if gate and gate.status:
         outcome = f"**Gate {figure(gate.headline.value)}.**"
@@ -70,7 +78,7 @@ def _document(name: str, document: Document, failures: Section, most: int) -> It
     for section in gate.sections if gate else ():
         yield from _section(section, most, is_open=gate is not None and gate.status != "passed")
     for section in (*document.sections, failures, *(e for e in document.closing if e.is_key)):
-        yield from _section(section, most)
+        yield from _section(section, most, is_open=section.is_lead)
     if card.notes:
         yield _bullets(card.notes)
     yield _stamp(card.stamp)
@@ -107,15 +115,18 @@ def _section(section: Section, most: int, is_open: bool = False) -> list[str]:
         if isinstance(each, Table) and each.rows:
             blocks += _table(each, most)
         elif isinstance(each, Bullets) and each.items:
-            blocks.append(_bullets(each.items))
+            blocks += filter(None, [_bullets(each.items, each.is_numbered), _prose(each.note)])
     if not (blocks or (section.is_key and section.lead)):
         return []
     opening = f"<details{' open' * is_open}><summary>{escaped(section.title)}</summary>"
     return [opening, *filter(None, [_prose(section.lead)]), *blocks, "</details>"]
 
 
-def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {_prose(item)}" for item in items)
+def _bullets(items: Iterable[str], is_numbered: bool = False) -> str:
+    return "\n".join(
+        f"{f'{number}.' if is_numbered else '-'} {_prose(item)}"
+        for number, item in enumerate(items, 1)
+    )
 
 
 def _table(table: Table, most: int) -> Iterator[str]:
@@ -133,6 +144,8 @@ def _table(table: Table, most: int) -> Iterator[str]:
 
 
 def _cell(cell: Cell) -> str:
+    if isinstance(cell, Rate) and cell.denominator == 1:
+        return f"{cell.numerator} of 1"
     if isinstance(cell, Rate):
         counts = f", {cell.numerator:,} of {cell.denominator:,}" * bool(cell.denominator)
         return escaped(figure(cell) + counts)

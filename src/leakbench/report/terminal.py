@@ -15,6 +15,7 @@ from leakbench.report.document import (
     Document,
     Headline,
     KeyCases,
+    Overview,
     Pane,
     RowLabel,
     RowName,
@@ -49,6 +50,8 @@ _KEY_FINDINGS, _KEY_FINDINGS_A_CASE = 8, 2
 def print_document(document: Document, *, in_full: bool, with_text: bool) -> None:
     """Print all of a result, or else its key sections and its worst findings."""
     say((document.subject, "bold"), f" · {document.context}")
+    if document.scope:
+        say(document.scope)
     for warning in document.warnings:
         say((warning, "bold yellow"))
     say()
@@ -70,6 +73,14 @@ def print_document(document: Document, *, in_full: bool, with_text: bool) -> Non
         say(("Note: ", "yellow"), note)
 
 
+def print_overview(overview: Overview) -> None:
+    if overview.scope:
+        say(overview.scope)
+    say((overview.summary, "bold"))
+    for section in overview.sections:
+        print_section(section, in_full=not section.is_key)
+
+
 def print_headline(headline: Headline) -> None:
     value = headline.value
     style = _STYLES[value.tone] if isinstance(value, Badge) else ""
@@ -86,8 +97,10 @@ def print_section(section: Section, in_full: bool = True) -> None:
         if isinstance(each, Table):
             print_table(each, in_full)
         elif isinstance(each, Bullets):
-            for item in each.items:
-                say("  - ", item)
+            for number, item in enumerate(each.items, 1):
+                say(f"  {number}. " if each.is_numbered else "  - ", item)
+            if each.note:
+                say("  ", (each.note, "dim"))
 
 
 def print_table(content: Table, in_full: bool = True) -> None:
@@ -138,11 +151,12 @@ def _print_findings(cases: CaseList, in_full: bool, with_text: bool) -> None:
         worst = sorted(ranking.worst()[: _KEY_FINDINGS * 2])
         chosen = KeyCases("Worst findings", [each.line for each in worst])
         most, most_each = _KEY_FINDINGS, _KEY_FINDINGS_A_CASE
-    rows = list(islice(_finding_rows(cases.read(chosen.lines, with_text), most_each), most))
+    rows = list(islice(finding_rows(cases.read(chosen.lines, with_text), most_each), most))
     print_table(Table((), rows, chosen.title, chosen.note))
 
 
-def _finding_rows(cases: Iterable[CaseView], most_each: int | None) -> Iterator[list[Cell]]:
+def finding_rows(cases: Iterable[CaseView], most_each: int | None = None) -> Iterator[list[Cell]]:
+    """Yield a row for each finding: its case, and then its own cells."""
     for case in cases:
         if case.findings and case.findings.rows:
             name = f"{case.id} {case.record}".strip()

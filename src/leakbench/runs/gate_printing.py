@@ -7,33 +7,40 @@ from leakbench.report.text import SELF_REPORTED, plural
 from leakbench.runs.changes import CHANGED, DROPPED, NEW_LEAK, Change
 from leakbench.runs.gate import GateResult
 
-_TITLES = {
-    "added": "Added cases",
-    "restacked": "Another number of layers, so only the last is held; --update holds them all",
-    "improved": "Improvements",
-    "caught": "Expected misses that are now caught",
-    "accepted": "Accepted losses",
-    "flaky": "Flaky: these do not repeat",
+_FAILURES = {
     "errored": "Not checked",
     "floor": "Floors that are not met",
     "ceiling": "Ceilings that are not met",
     "loss": "Losses",
 }
-_BULK = ("added", "errored", "restacked")  # these can be every case; nothing else is cut short
+_COUNTED = {
+    "added": "Added",
+    "restacked": "Held only after the last layer, since the layers changed (--update holds all)",
+    "improved": "Improved",
+    "caught": "With a known miss that is now caught",
+    "accepted": "With an accepted loss",
+    "flaky": "Flaky, with a change that does not repeat",
+}
 _MOST_SHOWN = 20
 
 
 def print_gate(result: GateResult, advice: Mapping[str, str]) -> None:
-    """Print each change and the outcome. `advice` is for the losses that cannot be accepted."""
-    for kind, title in _TITLES.items():
-        changes = [change for change in result.changes if change.kind == kind]
-        shown = changes[:_MOST_SHOWN] if kind in _BULK else changes
-        if changes:
+    """Print what failed, count the rest and give the outcome.
+
+    `advice` is for the losses that cannot be accepted.
+    """
+    for kind, title in _FAILURES.items():
+        if changes := [change for change in result.changes if change.kind == kind]:
             heading(title)
-            table([change.case, change.detail] for change in shown)
-        if len(shown) < len(changes):
-            say(f"  and {len(changes) - len(shown):,} more")
+            table([change.case, change.detail] for change in changes[:_MOST_SHOWN])
+        if len(changes) > _MOST_SHOWN:
+            say(
+                f"  And {len(changes) - _MOST_SHOWN:,} more. `leakbench show RUN --all` lists them."
+            )
     say()
+    for kind, title in _COUNTED.items():
+        if cases := {change.case for change in result.changes if change.kind == kind}:
+            say(f"{title}: {plural(len(cases), 'case')}.")
     losses = [change for change in result.changes if change.kind == "loss"]
     of_cases = [change for change in losses if change.detail not in advice]
     if result.self_reported:

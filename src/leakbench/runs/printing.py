@@ -4,7 +4,9 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+from leakbench.errors import LeakbenchError
 from leakbench.report.console import say, table
+from leakbench.report.findings import FindingFilter, print_findings
 from leakbench.report.terminal import print_case, print_document
 from leakbench.report.text import plural
 from leakbench.runs.executor import PlannedCalls
@@ -25,21 +27,37 @@ def print_result(study: AnyStudy, show_values: bool) -> None:
     print_pages(study.path)
     for step in document.next_steps:
         say(step)
-    say("Saved. To see why a case leaks: leakbench show ", shlex.quote(str(study.path)), " [CASE]")
+    say("Saved. To see why a case leaks: leakbench show ", shlex.quote(str(study.path)), " CASE")
+    _suggest_cause(study)
 
 
-def show(study: AnyStudy, case_id: str | None, show_values: bool) -> None:
-    """Print all of a result, or all of one case."""
+def show(
+    study: AnyStudy, case_id: str | None, wanted: FindingFilter, in_full: bool, show_values: bool
+) -> None:
+    """Print one case, the findings that fit a filter, or else the result."""
+    if case_id is not None and any(each is not None for each in wanted):
+        raise LeakbenchError("A case is shown whole. Leave out --cause, --type and --verdict.")
     document, with_text = document_of(study), may_show(study, show_values)
     with reporting_on(study.path):
-        if case_id is None:
-            print_document(document, in_full=True, with_text=with_text)
-        else:
+        if case_id is not None:
             (case,) = document.cases.read([find_line(study, case_id)], with_text)
             print_case(case, document.warnings if study.scorecard.stamp.self_reported else ())
+        elif any(each is not None for each in wanted):
+            print_findings(document, wanted, in_full, with_text)
+        else:
+            print_document(document, in_full=in_full, with_text=with_text)
+            if not in_full:
+                say()
+                say("To see more, add a case's id, --type NAME, --verdict WORD or --all.")
+                _suggest_cause(study)
     is_hidden = document.cases.has_private_text and not with_text
     if is_hidden and (case_id is not None or document.cases.ranking.worst()):
         say_why_hidden(study)
+
+
+def _suggest_cause(study: AnyStudy) -> None:
+    if getattr(study.scorecard, "causes", None) and study.has_stored_cases():
+        say("To see a cause's misses: leakbench show ", shlex.quote(str(study.path)), " --cause 1")
 
 
 def may_show(study: AnyStudy, show_values: bool) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 from leakbench.errors import LeakbenchError
 from leakbench.files import SCORECARD
 from leakbench.model import Case, Output
-from leakbench.report.document import Document, Section, Status
+from leakbench.report.document import Document, Overview, Status
 from leakbench.runs.baseline import Header, Observation
 from leakbench.runs.changes import Change
 from leakbench.runs.gate import GateResult, hold_to_baseline
@@ -35,7 +35,7 @@ class ReportExtras(NamedTuple):
     """What a study adds to a report on its folders: files by path, and a comparison of them."""
 
     files: Mapping[str, str] = {}
-    comparison: Sequence[Section] = ()
+    comparison: Overview | None = None
     notes: Sequence[str] = ()
 
 

@@ -18,6 +18,10 @@ if (filters) {
       .map((part) => fold(part.textContent))
       .join("\n"));
 
+  // A short list at first, so that the sections below it stay within reach.
+  let most = 25;
+  const more = document.getElementById("more");
+
   const apply = () => {
     const query = fold(search.value).trim();
     const tags = selects.map((select) => select.value).filter(Boolean);
@@ -25,9 +29,11 @@ if (filters) {
     for (const each of cases) {
       const matches =
         tags.every((tag) => each.tags.has(tag)) && (!query || textOf(each).includes(query));
-      each.element.hidden = !matches;
       shown += matches;
+      each.element.hidden = !matches || shown > most;
     }
+    more.hidden = shown <= most;
+    more.textContent = `Show the other ${shown - most}`;
     status.textContent =
       query || tags.length ? `Matching: ${shown} of the ${cases.length} on this page.` : "";
   };
@@ -37,7 +43,12 @@ if (filters) {
     for (const { element } of cases) element.open = open && !element.hidden;
     toggle.textContent = open ? "Close all" : "Open all";
   });
+  more.addEventListener("click", () => {
+    most = Infinity;
+    apply();
+  });
   filters.addEventListener("input", apply);
+  apply();
   filters.hidden = false;
 }
 

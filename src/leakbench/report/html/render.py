@@ -3,6 +3,7 @@
 import hashlib
 from base64 import b64encode
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from leakbench.report.charts.canvas import meter
-from leakbench.report.document import CaseList, Document, MarkKind, Pane, Picture, Table
+from leakbench.report.document import CaseList, Document, MarkKind, Overview, Pane, Picture, Table
 from leakbench.report.html.highlighting import MEANINGS, highlighted, spell_out
 from leakbench.report.ranking import MOST_CASES, RankedCase
 from leakbench.report.text import clipped, percent, plural
@@ -41,22 +42,30 @@ class _Explorer(NamedTuple):
 
 def as_html(page: Document, with_private: bool) -> list[bytes]:
     """Render the shareable page and, if it is wanted, the private one."""
-    macros = _macros()
     if page.gate:
+        gate = [replace(each, is_lead=True) for each in page.gate.sections]
         headlines = [*page.headlines, page.gate.headline]
-        page = replace(page, headlines=headlines, sections=[*page.gate.sections, *page.sections])
-    before, after = macros.sections(page.sections), macros.sections(page.closing)
-    style, script = asset("page.css"), asset("page.js")
-    policy = content_security_policy(style, script)
-    documents: list[str] = [
-        macros.document(
-            page, private, before, _explore(page.cases, private), after, style, script, policy
-        )
-        for private in [False, True][: 1 + with_private]
-    ]
+        page = replace(page, headlines=headlines, sections=[*gate, *page.sections])
+    documents = []
+    for private in [False, True][: 1 + with_private]:
+        explorer = _explore(page.cases, private)
+        # With their text, the cases are what the reader came for.
+        above = [e for e in page.sections if e.is_lead] if private else page.sections
+        below = [*(e for e in page.sections if e not in above), *page.closing]
+        documents.append(str(_macros().document(page, private, above, explorer, below, *_assets())))
     if page.withheld:
-        documents = [page.withheld.sub("[withheld]", str(each)) for each in documents]
+        documents = [page.withheld.sub("[withheld]", each) for each in documents]
     return [each.encode() for each in documents]
+
+
+def overview_html(overview: Overview, pages: Mapping[str, str]) -> bytes:
+    """Render several results as one page. `pages` has the file of each one's own, by its name."""
+    return str(_macros().overview(overview, pages, *_assets())).encode()
+
+
+def _assets() -> tuple[str, str, str]:
+    style, script = asset("page.css"), asset("page.js")
+    return style, script, content_security_policy(style, script)
 
 
 def content_security_policy(style: str, script: str) -> str:

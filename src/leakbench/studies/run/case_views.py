@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from leakbench.errors import LeakbenchError
 from leakbench.model import Case, CaseVerdict, Scorecard
 from leakbench.report import judged_case
 from leakbench.report.document import CaseList, CaseView, Mark, Pane
 from leakbench.report.marks import TROUBLES, input_marks
 from leakbench.report.ranking import Ranking, Severity
+from leakbench.report.text import plural
 from leakbench.report.wording import badge
 from leakbench.runs.gate_record import read_gate
-from leakbench.runs.store import outputs_name
+from leakbench.runs.store import PRIVATE, outputs_name
 from leakbench.runs.stored_cases import CaseReader
 from leakbench.runs.writer import RunWriter
+from leakbench.studies.run.causes import causes_of
 from leakbench.studies.run.records import StoredRun, checked_verdicts
 
 _MOST_LAYERS = 6  # on the page
@@ -34,7 +37,7 @@ def case_list(run: StoredRun, ranking: Ranking | None) -> CaseList:
     worse = {each.case for each in gate.changes if each.kind == "loss"} if gate else set()
     if worse or ranking is None:
         ranking = Ranking(_GROUPS, _severities(run, worse))
-    return CaseList(ranking, partial(_read, run, worse))
+    return CaseList(ranking, partial(_read, run, worse), of_cause=partial(_of_cause, run, ranking))
 
 
 def _severities(run: StoredRun, worse: set[str]) -> Iterator[Severity]:
@@ -53,13 +56,35 @@ def _read(
         else:
             panes = partial(_panes, run.scorecard, reader, verdict, case)
             shown = judged_case.case_view(verdict, case, panes)
-            shown.facets["Surface"] = [case.surface] if case.surface else []
+            causes = run.scorecard.causes
+            numbers = filter(None, causes_of(causes, case, verdict))
+            shown.facets["Cause"] = [f"{at}. {causes[at - 1].description}" for at in numbers]
+            shown.facets["Kind of text"] = [case.surface] if case.surface else []
             shown.record = judged_case.source_record(case)
             if case.id != verdict.id:
                 name = f"{case.id} {shown.record}".strip()
                 shown.summary = f"{name} in the suite. {shown.summary}"
         shown.badges[:0] = [badge(_WORSE)] * (verdict.id in worse)
         yield shown
+
+
+def _of_cause(run: StoredRun, ranking: Ranking, number: int, with_text: bool) -> Iterator[CaseView]:
+    causes = run.scorecard.causes
+    if not 1 <= number <= len(causes):
+        raise LeakbenchError(
+            f"The run has {plural(len(causes), 'cause')}, so there is no cause {number}. "
+            f"`leakbench show {run.path} --all` lists them."
+        )
+    if not run.has_stored_cases():
+        raise LeakbenchError(
+            f"--cause reads the cases, and {run.path} has no {PRIVATE}/ folder. Use --type."
+        )
+    for verdict, case in CaseReader(run, ranking.lines_with_findings(), with_text=True):
+        assert case is not None
+        numbered = zip(verdict.identifiers, causes_of(causes, case, verdict), strict=True)
+        if misses := [each for each, its_cause in numbered if its_cause == number]:
+            only_misses = CaseVerdict(verdict.id, misses, keep=[], lost=[])
+            yield judged_case.case_view(only_misses, case if with_text else None)
 
 
 def _panes(

@@ -1,30 +1,101 @@
-"""A comparison of runs, as sections for the terminal and Markdown, and as CSV."""
+"""A comparison of runs, as an overview for every format, and as CSV."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import astuple
 
+from leakbench.model import Rate, Scorecard
 from leakbench.report.csv import as_csv
-from leakbench.report.document import Bullets, Cell, Code, CsvValue, RowName, Section, Table
+from leakbench.report.document import (
+    Cell,
+    Chart,
+    Code,
+    CsvValue,
+    Overview,
+    RowName,
+    Section,
+    Table,
+)
 from leakbench.report.text import duration, figure, listing, percent, plural
 from leakbench.studies.run.compare import LEVEL, Comparison, Pair, Standing
-from leakbench.studies.run.figures import group_name
+from leakbench.studies.run.figures import group_name, recall_against_cost
+from leakbench.studies.run.view import planted_notice
+from leakbench.taxonomy import REGIMES
+
+_MOST_TYPES, _KEY_TYPES = 3, 8
 
 
-def comparison_sections(comparison: Comparison) -> list[Section]:
+def overview(comparison: Comparison, cards: Mapping[str, Scorecard] | None = None) -> Overview:
+    """Set the runs side by side. With their scorecards, by name, it has a chart too."""
     sections = [Section("Runs", [_runs(comparison)], is_key=True)]
-    sections += (_pair(pair, len(comparison.pairs)) for pair in comparison.pairs)
-    if not comparison.is_one_suite:
-        lead = "Runs on different cases are set side by side, with no test."
-        if not any(comparison.shared.values()):
-            lead += " They have no type or category in common."
-        sections.append(Section("In common", list(_shared(comparison)), lead, is_key=True))
+    if comparison.pairs:
+        lead = "Each pair of runs is compared case by case."
+        if len(comparison.pairs) > 1:
+            lead += f" The p-values are corrected for {len(comparison.pairs)} pairs."
+        sections.append(Section("Paired tests", [_pairs(comparison.pairs)], lead, is_key=True))
+    if cards:
+        sections.append(
+            Section("Recall against cost", [Chart(partial(recall_against_cost, cards))])
+        )
+    if (types := _shared(comparison, "type")).rows:
+        lead = "Recall on each type that every run has. The widest gaps come first."
+        sections.append(Section("By type", [types], lead, is_key=True))
+    tables = [_shared(comparison, regime) for regime in REGIMES]
+    if not comparison.is_one_suite and any(each.rows for each in tables):
+        sections.append(Section("By category", tables, "Recall in each category that all have."))
     if different := comparison.different:
         title = f"Outputs differ, errored or are missing in {plural(len(different), 'case')}"
         sections.append(Section(title, [Table([], [[Code(id)] for id in different])]))
     elif different is not None:
         sections.append(Section("The outputs are identical in every case.", []))
-    return sections
+    return Overview(
+        subject=f"{len(comparison.runs)} runs side by side",
+        scope=max(map(planted_notice, (cards or {}).values()), default=""),
+        summary=_summary(comparison),
+        sections=sections,
+    )
+
+
+def _summary(comparison: Comparison) -> str:
+    """Say which run removes the most, whether that may be chance, and what it costs."""
+    if not comparison.is_one_suite:
+        return "The runs were not all made on the same cases, so they are not ranked."
+    best, second, *_ = ranked = _ranked(comparison)
+    recall = best.metrics["recall"].value
+    if recall is None:
+        return "There are no identifiers to compare."
+    (pair,) = (each for each in comparison.pairs if {each.a, each.b} == {best.run, second.run})
+    gap = f"{100 * abs(pair.recall_difference.value or 0):.1f} points"
+    share = f"{'at most ' * ('recall' in best.bounds)}{percent(recall)} of the identifiers"
+    if not pair.recall_difference.value:
+        sentences = [f"{best.run} and {second.run} both remove {share}."]
+    elif pair.p_value < LEVEL:
+        sentences = [
+            f"{best.run} removes the most: {share}, which is {gap} more than {second.run}."
+        ]
+    else:
+        sentences = [
+            f"{best.run} removes {share}, but its lead of {gap} over {second.run} may be chance."
+        ]
+    has_keep = best.metrics["over_redaction"].denominator
+    metric = "over_redaction" if has_keep else "text_lost"
+    costs = {each.run: each.metrics[metric].value or 0 for each in ranked}
+    cheapest = min(costs, key=costs.__getitem__)
+    what = "the values that must stay" if has_keep else "the other text"
+    others = "and no run costs less"
+    if cheapest != best.run:
+        others = f"against {percent(costs[cheapest])} for {cheapest}, which costs the least"
+    sentences.append(f"{best.run} damages {percent(costs[best.run])} of {what}, {others}.")
+    if claimed := [each.run for each in ranked if each.self_reported]:
+        sentences.append(f"The figures of {listing(claimed)} are self-reported.")
+    if errored := [each.run for each in ranked if each.errored_cases]:
+        sentences.append(f"Cases errored in {listing(errored)}, and count as misses.")
+    return " ".join(sentences)
+
+
+def _ranked(comparison: Comparison) -> list[Standing]:
+    return sorted(comparison.runs, key=lambda each: -(each.metrics["recall"].value or 0))
 
 
 def pairs_csv(comparison: Comparison) -> str:
@@ -37,10 +108,17 @@ def pairs_csv(comparison: Comparison) -> str:
 
 
 def _runs(comparison: Comparison) -> Table:
-    runs = comparison.runs
-    if comparison.is_one_suite:
-        runs = sorted(runs, key=lambda each: -(each.metrics["recall"].value or 0))
-    head = ["Run", "Target", "Recall", "Over-redaction", "Text lost", "Errored", "A case", "Tokens"]
+    runs = _ranked(comparison) if comparison.is_one_suite else comparison.runs
+    head = [
+        "Run",
+        "Target",
+        "Recall",
+        "Over-redaction",
+        "Text lost",
+        "Errored",
+        "Time a case",
+        "Tokens",
+    ]
     rows = [_row(run) for run in runs]
     while not any(row[len(head) - 1] for row in rows):  # no run has tokens, or times either
         head.pop()
@@ -72,31 +150,48 @@ def _row(run: Standing) -> list[Cell]:
     ]
 
 
-def _pair(pair: Pair, pairs: int) -> Section:
-    title = f"{pair.b} against {pair.a}"
-    if pair.recall_difference.value is None:
-        return Section(title, [Bullets(["There are no identifiers to compare."])], is_key=True)
-    corrected = f", corrected for {pairs} pairs" if pairs > 1 else ""
-    value, low, high = (100 * (share or 0) for share in astuple(pair.recall_difference))
-    difference = f"{value:+.1f} points ({low:+.1f} to {high:+.1f})"
-    p_value = "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}"
-    lines = [f"Recall {difference}, {p_value}{corrected}. {_finding(pair)}"]
-    for change, counts in ("Fixed", pair.fixed), ("Broken", pair.broken):
-        if by_type := listing(f"{name} {count:,}" for name, count in counts.items()):
-            lines.append(f"{change}: {by_type}")
-    return Section(title, [Bullets(lines)], is_key=True)
+def _pairs(pairs: Sequence[Pair]) -> Table:
+    def row(pair: Pair) -> list[Cell]:
+        value, low, high = (100 * (share or 0) for share in astuple(pair.recall_difference))
+        fixed, broken = (
+            listing((f"{name} {count:,}" for name, count in each.items()), _MOST_TYPES)
+            for each in (pair.fixed, pair.broken)
+        )
+        return [
+            RowName(f"{pair.b} against {pair.a}"),
+            f"{value:+.1f} points ({low:+.1f} to {high:+.1f})",
+            "p < 0.001" if pair.p_value < 0.001 else f"p = {pair.p_value:.3f}",
+            _finding(pair),
+            fixed,
+            broken,
+        ]
+
+    return Table(["Pair", "Recall", "Test", "Finding", "Fixed", "Broken"], [*map(row, pairs)])
 
 
 def _finding(pair: Pair) -> str:
+    if pair.recall_difference.value is None:
+        return "There are no identifiers to compare."
     if not pair.fixed and not pair.broken:
         return "Both remove the same identifiers."
     if pair.p_value >= LEVEL:
         return "This may be chance."
-    return f"{pair.b} removes {'more' if (pair.recall_difference.value or 0) > 0 else 'less'}."
+    return f"{pair.b} removes {'more' if pair.recall_difference.value > 0 else 'less'}."
 
 
-def _shared(comparison: Comparison) -> Iterator[Table]:
-    head = ["", *(run.run for run in comparison.runs)]
-    for group, slices in comparison.shared.items():
-        rows: list[list[Cell]] = [[RowName(each), *rates] for each, rates in slices.items()]
-        yield Table(head, rows, f"Recall by shared {group_name(group)}")
+def _shared(comparison: Comparison, group: str) -> Table:
+    def gap(rates: list[Rate]) -> int:
+        """Return the fewest identifiers by which the best run and the worst could differ."""
+        shares = [each.value or 0 for each in rates]
+        return round((max(shares) - min(shares)) * min(each.denominator for each in rates))
+
+    slices = sorted(comparison.shared.get(group, {}).items(), key=lambda item: -gap(item[1]))
+    rows: list[list[Cell]] = [[RowName(name), *map(_counted, rates)] for name, rates in slices]
+    name = group_name(group)
+    head = [name[0].upper() + name[1:], *(run.run for run in comparison.runs)]
+    return Table(head, rows, key_rows=_KEY_TYPES)
+
+
+def _counted(rate: Rate) -> str:
+    counts = f"{rate.numerator:,}/{rate.denominator:,}"
+    return f"{percent(rate.value or 0)} ({counts})" if rate.denominator > 1 else counts

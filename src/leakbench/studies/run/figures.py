@@ -15,6 +15,7 @@ from leakbench.taxonomy import REGIMES, categories
 COST_NAMES = {"over_redaction": "Over-redaction", "text_lost": "Text lost"}
 INTERVALS = "Lines show 95% intervals."
 _MOST_GROUPS = 40
+_FEWEST_CATEGORIES = 5
 
 
 def slices_of(card: Scorecard, group: str) -> dict[str, Slice]:
@@ -23,6 +24,13 @@ def slices_of(card: Scorecard, group: str) -> dict[str, Slice]:
         return {"type": card.by_type, "scope": card.by_scope, "surface": card.by_surface}[group]
     slices = card.by_category.get(group, {})
     return {name: slices[name] for name in (*categories(group), *slices) if name in slices}
+
+
+def regimes_of(card: Scorecard) -> list[str]:
+    """Return the regulations that a run is about: those with the most of its categories."""
+    tested = {regime: len(slices_of(card, regime)) for regime in REGIMES}
+    fewest = max(_FEWEST_CATEGORIES, 0.75 * max(tested.values()))
+    return [regime for regime, count in tested.items() if count >= fewest]
 
 
 def group_name(group: str) -> str:
@@ -147,6 +155,7 @@ def _caveats(cards: Collection[Scorecard], cost: str = "") -> list[str]:
         INTERVALS: True,
         "The runs' cases differ, so this is no ranking.": len(samples) > 1,
         "The runs' policies differ.": len({each.policy.allow for each in stamps}) > 1,
+        "The identifiers were planted.": any(card.counts.planted for card in cards),
         "Self-reported: the target graded itself.": any(each.self_reported for each in stamps),
         f"Recall is an upper bound{some}.": any("recall" in card.bounds for card in cards),
         f"Text lost is an upper bound{some}.": any(cost in card.bounds for card in cards),

@@ -18,7 +18,7 @@ from leakbench.studies.run.scoring import score_cases
 from leakbench.taxonomy import REGIMES
 
 # Verdicts hold no text, and these need it.
-_COUNTS_OF_TEXT = {"unchanged_outputs", "empty_outputs", "rewritten_outputs"}
+_COUNTS_OF_TEXT = {"unchanged_outputs", "empty_outputs", "rewritten_outputs", "planted"}
 _METRICS_OF_TEXT = {"entity_recall", "precision", "text_lost", "injection_resistance"}
 _OUTCOMES = "identifiers", "removed", "partial", "leaked", "errored"
 
@@ -40,10 +40,12 @@ def recount(card: Scorecard, verdicts: Iterable[CaseVerdict]) -> Figures:
         for tally in tallies
     ]
 
+    totals = [getattr(card.counts, name) for name in _OUTCOMES]
+
     def summed(slices: dict[str, Slice]) -> dict[str, Slice] | None:
         """Return the slices if they add up, since a verdict does not say its scope or fields."""
         sums = [sum(getattr(each, name) for each in slices.values()) for name in _OUTCOMES]
-        return slices if sums == [getattr(card.counts, name) for name in _OUTCOMES] else None
+        return slices if sums == totals else None
 
     figures: Figures = {
         "counts": _without(asdict(tallies[-1].counts()), _COUNTS_OF_TEXT),
@@ -53,7 +55,10 @@ def recount(card: Scorecard, verdicts: Iterable[CaseVerdict]) -> Figures:
         "by_category": {regime: tallies[-1].by(regime) for regime in REGIMES},
         "layers": [{"metrics": each} for each in metrics if card.layers],
     }
-    # A scorecard from before these breakdowns has neither.
+    # A scorecard from before these breakdowns has none of them.
+    if card.causes:
+        is_whole = sum(e.misses for e in card.causes) == sum(totals[2:])
+        figures["causes"] = card.causes if is_whole else None
     if card.by_field:
         figures["by_field"] = {field: summed(slices) for field, slices in card.by_field.items()}
     if (paths := tallies[-1].paths.slices()) or card.by_path:
@@ -84,5 +89,6 @@ def rejudge(run: StoredRun, again: Rejudging) -> None:
         results, suite, again.sharing, stamp, conventions, breakdowns, again.compare, names
     )
     figures = asdict(scored) | {"stamp": {}, "usage": {}, "notes": card.notes}  # not from outputs
+    del figures["causes"]  # they are advice, which a later release may group better
     figures["layers"] = [asdict(layer) | {"usage": {}} for layer in scored.layers]
     again.compare_figures(figures)

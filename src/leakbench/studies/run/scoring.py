@@ -15,6 +15,7 @@ from leakbench.model import Case, CaseVerdict, Counts, Layer, Output, Scorecard,
 from leakbench.runs.repeats import combine, worst_repeat
 from leakbench.runs.shareable import Sharing
 from leakbench.studies.run.breakdowns import Breakdowns
+from leakbench.studies.run.causes import CauseTally
 from leakbench.suites import Suite
 from leakbench.suites.labels import identifier_keys
 from leakbench.taxonomy import REGIMES
@@ -39,6 +40,7 @@ def score_cases(
     layers = [(Tally(stamp.policy, suite.twins), UsageTally()) for _ in layer_names]
     total_usage = UsageTally()
     fields = {field: GroupTally() for field in breakdowns.values}
+    causes = CauseTally()
     is_stack = len(layers) > 1
     for original, traces in results:
         keys = identifier_keys(original)
@@ -58,6 +60,7 @@ def score_cases(
         for trace in traces:
             total_usage.add(trace)
         verdict = verdicts.pop()
+        causes.add(case, verdict)
         for field, groups in fields.items():
             groups.add(verdict, *breakdowns.groups(field, case))
         verdict.id = sharing.id(original, keys)
@@ -83,6 +86,7 @@ def score_cases(
         by_category={regime: tally.by(regime) for regime in REGIMES},
         by_field={field: groups.slices() for field, groups in fields.items()},
         by_path=tally.paths.slices(),
+        causes=causes.causes(),
         layers=[
             Layer(
                 name, after.metrics(), after.by("scope"), after.counts().errored_cases, own.usage()

@@ -50,9 +50,10 @@ class Run(StoredRun):
     def report_extras(cls, named: Mapping[str, Self]) -> ReportExtras:
         """Return the runs' figures and, if there are several runs, their comparison."""
         from leakbench.studies.run.compare import compare_runs, unlike
-        from leakbench.studies.run.comparison_view import comparison_sections, pairs_csv
+        from leakbench.studies.run.comparison_view import overview, pairs_csv
 
-        figures = figure_files({name: run.scorecard for name, run in named.items()})
+        cards = {name: run.scorecard for name, run in named.items()}
+        figures = figure_files(cards)
         files = {f"{FIGURES}/{name}": svg for name, svg in figures.items()}
         if what := unlike(list(named.values())):
             note = f"The runs were made under different {what}, so they are not compared."
@@ -61,7 +62,7 @@ class Run(StoredRun):
             return ReportExtras(files)
         comparison = compare_runs(list(named.values()), list(named))
         files[f"{TABLES}/pairs.csv"] = pairs_csv(comparison)
-        return ReportExtras(files, comparison_sections(comparison))
+        return ReportExtras(files, overview(comparison, cards))
 
     def stored_calls(self) -> Iterator[tuple[str, int, int, Output]]:
         if not self.has_stored_cases():

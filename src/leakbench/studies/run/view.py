@@ -25,11 +25,13 @@ from leakbench.runs.store import PRIVATE
 from leakbench.studies.run import checks, figures
 from leakbench.studies.run.breakdowns import HIDDEN, NAMES_FILE, RARE
 from leakbench.studies.run.case_views import case_list
+from leakbench.studies.run.causes import view as cause_view
 from leakbench.studies.run.records import StoredRun
-from leakbench.taxonomy import REGIMES, categories
+from leakbench.taxonomy import categories
 
 _WORDS = study_wording(__package__)
-_KEY_TYPES = 8
+_KEY_TYPES = 6
+_ORDER = "Those with the most misses come first."
 
 
 def view(run: StoredRun, ranking: Ranking | None) -> Document:
@@ -44,12 +46,13 @@ def view(run: StoredRun, ranking: Ranking | None) -> Document:
         context=sections.context(
             stamp,
             sections.cases_of(stamp, card.counts.cases),
-            plural(card.counts.identifiers, "identifier"),
+            plural(card.counts.identifiers, "planted " * _is_planted(card) + "identifier"),
             f"policy {stamp.policy.name}",
         ),
         warnings=sections.warnings(stamp, card.counts.errored_cases),
+        scope=planted_notice(card),
         headlines=[_recall(card), _cost(card), *_structure(card)],
-        summary=_weakest_point(card),
+        summary=_summary(card),
         sections=list(_sections(card)),
         cases=cases,
         closing=[
@@ -66,17 +69,34 @@ def view(run: StoredRun, ranking: Ranking | None) -> Document:
     )
 
 
+def _is_planted(card: Scorecard) -> bool:
+    return 0 < card.counts.planted == card.counts.identifiers
+
+
+def planted_notice(card: Scorecard) -> str:
+    """Say that the identifiers were planted, if they were."""
+    if not card.counts.planted:
+        return ""
+    which = "The" if _is_planted(card) else f"{card.counts.planted:,} of the"
+    return (
+        f"{which} identifiers are made-up ones that `leakbench inject` planted in the text. To "
+        "measure recall on the real ones, use `leakbench audit`."
+    )
+
+
 def _recall(card: Scorecard) -> Headline:
     counts, clean = card.counts, card.metrics["clean_documents"]
+    noun = "planted " * _is_planted(card) + "identifier"
     outcomes = (
-        f"Of {plural(counts.identifiers, 'identifier')}, {counts.removed:,} removed, "
+        f"Of {plural(counts.identifiers, noun)}, {counts.removed:,} removed, "
         f"{counts.partial:,} left in part, {counts.leaked:,} left whole"
         + (f", {counts.errored:,} errored." if counts.errored else ".")
-        + f" Expected misses: {counts.expected_misses:,}." * bool(counts.expected_misses)
     )
+    if known := counts.expected_misses:
+        outcomes += f" The suite marks {known:,} of the misses as known."
     leaking = clean.denominator - clean.numerator
     documents = (
-        f"{leaking:,} of {plural(clean.denominator, 'document')} with identifiers still "
+        f"{leaking:,} of {plural(clean.denominator, 'document')} with {noun}s still "
         f"{'leaks' if leaking == 1 else 'leak'}{' or errored' * bool(counts.errored)}."
     )
     label = "Recall, at most" if "recall" in card.bounds else "Recall"
@@ -111,25 +131,19 @@ def _is_mostly_json(card: Scorecard) -> bool:
     return kept is not None and 2 * kept.denominator >= card.counts.cases
 
 
-def _weakest_point(card: Scorecard) -> str:
+def _summary(card: Scorecard) -> str:
     counts = card.counts
     if not counts.identifiers:
         return "The suite has no identifiers, so there is no recall to measure."
     if counts.errored > counts.leaked + counts.partial:
         return (
-            f"The weakest point is errors: {counts.errored_cases:,} of "
+            f"Most misses are errors: {counts.errored_cases:,} of "
             f"{plural(counts.cases, 'case')} got no output."
         )
-    if weak := [item for item in card.by_type.items() if item[1].removed < item[1].identifiers]:
-        # By the top of the interval, so that a type with one identifier does not lead.
-        name, each = min(weak, key=lambda item: item[1].recall.high)
-        most, its = max(weak, key=lambda item: item[1].identifiers - item[1].removed)
-        left, all_left = its.identifiers - its.removed, counts.identifiers - counts.removed
-        also = f", though {clipped(most)} has the most misses: {left:,} of all {all_left:,}"
-        return (
-            f"The weakest point is {clipped(name)}, with {each.removed:,} of {each.identifiers:,} "
-            f"removed{also if left > each.identifiers - each.removed else ''}."
-        )
+    if misses := counts.identifiers - counts.removed:
+        name, most = next(iter(_most_missed_first(card.by_type).items()))
+        left = most.identifiers - most.removed
+        return f"{clipped(name)} has the most misses: {left:,} of all {misses:,}."
     name, each = min(card.by_type.items(), key=lambda item: item[1].recall.low)
     return (
         f"No identifier got through, but the evidence is weakest for {clipped(name)}: on "
@@ -140,41 +154,49 @@ def _weakest_point(card: Scorecard) -> str:
 
 def _sections(card: Scorecard) -> Iterator[Section]:
     name = clipped(card.stamp.target.name, 60)
-    if card.counts.identifiers:
-        overall = sections.rate_table(_WORDS["recall"], card.metrics, card.bounds)
-        yield Section("Recall", [overall], is_key=True)
+    if card.causes:
+        yield cause_view.leading_causes(card)
     if (table := sections.rate_table(_WORDS["pseudonyms"], card.metrics, card.bounds)).rows:
         lead = "What took each identifier's place, compared within each case."
         yield Section("Pseudonyms", [table], lead, is_key=True)
-    for group in "type", "scope", "surface":
-        if slices := _weakest_first(figures.slices_of(card, group)):
-            table, is_key = _slices(card, group, slices), group == "type" or len(slices) > 1
-            yield Section(f"By {group}", [table], "The weakest come first.", is_key)
+    yield from _breakdown(card, "type", card.by_type, is_key=True)
     yield from (_by_field(card, field, slices) for field, slices in card.by_field.items())
-    if paths := _weakest_first(card.by_path):
-        lead = "Where the identifiers stand in the JSON. The weakest come first."
-        yield Section("By path", [_slices(card, "JSON path", paths)], lead, _is_mostly_json(card))
-    tables = [_slices(card, figures.group_name(r), figures.slices_of(card, r)) for r in REGIMES]
-    if any(table.rows for table in tables):
-        lead = "The identifiers that each rule names, grouped as it groups them."
-        yield Section("By regulation", tables, lead)
+    yield from _breakdown(card, "JSON path", card.by_path, _is_mostly_json(card))
     if card.layers:
         chart = Chart(partial(figures.layers, name, card))
         lead = "What stands after each layer, judged against the original text."
         yield Section("Layers", [chart, _layers(card)], lead, is_key=True)
-    cost = sections.rate_table(_WORDS["cost"], card.metrics, card.bounds)
-    if spent := sections.spent(card.usage):
-        cost.note = f"The target: {spent}."
-    chart = Chart(partial(figures.recall_against_cost, {name: card}))
-    lead = "Text is counted in letters and digits."
-    yield Section("Recall against cost", [chart, cost], lead, is_key=True)
     if card.conventions:
         lead = "The run in other benchmarks' terms, which may trust what the target claims."
         yield Section("Conventions", [_conventions(card)], lead, is_key=True)
+    yield from cause_view.all_causes(card)
+    yield from _breakdown(card, "scope", card.by_scope)
+    yield from _breakdown(card, "kind of text", card.by_surface)
+    for regime in figures.regimes_of(card):
+        table = _slices(card, figures.group_name(regime), figures.slices_of(card, regime))
+        lead = f"The identifiers that {regime.upper()} names, grouped as it groups them."
+        yield Section(f"By {figures.group_name(regime)}", [table], lead)
+    # A rate over one document says nothing that the headline does not.
+    metrics = {key: each for key, each in card.metrics.items() if each.denominator > 1}
+    if (table := sections.rate_table(_WORDS["recall"], metrics, card.bounds)).rows:
+        yield Section("Other measures of recall", [table])
+    cost = sections.rate_table(_WORDS["cost"], metrics, card.bounds)
+    if spent := sections.spent(card.usage):
+        cost.note = f"The target: {spent}."
+    yield Section("Cost", [cost], "Text is counted in letters and digits.")
+
+
+def _breakdown(
+    card: Scorecard, label: str, slices: Mapping[str, Slice], is_key: bool = False
+) -> Iterator[Section]:
+    """Yield a table of the slices, unless it would only repeat the headline."""
+    ordered = _most_missed_first(slices)
+    if len(ordered) > 1 or any(e.identifiers < card.counts.identifiers for e in ordered.values()):
+        yield Section(f"By {label}", [_slices(card, label, ordered)], _ORDER, is_key)
 
 
 def _by_field(card: Scorecard, field: str, slices: Mapping[str, Slice]) -> Section:
-    slices = _weakest_first(slices) | dict(slices)
+    slices = _most_missed_first(slices) | dict(slices)
     table = _slices(card, "value", slices)
     table.key_rows = len(table.rows)
     if any(each.over_redaction for each in slices.values()):
@@ -191,13 +213,16 @@ def _by_field(card: Scorecard, field: str, slices: Mapping[str, Slice]) -> Secti
         "Values that are too rare to share or to list are counted together.": RARE in slices,
     }
     table.note = " ".join(note for note, applies in notes.items() if applies)
-    return Section(f"By {clipped(field)}", [table], "The weakest come first.", is_key=True)
+    return Section(f"By {clipped(field)}", [table], _ORDER, is_key=True)
 
 
-def _weakest_first(slices: Mapping[str, Slice]) -> dict[str, Slice]:
-    """Sort the slices that have identifiers by their recall, and then by their size."""
-    filled = [item for item in slices.items() if item[1].identifiers]
-    return dict(sorted(filled, key=lambda item: (item[1].recall.value, -item[1].identifiers)))
+def _most_missed_first(slices: Mapping[str, Slice]) -> dict[str, Slice]:
+    """Sort the slices that have identifiers by their misses, and then by their recall."""
+
+    def key(item: tuple[str, Slice]) -> tuple[int, float]:
+        return item[1].removed - item[1].identifiers, item[1].recall.low
+
+    return dict(sorted((item for item in slices.items() if item[1].identifiers), key=key))
 
 
 def _slices(card: Scorecard, label: str, slices: Mapping[str, Slice]) -> Table:
@@ -235,7 +260,7 @@ def _conventions(card: Scorecard) -> Table:
 
 
 def _untested(card: Scorecard) -> Iterator[str]:
-    for regime in REGIMES:
+    for regime in figures.regimes_of(card):
         tested = card.by_category.get(regime, {})
         if absent := [name for name in categories(regime) if name not in tested]:
             yield f"{regime.upper()} categories with no identifier here: {', '.join(absent)}."
