@@ -19,6 +19,8 @@ STUDIES = {
     "rag": "leakbench.studies.rag.study:RagRun",
     "gateway": "leakbench.studies.gateway.study:GatewayRun",
     "audit": "leakbench.studies.audit.study:Audit",
+    "files": "leakbench.studies.files.study:FilesRun",
+    "file-check": "leakbench.studies.files.check.study:FileCheck",
 }
 
 

@@ -1,0 +1,1 @@
+"""`files check`: finds hidden text in files that come with no answers."""

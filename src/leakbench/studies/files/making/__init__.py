@@ -1,0 +1,1 @@
+"""Writes synthetic files that have a different identifier in each place."""
