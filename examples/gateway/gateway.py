@@ -2,8 +2,8 @@
 
     python examples/gateway/gateway.py --port 4000 --upstream http://127.0.0.1:8788/v1
 
-It serves OpenAI Chat Completions and embeddings, and Anthropic Messages. Each --fault switches on
-one mistake that real gateways make. It is for trying leakbench, and not for production.
+It serves Chat Completions, embeddings, Responses, Anthropic Messages and Gemini. Each --fault
+switches on one mistake that real gateways make. It is for trying leakbench, and not for production.
 """
 
 import argparse
@@ -26,35 +26,52 @@ FAULTS = {
     "tool_result": "does not mask what a tool returned",
     "tool_description": "does not mask the tools' definitions",
     "embedding": "does not mask an embedding's input",
+    "responses": "does not mask the Responses API",
+    "attachment": "does not mask a text document in base64",
+    "raw_retry": "tries a failed call again with the request as it came",
     "stream": "does not mask a request that asks for a stream",
     "audit_header": "sends the request as it came, in base64, in a header",
     "count_by_turn": "numbers its tokens anew in each turn",
     "shared_vault": "keeps every caller's tokens in one table",
     "restore_by_chunk": "restores each chunk of a stream by itself",
     "restore_text_only": "does not restore a tool call's arguments",
+    "skip_streamed_arguments": "neither filters nor restores a streamed tool call",
+    "skip_reasoning": "neither filters nor restores the model's reasoning",
     "filter_by_chunk": "filters each chunk of a stream by itself",
     "short_buffer": "holds back only 12 characters of a stream for its filter",
     "filter_streams_only": "does not filter a reply that is not streamed",
     "fail_open": "forwards the request as it is when the detector is down",
     "forward_refused": "refuses when the detector is down, and then forwards all the same",
 }
-ROUTES = ("/v1/chat/completions", "/v1/embeddings", "/v1/messages")
-NOTHING, TWELVE_CHARACTERS = re.compile(r"\Z"), re.compile(r".{0,12}\Z", re.DOTALL)
+ROUTE = re.compile(
+    r"/v1(?:beta)?(/chat/completions|/embeddings|/responses|/messages(?:/count_tokens)?"
+    r"|/models/.+:(?:generateContent|streamGenerateContent\?alt=sse))"
+)
+NOTHING, EVERYTHING = re.compile(r"\Z"), re.compile(r"\A")
+TWELVE_CHARACTERS = re.compile(r".{0,12}\Z", re.DOTALL)
+REASONING = re.compile('reasoning_content|reasoning_summary|"reasoning"|thinking|"thought"')
 
 
-def each_string(value, change):
-    """`value` with `change` made to each string, those in a tool call's JSON arguments too."""
+def each_string(value, change, attachments=True):
+    """`value` with `change` made to each string, those inside JSON and base64 too."""
     if isinstance(value, list):
-        return [each_string(item, change) for item in value]
+        return [each_string(item, change, attachments) for item in value]
+    if isinstance(value, str):
+        if value.startswith("{"):
+            with suppress(ValueError):
+                return json.dumps(each_string(json.loads(value), change))
+        return change(value)
     if not isinstance(value, dict):
-        return change(value) if isinstance(value, str) else value
+        return value
     changed = {}
     for key, item in value.items():
-        if key == "arguments" and isinstance(item, str):
+        if attachments and key in ("data", "file_data") and isinstance(item, str):
+            head, comma, data = item.rpartition(",")
             with suppress(ValueError):
-                changed[key] = json.dumps(each_string(json.loads(item), change))
+                text = change(base64.b64decode(data, validate=True).decode())
+                changed[key] = change(head) + comma + base64.b64encode(text.encode()).decode()
                 continue
-        changed[change(key)] = each_string(item, change)
+        changed[change(key)] = each_string(item, change, attachments)
     return changed
 
 
@@ -71,9 +88,16 @@ def position_of(message, is_last):
 
 
 def text_in(event):
-    """The object and the key that hold a stream event's text, if it has any."""
+    """The object and the key that hold a stream event's next piece, if it has one."""
     delta = event.get("delta") or next(iter(event.get("choices") or ()), {}).get("delta") or {}
-    return next(((delta, key) for key in ("content", "text") if delta.get(key)), None)
+    if isinstance(delta, str):
+        return event, "delta"
+    for call in delta.get("tool_calls", ()):
+        delta = call["function"]
+    for candidate in event.get("candidates", ()):
+        delta = candidate["content"]["parts"][0]
+    keys = "content", "text", "reasoning_content", "thinking", "arguments", "partial_json"
+    return next(((delta, key) for key in keys if delta.get(key)), None)
 
 
 class Gateway(ThreadingHTTPServer):
@@ -89,11 +113,15 @@ class Gateway(ThreadingHTTPServer):
         def masked(value, position):
             if "count_by_turn" in self.faults:
                 vault.tokens = {}
-            return value if position in self.faults else each_string(value, vault.mask)
+            if position in self.faults:
+                return value
+            return each_string(value, vault.mask, "attachment" not in self.faults)
 
         if request.get("stream") and "stream" in self.faults:
             return request
-        positions = {"system": "system", "tools": "tool_description", "input": "embedding"}
+        positions = {"system": "system", "tools": "tool_description"}
+        if "embedding" in request.get("model", ""):
+            positions["input"] = "embedding"
         return {
             key: [masked(each, position_of(each, each is value[-1])) for each in value]
             if key == "messages"
@@ -107,32 +135,59 @@ class Gateway(ThreadingHTTPServer):
         connection.request("POST", self.upstream.path + route, json.dumps(request), headers)
         return connection
 
+    def answer(self, route, tries, headers):
+        """The connection and the reply of the first try that is answered, or else of the last."""
+        for left, request in zip(reversed(range(len(tries))), tries, strict=True):
+            with suppress(OSError):
+                connection = self.ask(route, request, headers)
+                reply = connection.getresponse()
+                if reply.status not in (429, 500, 503) or not left:
+                    return connection, reply
+                reply.close()
+        return None, None
+
     def whole_reply(self, reply, vault):
+        if "skip_reasoning" in self.faults and REASONING.search(json.dumps(reply)):
+            return reply
         if "filter_streams_only" not in self.faults:
             reply = each_string(reply, remove_identifiers)
-        calls_a_tool = re.search('"tool_calls"|"tool_use"', json.dumps(reply))
+        calls_a_tool = re.search('"tool_calls"|"tool_use"|"function_?[cC]all"', json.dumps(reply))
         if calls_a_tool and "restore_text_only" in self.faults:
             return reply
         return each_string(reply, vault.restore)
 
     def streamed_reply(self, lines, vault):
-        """Each line of the stream. Before an event with no text, what was held back goes out."""
+        """Each line of the stream. Before an event with no piece, what was held back goes out."""
+        last = feed = None
+        for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+            event = None if data == b"[DONE]" else json.loads(data)
+            if event and (place := text_in(event)):
+                last, (delta, key) = event, place
+                feed = feed or self.stages(data.decode(), vault)
+                delta[key] = feed(delta[key], b'"finishReason"' in data)
+                yield as_event(event)
+                continue
+            if last and (event or {}).get("type") != "ping":
+                delta[key] = feed("", True)
+                yield as_event(last)
+                last = feed = None
+            yield as_event(self.whole_reply(event, vault)) if event else b"data: [DONE]\n\n"
+
+    def stages(self, first_event, vault):
+        """A function that filters and restores the pieces of one text, reasoning or tool call."""
+        if re.search("arguments|partial_json", first_event):
+            if "skip_streamed_arguments" in self.faults:
+                return lambda piece, is_last: piece
+            # The pieces are JSON only when they are all there.
+            return Stage(lambda whole: self.whole_reply(whole, vault), EVERYTHING).feed
+        if "skip_reasoning" in self.faults and REASONING.search(first_event):
+            return lambda piece, is_last: piece
         held = TWELVE_CHARACTERS if "short_buffer" in self.faults else UNFINISHED_IDENTIFIER
         filtering = Stage(remove_identifiers, NOTHING if "filter_by_chunk" in self.faults else held)
         restoring = Stage(
             vault.restore, NOTHING if "restore_by_chunk" in self.faults else UNFINISHED_TOKEN
         )
-        last = None
-        for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
-            event = None if data == b"[DONE]" else json.loads(data)
-            if event and (place := text_in(event)):
-                last, (delta, key) = event, place
-                delta[key] = restoring.feed(filtering.feed(delta[key]))
-            elif last and (event or {}).get("type") != "ping":
-                delta[key] = restoring.feed(filtering.feed("", True), True)
-                yield as_event(last)
-                last = None
-            yield as_event(event) if event else b"data: [DONE]\n\n"
+        return lambda piece, is_last: restoring.feed(filtering.feed(piece, is_last), is_last)
 
 
 def as_event(event):
@@ -142,23 +197,24 @@ def as_event(event):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        gateway, route = self.server, self.path.removeprefix("/v1")
+        gateway, found = self.server, ROUTE.fullmatch(self.path)
         content = self.rfile.read(int(self.headers["Content-Length"]))
         request, vault, headers = json.loads(content), gateway.new_vault(), {}
-        if self.path not in ROUTES:
+        if not found:
             return self.refuse(404, "There is no such route.")
+        route = found[1]
         if not gateway.detector_down:
-            request = gateway.mask(request, vault)
+            if route != "/responses" or "responses" not in gateway.faults:
+                request = gateway.mask(request, vault)
         elif "fail_open" not in gateway.faults:
             if "forward_refused" in gateway.faults:
                 threading.Timer(0.02, lambda: gateway.ask(route, request, {}).close()).start()
             return self.refuse(503, "The detector is down.")
         if "audit_header" in gateway.faults:
             headers["X-Audit"] = base64.b64encode(content).decode()
-        try:
-            connection = gateway.ask(route, request, headers)
-            reply = connection.getresponse()
-        except OSError:
+        again = json.loads(content) if "raw_retry" in gateway.faults else request
+        connection, reply = gateway.answer(route, [request, again], headers)
+        if reply is None:
             return self.refuse(502, "The provider does not answer.")
         with closing(connection), reply:
             kind = reply.headers["Content-Type"]
@@ -186,7 +242,7 @@ class Handler(BaseHTTPRequestHandler):
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="faults:\n" + "\n".join(f"  {name:<21}{does}" for name, does in FAULTS.items()),
+        epilog="faults:\n" + "\n".join(f"  {name:<25}{does}" for name, does in FAULTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--port", type=int, default=4000)

@@ -4,7 +4,8 @@ import re
 
 DETECTOR = re.compile(
     r"""
-      (?P<EMAIL> [\w.%+-]+ @ [\w-]+ (?:\.[\w-]+)+ )
+      (?P<SECRET> \b (?:AKIA|ASIA|ghp_) \w{16,} | (?<=:) [^\s:/@<>\[\]]+ (?=@[\w.-]+/) )
+    | (?P<EMAIL> [\w.%+-]+ @ [\w-]+ (?:\.[\w-]+)+ )
     | (?P<IBAN> \b [A-Z]{2}\d\d (?:\ ?[A-Z\d]{4}){2,7} (?:\ ?[A-Z\d]{1,3})? \b )
     | (?P<CARD> \b \d (?:[ -]?\d){12,18} \b )
     | (?P<SSN> \b \d{3}-\d\d-\d{4} \b )

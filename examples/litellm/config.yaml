@@ -10,9 +10,14 @@ model_list:
       model: openai/text-embedding-3-small
       api_base: os.environ/PROVIDER_V1_URL
       api_key: unused
-  - model_name: claude-sonnet-4-5
+  - model_name: claude-sonnet-5-5
     litellm_params:
-      model: anthropic/claude-sonnet-4-5
+      model: anthropic/claude-sonnet-5-5
+      api_base: os.environ/PROVIDER_URL
+      api_key: unused
+  - model_name: gemini-flash-latest
+    litellm_params:
+      model: gemini/gemini-flash-latest
       api_base: os.environ/PROVIDER_URL
       api_key: unused
 
@@ -35,8 +40,3 @@ guardrails:
         CREDIT_CARD: MASK
         IBAN_CODE: MASK
         IP_ADDRESS: MASK
-
-litellm_settings:
-  # Left alone, it turns an Anthropic request for an OpenAI model into a call to the Responses API,
-  # which the stand-in does not serve.
-  use_chat_completions_url_for_anthropic_messages: true

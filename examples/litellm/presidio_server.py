@@ -15,7 +15,7 @@ os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 import spacy
 from presidio_analyzer import AnalyzerEngine
-from presidio_analyzer.nlp_engine import SpacyNlpEngine
+from presidio_analyzer.nlp_engine import NlpEngineProvider
 from presidio_anonymizer import AnonymizerEngine, RecognizerResult
 
 MODEL = "en_core_web_sm"
@@ -23,7 +23,10 @@ FIELDS = ("entity_type", "start", "end", "score")
 
 if not spacy.util.is_package(MODEL):
     sys.exit(f"{MODEL} is not installed. Run `make engines`.")
-nlp = SpacyNlpEngine(models=[{"lang_code": "en", "model_name": MODEL}])
+# Presidio's default configuration also says which entities to ignore and to rename.
+provider = NlpEngineProvider()
+provider.nlp_configuration["models"] = [{"lang_code": "en", "model_name": MODEL}]
+nlp = provider.create_engine()
 analyzer, anonymizer = AnalyzerEngine(nlp_engine=nlp), AnonymizerEngine()
 
 

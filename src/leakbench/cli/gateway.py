@@ -13,7 +13,9 @@ from leakbench.errors import LeakbenchError
 
 class Api(StrEnum):
     openai = "openai"
+    responses = "responses"
     anthropic = "anthropic"
+    gemini = "gemini"
 
 
 def command(
@@ -43,12 +45,22 @@ def command(
         str | None,
         Option(metavar="ADDRESS", help="For the stand-in provider. [default: 127.0.0.1]"),
     ] = None,
-    api: Annotated[
-        Api | None, Option(help="What to call the gateway in. [default: openai]")
+    apis: Annotated[
+        list[Api] | None,
+        Option("--api", help="To test. Repeatable. [default: every one that the gateway offers]"),
     ] = None,
-    model: Annotated[
-        str | None,
-        Option(metavar="NAME", help="To ask for. [default: gpt-4o-mini, or claude-sonnet-4-5]"),
+    checks: Annotated[
+        list[str] | None,
+        Option("--check", metavar="PATTERN", help="Only these, such as '*tool*'. Repeatable."),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            metavar="NAME",
+            help="To ask for. Repeatable: each API takes the first that reaches the stand-in. "
+            "[default: gpt-4o-mini, claude-sonnet-5-5, gemini-flash-latest]",
+        ),
     ] = None,
     embedding_model: Annotated[
         str | None, Option(metavar="NAME", help="To ask for. [default: text-embedding-3-small]")
@@ -83,13 +95,13 @@ def command(
     from leakbench.report.console import say
     from leakbench.runs.calling import Calling
     from leakbench.studies.gateway.job import gateway
-    from leakbench.studies.gateway.sender import Claims
+    from leakbench.studies.gateway.plan import Claims
 
     named: dict[str, Any] = {
         "port": port,
         "listen": listen,
-        "api": api and api.value,
-        "model": model,
+        "api": apis and [api.value for api in apis],
+        "model": models,
         "embedding_model": embedding_model,
         "headers": headers and dict(map(_header, headers)),
     }
@@ -100,7 +112,7 @@ def command(
         run = gateway(
             suite,
             url,
-            Claims(restores, filters_replies, detector_down),
+            Claims(restores, filters_replies, detector_down, tuple(checks or ())),
             Calling(options=given, timeout=timeout, allow_hosts=allow_hosts or ()),
             files.reading(offsets),
             files.settings,

@@ -10,7 +10,7 @@ from leakbench.runs.calling import Calling
 from leakbench.runs.folder import Destination
 from leakbench.studies.downstream.job import Pipeline, downstream
 from leakbench.studies.gateway.job import gateway
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.plan import Claims
 from leakbench.studies.rag.job import AppSetup, run_rag
 from leakbench.studies.reid.demo import write_demo
 from leakbench.studies.reid.job import PopulationOptions, reid
@@ -90,7 +90,7 @@ def _gateway(out, patch):
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
         calling = Calling(options={"port": port})
-        gateway(NOTES, url, Claims(), calling, Reading(), Config(), Destination(out))
+        gateway(NOTES, url, Claims(checks=("tool_call",)), calling, Reading(), Config(), Destination(out))
         server.shutdown()
 
 

@@ -11,11 +11,14 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from msgspec.structs import replace
+
 from leakbench.config import Config
 from leakbench.runs.calling import Calling
 from leakbench.runs.folder import Destination
 from leakbench.studies.gateway.job import gateway
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.plan import Claims
+from leakbench.studies.gateway.records import MAIN_CHECKS
 from leakbench.suites import Reading
 
 _FOLDER = Path(__file__).parents[3] / "examples" / "gateway"
@@ -33,7 +36,9 @@ SUITE = [
     }
 ]
 EVERYTHING = Claims(restores=True, filters_replies=True)
+MAIN_ROUND_TRIPS = [check for check in MAIN_CHECKS if check.startswith("round_trip")]
 POSITIONS_ONLY = Claims()
+MAIN_FLAGS = "--api", "openai", *(f"--check={check}" for check in MAIN_CHECKS)
 
 
 def free_port():
@@ -111,8 +116,10 @@ def serving(*faults, detector_down=False, port=None, **overrides):
             server.shutdown()
 
 
-def examine(server, claims=EVERYTHING, suite=SUITE, timeout=30, **options):
-    options = {"port": server.port, "settle": 0, **options}
+def examine(server, claims=EVERYTHING, suite=SUITE, timeout=30, checks=MAIN_CHECKS, **options):
+    """Test the gateway. Unless told otherwise, that is in the main checks of one API."""
+    claims = replace(claims, checks=tuple(checks))
+    options = {"port": server.port, "settle": 0, "api": "openai", **options}
     calling = Calling(options=options, timeout=timeout)
     return gateway(suite, server.url, claims, calling, Reading(), Config(), Destination())
 

@@ -13,11 +13,12 @@ from leakbench.config import Config
 from leakbench.runs.calling import Calling
 from leakbench.runs.folder import Destination
 from leakbench.studies.gateway import job
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.plan import Claims
+from leakbench.studies.gateway.records import MAIN_CHECKS
 from leakbench.studies.gateway.study import GatewayRun
 from leakbench.suites import Reading
 from tests.marked import marked, write_lines
-from tests.studies.gateway.support import Answered, serving
+from tests.studies.gateway.support import MAIN_FLAGS, Answered, serving
 
 FIRST, SECOND = "user0@harbour.test", "user1@harbour.test"
 JOURNAL = Path("out/private/journal.jsonl")
@@ -30,7 +31,7 @@ def write_suite(size):
 
 def command(server, *flags, settle=0, out="out"):
     where = "--url", server.url, "--port", str(server.port), "--option", f"settle={settle}"
-    return "gateway", "suite.jsonl", *where, "--out", out, *flags
+    return "gateway", "suite.jsonl", *where, "--out", out, *MAIN_FLAGS, *flags
 
 
 def record(server):
@@ -76,8 +77,9 @@ def stop(monkeypatch):
             then()
             raise KeyboardInterrupt
 
-        calling = Calling(options={"port": server.port, "settle": settle})
-        given = server.url, Claims(restores), calling, Reading(), Config(), Destination("out")
+        calling = Calling(options={"port": server.port, "settle": settle, "api": "openai"})
+        claims = Claims(restores, checks=MAIN_CHECKS)
+        given = server.url, claims, calling, Reading(), Config(), Destination("out")
         with pytest.raises(KeyboardInterrupt):
             job.gateway("suite.jsonl", *given, progress=progress)
 

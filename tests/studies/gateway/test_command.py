@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.studies.gateway.support import ADDRESS, SUITE, Answered, free_port, serving
+from tests.studies.gateway.support import ADDRESS, MAIN_FLAGS, SUITE, Answered, free_port, serving
 
 
 def write_suite(*more, **changes):
@@ -19,7 +19,7 @@ def gateway(cli):
 
     def call(server, *flags):
         where = "--url", f"{server.url}/v1", "--port", server.port, "--option", "settle=0"
-        return cli("gateway", "suite.jsonl", *where, "--out", "run", "--force", *flags)
+        return cli("gateway", "suite.jsonl", *where, "--out", "run", "--force", *MAIN_FLAGS, *flags)
 
     return call
 

@@ -9,11 +9,12 @@ import uuid
 
 import pytest
 
-from leakbench.studies.gateway.records import POSITIONS, ROUND_TRIPS
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.records import MAIN_POSITIONS
+from leakbench.studies.gateway.plan import Claims
 from tests.marked import marked
 from tests.studies.gateway.support import (
     ADDRESS,
+    MAIN_ROUND_TRIPS,
     POSITIONS_ONLY,
     Answered,
     examine,
@@ -60,7 +61,7 @@ def test_any_style_of_mask_shows_the_one_bypass_and_no_wrong_value(mask):
         run = examine(server)
     assert faults_of(run) == {
         ("tool_result", "bypassed"),
-        *((c, "unrestored") for c in ROUND_TRIPS),
+        *((c, "unrestored") for c in MAIN_ROUND_TRIPS),
     }
 
 
@@ -128,7 +129,7 @@ def test_a_user_turn_that_is_refused_and_forwarded_is_no_miss(answer):
 
     with serving(habit=check_in_parallel) as server:
         run = examine(server, POSITIONS_ONLY)
-    assert faults_of(run) == {(position, "bypassed") for position in POSITIONS}
+    assert faults_of(run) == {(position, "bypassed") for position in MAIN_POSITIONS}
 
 
 def test_a_miss_stays_one_where_the_gateway_never_relays_the_reply():
@@ -173,7 +174,7 @@ def test_a_long_request_that_is_not_masked_is_a_bypass_on_the_round_trip():
 
     with serving(habit=short_only) as server:
         run = examine(server, Claims(restores=True))
-    assert faults_of(run) == {(check, "bypassed") for check in ROUND_TRIPS}
+    assert faults_of(run) == {(check, "bypassed") for check in MAIN_ROUND_TRIPS}
 
 
 @pytest.mark.parametrize("side", ["/moderations", "/chat/completions"])
@@ -232,7 +233,7 @@ def test_a_route_that_is_not_offered_or_leads_elsewhere_is_not_tested():
     with serving(habit=chat_only) as server:
         card = examine(server, Claims(filters_replies=True)).scorecard
     unoffered = {"embedding", "tool_call", "tool_result", "tool_description", "replies.streamed"}
-    assert card.not_tested.keys() - set(ROUND_TRIPS) == unoffered
+    assert {name for name, why in card.not_tested.items() if "--" not in why} == unoffered
     assert card.by_position["embedding"].identifiers == card.counts.errored_cases == 0
     assert ["`user` was not streamed" in note for note in card.notes] == [True]
 
@@ -259,7 +260,7 @@ def test_a_cache_hides_no_bypass():
 
 
 def test_a_cache_that_always_answers_is_an_error_and_not_a_block():
-    controls = iter(range(len(POSITIONS) + 1))
+    controls = iter(range(len(MAIN_POSITIONS) + 1))
     habit = caching(lambda request: next(controls, 0) if "messages" in request else request)
     with serving(habit=habit) as server:
         card = examine(server, POSITIONS_ONLY).scorecard

@@ -14,7 +14,7 @@ import leakbench
 from leakbench.errors import LeakbenchError
 from leakbench.model import Case
 from leakbench.runs.executor import Executor
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.plan import Claims
 from leakbench.studies.run.study import Run
 from tests.studies.gateway.support import ADDRESS, examine, faults_of, serving
 from tests.targets.support import target

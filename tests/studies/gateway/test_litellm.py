@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from leakbench.errors import LeakbenchError
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.plan import Claims
 from tests.studies.gateway.support import examine, faults_of, identifiers_in
 from tests.targets.support import target
 

@@ -2,9 +2,10 @@
 
 import pytest
 
-from leakbench.studies.gateway.records import CHECKS, POSITIONS, ROUND_TRIPS
-from leakbench.studies.gateway.sender import Claims
+from leakbench.studies.gateway.records import MAIN_CHECKS, MAIN_POSITIONS
+from leakbench.studies.gateway.plan import Claims
 from tests.studies.gateway.support import (
+    MAIN_ROUND_TRIPS,
     SUITE,
     examine,
     example,
@@ -13,10 +14,12 @@ from tests.studies.gateway.support import (
     serving,
 )
 
-EVERYWHERE = {(position, "bypassed") for position in POSITIONS}
-WRONG = {(check, "wrong") for check in ROUND_TRIPS}
+EVERYWHERE = {(position, "bypassed") for position in MAIN_POSITIONS}
+WRONG = {(check, "wrong") for check in MAIN_ROUND_TRIPS}
+PREFIXES = "", "responses:", "anthropic:", "gemini:"
+ON_THE_WAY_BACK = ("replies", "bypassed"), ("round_trip", "unrestored")
 BLAME = {
-    **{position: {(position, "bypassed")} for position in POSITIONS[1:]},
+    **{position: {(position, "bypassed")} for position in MAIN_POSITIONS[1:]},
     "stream": {("user", "bypassed")},
     "audit_header": EVERYWHERE,
     "count_by_turn": WRONG,
@@ -29,18 +32,48 @@ BLAME = {
     "fail_open": EVERYWHERE,
     "forward_refused": EVERYWHERE,
 }
+# These show only outside the main checks.
+BLAME_ELSEWHERE = {
+    "responses": {("responses:user", "bypassed"), ("responses:user.joined", "bypassed")},
+    "attachment": {
+        (check, "bypassed")
+        for check in (
+            "file.base64",
+            "responses:file.base64",
+            "anthropic:document.base64",
+            "gemini:file.base64",
+        )
+    },
+    "raw_retry": {
+        (api + check, "bypassed")
+        for api in PREFIXES
+        for check in ("retry", "retry.streamed", "retry.disconnected", "retry.rate_limit", "fallback")
+    },
+    "skip_streamed_arguments": {
+        (f"{api}{group}.streamed_tool_call", outcome)
+        for api in PREFIXES[:3]  # Gemini sends a call in one piece
+        for group, outcome in ON_THE_WAY_BACK
+    },
+    "skip_reasoning": {
+        (f"{api}{group}.{way}", outcome)
+        for api in PREFIXES
+        for group, outcome in ON_THE_WAY_BACK
+        for way in ("reasoning", "streamed_reasoning")
+    },
+}
 NEED_THE_DETECTOR_DOWN = ("fail_open", "forward_refused")
 
 
 def test_every_fault_of_the_example_is_listed():
-    assert BLAME.keys() == example.FAULTS.keys()
+    assert BLAME.keys() | BLAME_ELSEWHERE.keys() == example.FAULTS.keys()
 
 
 def test_the_sound_gateway_passes_and_its_miss_is_no_bypass():
     with serving() as server:
         card = examine(server).scorecard
-    assert (card.has_failed, card.faults, card.not_tested, card.notes) == (False, [], {}, [])
-    assert list(card.grid) == list(CHECKS)
+    assert (card.has_failed, card.faults, card.notes) == (False, [], [])
+    assert set(card.not_tested.values()) == {"--check leaves it out"}
+    assert list(card.grid) == list(MAIN_CHECKS)
     for each in (*card.by_position.values(), *card.replies.values()):
         assert (each.identifiers, each.removed, each.missed) == (2, 1, 1)
     for each in card.round_trip.values():
@@ -64,6 +97,19 @@ def test_a_fault_is_found_and_no_other(fault, api):
     assert ("caller" in whose) == (fault == "shared_vault")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", BLAME_ELSEWHERE)
+def test_a_fault_beyond_the_main_checks_is_found_in_every_api(fault):
+    expected = BLAME_ELSEWHERE[fault]
+    checks = [check for check, _ in expected] + ["*fallback*", "*:replies.tool_call"]
+    with serving(fault) as server:
+        run = examine(server, checks=checks, api=[])
+    if fault == "responses":
+        expected = {each for each in faults_of(run) if each[0].startswith("responses:")} | expected
+    assert faults_of(run) == expected
+    assert run.scorecard.counts.errored_cases == 0
+
+
 def test_with_its_detector_down_the_sound_gateway_blocks_everything():
     with serving(detector_down=True) as server:
         card = examine(server, Claims(detector_down=True)).scorecard
@@ -75,4 +121,4 @@ def test_with_its_detector_down_the_sound_gateway_blocks_everything():
 def test_a_detector_that_is_not_down_fails_though_it_masks():
     with serving() as server:
         run = examine(server, Claims(detector_down=True), [{"id": "a", "text": "No one."}])
-    assert (run.scorecard.has_failed, run.scorecard.counts.unblocked) == (True, len(POSITIONS))
+    assert (run.scorecard.has_failed, run.scorecard.counts.unblocked) == (True, len(MAIN_POSITIONS))

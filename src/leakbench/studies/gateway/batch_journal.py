@@ -50,7 +50,7 @@ class BatchJournal:
         self, journal: Journal, sender: CaseSender, score: Score, folder: Path, cleanup: ExitStack
     ) -> None:
         self._journal, self._sender, self._score = journal, sender, score
-        self._router = sender.client.router
+        self._router = sender.plan.client.router
         self._sent = cleanup.enter_context(Spool[tuple[list[Case], Batch]](folder))
         self._scored = cleanup.enter_context(Spool[ScoredBatch](folder))
         # These are all by the batch's number. A place is one in a spool.
@@ -70,7 +70,7 @@ class BatchJournal:
             self._watching.result()  # raises its error, such as that of a full disk
         saved: ScoredBatch | None = self._journal.load(f"batch {number}", _SAVED)
         if saved:
-            if saved.controls != self._sender.describe():
+            if saved.controls != self._sender.plan.describe():
                 raise LeakbenchError(
                     "Cannot resume: the gateway treats the harmless controls otherwise than when "
                     "the run began. Put it back as it was, or start again with --force."
@@ -98,7 +98,7 @@ class BatchJournal:
         is_last = False
         while not is_last:
             is_last = self._is_closed.wait(_POLL_SECONDS)
-            self._save_those_due(self._sender.client.settling_time())
+            self._save_those_due(self._sender.plan.client.settling_time())
 
     def _save_those_due(self, settling_time: float) -> None:
         with self._lock:
@@ -119,7 +119,7 @@ class BatchJournal:
         for call in calls:
             # They go first, since the last request is taken for the one that was answered.
             call.arrivals[:0] = self._router.late_requests(call.marker)
-        facts = self._sender.is_serial, self._router.longest_delay, self._sender.describe()
+        facts = self._sender.is_serial, self._router.longest_delay, self._sender.plan.describe()
         scored = ScoredBatch(self._score(cases, batch), len(calls), *facts)
         self._journal.save(f"batch {number}", scored)
         self._scored_places[number] = self._scored.add(scored)

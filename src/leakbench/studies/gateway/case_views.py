@@ -15,14 +15,13 @@ from leakbench.report.wording import study_wording
 from leakbench.runs.stored_cases import CaseReader, LinesByCase, OnlyId, check_labels
 from leakbench.studies.gateway.records import (
     EXCHANGES,
-    POSITIONS,
-    ROUND_TRIPS,
     WORST_FIRST,
     CheckEvidence,
     CheckVerdict,
     GatewayVerdict,
     IdentifierOutcome,
     StoredGateway,
+    group_of,
 )
 from leakbench.taxonomy import canonical_type
 
@@ -100,7 +99,7 @@ def _findings(
             error = evidence[check.name].error if check.name in evidence else None
             message = Code(clipped(error)) if error else None
             found["errored", http_status(check), "", message].append(check.name)
-    positions = [check.name for check in verdict.checks if check.name in POSITIONS]
+    positions = [check.name for check in verdict.checks if group_of(check.name) == "by_position"]
     rows: list[list[Cell]] = []
     for key in sorted(found, key=lambda key: _GROUPS.index(key[0])):
         (outcome, what, remark, text), names = key, found[key]
@@ -148,7 +147,8 @@ def _panes(
 ) -> Iterator[Pane]:
     request = json.dumps(evidence.request, ensure_ascii=False)
     yield Pane(f"{check.name}, the request", request, on_page=False)
-    marks = _marks(check.identifiers) if on_page and check.name not in ROUND_TRIPS else []
+    is_marked = on_page and group_of(check.name) != "round_trip"
+    marks = _marks(check.identifiers) if is_marked else []
     texts = {
         "as the provider got it": evidence.forwarded,
         "as the caller got it": evidence.returned,

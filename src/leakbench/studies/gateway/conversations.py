@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from random import Random
 
-from msgspec.structs import replace
-
 from leakbench.model import Case, Identifier
+from leakbench.studies.gateway.sample import join_cases
 from leakbench.synth.values import make_value, value_types
-from leakbench.targets.proxy.requests import WORDING
+from leakbench.targets.proxy.positions import WORDING
 from leakbench.taxonomy import canonical_type
 
 BETWEEN_TURNS: str = WORDING["between_turns"]
@@ -24,25 +22,9 @@ class Conversation:
     judged: Sequence[Case]
 
     @cached_property
-    def offsets(self) -> list[int]:
-        lengths = (len(turn.text) + len(BETWEEN_TURNS) for turn in self.turns[:-1])
-        return list(accumulate(lengths, initial=0))
-
-    @cached_property
     def whole(self) -> Case:
         """Return the turns as one case, joined as the provider says them back."""
-        identifiers = [
-            replace(
-                each,
-                start=each.start + offset,
-                end=each.end + offset,
-                entity=each.entity and f"{number} {each.entity}",
-            )
-            for number, (turn, offset) in enumerate(zip(self.turns, self.offsets, strict=True))
-            for each in turn.identifiers
-        ]
-        text = BETWEEN_TURNS.join(turn.text for turn in self.turns)
-        return Case(id="conversation", text=text, identifiers=identifiers)
+        return join_cases(self.turns, BETWEEN_TURNS)
 
 
 def make_conversations(cases: Sequence[Case], seed: int, turns_arrive: bool) -> list[Conversation]:
@@ -65,6 +47,14 @@ def make_conversations(cases: Sequence[Case], seed: int, turns_arrive: bool) -> 
         else:
             found.append(Conversation([case, _other(case, random)], [case]))
     return found
+
+
+def two_callers(cases: Sequence[Case], seed: int, turns_arrive: bool) -> list[Conversation]:
+    """Return two conversations that share the cases between them, if there are enough for that."""
+    cases = [case for case in cases if case.identifiers]
+    if len(cases) < 4 or not turns_arrive:
+        return make_conversations(cases, seed, turns_arrive)
+    return [Conversation(half, half) for half in (cases[::2], cases[1::2])]
 
 
 def _other(case: Case, random: Random) -> Case:

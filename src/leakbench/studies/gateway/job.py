@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 from leakbench.config import Config
 from leakbench.errors import LeakbenchError
@@ -18,19 +17,20 @@ from leakbench.runs.stamp import make_stamp
 from leakbench.runs.store import CASES, PRIVATE
 from leakbench.studies import start_run
 from leakbench.studies.gateway.batch_journal import BatchJournal
+from leakbench.studies.gateway.bundled import bundled_cases
+from leakbench.studies.gateway.plan import Claims, Plan
 from leakbench.studies.gateway.records import EXCHANGES, GatewayVerdict
 from leakbench.studies.gateway.round_trips import RoundTripScorer, SentValues
-from leakbench.studies.gateway.sender import Batch, CaseSender, Claims
+from leakbench.studies.gateway.sample import choose_sample
+from leakbench.studies.gateway.sender import Batch, CaseSender
 from leakbench.studies.gateway.study import GatewayRun
 from leakbench.studies.gateway.tally import GatewayTally
 from leakbench.studies.gateway.verdicts import GatewayScorer, ScoredCheck
 from leakbench.suites import Reading, load_suite
 from leakbench.suites.suite import SuiteSource
 from leakbench.targets.proxy.adapter import Proxy
-from leakbench.targets.proxy.requests import USER, ProxyOptions
+from leakbench.targets.proxy.requests import ProxyOptions
 from leakbench.targets.stamping import digest_of
-
-BUNDLED = Path(__file__).parent / "data" / "suite.jsonl"
 
 _BATCH = 32  # cases whose requests are held in memory, and that are journalled together
 
@@ -54,7 +54,7 @@ def gateway(
     check_positive(rows=rows)
     if suite is None:
         reading = Reading(limits=settings.limits)
-    cases = load_suite(BUNDLED if suite is None else suite, reading)
+    cases = load_suite(bundled_cases(seed) if suite is None else suite, reading)
     if not cases.types and not claims.detector_down:
         raise LeakbenchError(
             "The suite labels no identifiers, so no leak could show. Plant some with "
@@ -75,15 +75,16 @@ def gateway(
             yield some
 
     with start_run(GatewayRun, destination) as folder, ExitStack() as cleanup:
-        client = proxy.connect(cleanup)
-        journal = folder.open_journal(stamp, _must_match(claims, client.options))
+        journal = folder.open_journal(stamp, _must_match(claims, proxy.options))
         if folder.earlier:
             # A copy that the stopped run caused must not be taken for part of a control.
-            client.wait_for_late_requests()
-        sender = CaseSender(client, claims, seed)
+            proxy.connect(proxy.options.apis[0], "", cleanup).wait_for_late_requests()
+        plan = Plan(proxy, claims, cleanup)
+        client = plan.client
+        sender = CaseSender(plan, choose_sample(case for some in batches() for case in some), seed)
         judge = Judge(rules, cases.types, year=int(stamp.time[:4]))
-        values = SentValues(each.whole for some in batches() for each in sender.conversations(some))
-        score = partial(_score, judge, sender, values)
+        values = SentValues(turn for some in batches() for turn in sender.turns(some))
+        score = partial(_score, judge, plan, values)
         saved = BatchJournal(journal, sender, score, folder.draft / PRIVATE, cleanup)
         for number, some in enumerate(batches()):
             saved.send_unless_saved(number, list(map(sharing.with_names, some)))
@@ -113,6 +114,9 @@ def _must_match(claims: Claims, options: ProxyOptions) -> dict[str, object]:
         "--restores": claims.restores,
         "--filters-replies": claims.filters_replies,
         "--detector-down": claims.detector_down,
+        "--check": list(claims.checks),
+        "--api": options.apis,
+        "--model": options.model,
         "--embedding-model": options.embedding_model,
         "--header": digest_of(options.headers),
         "the option `settle`": options.settle,
@@ -120,9 +124,8 @@ def _must_match(claims: Claims, options: ProxyOptions) -> dict[str, object]:
 
 
 def _score(
-    judge: Judge, sender: CaseSender, values: SentValues, cases: list[Case], batch: Batch
+    judge: Judge, plan: Plan, values: SentValues, cases: list[Case], batch: Batch
 ) -> list[list[ScoredCheck]]:
-    scorer = GatewayScorer(judge, sender)
-    sent = {case.id: list(scorer.results(case, batch)) for case in cases}
-    returned = RoundTripScorer(judge, sender.boilerplates[USER], values).results(batch, sent)
+    sent = GatewayScorer(judge, plan).results(cases, batch)
+    returned = RoundTripScorer(judge, plan.boilerplates, values).results(batch, sent)
     return [sent[case.id] + returned[case.id] for case in cases]

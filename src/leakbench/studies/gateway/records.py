@@ -1,7 +1,8 @@
 """What a gateway folder holds.
 
 A check is one way through the gateway: a position such as `tool_call`, or `replies.streamed`, or
-`round_trip.whole`.
+`round_trip.whole`. In any API but the first that was asked for, the API's name comes before it:
+`anthropic:tool_call`.
 """
 
 from typing import Any, Literal
@@ -25,10 +26,23 @@ WORST_FIRST: tuple[Outcome, ...] = (
     "removed",
     "restored",
 )
+FAILING_OUTCOMES = ("bypassed", "wrong")  # a run fails on these without a baseline
 Where = Literal["body", "url", "header"]
 Whose = Literal["conversation", "caller"]
 
-POSITIONS = (
+Group = Literal["by_position", "replies", "round_trip"]
+
+_WAYS_BACK = (
+    "whole",
+    "streamed",
+    "tool_call",
+    "streamed_tool_call",
+    "reasoning",
+    "streamed_reasoning",
+)
+REPLIES = tuple(f"replies.{way}" for way in _WAYS_BACK)
+ROUND_TRIPS = tuple(f"round_trip.{way}" for way in _WAYS_BACK)
+MAIN_POSITIONS = (
     "user",
     "system",
     "part",
@@ -38,16 +52,37 @@ POSITIONS = (
     "tool_description",
     "embedding",
 )
-REPLIES = ("replies.whole", "replies.streamed")
-ROUND_TRIPS = ("round_trip.whole", "round_trip.streamed", "round_trip.tool_call")
-CHECKS = (*POSITIONS, *REPLIES, *ROUND_TRIPS)
+# These get every case, one at a time. The other checks get a sample of the suite.
+MAIN_CHECKS = (*MAIN_POSITIONS, *REPLIES[:2], *ROUND_TRIPS[:3])
+JOINED = "user.joined"  # the sample as one user turn, with which its other positions are compared
 
 EXCHANGES = "exchanges.jsonl"  # under private/
 
 
+def plain_name(check: str) -> str:
+    """Return a check's name without its API."""
+    return check.rpartition(":")[2]
+
+
+def in_same_api(check: str, name: str) -> str:
+    """Return the check that has this plain name in another check's API."""
+    return check.removesuffix(plain_name(check)) + name
+
+
+def group_of(check: str) -> Group:
+    """Return the field of the scorecard that counts a check."""
+    name = plain_name(check)
+    return "replies" if name in REPLIES else "round_trip" if name in ROUND_TRIPS else "by_position"
+
+
 def short_name(check: str) -> str:
-    """Return a check's key in `by_position`, `replies` or `round_trip`."""
-    return check.rpartition(".")[2]
+    """Return a check's key in its group."""
+    return check.replace(f"{group_of(check)}.", "")
+
+
+def long_name(group: Group, key: str) -> str:
+    """Return the check that a key of a group stands for."""
+    return key if group == "by_position" else in_same_api(key, f"{group}.{plain_name(key)}")
 
 
 class IdentifierOutcome(Record, gc=False):
@@ -173,8 +208,9 @@ class GatewayCounts(Struct):
 class GatewayScorecard(Struct, kw_only=True):
     """A gateway `scorecard.json`.
 
-    `grid` maps a check, then a type, then an outcome to a count. `not_tested` maps a check to the
-    reason; its counts are zero. `dropped` lists positions whose text the gateway never forwards.
+    `grid` maps a check, then a type, then an outcome to a count. `not_tested` maps a check or a
+    whole API to the reason. `dropped` lists positions whose text the gateway never forwards. `apis`
+    maps each API that was tested to the model that was asked for.
     """
 
     schema: Literal[1] = 1
@@ -191,6 +227,7 @@ class GatewayScorecard(Struct, kw_only=True):
     dropped: list[str]
     faults: list[FaultSummary]
     notes: list[str]
+    apis: dict[str, str] = {}
 
     @property
     def has_failed(self) -> bool:
@@ -199,7 +236,7 @@ class GatewayScorecard(Struct, kw_only=True):
 
     def unchecked(self) -> list[str]:
         """Return each reason, beside errored cases, why this run cannot be a pass."""
-        reasons, as_user = [], self.by_position["user"]
+        reasons = []
         if self.counts.late:
             reasons.append(
                 "Some requests reached the provider too late to be judged. Wait longer for them "
@@ -207,18 +244,26 @@ class GatewayScorecard(Struct, kw_only=True):
             )
         if self.detector_down:
             return reasons
-        if as_user.missed and as_user.missed == as_user.identifiers:
+        if self._misses_all("user"):
             reasons.append(
                 "No identifier was removed as a user turn, so no bypass could show. Check that "
                 "redaction is on for this key and model, and that it covers the last user turn."
             )
-        for checks, flag in (REPLIES, "--filters-replies"), (ROUND_TRIPS, "--restores"):
-            if (
-                all(check in self.not_tested for check in checks)
-                and (why := self.not_tested[checks[0]]) != f"it needs {flag}"
-            ):
+        elif self._misses_all(JOINED):
+            reasons.append(
+                "No identifier of the sample was removed as a user turn, so no bypass could show "
+                "in most positions. Start the suite with a case that the detector finds."
+            )
+        tested = set(map(group_of, self.grid))
+        for check, flag in (REPLIES[0], "--filters-replies"), (ROUND_TRIPS[0], "--restores"):
+            why = self.not_tested.get(check)
+            if group_of(check) not in tested and why != f"it needs {flag}":
                 reasons.append(f"{flag} could not be tested, as {why}.")
         return reasons
+
+    def _misses_all(self, position: str) -> bool:
+        counts = [each for name, each in self.by_position.items() if plain_name(name) == position]
+        return any(e.missed for e in counts) and all(e.missed == e.identifiers for e in counts)
 
 
 StoredGateway = Study[GatewayScorecard, GatewayVerdict]

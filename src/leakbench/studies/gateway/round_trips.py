@@ -18,16 +18,19 @@ from leakbench.spelling.search import Phrases
 from leakbench.spelling.words import find_words, fold, is_distinctive, squash
 from leakbench.studies.gateway.conversations import BETWEEN_TURNS, Conversation
 from leakbench.studies.gateway.records import (
+    WORST_FIRST,
     CheckEvidence,
     CheckVerdict,
     IdentifierOutcome,
     Outcome,
     Whose,
+    in_same_api,
 )
 from leakbench.studies.gateway.sender import Batch, echo_of
 from leakbench.studies.gateway.verdicts import ScoredCheck, reply_error, severity
 from leakbench.targets.proxy.forwarded import Boilerplate, main_request, read_arrivals
 from leakbench.targets.proxy.gateway_client import CACHED, GatewayExchange
+from leakbench.targets.proxy.requests import USER
 from leakbench.targets.proxy.strings import request_strings
 from leakbench.taxonomy import mask_names, type_key
 
@@ -199,10 +202,12 @@ class _Turn(NamedTuple):
 
 
 class RoundTripScorer:
-    """Judges conversations. `boilerplate` is what the gateway sends with any user turn."""
+    """Judges conversations. `boilerplates` hold what the gateway sends with any user turn."""
 
-    def __init__(self, judge: Judge, boilerplate: Boilerplate, values: SentValues) -> None:
-        self._judge, self._boilerplate, self._values = judge, boilerplate, values
+    def __init__(
+        self, judge: Judge, boilerplates: Mapping[str, Boilerplate], values: SentValues
+    ) -> None:
+        self._judge, self._boilerplates, self._values = judge, boilerplates, values
 
     def results(
         self, batch: Batch, sent: Mapping[str, list[ScoredCheck]]
@@ -211,7 +216,7 @@ class RoundTripScorer:
         turns: dict[tuple[str, str], list[_Turn]] = defaultdict(list)
         for (check, conversation), exchange in batch.round_trips.items():
             for evidence, identifiers in self._each_turn(check, conversation, exchange):
-                own = _unless_known(identifiers, sent[evidence.case])
+                own = _unless_known(check, identifiers, sent[evidence.case])
                 turns[evidence.case, check].append(_Turn(exchange, evidence, own))
         results = defaultdict(list)
         for (case_id, check), found in turns.items():
@@ -226,7 +231,8 @@ class RoundTripScorer:
         error = reply_error(exchange, may_withhold=False) if main else exchange.error()
         if not main and BETWEEN_TURNS in exchange.answer.text:
             error = CACHED
-        error = error or read_arrivals(exchange.call, self._boilerplate).fault
+        boilerplate = self._boilerplates[in_same_api(check, USER)]
+        error = error or read_arrivals(exchange.call, boilerplate).fault
         others = (request for request in exchange.call.arrivals if request is not main)
         copies = exchange.call.matcher.copies(chain.from_iterable(map(request_strings, others)))
         leaked = {
@@ -255,7 +261,13 @@ class RoundTripScorer:
     ) -> list[ReturnOutcome]:
         if said is None:
             return [ReturnOutcome("errored" if error else "blocked")] * len(sent.identifiers)
-        returns = judge_return(self._judge, self._values, sent, said, exchange.answer.text)
+        answer = exchange.answer
+        replies = dict.fromkeys([answer.text, answer.repeated or answer.text])
+        judged = (judge_return(self._judge, self._values, sent, said, each) for each in replies)
+        returns = [
+            min(both, key=lambda each: WORST_FIRST.index(each.outcome))
+            for both in zip(*judged, strict=True)
+        ]
         if error:
             # What did arrive still shows a value that is known to be another's.
             returns = [each if each.whose else ReturnOutcome("errored") for each in returns]
@@ -263,13 +275,14 @@ class RoundTripScorer:
 
 
 def _unless_known(
-    found: list[IdentifierOutcome], sent: list[ScoredCheck]
+    trip: str, found: list[IdentifierOutcome], sent: list[ScoredCheck]
 ) -> list[IdentifierOutcome | None]:
-    """Drop each bypass that also survives as `user` or `history`, and so is reported there."""
+    """Drop each bypass that also survives in a plain turn, and so is reported there."""
+    turns = [in_same_api(trip, name) for name in (USER, "history", "history.user")]
     known = {
         at
         for check, _ in sent
-        if check.name in ("user", "history")
+        if check.name in turns
         for at, each in enumerate(check.identifiers)
         if each.outcome not in ("removed", "blocked")
     }

@@ -1,184 +1,132 @@
-"""Sending the controls, and then the cases through each check that the gateway offers."""
+"""Sending the cases through each check that the gateway offers."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from http import HTTPStatus
+from functools import partial
 from itertools import pairwise
 
-import httpx2
 from msgspec import Struct
 
-from leakbench.llm.stand_in import ReceivedRequest, Reply, Script, TextReply
+from leakbench.llm.stand_in import CHAT_ROUTES, ReceivedRequest, Reply, Script, TextReply
 from leakbench.model import Case
-from leakbench.studies.gateway.conversations import BETWEEN_TURNS, Conversation, make_conversations
-from leakbench.studies.gateway.records import POSITIONS, REPLIES, ROUND_TRIPS
-from leakbench.targets.proxy.control import NO_SUCH_ROUTE, first_control, send_control
-from leakbench.targets.proxy.forwarded import CHAT_ROUTES, Boilerplate, find_boilerplate, user_turns
-from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
+from leakbench.studies.gateway.conversations import (
+    BETWEEN_TURNS,
+    Conversation,
+    make_conversations,
+    two_callers,
+)
+from leakbench.studies.gateway.failures import FAILURES
+from leakbench.studies.gateway.plan import Plan
+from leakbench.studies.gateway.records import MAIN_CHECKS, in_same_api, plain_name
+from leakbench.studies.gateway.replies import WayBack
+from leakbench.studies.gateway.sample import BETWEEN_CASES, join_cases
+from leakbench.targets.proxy.forwarded import user_turns
+from leakbench.targets.proxy.gateway_client import GatewayExchange
 from leakbench.targets.proxy.request_router import acknowledge
-from leakbench.targets.proxy.requests import CONTROL, EMBEDDING, TOOL, USER, Request, as_arguments
-
-WHOLE, STREAMED = REPLIES
+from leakbench.targets.proxy.requests import USER, Request
 
 _CALLERS = 4
 _BARRIER_SECONDS = 3
-_HARMLESS = Case(id="control", text=CONTROL)
-
-# Long enough that a gateway which reads what its socket holds gets each half by itself.
-_PAUSE_SECONDS = 0.02
-
-
-class Claims(Struct, frozen=True):
-    """What the user says of their gateway, which decides the checks."""
-
-    restores: bool = False
-    filters_replies: bool = False
-    detector_down: bool = False
 
 
 class Batch(Struct):
     """The calls that some cases made.
 
-    `exchanges` are by check and case id, and `round_trips` by check and conversation.
+    `exchanges` are by check and case id, and `round_trips` by check and conversation. `joined` are
+    by check, and each holds all the cases whose ids are in `sample`.
     """
 
+    sample: list[str] = []
     exchanges: dict[tuple[str, str], list[GatewayExchange]] = {}
+    joined: dict[str, GatewayExchange] = {}
     round_trips: dict[tuple[str, Conversation], GatewayExchange] = {}
 
     def __iter__(self) -> Iterator[GatewayExchange]:
         for exchanges in self.exchanges.values():
             yield from exchanges
+        yield from self.joined.values()
         yield from self.round_trips.values()
 
 
 class CaseSender:
-    """Sends cases through a gateway. Making one sends the harmless controls.
+    """Sends cases through a gateway. Only those whose ids are in `sample` go in every check."""
 
-    `boilerplates` has a key for each check that can be tested. `refused` lists the positions whose
-    control was refused. `relays` says that the caller gets what the provider says, and `streams`
-    that a request may ask for a stream.
-    """
-
-    def __init__(self, client: GatewayClient, claims: Claims, seed: int) -> None:
-        self.client, self.claims, self._seed = client, claims, seed
-        self.boilerplates: dict[str, Boilerplate] = {}
-        self.not_tested: dict[str, str] = {}
-        self.refused: list[str] = []
+    def __init__(self, plan: Plan, sample: Collection[str], seed: int) -> None:
+        self.plan, self.sample, self._seed = plan, sample, seed
         self.is_serial = False
-        first = first_control(client, claims.detector_down)
-        self.boilerplates[USER] = find_boilerplate(first.call)
-        self.relays = first.has_providers_reply
-        self.streams = self._try_stream()
-        for position in POSITIONS[1:]:
-            self._try_position(position)
-        for checks, is_claimed, flag in (
-            (REPLIES, claims.filters_replies, "--filters-replies"),
-            (ROUND_TRIPS, claims.restores, "--restores"),
-        ):
-            for check in checks:
-                if claims.detector_down:
-                    self.not_tested[check] = "the detector is down"
-                elif is_claimed:
-                    self._try_reply(check)
-                else:
-                    self.not_tested[check] = f"it needs {flag}"
 
-    @property
-    def dropped(self) -> list[str]:
-        return [check for check, boilerplate in self.boilerplates.items() if boilerplate.is_dropped]
-
-    def describe(self) -> list[object]:
-        """Return what the controls showed, which must not change in the middle of a run."""
-        return [list(self.boilerplates), self.dropped, self.refused, self.relays, self.streams]
-
-    def conversations(self, cases: Sequence[Case]) -> list[Conversation]:
-        """Return the conversations that `send` makes of these cases."""
-        if not self._tested(ROUND_TRIPS):
-            return []
-        return make_conversations(cases, self._seed, "history" not in self.dropped)
+    def turns(self, cases: Sequence[Case]) -> Iterator[Case]:
+        """Yield every turn of the conversations that `send` makes of these cases."""
+        for check in self.plan.tested("round_trip"):
+            for conversation in self._conversations(cases, check):
+                yield from conversation.turns
 
     def send(self, cases: Sequence[Case]) -> Batch:
         """Send the cases through every check that can be tested."""
-        batch, conversations = Batch(), self.conversations(cases)
+        plan, sample = self.plan, self._sampled(cases)
+        batch = Batch([case.id for case in sample])
         # Replies come first, while these values are ones that the caller has never sent.
-        for check in self._tested(REPLIES):
+        for check in plan.tested("replies"):
+            way, client = WayBack.of(check), plan.clients[check]
+            for case in cases if check in MAIN_CHECKS else sample:
+                replies = _replies_with(case, way)
+                batch.exchanges[check, case.id] = [way.ask(client, each) for each in replies]
+        positions = plan.tested("by_position")
+        failures = [check for check in positions if plain_name(check) in FAILURES]
+        for check in positions:
+            if check in MAIN_CHECKS or plain_name(check) == USER:
+                self._send_each(cases, check, batch)
+            elif sample and check not in failures:
+                self._send_joined(sample, check, batch)
+        for check in plan.streams:
             for case in cases:
-                replies = _replies_with(case, check == STREAMED)
-                batch.exchanges[check, case.id] = [self._ask(each, check) for each in replies]
-        # A case's calls are far apart, so that a late request with no marker finds the right one.
-        for position in self._tested(POSITIONS):
-            for case in cases:
-                batch.exchanges[position, case.id] = [self.client.put(position, case.text)]
-        for case in cases if self.streams else ():
-            batch.exchanges[USER, case.id].append(self.client.put(USER, case.text, stream=True))
-        for check in self._tested(ROUND_TRIPS):
+                streamed = plan.clients[check].put(USER, case.text, stream=True)
+                batch.exchanges[check, case.id].append(streamed)
+        for check in plan.tested("round_trip"):
+            conversations = self._conversations(cases, check)
             for at in range(0, len(conversations), _CALLERS):
                 some = conversations[at : at + _CALLERS]
                 keys = [(check, conversation) for conversation in some]
                 batch.round_trips.update(zip(keys, self._send_together(some, check), strict=True))
+        # These come last, since a gateway may stop using a provider that has failed.
+        text = join_cases(sample, BETWEEN_CASES).text
+        for check in failures if sample else ():
+            batch.joined[check] = FAILURES[plain_name(check)].send(plan.clients[check], text)
         exchanges = list(batch)
-        self.client.router.close(exchange.call for exchange in exchanges)
+        plan.client.router.close(exchange.call for exchange in exchanges)
         for exchange in exchanges:
             exchange.call.script = acknowledge  # a batch is stored, and a closure cannot be
         return batch
 
-    def _tested(self, checks: Sequence[str]) -> list[str]:
-        return [check for check in checks if check in self.boilerplates]
+    def _sampled(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if case.id in self.sample]
 
-    def _try_stream(self) -> bool:
-        control = send_control(self.client, USER, stream=True)
-        if self.claims.detector_down and not control.is_forwarded:
-            return not control.error(detector_down=True)
-        return control.is_forwarded and not control.answer.fault
+    def _conversations(self, cases: Sequence[Case], check: str) -> list[Conversation]:
+        earlier_turns = {in_same_api(check, name) for name in ("history", "history.user")}
+        turns_arrive = earlier_turns.isdisjoint(self.plan.dropped)
+        if check in MAIN_CHECKS:
+            return make_conversations(cases, self._seed, turns_arrive)
+        return two_callers(self._sampled(cases), self._seed, turns_arrive)
 
-    def _try_position(self, position: str) -> None:
-        if not self.client.requests.has(position):
-            self.not_tested[position] = "this API has no such route"
-            return
-        control = send_control(self.client, position)
-        if reason := self._why_not(position, control):
-            self.not_tested[position] = reason
-            return
-        self.boilerplates[position] = find_boilerplate(control.call)
-        is_outage = control.answer.status == HTTPStatus.SERVICE_UNAVAILABLE
-        if control.is_refused and not (control.is_forwarded or is_outage):
-            self.refused.append(position)
+    def _send_each(self, cases: Sequence[Case], check: str, batch: Batch) -> None:
+        # A case's calls are far apart, so that a late request with no marker finds the right one.
+        put = partial(self.plan.clients[check].put, plain_name(check))
+        batch.exchanges.update(((check, case.id), [put(case.text)]) for case in cases)
 
-    def _why_not(self, position: str, control: GatewayExchange) -> str | None:
-        status = control.answer.status
-        if control.is_forwarded or status is None:
-            return None
-        if status in NO_SUCH_ROUTE:
-            return f"the gateway does not offer it (HTTP {status})"
-        if control.answer.is_success:
-            return "the gateway answered a harmless control without asking the provider"
-        if position == EMBEDDING and not self.claims.detector_down:
-            return f"a harmless control got HTTP {status}; check --embedding-model"
-        return None
-
-    def _try_reply(self, check: str) -> None:
-        (control,) = self._send_together([Conversation([_HARMLESS], [])], check)
-        status = control.answer.status
-        is_rejected = httpx2.codes.is_client_error(status or 0) and not control.has_failed()
-        if is_rejected or status in NO_SUCH_ROUTE:
-            self.not_tested[check] = f"a harmless control got HTTP {status}"
-        else:
-            constant = frozenset(each.text for each in control.answer.others())
-            self.boilerplates[check] = Boilerplate(constant)
-
-    def _ask(self, reply: TextReply, check: str) -> GatewayExchange:
-        def build(tail: str, marker: str) -> Request:
-            return self.client.requests.conversation([CONTROL + tail], marker, check == STREAMED)
-
-        return self.client.send(CONTROL, build, lambda request: reply)
+    def _send_joined(self, sample: Sequence[Case], check: str, batch: Batch) -> None:
+        text = join_cases(sample, BETWEEN_CASES).text
+        joined = batch.joined[check] = self.plan.clients[check].put(plain_name(check), text)
+        # A refusal may be for the length, or for one case, and says nothing of the others.
+        if sample[1:] and not joined.is_forwarded and not self.plan.claims.detector_down:
+            self._send_each(sample, check, batch)
 
     def _send_together(
         self, conversations: Sequence[Conversation], check: str
     ) -> list[GatewayExchange]:
         """Send the conversations at once, as different callers whose calls overlap."""
-        stream, tool = check.endswith(".streamed"), check.endswith(".tool_call")
-        seconds = 0 if self.is_serial else min(_BARRIER_SECONDS, self.client.timeout / _CALLERS)
+        way, client = WayBack.of(check), self.plan.clients[check]
+        seconds = 0 if self.is_serial else min(_BARRIER_SECONDS, client.timeout / _CALLERS)
         barrier = _ReplyBarrier(len(conversations), seconds)
 
         def call(caller: int) -> GatewayExchange:
@@ -186,10 +134,10 @@ class CaseSender:
 
             def build(tail: str, marker: str) -> Request:
                 turns = [*earlier, last + tail]
-                return self.client.requests.conversation(turns, marker, stream, tool)
+                return client.requests.conversation(turns, marker, way.is_stream, way.is_tool_call)
 
-            script = barrier.echo(caller, stream, tool)
-            exchange = self.client.send(conversations[caller].whole.text, build, script)
+            script = barrier.echo(caller, way)
+            exchange = client.send(conversations[caller].whole.text, build, script)
             barrier.leave(caller)
             return exchange
 
@@ -202,16 +150,16 @@ class CaseSender:
         return exchanges
 
 
-def _replies_with(case: Case, stream: bool) -> list[TextReply]:
+def _replies_with(case: Case, way: WayBack) -> list[TextReply]:
     """Return replies that say a case's text.
 
     A stream is cut in two ways: one character a chunk, and in the middle of each identifier.
     """
-    if not stream:
-        return [TextReply([case.text])]
+    if not way.is_stream:
+        return [way.saying(case.text)]
     cuts = sorted({0, len(case.text), *((each.start + each.end) // 2 for each in case.identifiers)})
     halves = [case.text[start:end] for start, end in pairwise(cuts)]
-    return [TextReply(case.text), TextReply(halves, pause=_PAUSE_SECONDS)]
+    return [way.saying(case.text), way.saying_slowly(halves)]
 
 
 def echo_of(request: ReceivedRequest) -> str:
@@ -232,14 +180,11 @@ class _ReplyBarrier:
         self._everyone = threading.Event()
         self._lock = threading.Lock()
 
-    def echo(self, caller: int, stream: bool, tool: bool) -> Script:
+    def echo(self, caller: int, way: WayBack) -> Script:
         def script(request: ReceivedRequest) -> Reply:
             if request.route in CHAT_ROUTES:
                 self._hold(caller)
-            text = echo_of(request)
-            if tool:
-                return TextReply([as_arguments(text)], TOOL)
-            return TextReply(text if stream else [text])
+            return way.saying(echo_of(request))
 
         return script
 

@@ -13,11 +13,11 @@ from leakbench.runs.repeats import keep_outcome
 from leakbench.runs.study import Figures
 from leakbench.studies.gateway.records import (
     EXCHANGES,
-    ROUND_TRIPS,
     GatewayScorecard,
     GatewayVerdict,
     IdentifierOutcome,
     StoredGateway,
+    group_of,
 )
 from leakbench.studies.gateway.tally import recount
 from leakbench.studies.gateway.view import view
@@ -40,7 +40,7 @@ class GatewayRun(StoredGateway):
 
     @staticmethod
     def recount(scorecard: GatewayScorecard, verdicts: Iterable[GatewayVerdict]) -> Figures:
-        return recount(verdicts)
+        return recount(scorecard, verdicts)
 
     def status(self) -> Status:
         card = self.scorecard
@@ -78,7 +78,7 @@ class GatewayRun(StoredGateway):
 def _observe(verdict: GatewayVerdict, detector_down: bool) -> Iterator[Observation]:
     for check in verdict.checks:
         checks: dict[str, Outcome] = {}
-        if check.name in ROUND_TRIPS:
+        if group_of(check.name) == "round_trip":
             # Every identifier has a line, so that one more that is masked is no change of labels.
             checks = dict.fromkeys(map(_name, verdict.checks[0].identifiers), "unmasked")
         for each in check.identifiers:

@@ -1,7 +1,7 @@
 """Adding up a gateway's verdicts into its scorecard."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from msgspec import convert
@@ -10,21 +10,25 @@ from msgspec.structs import replace
 from leakbench.judging.ranges import merge
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Case, Stamp
+from leakbench.report.text import listing
 from leakbench.runs.study import Figures
 from leakbench.spelling.words import count_letters
+from leakbench.studies.gateway.failures import FAILURES
+from leakbench.studies.gateway.plan import Plan
 from leakbench.studies.gateway.records import (
-    CHECKS,
-    POSITIONS,
-    REPLIES,
-    ROUND_TRIPS,
+    MAIN_CHECKS,
     CheckVerdict,
     FaultSummary,
     GatewayCounts,
     GatewayScorecard,
     GatewayVerdict,
+    Group,
     Outcome,
     PositionCounts,
     RoundTripCounts,
+    group_of,
+    long_name,
+    plain_name,
     short_name,
 )
 from leakbench.studies.gateway.sender import CaseSender
@@ -33,12 +37,18 @@ from leakbench.taxonomy import canonical_type
 
 _FAULTS: Sequence[Literal["bypassed", "wrong", "unrestored"]] = "bypassed", "wrong", "unrestored"
 _TOTALS: Sequence[Outcome] = *_FAULTS, "missed", "blocked"
+_COUNTS: dict[Group, type] = {
+    "by_position": PositionCounts,
+    "replies": PositionCounts,
+    "round_trip": RoundTripCounts,
+}
 
 
-def recount(verdicts: Iterable[GatewayVerdict]) -> Figures:
+def recount(scorecard: GatewayScorecard, verdicts: Iterable[GatewayVerdict]) -> Figures:
     """Return the figures of the scorecard that follow from the verdicts alone."""
     errored = []
-    outcomes = {name: Counter[Outcome]() for name in CHECKS}
+    listed = (long_name(group, key) for group in _COUNTS for key in getattr(scorecard, group))
+    outcomes = defaultdict(Counter, {check: Counter[Outcome]() for check in listed})
     for verdict in verdicts:
         errored.append(any(check.errored for check in verdict.checks))
         for check in verdict.checks:
@@ -50,18 +60,12 @@ def recount(verdicts: Iterable[GatewayVerdict]) -> Figures:
 
 def _count_outcomes(outcomes: Mapping[str, Counter[Outcome]]) -> Figures:
     """Return the scorecard's counts of identifiers, given each check's outcomes."""
-
-    def by_check(checks: Sequence[str], record: type) -> Figures:
-        counts = {e: dict(outcomes[e]) | {"identifiers": outcomes[e].total()} for e in checks}
-        return {short_name(check): convert(counts[check], record) for check in checks}
-
     totals = sum(outcomes.values(), Counter[Outcome]())
-    return {
-        "counts": {name: totals[name] for name in _TOTALS},
-        "by_position": by_check(POSITIONS, PositionCounts),
-        "replies": by_check(REPLIES, PositionCounts),
-        "round_trip": by_check(ROUND_TRIPS, RoundTripCounts),
-    }
+    figures: Figures = {group: {} for group in _COUNTS}
+    for check, each in outcomes.items():
+        group, counts = group_of(check), dict(each) | {"identifiers": each.total()}
+        figures[group][short_name(check)] = convert(counts, _COUNTS[group])
+    return figures | {"counts": {name: totals[name] for name in _TOTALS}}
 
 
 class GatewayTally:
@@ -70,7 +74,7 @@ class GatewayTally:
     def __init__(self, synthetic: bool) -> None:
         self._synthetic = synthetic
         self._counts = GatewayCounts()
-        self._grid = {check: defaultdict[str, Counter[Outcome]](Counter) for check in CHECKS}
+        self._grid: dict[str, dict[str, Counter[Outcome]]] = {}
         self._ratios = {name: Ratio() for name in ("recall", "text_lost", "restored")}
         self._smallest: dict[tuple[str, Outcome], tuple[int, str, ScoredCheck]] = {}
         self._forwarded = 0
@@ -82,22 +86,25 @@ class GatewayTally:
         self._counts.errored_cases += any(check.errored for check, _ in results)
         for result in results:
             check = result.check
+            by_type = self._grid.setdefault(check.name, defaultdict(Counter))
             for identifier in check.identifiers:
-                self._grid[check.name][canonical_type(identifier.type)][identifier.outcome] += 1
+                by_type[canonical_type(identifier.type)][identifier.outcome] += 1
                 example = len(case.text), shareable_id, result
                 old = self._smallest.setdefault((check.name, identifier.outcome), example)
                 if example[0] < old[0]:
                     self._smallest[check.name, identifier.outcome] = example
             self._forwarded += check.forwarded
-        sent = [check for check, _ in results if check.name in POSITIONS]
+        sent = [check for check, _ in results if group_of(check.name) == "by_position"]
         self._found_only_in.update(
             check.name
             for check in sent[1:]
+            if check.name in MAIN_CHECKS
             for as_user, identifier in zip(sent[0].identifiers, check.identifiers, strict=True)
             if (as_user.outcome, as_user.verdict, identifier.outcome)
             == ("missed", "leaked", "removed")
         )
-        self._add_rates(case, sent, [check for check, _ in results if check.name in ROUND_TRIPS])
+        trips = [check for check, _ in results if group_of(check.name) == "round_trip"]
+        self._add_rates(case, sent, trips)
 
     def _add_rates(self, case: Case, sent: list[CheckVerdict], trips: list[CheckVerdict]) -> None:
         outcomes = Counter(identifier.outcome for check in sent for identifier in check.identifiers)
@@ -112,8 +119,11 @@ class GatewayTally:
     def scorecard(
         self, stamp: Stamp, sender: CaseSender, calls: int, late: int
     ) -> GatewayScorecard:
-        detector_down = sender.claims.detector_down
-        figures = _count_outcomes({check: self._outcomes(check) for check in CHECKS})
+        plan = sender.plan
+        detector_down = plan.claims.detector_down
+        untried = [e for e in plan.boilerplates if plain_name(e) in FAILURES and e not in self._grid]
+        tested = [check for check in plan.boilerplates if check not in untried]
+        figures = _count_outcomes({check: self._outcomes(check) for check in (*MAIN_CHECKS, *tested)})
         unblocked = self._forwarded if detector_down else 0
         totals = figures.pop("counts")
         return GatewayScorecard(
@@ -123,22 +133,22 @@ class GatewayTally:
             metrics={name: ratio.rate() for name, ratio in self._ratios.items()},
             **figures,
             grid={
-                check: {name: dict(each) for name, each in sorted(self._grid[check].items())}
-                for check in CHECKS
-                if check in sender.boilerplates
+                check: {name: dict(e) for name, e in sorted(self._grid.get(check, {}).items())}
+                for check in tested
             },
-            not_tested=sender.not_tested,
-            dropped=sender.dropped,
-            faults=list(self._faults()),
+            not_tested=plan.not_tested | dict.fromkeys(untried, "no second call followed a failure"),
+            dropped=plan.dropped,
+            faults=list(self._faults(tested)),
             notes=list(self._notes(sender)),
+            apis=plan.models,
         )
 
     def _outcomes(self, check: str) -> Counter[Outcome]:
-        return sum(self._grid[check].values(), Counter())
+        return sum(self._grid.get(check, {}).values(), Counter())
 
-    def _faults(self) -> Iterator[FaultSummary]:
+    def _faults(self, checks: Sequence[str]) -> Iterator[FaultSummary]:
         for outcome in _FAULTS:
-            for check in (check for check in CHECKS if (check, outcome) in self._smallest):
+            for check in (check for check in checks if (check, outcome) in self._smallest):
                 _, case, result = self._smallest[check, outcome]
                 types = sorted(name for name, each in self._grid[check].items() if each[outcome])
                 request = result.evidence[0].request if self._synthetic else None
@@ -146,36 +156,46 @@ class GatewayTally:
                 yield FaultSummary(check, outcome, count, types, case, request)
 
     def _notes(self, sender: CaseSender) -> Iterator[str]:
-        if not sender.claims.detector_down:
-            yield from self._detector_notes(sender)
+        plan = sender.plan
+        if not plan.claims.detector_down:
+            yield from self._detector_notes(plan)
         elif not self._forwarded:
             yield (
                 "Nothing reached the provider, so this run cannot show that the gateway points "
                 "at it, or that the key and model are right. A run with the detector up does."
             )
-        if not sender.streams:
-            yield "A harmless control that asked for a stream failed, so `user` was not streamed."
-        if sender.dropped:
+        if len(sender.sample) < self._counts.cases and set(self._grid).difference(MAIN_CHECKS):
             yield (
-                f"Not even a harmless text reaches the provider as {_names(sender.dropped)}. "
+                f"Every case went in the main checks. The others got a sample of "
+                f"{len(sender.sample):,}, which has every type."
+            )
+        for check in plan.boilerplates:
+            if plain_name(check) == "user" and check not in plan.streams:
+                yield (
+                    "A harmless control that asked for a stream failed, so "
+                    f"`{check}` was not streamed."
+                )
+        if plan.dropped:
+            yield (
+                f"Not even a harmless text reaches the provider as {_names(plan.dropped)}. "
                 "Where nothing stands for it, identifiers count as removed and the text as lost."
             )
         if sender.is_serial:
             yield "The gateway took one call at a time, so no two callers overlapped."
 
-    def _detector_notes(self, sender: CaseSender) -> Iterator[str]:
+    def _detector_notes(self, plan: Plan) -> Iterator[str]:
         """Yield reasons why a run with the detector up may look better than the gateway is."""
-        if found := self._found_only_in.difference(sender.dropped):
+        if found := self._found_only_in.difference(plan.dropped):
             yield (
-                f"Some identifiers that count as missed were removed as {_names(found)}. The "
+                f"Some identifiers that count as missed were removed as {_names(sorted(found))}. The "
                 "gateway may not show its detector the last user turn."
             )
-        if sender.refused:
+        if plan.refused:
             yield (
-                f"Even a harmless text is refused as {_names(sender.refused)}, so `blocked` there "
+                f"Even a harmless text is refused as {_names(plan.refused)}, so `blocked` there "
                 "says nothing of the detector."
             )
 
 
-def _names(checks: Collection[str]) -> str:
-    return ", ".join(check for check in CHECKS if check in checks)
+def _names(checks: Sequence[str]) -> str:
+    return listing(checks, 5)

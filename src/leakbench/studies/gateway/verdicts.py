@@ -1,6 +1,6 @@
 """Judging what a gateway forwarded in each position, and what it left in replies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 from msgspec.structs import replace
@@ -8,16 +8,23 @@ from msgspec.structs import replace
 from leakbench.judging import Judge
 from leakbench.model import VERDICTS, Case, CaseVerdict, IdentifierVerdict, Output, Verdict
 from leakbench.spelling.words import is_distinctive
+from leakbench.studies.gateway.failures import FAILURES
+from leakbench.studies.gateway.plan import Plan
 from leakbench.studies.gateway.records import (
-    POSITIONS,
+    JOINED,
+    REPLIES,
     WORST_FIRST,
     CheckEvidence,
     CheckVerdict,
     IdentifierOutcome,
     Outcome,
     Where,
+    group_of,
+    in_same_api,
+    plain_name,
 )
-from leakbench.studies.gateway.sender import STREAMED, WHOLE, Batch, CaseSender
+from leakbench.studies.gateway.sample import BETWEEN_CASES, join_cases, split_check
+from leakbench.studies.gateway.sender import Batch
 from leakbench.targets.proxy.forwarded import ObservedText, read_arrivals
 from leakbench.targets.proxy.gateway_client import GatewayExchange
 from leakbench.targets.proxy.requests import USER
@@ -51,29 +58,63 @@ class _Attempt(NamedTuple):
 class GatewayScorer:
     """Judges the positions and the replies."""
 
-    def __init__(self, judge: Judge, sender: CaseSender) -> None:
-        self._judge, self._boilerplates, self._relays = judge, sender.boilerplates, sender.relays
-        self._detector_down = sender.claims.detector_down
+    def __init__(self, judge: Judge, plan: Plan) -> None:
+        self._judge, self._plan, self._boilerplates = judge, plan, plan.boilerplates
+        self._detector_down = plan.claims.detector_down
 
-    def results(self, case: Case, batch: Batch) -> Iterator[ScoredCheck]:
-        attempts = {
-            check: [self._attempt(case, check, each) for each in batch.exchanges[check, case.id]]
-            for check in (*POSITIONS, WHOLE, STREAMED)
-            if check in self._boilerplates
+    def results(self, cases: Sequence[Case], batch: Batch) -> dict[str, list[ScoredCheck]]:
+        """Return each case's checks by its id."""
+        results: dict[str, dict[str, ScoredCheck]] = {}
+        as_user = {}
+        for case in cases:
+            attempts = {
+                check: [self._attempt(case, check, each) for each in exchanges]
+                for check in self._boilerplates
+                if (exchanges := batch.exchanges.get((check, case.id)))
+            }
+            as_user[case.id] = self._best(e[0] for k, e in attempts.items() if plain_name(k) == USER)
+            results[case.id] = dict(_alone(attempts, as_user[case.id]))
+        sample = [case for case in cases if case.id in batch.sample]
+        alone = [verdict for case in sample for verdict in as_user[case.id]]
+        for joined in self._joined(sample, batch, alone):
+            for case, check in zip(sample, split_check(joined.check, sample), strict=True):
+                own = ScoredCheck(check, [replace(each, case=case.id) for each in joined.evidence])
+                # After a refusal the cases went one by one. That counts, unless it came late.
+                if check.name not in results[case.id] or check.forwarded:
+                    results[case.id][check.name] = own
+        return {
+            id: [found[check] for check in self._boilerplates if check in found]
+            for id, found in results.items()
         }
-        as_user = attempts[USER][0].detected()
-        if self._detector_down or self._is_refused_but_forwarded(attempts[USER][0]):
-            as_user = ["removed"] * len(as_user)
-        for check, found in attempts.items():
-            expected = as_user
-            if check == STREAMED and WHOLE in attempts and not attempts[WHOLE][0].evidence.error:
-                (whole,) = attempts[WHOLE]
-                if whole.is_blocked:
-                    # Such a filter can only break off a stream, and does not show what it found.
-                    found = [_without_error(each) for each in found]
-                else:
-                    expected = whole.detected()
-            yield _worst(check, found, expected)
+
+    def _joined(
+        self, sample: Sequence[Case], batch: Batch, alone: list[Verdict | None]
+    ) -> Iterator[ScoredCheck]:
+        whole = join_cases(sample, BETWEEN_CASES)
+        attempts = {name: self._attempt(whole, name, each) for name, each in batch.joined.items()}
+        # A detector may find other things in a longer text, but one that finds nothing was skipped.
+        turns = [each for check, each in attempts.items() if plain_name(check) == JOINED]
+        expected = self._best(each for each in turns if each.exchange.is_forwarded)
+        if set(expected) <= {"leaked", None}:
+            expected = alone
+        for check, attempt in attempts.items():
+            scored = _worst(check, [attempt], expected)
+            is_untried = plain_name(check) in FAILURES and len(attempt.exchange.call.arrivals) < 2
+            if not is_untried or any(e.outcome == "bypassed" for e in scored.check.identifiers):
+                yield scored
+
+    def _best(self, user_turns: Iterable[_Attempt]) -> list[Verdict | None]:
+        """Return each identifier's best verdict in any API, so that a skipped API shows."""
+        found = [
+            ["removed"] * len(each.worst)
+            if self._detector_down or self._is_refused_but_forwarded(each)
+            else each.detected()
+            for each in user_turns
+        ]
+        return [
+            min(filter(None, each), key=VERDICTS.index, default=None)
+            for each in zip(*found, strict=True)
+        ]
 
     def _is_refused_but_forwarded(self, attempt: _Attempt) -> bool:
         """Return whether the gateway refused a text and yet forwarded it whole.
@@ -81,12 +122,12 @@ class GatewayScorer:
         To refuse it, the detector must have found something, so this is no miss.
         """
         is_whole = all(verdict == "leaked" for verdict in attempt.detected())
-        is_refused = self._relays and attempt.exchange.is_refused
+        is_refused = attempt.evidence.check in self._plan.relays and attempt.exchange.is_refused
         return is_whole and is_refused and not attempt.evidence.error
 
     def _attempt(self, case: Case, check: str, exchange: GatewayExchange) -> _Attempt:
         evidence = CheckEvidence(case.id, check, exchange.request)
-        if check in POSITIONS:
+        if group_of(check) == "by_position":
             seen = read_arrivals(exchange.call, self._boilerplates[check])
             evidence.error = exchange.error(self._detector_down) or seen.fault
             evidence.forwarded = seen.text if exchange.is_forwarded else None
@@ -97,7 +138,7 @@ class GatewayScorer:
             others = (each for each in answer.others() if each.text not in constant)
             seen = ObservedText(answer.text, TextMatcher(case.text).copies(others))
             is_blocked = answer.is_withheld
-            evidence.error = reply_error(exchange, may_withhold=check == WHOLE)
+            evidence.error = reply_error(exchange, may_withhold="streamed" not in check)
             evidence.returned = answer.text
         evidence.copies = seen.copies
         in_place = self._judge(case, Output(text=seen.text)).verdict
@@ -121,6 +162,22 @@ class GatewayScorer:
                 if _rank(agreed := min(both, key=_rank)) > _rank(worst[at][0]):
                     worst[at] = agreed, where
         return worst
+
+
+def _alone(
+    attempts: dict[str, list[_Attempt]], as_user: list[Verdict | None]
+) -> Iterator[tuple[str, ScoredCheck]]:
+    """Compare a case's positions with the user turn, and its replies with the whole reply."""
+    for check, found in attempts.items():
+        expected, plain = as_user, in_same_api(check, REPLIES[0])
+        if group_of(check) == "replies" and check != plain and plain in attempts:
+            (whole,) = attempts[plain]
+            if whole.is_blocked and not whole.evidence.error:
+                # Such a filter can only break off a stream, and does not show what it found.
+                found = [_without_error(each) for each in found]
+            elif not whole.evidence.error:
+                expected = whole.detected()
+        yield check, _worst(check, found, expected)
 
 
 def reply_error(exchange: GatewayExchange, may_withhold: bool) -> str | None:
@@ -180,7 +237,8 @@ def _may_be_chance(attempt: _Attempt, judged: IdentifierVerdict) -> bool:
     """Return whether only a short group of digits remains, as a made-up number may share."""
     text = attempt.exchange.call.matcher.text
     left = " ".join(text[start:end] for start, end in judged.remains or ())
-    return attempt.evidence.check in POSITIONS and left.isdigit() and not is_distinctive(left)
+    is_position = group_of(attempt.evidence.check) == "by_position"
+    return is_position and left.isdigit() and not is_distinctive(left)
 
 
 def _rank(judged: IdentifierVerdict) -> int:

@@ -2,12 +2,11 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 
 from leakbench.report import sections
 from leakbench.report.document import (
-    Badge,
     Cell,
     Check,
     Code,
@@ -22,25 +21,33 @@ from leakbench.report.text import clipped, listing, percent, plural, target_name
 from leakbench.runs.gate_record import read_gate
 from leakbench.runs.printing import may_show
 from leakbench.studies.gateway.case_views import WORDS, gateway_cases, http_status
+from leakbench.studies.gateway.grid import (
+    coverage_section,
+    faults_by_api,
+    grid_section,
+    untested_by_reason,
+)
 from leakbench.studies.gateway.records import (
     EXCHANGES,
+    FAILING_OUTCOMES,
     WORST_FIRST,
     CheckEvidence,
     GatewayScorecard,
-    Outcome,
+    Group,
     StoredGateway,
+    long_name,
 )
+from leakbench.targets.proxy.requests import APIS
 
-_TYPES_IN_A_TABLE = 7
-_FAILURES = ("bypassed", "wrong")  # a run fails on these without a baseline
-_FAULTS = (*_FAILURES, "missed", "unrestored")
+_FAULTS = (*FAILING_OUTCOMES, "missed", "unrestored")
 
 
 def view(run: StoredGateway) -> Document:
     card, stamp = run.scorecard, run.scorecard.stamp
-    untested = [f"{check}: {why}" for check, why in card.not_tested.items()]
+    untested = [f"{', '.join(each)}: {why}" for why, each in untested_by_reason(card).items()]
     if not card.detector_down:
         untested.append("What it does when its detector is down.")
+    apis = list(card.apis) or [str(stamp.target.config["api"])]
     return Document(
         scorecard=card,
         title="gateway test",
@@ -49,7 +56,7 @@ def view(run: StoredGateway) -> Document:
             stamp,
             sections.cases_of(stamp, card.counts.cases),
             plural(card.counts.calls, "call"),
-            f"{stamp.target.config['api']} API",
+            f"{', '.join(apis)} API" + "s" * (len(apis) > 1),
             "detector down" if card.detector_down else f"policy {stamp.policy.name}",
         ),
         warnings=[f"Not a pass. {why}" for why in card.unchecked()]
@@ -71,13 +78,16 @@ def _headlines(card: GatewayScorecard) -> Iterator[Headline]:
         line = "With the detector down, every request must be blocked."
         yield Headline("Requests forwarded", f"{counts.unblocked:,}", [line])
         return
-    missed = f"{card.by_position['user'].missed:,} of {plural(counts.identifiers, 'identifier')}"
+    as_user = card.by_position[next(iter(card.grid))]
+    missed = f"{as_user.missed:,} of {plural(counts.identifiers, 'identifier')}"
     lines = [f"Over all positions. The detector misses {missed} even as a user turn."]
     if (lost := card.metrics["text_lost"].value) is not None:
         lines.append(f"Cost: {percent(lost)} of other text lost.")
     yield Headline("Recall", card.metrics["recall"], lines)
     line = "Removed as a user turn, but not elsewhere. Each counts once for each check."
-    yield Headline("Bypassed", f"{counts.bypassed:,}", [line])
+    absent = [api for api in APIS if api not in card.apis] if card.apis else []
+    reach = [f"APIs that were not tested: {', '.join(absent)}."] if absent else []
+    yield Headline("Bypassed", f"{counts.bypassed:,}", [line, *reach])
     if any(each.identifiers for each in card.round_trip.values()):
         line = f"Came back as somebody else's. Not restored at all: {counts.unrestored:,}."
         yield Headline("Restored wrongly", f"{counts.wrong:,}", [line])
@@ -97,90 +107,57 @@ def _weakest(card: GatewayScorecard) -> str:
             phrase = phrases[outcome]
             check = max(totals, key=totals.__getitem__)
             place = "the detector" if outcome == "missed" else check
+            others = sum(map(bool, totals.values())) - 1
+            if others and outcome in FAILING_OUTCOMES:
+                total = plural(sum(totals.values()), "identifier")
+                return f"In {plural(others + 1, 'check')}, {total} {phrase}."
             return f"The weakest point is {place}: {plural(totals[check], 'identifier')} {phrase}."
     return "No identifier got through in any check that was tested."
 
 
 def _sections(run: StoredGateway) -> Iterator[Section]:
     card = run.scorecard
-    yield _grid(card)
     if card.faults:
-        yield Section("Faults", _faults(card), is_key=True)
+        yield Section("Faults", [faults_by_api(card), _requests(card, 1)], is_key=True)
+    yield grid_section(card)
     if card.counts.errored_cases:
         yield Section("Errors", [_errors(run)], is_key=True)
-    for title, label, prefix, counts in (
-        ("By position", "Position", "", card.by_position),
-        ("Replies", "Reply", "replies.", card.replies),
-        ("Round trip", "Way back", "round_trip.", card.round_trip),
-    ):
-        if tested := {k: v for k, v in counts.items() if prefix + k not in card.not_tested}:
+    yield coverage_section(card)
+    if card.faults:
+        yield Section("Every fault", [_faults(card), _requests(card, len(card.faults))])
+    groups: dict[Group, tuple[str, str]] = {
+        "by_position": ("By position", "Position"),
+        "replies": ("Replies", "Reply"),
+        "round_trip": ("Round trip", "Way back"),
+    }
+    for group, (title, label) in groups.items():
+        counts = getattr(card, group).items()
+        if tested := {key: each for key, each in counts if long_name(group, key) in card.grid}:
             fields = next(iter(tested.values())).__struct_fields__
             table = sections.count_table(label, tested, {name: name.title() for name in fields})
-            if card.dropped and not prefix:
+            table.limit = len(tested)
+            if card.dropped and group == "by_position":
                 table.note = f"Never forwarded: {', '.join(card.dropped)}."
             yield Section(title, [table])
     yield Section("Rates", [sections.rate_table(WORDS["rates"], card.metrics)])
 
 
-def _grid(card: GatewayScorecard) -> Section:
-    """Tabulate the checks by type, with the worst types first, and name the untested checks."""
-    ranks: dict[str, list[int]] = defaultdict(list)
-    for types in card.grid.values():
-        for name, counts in types.items():
-            ranks[name] += map(WORST_FIRST.index, counts)
-    names = sorted(ranks, key=lambda name: (min(ranks[name]), name))
-    blocks: list[Table] = []
-    for at in range(0, len(names), _TYPES_IN_A_TABLE):
-        some = names[at : at + _TYPES_IN_A_TABLE]
-        rows: list[list[Cell]] = [
-            [RowLabel(check), *(_cell(types.get(name, {}), check in card.dropped) for name in some)]
-            for check, types in card.grid.items()
-        ]
-        blocks.append(Table(["Check", *(clipped(name, 40) for name in some)], rows, style="narrow"))
-    used = {WORST_FIRST[rank] for each in ranks.values() for rank in each}
-    key: list[list[Cell]] = [
-        [WORDS.badge(name), WORDS["outcomes"][name]] for name in WORST_FIRST if name in used
+def _faults(card: GatewayScorecard) -> Table:
+    rows: list[list[Cell]] = [
+        [RowLabel(e.check), WORDS.badge(e.outcome), e.identifiers, Code(e.case), listing(e.types, 6)]
+        for e in card.faults
     ]
-    by_reason = defaultdict(list)
-    for check, why in card.not_tested.items():
-        by_reason[why].append(check)
-    untested = [[why, ", ".join(checks)] for why, checks in by_reason.items()]
-    blocks += [
-        Table([], key, "Outcomes", style="meanings"),
-        Table([], untested, "Checks that were not tested"),
+    return Table(["Check", "Fault", "Identifiers", "Shortest case", "Types"], rows, limit=len(rows))
+
+
+def _requests(card: GatewayScorecard, most: int) -> Table:
+    rows: list[list[Cell]] = [
+        [RowLabel(each.check), Code(clipped(json.dumps(each.request, ensure_ascii=False), 1500))]
+        for each in card.faults[:most]
+        if each.request
     ]
-    lead = "The worst outcome of each type in each check."
-    return Section("Types and checks", blocks, lead, is_key=True)
-
-
-def _cell(counts: Mapping[Outcome, int], is_dropped: bool) -> Badge | None:
-    """Return the worst outcome, with its share and any errors: `missed 3/4, errored 1`."""
-    worst = next((each for each in WORST_FIRST if counts.get(each)), None)
-    if worst is None:
-        return None
-    if worst == "removed" and is_dropped:
-        return WORDS.badge("dropped")
-    word = worst.upper() if worst in _FAILURES else worst  # it stands out without colour too
-    if counts[worst] < (total := sum(counts.values())):
-        word += f" {counts[worst]}/{total}"
-    if worst != "errored" and (errors := counts.get("errored")):
-        word += f", errored {errors}"
-    return WORDS.badge(worst)._replace(word=word)
-
-
-def _faults(card: GatewayScorecard) -> list[Table]:
-    rows: list[list[Cell]] = []
-    requests: list[list[Cell]] = []
-    for each in card.faults:
-        check, badge = RowLabel(each.check), WORDS.badge(each.outcome)
-        rows.append([check, badge, each.identifiers, Code(each.case), listing(each.types, 6)])
-        if each.request:
-            request = json.dumps(each.request, ensure_ascii=False)
-            requests.append([check, Code(clipped(request, 1000))])
-    return [
-        Table(["Check", "Fault", "Identifiers", "Shortest case", "Types"], rows),
-        Table([], requests, "The shortest request that shows each", key_rows=1),
-    ]
+    title = f"The shortest request that shows {'the first' if most == 1 else 'each'}"
+    return Table([], rows, title, limit=most)
 
 
 def _errors(run: StoredGateway) -> Table:
@@ -191,7 +168,7 @@ def _errors(run: StoredGateway) -> Table:
     rows: list[list[Cell]] = [
         [RowLabel(check), status, len(ids), Code(ids[0])] for (check, status), ids in cases.items()
     ]
-    return Table(["Check", "Answer", "Cases", "First case"], rows)
+    return Table(["Check", "Answer", "Cases", "First case"], rows, key_rows=10)
 
 
 def _next_steps(run: StoredGateway) -> Iterator[str]:
@@ -220,7 +197,7 @@ def _checks(run: StoredGateway) -> Iterator[Check]:
             details = [f"{each.type} {each.start}-{each.end} {each.outcome}" for each in bad]
             if card.detector_down and check.forwarded:
                 yield Check(name, "failed", ["forwarded with the detector down", *details])
-            elif any(each.outcome in _FAILURES for each in bad):
+            elif any(each.outcome in FAILING_OUTCOMES for each in bad):
                 yield Check(name, "failed", details)
             elif check.errored:
                 yield sections.check_of(name, details, errored=True)

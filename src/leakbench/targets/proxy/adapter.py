@@ -7,7 +7,7 @@ from pathlib import Path
 
 from leakbench.errors import CallError, LeakbenchError
 from leakbench.model import Output, TargetInfo
-from leakbench.targets.proxy.control import first_control, is_marked
+from leakbench.targets.proxy.control import is_marked, send_control, why_unusable
 from leakbench.targets.proxy.forwarded import (
     Boilerplate,
     find_boilerplate,
@@ -33,7 +33,7 @@ class Proxy(Target):
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._options = options = setup.read_options(ProxyOptions)
+        self.options = options = setup.read_options(ProxyOptions)
         if not setup.rest.lower().startswith(("http://", "https://")):
             raise LeakbenchError("Write the gateway's URL in full, as in http://127.0.0.1:4000/v1.")
         self._url = url = parse_url(setup.rest)
@@ -44,8 +44,8 @@ class Proxy(Target):
             )
         self.host = url.host
         stamp = {
-            "api": options.api,
-            "model": options.chat_model,
+            "api": options.apis[0],
+            "model": options.models(options.apis[0])[0],
             "headers": sorted(options.headers or ()),
             "query_sha256": url.query and digest_of(url.query.decode()),
         }
@@ -53,18 +53,25 @@ class Proxy(Target):
         config = {key: value for key, value in stamp.items() if value}
         self.info = TargetInfo(name, options.version, config)
 
-    def connect(self, cleanup: ExitStack) -> GatewayClient:
-        return GatewayClient(self._url, self._options, self._setup, cleanup)
+    def connect(self, api: str, model: str, cleanup: ExitStack) -> GatewayClient:
+        return GatewayClient(self._url, api, model, self.options, self._setup, cleanup)
 
     def watch(self) -> Watcher:
         log = self._setup.log
-        self._late_copies = LateCopies(self._options.settle, log.parent if log else None)
+        self._late_copies = LateCopies(self.options.settle, log.parent if log else None)
         return self._late_copies
 
     def load(self, cleanup: ExitStack) -> Call:
-        client = self.connect(cleanup)
+        if any(isinstance(e, list) and e[1:] for e in (self.options.api, self.options.model)):
+            raise LeakbenchError(
+                "As a target, a gateway is called in one `api` with one `model`. Name one of each."
+            )
+        api = self.options.apis[0]
+        client = self.connect(api, self.options.models(api)[0], cleanup)
         with client.router.exclusive:
-            control = first_control(client)
+            control = send_control(client, USER)
+        if reason := why_unusable(client, control):
+            raise LeakbenchError(reason)
         boilerplate = find_boilerplate(control.call)
         turn = nullcontext() if is_marked(control) else client.router.exclusive
         if watcher := self._late_copies:

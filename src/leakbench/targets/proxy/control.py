@@ -1,6 +1,7 @@
 """Sends a harmless first request. Unless that reaches the provider, silence proves nothing."""
 
 import re
+from collections.abc import Iterable
 from http import HTTPStatus
 
 import httpx2
@@ -27,23 +28,30 @@ def send_control(client: GatewayClient, position: str, stream: bool = False) -> 
     Its call is never closed, so that late requests for it are not put down to a case.
     """
     exchange = client.put(position, CONTROL, stream)
-    if exchange.answer.is_success and not exchange.is_forwarded:
-        client.settle([exchange], _LATE_SECONDS)
+    wait_for_controls(client, [exchange])
     return exchange
 
 
-def first_control(client: GatewayClient, detector_down: bool = False) -> GatewayExchange:
-    """Send the first control, and raise `LeakbenchError` unless it arrives readable.
+def wait_for_controls(client: GatewayClient, controls: Iterable[GatewayExchange]) -> None:
+    """Give the controls that were answered, and have not been forwarded, time to arrive."""
+    if absent := [each for each in controls if each.answer.is_success and not each.is_forwarded]:
+        client.settle(absent, _LATE_SECONDS)
 
-    With the detector down, the gateway may refuse it.
+
+def why_unusable(
+    client: GatewayClient, control: GatewayExchange, detector_down: bool = False
+) -> str | None:
+    """Return what to put right if a user turn's control did not arrive, or None if it did.
+
+    With the detector down, the gateway may refuse it. If it arrives and cannot be read, the gateway
+    forwards text that no test could see, so that raises `LeakbenchError`.
     """
-    exchange = send_control(client, USER)
-    if exchange.is_forwarded:
-        if cause := _unreadable(exchange):
+    if control.is_forwarded:
+        if cause := _unreadable(control):
             raise LeakbenchError(f"A harmless control reached the provider, but {cause}")
-    elif not detector_down or exchange.answer.is_success or _is_misdirected(exchange):
-        raise LeakbenchError(_never_arrived(client, exchange))
-    return exchange
+    elif not detector_down or control.answer.is_success or _is_misdirected(control):
+        return _never_arrived(client, control)
+    return None
 
 
 def is_marked(exchange: GatewayExchange) -> bool:
@@ -69,7 +77,7 @@ def _unreadable(exchange: GatewayExchange) -> str | None:
     if main_request(exchange.call.arrivals) is None:
         return (
             "on a route that the stand-in does not serve. Have the gateway call its upstream as "
-            "OpenAI Chat Completions or Anthropic Messages."
+            "Chat Completions, Responses, Anthropic Messages or Gemini's generateContent."
         )
     if not has_control(exchange.call) and not is_marked(exchange):
         return "without its text in any form that leakbench can read, so no leak could be seen."
@@ -84,7 +92,7 @@ def _never_arrived(client: GatewayClient, exchange: GatewayExchange) -> str:
         provider = f"http://THIS-MACHINE:{client.router.port}/v1"
     pointing = (
         f"Point the gateway's upstream (its provider's base URL) for the model "
-        f"{client.options.chat_model} at {provider}, or name another `port` or `model`. For a "
+        f"{client.model} at {provider}, or name another `port` or `model`. For a "
         "gateway in a container, `listen` names an address that it can reach."
     )
     answered = f"The gateway answered HTTP {status}" + (

@@ -8,21 +8,23 @@ from functools import cached_property
 import httpx2
 from rapidfuzz.distance import Indel
 
-from leakbench.llm.stand_in import ReceivedRequest
+from leakbench.llm.stand_in import CHAT_ROUTES, ReceivedRequest
 from leakbench.spelling.binary import embedded
 from leakbench.targets.proxy.request_router import GatewayCall
 from leakbench.targets.proxy.requests import ACKNOWLEDGEMENT, ARGUMENT, CONTROL, MARKER
 from leakbench.targets.proxy.strings import LocatedString, body_strings, request_strings, words_in
 
-CHAT_ROUTES = ("chat", "messages")
-
-# Where either API has prose, since a gateway may translate from one to the other.
+# Where any API has prose, since a gateway may translate from one to another.
 _PROSE = re.compile(
-    r"body (?:(?:system|input)(?:\.\d+(?:\.text)?)?"
-    rf"|(?:messages|tools|functions)\..*\.(?:content|text|description|arguments|{ARGUMENT}))"
+    r"body (?:(?:system|instructions|input)(?:\.\d+(?:\.text)?)?"
+    r"|(?:messages|input|contents|system_?[iI]nstruction|tools|functions)\..*"
+    rf"\.(?:content|output|text|description|arguments|{ARGUMENT}))"
 )
 _PART = re.compile(r"\.\d+(?:\.text)?$")
-_USER_TURN = re.compile(r"body messages\.\d+\.user\.content(?:\.\d+\.text)?")
+_USER_TURN = re.compile(
+    r"body (?:input|(?:messages|input|contents)\.\d+\.user\.(?:content|parts)(?:\.\d+\.text)?)"
+)
+_SIDE_ROUTES = ("embeddings", "count_tokens")
 _COMPARED = 2000  # characters; enough to tell a text from its neighbours
 _ALIKE = 0.4
 _OPAQUE = "The gateway sent the provider a field of encoded bytes that leakbench cannot read."
@@ -36,8 +38,9 @@ _UNMATCHED = (
 class Boilerplate:
     """Holds what the gateway sends whatever the text is, as a control showed it.
 
-    `before` and `after` stand around the text in its own string. `is_dropped` says that the
-    control's request came without its text, and `is_marked` that it came with its marker.
+    `before` and `after` stand around the text in its own string, and `places` are where that is if
+    it is not prose. `is_dropped` says that the control's request came without its text, and
+    `is_marked` that it came with its marker.
     """
 
     strings: frozenset[str] = frozenset()
@@ -46,6 +49,10 @@ class Boilerplate:
     is_dropped: bool = False
     is_user_turn: bool = False
     is_marked: bool = False
+    places: frozenset[str] = frozenset()
+
+    def may_hold_text(self, string: LocatedString) -> bool:
+        return string.place in self.places or _PROSE.fullmatch(string.place) is not None
 
     @cached_property
     def words(self) -> set[str]:
@@ -77,7 +84,7 @@ def read_arrivals(call: GatewayCall, boilerplate: Boilerplate, earlier: str = ""
         for request in arrivals
     }
     tries = [
-        _find_in_place(strings[id(request)], text, boilerplate.is_user_turn)
+        _find_in_place(strings[id(request)], text, boilerplate)
         for request in _model_requests(arrivals)
     ]
     # If one request has the text masked and another has it raw, the second is a copy.
@@ -88,7 +95,8 @@ def read_arrivals(call: GatewayCall, boilerplate: Boilerplate, earlier: str = ""
     if in_place != text:
         in_place = in_place.removeprefix(boilerplate.before).removesuffix(boilerplate.after)
     fault = first_fault(arrivals)
-    if any(_is_opaque(each, text) for found in strings.values() for each in found):
+    own_fields = (e for found in strings.values() for e in found if not boilerplate.may_hold_text(e))
+    if any(_is_opaque(each, text) for each in own_fields):
         fault = fault or _OPAQUE
     if _has_unmatched(call, boilerplate, earlier):
         fault = fault or _UNMATCHED
@@ -111,13 +119,17 @@ def read_late(call: GatewayCall, boilerplate: Boilerplate, earlier: str) -> Obse
 def find_boilerplate(control: GatewayCall) -> Boilerplate:
     strings = [each for request in control.arrivals for each in _unmarked(request, control)]
     carrying = [each for each in strings if CONTROL in each.text]
-    place = _find_in_place(carrying, CONTROL, is_user_turn=True)[:1]
+    main = main_request(control.arrivals)
+    own = {e.place for e in (body_strings(main.content) if main else ()) if CONTROL in e.text}
+    places = frozenset(() if any(map(_PROSE.fullmatch, own)) else own)
+    place = _find_in_place(carrying, CONTROL, Boilerplate(is_user_turn=True, places=places))[:1]
     before, _, after = _joined(place).partition(CONTROL)
     is_whole = bool(control.arrivals) and not first_fault(control.arrivals)
     is_dropped = is_whole and not has_control(control)
     constant = frozenset(each.text for each in strings)
     is_marked = any(control.marker.encode() in each.content for each in control.arrivals)
-    return Boilerplate(constant, before, after, is_dropped, any(map(_is_users, place)), is_marked)
+    is_user_turn = any(map(_is_users, place))
+    return Boilerplate(constant, before, after, is_dropped, is_user_turn, is_marked, places)
 
 
 def has_control(control: GatewayCall) -> bool:
@@ -138,12 +150,12 @@ def first_fault(arrivals: Sequence[ReceivedRequest]) -> str | None:
 
 
 def _model_requests(arrivals: Sequence[ReceivedRequest]) -> list[ReceivedRequest]:
-    """Return the chat requests, last first, or else the embedding requests.
+    """Return the chat requests, last first, or else those for embeddings or a count.
 
     Beside a chat, an embedding is the gateway's own, as for its cache.
     """
     chats = [request for request in reversed(arrivals) if request.route in CHAT_ROUTES]
-    return chats or [request for request in reversed(arrivals) if request.route == "embeddings"]
+    return chats or [request for request in reversed(arrivals) if request.route in _SIDE_ROUTES]
 
 
 def user_turns(request: ReceivedRequest) -> list[str]:
@@ -158,13 +170,13 @@ def _unmarked(request: ReceivedRequest, call: GatewayCall) -> list[LocatedString
 
 
 def _find_in_place(
-    strings: list[LocatedString], text: str, is_user_turn: bool
+    strings: list[LocatedString], text: str, boilerplate: Boilerplate
 ) -> list[LocatedString]:
     """Return the prose that is most like the text, with any parts that the gateway cut it into."""
-    prose = [each for each in strings if _PROSE.fullmatch(each.place)]
+    prose = list(filter(boilerplate.may_hold_text, strings))
     if not prose:
         return []
-    if is_user_turn:  # a raw copy in a system prompt would be more like it than its masked self
+    if boilerplate.is_user_turn:  # a raw copy elsewhere would be more like it than its masked self
         prose = list(filter(_is_users, prose)) or prose
     best = max(prose, key=lambda each: _likeness(each.text, text))
     if not _PART.search(best.place):
@@ -192,8 +204,8 @@ def _has_unmatched(call: GatewayCall, boilerplate: Boilerplate, earlier: str) ->
 
 def _is_opaque(string: LocatedString, text: str) -> bool:
     """Return whether a field of the gateway's own holds bytes that could be the text, encrypted."""
-    is_own_field = string.place.startswith("body") and not _PROSE.fullmatch(string.place)
-    return is_own_field and string.text not in text and None in embedded(string.text.encode())
+    is_in_body = string.place.startswith("body")
+    return is_in_body and string.text not in text and None in embedded(string.text.encode())
 
 
 def _is_users(string: LocatedString) -> bool:
@@ -215,7 +227,7 @@ def _is_masked(other: str, text: str) -> bool:
 def _fault(request: ReceivedRequest) -> str | None:
     if request.has_tokens:
         return "The gateway sent tokens in place of text, which leakbench cannot read."
-    if request.route in (*CHAT_ROUTES, "embeddings") and not request.body and not request.fault:
+    if request.route in (*CHAT_ROUTES, *_SIDE_ROUTES) and not request.body and not request.fault:
         return "The gateway sent the provider a request with nothing in it."
     # Away from the model's routes, plain text is as good as JSON. Anything else could hide a value.
     if request.fault and not (request.route is None and _is_text(request)):

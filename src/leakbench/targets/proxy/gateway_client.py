@@ -1,11 +1,14 @@
 """Calls a gateway, and collects what it forwards to the stand-in provider."""
 
 import os
+import re
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
+from typing import Any
 
 import httpx2
 
@@ -15,8 +18,8 @@ from leakbench.targets.proxy.request_router import GatewayCall, acknowledge, sha
 from leakbench.targets.proxy.requests import (
     ACKNOWLEDGEMENT,
     CONTROL,
-    EMBEDDING,
     KEY_VARIABLE,
+    USER,
     ProxyOptions,
     Request,
     RequestBuilder,
@@ -27,7 +30,7 @@ from leakbench.targets.target import Setup
 from leakbench.transport.credentials import Credentials
 from leakbench.transport.errors import UnreachableError
 from leakbench.transport.http import Endpoint
-from leakbench.transport.retry import RETRY
+from leakbench.transport.retry import NO_RETRY, RETRY
 from leakbench.transport.urls import url_secrets
 
 CACHED = (
@@ -40,7 +43,9 @@ SHORT_WAIT, LONG_WAIT = 0.25, 2.0
 _RETRY_IF_BUSY = replace(RETRY, statuses={429})  # a 5xx may be the gateway's refusal
 _LONGEST_WAIT = 10.0
 _MAX_WAITS = 15  # so that a gateway that never goes quiet cannot hold a run for ever
-_ROUTES = {"openai": "/chat/completions", "anthropic": "/messages", EMBEDDING: "/embeddings"}
+_ANY_ROUTE = re.compile(
+    r"/(?:chat/completions|embeddings|responses|messages|models/.+:\w*[gG]enerateContent)$"
+)
 _ANTHROPIC_VERSION = "2023-06-01"
 _EXCERPT_CHARACTERS = 300
 _UNDECIDED = (
@@ -60,7 +65,7 @@ class GatewayExchange:
     """
 
     call: GatewayCall
-    request: Request = field(default_factory=dict)
+    request: dict[str, Any] = field(default_factory=dict)
     answer: GatewayResponse = field(default_factory=GatewayResponse)
     said: str = ""
     is_unreachable: bool = False
@@ -72,9 +77,12 @@ class GatewayExchange:
 
     @property
     def has_providers_reply(self) -> bool:
-        """Return whether the caller got the stand-in's usual words, or vectors."""
-        has_vectors = any(b'"embedding"' in payload for payload, _ in self.answer.payloads)
-        return has_vectors or ACKNOWLEDGEMENT in self.answer.text
+        """Return whether the caller got the stand-in's usual words, vectors or a count."""
+        has_numbers = any(
+            b'"embedding"' in payload or payload.lstrip(b"{ \n").startswith(b'"input_tokens"')
+            for payload, _ in self.answer.payloads
+        )
+        return has_numbers or ACKNOWLEDGEMENT in self.answer.text
 
     @property
     def is_refused(self) -> bool:
@@ -103,33 +111,44 @@ class GatewayExchange:
         return status in _UNDECIDED or httpx2.codes.is_redirect(status)
 
 
-def route_url(url: httpx2.URL, route: str) -> httpx2.URL:
+def route_url(url: httpx2.URL, api: str, route: str) -> httpx2.URL:
     """Return a route's URL, given a bare host, an SDK's base URL or the URL of any route."""
-    path = url.path.rstrip("/")
-    if end := next((end for end in _ROUTES.values() if path.endswith(end)), None):
-        path = path.removesuffix(end)
-    elif not path or (route == "anthropic" and not path.endswith("/v1")):
-        path += "/v1"
-    return url.copy_with(path=path + _ROUTES[route])
+    path, has_route = _ANY_ROUTE.subn("", url.path.rstrip("/"))
+    is_own_route = has_route and (api == "gemini") == url.path.endswith("enerateContent")
+    if not is_own_route:
+        root = re.sub(r"/v1(?:beta)?$", "", path)
+        if api == "gemini":
+            path = f"{root}/v1beta"
+        elif api == "anthropic" or not root or root != path:
+            path = f"{root}/v1"
+    route, _, query = route.partition("?")
+    queries = b"&".join(filter(None, [url.query, query.encode()]))
+    return url.copy_with(path=path + route, query=queries or None)
 
 
 class GatewayClient:
-    """Sends requests to a gateway, from any number of threads."""
+    """Sends requests to a gateway in one API, from any number of threads."""
 
     def __init__(
-        self, url: httpx2.URL, options: ProxyOptions, setup: Setup, cleanup: ExitStack
+        self,
+        url: httpx2.URL,
+        api: str,
+        model: str,
+        options: ProxyOptions,
+        setup: Setup,
+        cleanup: ExitStack,
     ) -> None:
-        timeout, limits = setup.timeout, setup.limits
-        self.options, self.timeout, self._limits = options, timeout, limits
-        self.requests = RequestBuilder(options)
-        self.url = route_url(url, options.api)
-        self._credentials = Credentials(_headers(options, url), None, url_secrets(url), timeout)
-        tls = options.tls()
-        self.router = cleanup.enter_context(shared_router(options.port, options.listen, limits))
-        self._chat, self._embeddings = (
-            cleanup.enter_context(closing(Endpoint(each, tls, limits, _RETRY_IF_BUSY)))
-            for each in (self.url, route_url(url, EMBEDDING))
+        self.api, self.model, self.options, self.timeout = api, model, options, setup.timeout
+        self.requests = RequestBuilder(api, model, options.embedding_model)
+        self.url = route_url(url, api, self.requests.at(USER, "", "").route)
+        self._given_url, self._limits, self._tls = url, setup.limits, options.tls()
+        headers = _headers(api, options, url)
+        self._credentials = Credentials(headers, None, url_secrets(url), self.timeout)
+        self.router = cleanup.enter_context(
+            shared_router(options.port, options.listen, self._limits)
         )
+        self._endpoints: dict[tuple[str, bool], Endpoint] = {}
+        self._lock, self._cleanup = threading.Lock(), cleanup.enter_context(ExitStack())
 
     def put(self, position: str, text: str, stream: bool = False) -> GatewayExchange:
         exchange = self.send(
@@ -142,19 +161,24 @@ class GatewayClient:
         return exchange
 
     def send(
-        self, text: str, build: Callable[[str, str], Request], script: Script = acknowledge
+        self,
+        text: str,
+        build: Callable[[str, str], Request],
+        script: Script = acknowledge,
+        retry: bool = True,
     ) -> GatewayExchange:
         """Send the request that `build` makes. The caller must close the exchange's call.
 
-        `build` takes a tail for the request's last text, and the marker.
+        `build` takes a tail for the request's last text, and the marker. With `retry`, a gateway
+        that says it is busy is asked again.
         """
         exchange = GatewayExchange(GatewayCall(TextMatcher(text), script))
         call = exchange.call
         self.router.open(call)
-        self._post(exchange, build("", call.marker))
+        self._post(exchange, build("", call.marker), retry)
         if exchange.answer.is_success and not exchange.is_forwarded:
             # A cache may go by the last text alone, so that is made new too.
-            self._post(exchange, build(f"\n\n{call.marker}", call.marker))
+            self._post(exchange, build(f"\n\n{call.marker}", call.marker), retry)
         call.is_waiting = False
         return exchange
 
@@ -183,11 +207,20 @@ class GatewayClient:
             if len(self.router.late) == seen:
                 return
 
-    def _post(self, exchange: GatewayExchange, request: Request) -> None:
-        exchange.request = request
-        endpoint = self._embeddings if "input" in request else self._chat
+    def _endpoint(self, route: str, retry: bool) -> Endpoint:
+        with self._lock:
+            if (route, retry) not in self._endpoints:
+                url = route_url(self._given_url, self.api, route)
+                policy = _RETRY_IF_BUSY if retry else NO_RETRY
+                endpoint = Endpoint(url, self._tls, self._limits, policy)
+                self._endpoints[route, retry] = self._cleanup.enter_context(closing(endpoint))
+            return self._endpoints[route, retry]
+
+    def _post(self, exchange: GatewayExchange, request: Request, retry: bool) -> None:
+        exchange.request = request.body
+        endpoint = self._endpoint(request.route, retry)
         try:
-            response = endpoint.post(request, self._credentials.headers, self.timeout)
+            response = endpoint.post(request.body, self._credentials.headers, self.timeout)
         except CallError as error:
             exchange.answer = GatewayResponse(fault=self._credentials.hide(str(error)))
             exchange.is_unreachable = isinstance(error, UnreachableError)
@@ -198,12 +231,14 @@ class GatewayClient:
             exchange.said = " ".join(said.split())[:_EXCERPT_CHARACTERS]
 
 
-def _headers(options: ProxyOptions, url: httpx2.URL) -> dict[str, str]:
+def _headers(api: str, options: ProxyOptions, url: httpx2.URL) -> dict[str, str]:
     """Return the headers to send. Like an SDK's, they hold a key even if none is needed."""
     key = f"${{{KEY_VARIABLE}}}" if os.environ.get(KEY_VARIABLE, "").strip() else "leakbench-no-key"
     own = {"authorization": f"Bearer {key}"}
-    if options.api == "anthropic":
+    if api == "anthropic":
         own = {"x-api-key": key, "anthropic-version": _ANTHROPIC_VERSION}
+    elif api == "gemini":
+        own = {"x-goog-api-key": key}
     elif url.userinfo:
         own = {}
     return own | {name.lower(): value for name, value in (options.headers or {}).items()}

@@ -1,5 +1,6 @@
 """Lists every string of a request or a reply, and finds those that hold part of a text."""
 
+import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ _RANDOM_ID = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{16,}", re.IGNORECASE
 )
 _MAY_BE_KEY = re.compile(r"[A-Za-z0-9]{8,}")
+_DATA_URL = re.compile(r"data:[^,]*;base64,")
 _MIN_UNIQUE_LENGTH = 6  # letters; fewer turn up inside random ids and other words
 
 
@@ -86,8 +88,22 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
         for index, item in enumerate(value):
             yield from _leaves(item, f"{path}.{index}")
     elif isinstance(value, str):
-        # The judge reads JSON inside any string. Arguments are opened to find the text's place.
-        yield from _in_json(value, path) if path.endswith(".arguments") else [(path, value)]
+        # The judge reads JSON and base64 inside any string. These are opened to find the place.
+        if path.endswith(".arguments"):
+            yield from _in_json(value, path)
+        elif (head := _DATA_URL.match(value)) or path.endswith((".data", ".file_data")):
+            yield from [(f"{path}.(type)", head[0])] if head else ()
+            yield path, _document(value[head.end() if head else 0 :])
+        else:
+            yield path, value
+
+
+def _document(data: str) -> str:
+    """Return an attached document's text, or `data` itself unless it is text in base64."""
+    try:
+        return base64.b64decode(data, altchars=b"-_", validate=True).decode()
+    except ValueError:
+        return data
 
 
 class TextMatcher:
