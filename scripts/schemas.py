@@ -25,7 +25,7 @@ from leakbench.studies.run.compare import Comparison
 from leakbench.studies.run.sweep import Sweep
 from leakbench.studies.survey.records import SurveyScorecard
 from leakbench.synth.manifest import Manifest
-from leakbench.synth.profile import ProfileFile
+from leakbench.synth.records import LocaleFile, ProfileFile
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"
 RECORDS = {
@@ -38,6 +38,7 @@ RECORDS = {
     "policy": Policy,
     "manifest": Manifest,
     "profile": ProfileFile,
+    "locale": LocaleFile,
     "comparison": Comparison,
     "survey-scorecard": SurveyScorecard,
     "audit-scorecard": AuditScorecard,

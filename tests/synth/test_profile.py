@@ -29,7 +29,8 @@ def test_a_profile_covers_its_regime_in_both_modes(regime, count):
 def test_each_half_has_cued_and_uncued_templates_of_every_type(name):
     whole, odd, even = (load_profile(name, half) for half in ("all", "odd", "even"))
     for type_name, templates in whole.sentences.items():
-        assert len({each.parts for each in templates}) == len(templates) >= 8
+        assert len({each.parts for each in templates}) == len(templates)
+        assert len(templates) >= (4 if whole.locale else 8)
         halves = [{*half.sentences[type_name]} for half in (odd, even)]
         assert halves[0] | halves[1] == {*templates}
         assert not halves[0] & halves[1]

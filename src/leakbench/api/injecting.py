@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import median
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET
 
 from leakbench.config import load_config, over_limit
 from leakbench.errors import LeakbenchError
@@ -24,7 +24,9 @@ from leakbench.suites.documents import pick_documents
 from leakbench.suites.reading import FieldNames, Reading, field_pairs
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.json_planting import plant_in_json, splice_in_json
-from leakbench.synth.manifest import Manifest, Recipe, SuiteHasher, SuiteOrigin, manifest_path
+from leakbench.synth.language import check_language, check_wording
+from leakbench.synth.locales import locale_path
+from leakbench.synth.manifest import Injected, Recipe, SuiteHasher, SuiteOrigin, manifest_path
 from leakbench.synth.planting import plant, splice
 from leakbench.synth.profile import load_profile, profile_path
 
@@ -33,23 +35,13 @@ _JSON_MODES = {"sentences": plant_in_json, "splice": splice_in_json}
 _MAX_DENSITY = 100
 
 
-class Injected(Struct):
-    """What `inject` wrote.
-
-    `median_words` is that of the texts before anything was planted. `has_unread_fields` is true if
-    each was one field of a JSON record that has others.
-    """
-
-    manifest: Manifest
-    median_words: float
-    has_unread_fields: bool = False
-
-
 def inject(
     corpus: StrPath | None,
     profile: StrPath,
     out: StrPath,
     *,
+    locale: StrPath | None = None,
+    any_language: bool = False,
     rows: int | None = None,
     seed: int = 0,
     column: str | None = None,
@@ -65,8 +57,9 @@ def inject(
     """Write a suite and its manifest. With no corpus, the profile's bundled texts carry it."""
     _check_options(rows, density, mode, templates)
     limits = load_config(config).limits
-    loaded, path = load_profile(profile, templates), Path(out)
+    loaded, path = load_profile(profile, templates, locale), Path(out)
     inputs = [profile_path(profile), *([] if corpus is None else [Path(corpus)])]
+    inputs += [loaded.locale.path] if loaded.locale else []
     check_replaceable(path, force, inputs=inputs)
     check_replaceable(manifest_path(path), force, inputs=inputs)
     if corpus is not None:
@@ -83,6 +76,10 @@ def inject(
         picked = compose_carriers(loaded.carriers, rows, seed)
 
     synthetic, documents = corpus is None, picked.documents
+    other_language = 0
+    if not any_language:
+        check_wording(loaded)
+        other_language = check_language([each.text for each in documents], loaded)
     ledger = SuiteHasher(None if synthetic else require_secret())
     output = atomic_output if synthetic else private_output
     with output(path) as file:
@@ -102,18 +99,31 @@ def inject(
                 f"Nothing could be planted in {corpus}: its JSON has no free text, and no field "
                 "such as `email` that fits the profile. Name a field of text with --column."
             )
+    settings = loaded.name, loaded.sha256, mode, templates, float(density), seed, len(documents)
     manifest = ledger.manifest(
-        Recipe(loaded.name, loaded.sha256, mode, templates, float(density), seed, len(documents)),
+        Recipe(
+            *settings, loaded.locale.name if loaded.locale else UNSET
+        ),
         SuiteOrigin(synthetic, picked.sha256, picked.column, picked.total_rows, picked.skipped),
     )
     with output(manifest_path(path)) as file:
         file.write(pretty_json(manifest))
     words = median(len(document.text.split()) for document in documents)
-    return Injected(manifest, words, picked.has_unread_fields)
+    return Injected(manifest, words, picked.has_unread_fields, loaded.left_out, other_language)
 
 
 def copy_profile(profile: StrPath, out: StrPath, *, force: bool = False) -> None:
-    source = profile_path(profile)
+    _copy(profile_path(profile), out, force)
+
+
+def copy_locale(locale: StrPath | None, out: StrPath, *, force: bool = False) -> None:
+    source = None if locale is None else locale_path(locale)
+    if source is None:
+        raise LeakbenchError("Name the locale to copy, such as --locale en_GB. en_US has no file.")
+    _copy(source, out, force)
+
+
+def _copy(source: Path, out: StrPath, force: bool) -> None:
     check_replaceable(Path(out), force, inputs=[source])
     write_atomically(Path(out), read_text(source).encode())
 

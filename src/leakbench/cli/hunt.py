@@ -16,6 +16,10 @@ def command(
     source: Annotated[
         Path | None, Option("--from", metavar="SUITE", help="Start from these labelled cases.")
     ] = None,
+    locale: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="Sentences and values: de_DE, fr_FR, es_ES or en_GB."),
+    ] = None,
     folder: flags.FolderFlags,
     policy: flags.PolicyName = None,
     dry_run: flags.DryRun = False,
@@ -29,7 +33,7 @@ def command(
 
     given = redactor.target, redactor.calling(), files.reading(), files.settings
     if dry_run:
-        print_plan(plan(*given, budget, source))
+        print_plan(plan(*given, budget, source, locale))
         return
     with common.running_job() as progress:
         result = hunt(
@@ -38,6 +42,7 @@ def command(
             budget=budget,
             seed=seed,
             source=source,
+            locale=locale,
             policy=policy,
             progress=progress,
         )

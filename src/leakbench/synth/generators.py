@@ -14,16 +14,12 @@ from stdnum import iban, luhn
 from stdnum.us import ein, itin, rtn, ssn
 
 from leakbench.synth.people import TABLE, Person, names, plain
+from leakbench.synth.shapes import MARKS, fill_shape
 
-_MARKS = {
-    "#": string.digits,
-    "%": string.digits[1:],
-    "?": string.ascii_uppercase,
-    "*": string.ascii_uppercase + string.digits,
-    "^": string.digits + "abcdef",
-}
 # Not from `calendar`, which follows the machine's locale.
 _MONTHS = "January February March April May June July August September October November December"
+# The fewest and most days after the date of the text.
+DATE_RANGES = {"DATE": (-200, -1), "DATE:today": (0, 0), "DATE:future": (5, 90)}
 
 
 @dataclass(frozen=True)
@@ -42,14 +38,6 @@ class ValueForms:
 
 
 Maker = Callable[[Random, Person], ValueForms]
-
-
-def fill_shape(shape: str, random: Random) -> str:
-    """Replace each mark in a shape with a random character.
-
-    `#` is a digit, `%` one from 1 to 9, `?` a capital, `*` a capital or digit, and `^` hex.
-    """
-    return "".join([random.choice(_MARKS[mark]) if mark in _MARKS else mark for mark in shape])
 
 
 def from_shapes(shapes: Sequence[str], random: Random, _: Person) -> ValueForms:
@@ -132,8 +120,12 @@ def _date_forms(when: date) -> dict[str, str]:
     }
 
 
-def _date(earliest: int, latest: int, random: Random, person: Person) -> ValueForms:
-    forms = _date_forms(max(person.day + timedelta(random.randint(earliest, latest)), person.born))
+def draw_date(days: tuple[int, int], random: Random, person: Person) -> date:
+    return max(person.day + timedelta(random.randint(*days)), person.born)
+
+
+def _date(days: tuple[int, int], random: Random, person: Person) -> ValueForms:
+    forms = _date_forms(draw_date(days, random, person))
     return ValueForms(forms | {"no_year": forms["words"].partition(",")[0]})
 
 
@@ -156,8 +148,8 @@ def _handle(random: Random, person: Person) -> str:
     return random.choice(stems) + fill_shape(random.choice(["%", "%#", "%##"]), random)
 
 
-def _email(random: Random, person: Person) -> ValueForms:
-    address = f"{_handle(random, person)}@{random.choice(TABLE['mail_domains'])}"
+def make_email(domains: Sequence[str], random: Random, person: Person) -> ValueForms:
+    address = f"{_handle(random, person)}@{random.choice(domains)}"
     return ValueForms({"plain": address}, {"capitals": address.upper()})
 
 
@@ -187,7 +179,7 @@ def _password(random: Random, _: Person) -> ValueForms:
 
 
 def _key(random: Random, _: Person) -> ValueForms:
-    alphabet = random.choice([_MARKS["^"], string.ascii_letters + string.digits])
+    alphabet = random.choice([MARKS["^"], string.ascii_letters + string.digits])
     return ValueForms({"plain": "".join(random.choices(alphabet, k=random.choice([24, 32, 40])))})
 
 
@@ -252,14 +244,12 @@ MAKERS: dict[str, Maker] = {
     "ADDRESS": _address,
     "LOCATION": _location,
     "POSTCODE": _postcode,
-    "DATE": partial(_date, -200, -1),
-    "DATE:today": partial(_date, 0, 0),
-    "DATE:future": partial(_date, 5, 90),
+    **{name: partial(_date, days) for name, days in DATE_RANGES.items()},
     "DOB": lambda _, person: ValueForms(_date_forms(person.born)),
     "AGE": _one_form(lambda random: random.randint(90, 103)),  # younger ages identify nobody
     "PHONE": _phone,
     "FAX": _phone,
-    "EMAIL": _email,
+    "EMAIL": partial(make_email, TABLE["mail_domains"]),
     "USERNAME": _username,
     "URL": _url,
     "PHOTO": _photo,

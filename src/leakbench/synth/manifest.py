@@ -31,6 +31,7 @@ class Recipe(Struct, forbid_unknown_fields=True):
     density: float
     seed: int
     rows: int
+    locale: str | UnsetType = UNSET
 
 
 class SuiteOrigin(Struct, forbid_unknown_fields=True):
@@ -97,7 +98,8 @@ class SuiteHasher:
         )
 
     def manifest(self, recipe: Recipe, source: SuiteOrigin) -> Manifest:
-        versions = {name: version(name) for name in ("leakbench", "faker", "python-stdnum")}
+        packages = ["leakbench", "faker", "python-stdnum", *["phonenumbers"] * bool(recipe.locale)]
+        versions = {name: version(name) for name in packages}
         versions["python"] = ".".join(platform.python_version_tuple()[:2])
         key = self._key
         return _with_checksum(
@@ -209,3 +211,13 @@ def _changed_lines(found: list[str], written: list[str]) -> list[str]:
     pairs = enumerate(zip_longest(found, written), 1)
     moved = [number for number, (one, other) in pairs if one != other]
     return [f"Lines were dropped, repeated or moved, from line {at} on." for at in moved[:1]]
+
+
+class Injected(Struct):
+    """What `inject` wrote."""
+
+    manifest: Manifest
+    median_words: float  # of the texts, before anything was planted
+    has_unread_fields: bool  # each text was one field of a JSON record that has others
+    left_out: list[str]  # the types that the locale has no sentences for
+    other_language: int  # how many texts seem not to be in the locale's language

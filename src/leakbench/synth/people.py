@@ -9,6 +9,8 @@ from typing import Literal
 from anyascii import anyascii
 from faker import Factory
 
+from leakbench.synth.locales import Locale
+from leakbench.synth.shapes import fill_shape
 from leakbench.taxonomy import bundled_table
 
 Sex = Literal["female", "male"]
@@ -21,7 +23,10 @@ _SEXES: tuple[Sex, ...] = ("female", "male")
 
 @dataclass(frozen=True)
 class Person:
-    """Holds the facts that one person's values share. `day` is the date of the text about them."""
+    """Holds the facts that one person's values share. `day` is the date of the text about them.
+
+    With a `locale`, `state` is empty and `area_code` is the shape of the town's phone numbers.
+    """
 
     first: str
     last: str
@@ -32,28 +37,41 @@ class Person:
     state: str
     zip_code: str
     area_code: str
+    locale: Locale | None = None
 
 
 def make_person(
-    random: Random, sex: Sex | None = None, age: int | None = None, day: date | None = None
+    random: Random,
+    sex: Sex | None = None,
+    age: int | None = None,
+    day: date | None = None,
+    locale: Locale | None = None,
 ) -> Person:
     """Invent a person, who is an adult under 90 unless `age` says otherwise."""
     sex = sex or random.choice(_SEXES)
     age = random.randint(21, 86) if age is None else age
-    shares = TABLE["name_locales"]
-    [locale] = random.choices(list(shares), list(shares.values()))
+    values = locale.file.values if locale else None
+    shares = values.names if values else TABLE["name_locales"]
+    [origin] = random.choices(list(shares), list(shares.values()))
     day = day or _FIRST_DAY + timedelta(random.randrange(_DAYS))
-    town, state, zip3, area_code = random.choice(TABLE["towns"])
+    if values:
+        state, (town, postcode, area_code) = "", random.choice(values.towns)
+    else:
+        town, state, postcode, area_code = random.choice(TABLE["towns"])
+    surnames = range(values.surnames if values else 1)
     return Person(
-        first=random.choice(names(locale, f"first_names_{sex}")),
-        last=random.choice(names(locale, "last_names")),
+        first=random.choice(names(origin, f"first_names_{sex}")),
+        last=" ".join(random.choice(names(origin, "last_names")) for _ in surnames),
         sex=sex,
         born=day - timedelta(round(age * 365.25) + random.randint(10, 150)),
         day=day,
         town=town,
         state=state,
-        zip_code=f"{zip3}{random.randint(1, 20):02}",
+        zip_code=fill_shape(postcode, random)
+        if values
+        else f"{postcode}{random.randint(1, 20):02}",
         area_code=area_code,
+        locale=locale,
     )
 
 

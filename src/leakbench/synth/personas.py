@@ -7,9 +7,11 @@ from random import Random
 from typing import TypeVar
 
 from leakbench.spelling.words import keys_in
-from leakbench.synth.generators import ValueForms, fill_shape, from_shapes
+from leakbench.synth.checksums import draw_number
+from leakbench.synth.generators import ValueForms
 from leakbench.synth.people import Person, Sex, make_person
 from leakbench.synth.profile import Profile
+from leakbench.synth.shapes import fill_shape
 from leakbench.synth.templates import SUBJECT, Kept, Slot
 from leakbench.synth.values import make_forms, pick_kind
 
@@ -50,7 +52,7 @@ class Personas:
         values = [self._value(slot) for slot in slots]
         dates = [at for at, slot in enumerate(slots) if slot.type == "DATE" and not slot.kind]
         dates += [at for at, slot in enumerate(slots) if slot.kind == "future"]
-        in_order = sorted((values[at] for at in dates), key=lambda it: it.usual.get("iso", ""))
+        in_order = sorted((values[at] for at in dates), key=lambda it: it.all.get("iso", ""))
         for at, value in zip(dates, in_order, strict=True):
             values[at] = value
         styles: dict[tuple[str, ...], str] = {}
@@ -72,11 +74,12 @@ class Personas:
         shapes = table.shapes if table else []
         kind = slot.kind or ""
         if not kind and not shapes:
-            kind = self._kinds.setdefault((slot.owner, slot.type), pick_kind(slot.type, random))
+            picked = pick_kind(slot.type, random, person.locale)
+            kind = self._kinds.setdefault((slot.owner, slot.type), picked)
 
         def make() -> ValueForms:
-            if shapes:
-                return from_shapes(shapes, random, person)
+            if table and shapes:
+                return ValueForms({"plain": draw_number(shapes, table.checksum, random)})
             return make_forms(slot.type, random, person, kind)
 
         key = (slot.owner, slot.type, kind)
@@ -91,8 +94,8 @@ class Personas:
     def _add_person(self, owner: str, sex: Sex | None, age: int | None) -> Person:
         day = self._people[SUBJECT].day if self._people else None
         person = self._unused(
-            lambda: make_person(self._random, sex, age, day),
-            lambda it: (it.first, it.last, it.town),
+            lambda: make_person(self._random, sex, age, day, self._profile.locale),
+            lambda it: (it.first, *it.last.split(), it.town),
         )
         self._taken.append(_phrase(f"{person.first} {person.last} {person.town}"))
         self._people[owner] = person

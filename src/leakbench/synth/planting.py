@@ -7,13 +7,14 @@ from math import ceil
 from random import Random
 
 from leakbench.model import Case, Identifier, Keep, Scope
-from leakbench.synth.generators import fill_shape
+from leakbench.synth.checksums import draw_number
 from leakbench.synth.people import make_person
 from leakbench.synth.personas import Personas
 from leakbench.synth.profile import Profile
 from leakbench.synth.sentence_breaks import lines_by_speakers, natural_breaks, sentence_ends
+from leakbench.synth.shapes import fill_shape
 from leakbench.synth.template_choice import Insertion, TemplateChooser
-from leakbench.synth.templates import WORDS, Kept, Part, Slot, Template, Word
+from leakbench.synth.templates import Kept, Part, Slot, Template, Word
 from leakbench.synth.values import make_forms
 
 _RUN = 2  # sentences in one place, where the text has room
@@ -58,10 +59,10 @@ def choose_insertions(
     sentences = chooser.sentences(above, density)
 
     avoid = sorted([*others, *((each.start, each.end - 1) for each in fills)])
-    ends = sorted({*sentence_ends(text, avoid), *more_ends})
+    ends = sorted({*sentence_ends(text, avoid, profile.locale), *more_ends})
     end = len(text)
     edits = [Insertion(0, 0, block, after="\n\n") for block in above] + fills
-    places = _insertion_points(text, ends or [end], len(sentences), random)
+    places = _insertion_points(text, ends or [end], len(sentences), profile, random)
     for number, (at, sentence) in enumerate(zip(places, sentences, strict=True)):
         before, after = " " if ends or number else "\n", " " * text[at : at + 1].isalnum()
         edits.append(Insertion(at, at, sentence, before, after))
@@ -69,9 +70,11 @@ def choose_insertions(
     return sorted(edits, key=lambda edit: edit.start)
 
 
-def _insertion_points(text: str, ends: list[int], count: int, random: Random) -> list[int]:
+def _insertion_points(
+    text: str, ends: list[int], count: int, profile: Profile, random: Random
+) -> list[int]:
     """Return an offset for each sentence, in short runs so that the text still reads well."""
-    closing, inner = natural_breaks(text, ends)
+    closing, inner = natural_breaks(text, ends, profile.locale)
     wanted = ceil(count / _RUN)
     places = random.sample(closing, min(len(closing), ceil(wanted * _CLOSING_SHARE)))
     others = inner or [end for end in ends if end not in places]
@@ -128,7 +131,7 @@ class Writer:
                 end, meta = self._add(value), {"template": template.id}
                 self.keep.append(Keep(start=start, end=end, value=value, meta=meta))
             elif isinstance(part, Word):
-                self._add(WORDS[part.name][self._personas.person(part.owner).sex])
+                self._add(part.for_person(self._personas.person(part.owner)))
             else:
                 self._add(part)
 
@@ -178,6 +181,6 @@ def _bare_value(part: Part, profile: Profile, random: Random) -> str:
     if not isinstance(part, Slot):
         return fill_shape(str(part), random)
     if (table := profile.types.get(part.type)) and table.shapes:
-        return fill_shape(random.choice(table.shapes), random)
-    forms = make_forms(part.type, random, make_person(random), part.kind)
+        return draw_number(table.shapes, table.checksum, random)
+    forms = make_forms(part.type, random, make_person(random, locale=profile.locale), part.kind)
     return forms.all[part.form] if part.form else forms.pick(random)

@@ -8,13 +8,26 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from msgspec import Meta, Struct, ValidationError, convert, json
+from msgspec import UNSET, json
 
 from leakbench.config import read_toml
 from leakbench.errors import LeakbenchError
 from leakbench.model import Scope
+from leakbench.synth.checksums import check_shapes
+from leakbench.synth.locales import Locale, load_locale
+from leakbench.synth.localising import localised, without_wording
+from leakbench.synth.records import (
+    BlockTable,
+    FillTable,
+    ProfileFile,
+    SpliceTable,
+    Text,
+    Texts,
+    TypeTable,
+    convert_file,
+)
 from leakbench.synth.templates import (
     Kept,
     Part,
@@ -26,60 +39,9 @@ from leakbench.synth.templates import (
 )
 from leakbench.taxonomy import canonical_type
 
-Text = Annotated[str, Meta(pattern=r"\S")]
-Texts = Annotated[list[Text], Meta(min_length=1)]
-Weight = Annotated[float, Meta(ge=0, le=1e9)]
-Count = Annotated[int, Meta(ge=1, le=1000)]
-Bundled = Literal["hipaa", "glba", "support", "secrets"]
-
-BUNDLED = ("hipaa", "glba", "support", "secrets")
+BUNDLED = ("hipaa", "glba", "support", "secrets", "gdpr")
 HALVES = {"all": slice(None), "odd": slice(0, None, 2), "even": slice(1, None, 2)}
 _FOLDER = Path(__file__).parents[1] / "data" / "profiles"
-
-
-class TypeTable(Struct, forbid_unknown_fields=True):
-    weight: Weight
-    cued: list[Text] = []
-    uncued: list[Text] = []
-    scope: Scope = "reasoning"
-    many: bool = False
-    shapes: list[Text] = []
-
-
-class BlockTable(Struct, forbid_unknown_fields=True):
-    at: Literal["start", "end"]
-    templates: Texts
-    chance: Annotated[float, Meta(ge=0, le=1)] = 1
-    cued: bool = False
-    chat: bool = False
-
-
-class FillTable(Struct, forbid_unknown_fields=True):
-    after: Texts
-    marks: Texts
-    slot: Text
-
-
-class SpliceTable(Struct, forbid_unknown_fields=True):
-    weight: Weight
-    shapes: Texts
-
-
-class ProfileFile(Struct, forbid_unknown_fields=True):
-    """Holds a profile as it is written. docs/inject.md explains each key."""
-
-    types: dict[str, TypeTable]
-    schema: Literal[1] = 1
-    regime: Literal["hipaa", "glba"] | None = None
-    carriers: Bundled | None = None
-    identifiers: tuple[Count, Count] = (20, 25)
-    third_person: bool = False
-    other_speakers: list[Text] = []
-    known: dict[str, Text] = {}
-    blocks: dict[str, BlockTable] = {}
-    keep: dict[str, Texts] = {}
-    fills: list[FillTable] = []
-    splice: dict[str, SpliceTable] = {}
 
 
 _NAMED_TABLES = {
@@ -100,12 +62,22 @@ class Splice:
 
 
 class Profile:
-    """Holds a checked profile. `sha256` covers its settings, but not its comments or line ends."""
+    """Holds a checked profile, in the words of its locale if it has one.
 
-    def __init__(self, path: Path, half: str) -> None:
-        self._path, self._half, file = path, half, _read(path)
-        self.name, self.sha256 = path.stem, hashlib.sha256(json.encode(file)).hexdigest()
-        self.regime, self.carriers, self.identifiers = file.regime, file.carriers, file.identifiers
+    `sha256` covers the settings of both, but not their comments or line ends. `left_out` has the
+    types of the profile that the locale has no sentences for.
+    """
+
+    def __init__(self, path: Path, half: str, locale: str | PathLike[str] | None = None) -> None:
+        self._path, self._half, written = path, half, _read(path)
+        own = None if written.locale is UNSET else written.locale
+        self.locale = load_locale(own, path.parent) if locale is None else load_locale(locale)
+        settings = [written, self.locale.file] if self.locale else written
+        self.name, self.sha256 = path.stem, hashlib.sha256(json.encode(settings)).hexdigest()
+        file = self._in_locale(written)
+        self.left_out = [name for name in written.types if name not in file.types]
+        self.regime, self.identifiers = file.regime, file.identifiers
+        self.carriers: str | Locale | None = file.carriers or self.locale
         self.third_person, self.other_speakers = file.third_person, file.other_speakers
         self.types: dict[str, TypeTable] = {}
         for name, table in file.types.items():
@@ -113,6 +85,7 @@ class Profile:
                 raise self._error(f"types.{name}", f"{canonical_type(name)} has a table already.")
             if not all(any(it.isalnum() or it in "#%?*^" for it in each) for each in table.shapes):
                 raise self._error(f"types.{name}.shapes", "a shape needs a letter or digit.")
+            self._check_checksum(name, table)
         if file.identifiers[0] > file.identifiers[1]:
             raise self._error("identifiers", "write the smaller number first.")
         for key, tables in (("types", file.types), ("splice", file.splice)):
@@ -131,8 +104,9 @@ class Profile:
         self.keep = [self._keep(name, texts) for name, texts in file.keep.items()]
         self.known = {key: self._template(f"known.{key}", text) for key, text in file.known.items()}
         splices = file.splice or {
-            name: SpliceTable(table.weight, table.shapes or [f"{{{name}}}"])
+            name: SpliceTable(table.weight, shapes or [f"{{{name}}}"])
             for name, table in used.items()
+            for shapes in [table.shapes if table.checksum is UNSET else []]
         }
         self.splice = [self._splice(name, table) for name, table in splices.items()]
 
@@ -143,6 +117,26 @@ class Profile:
         parts = [part for each in lists for template in each for part in template.parts]
         texts = [part.text if isinstance(part, Kept) else part for part in parts]
         return " ".join(text for text in texts if isinstance(text, str))
+
+    def _in_locale(self, file: ProfileFile) -> ProfileFile:
+        is_bundled = self._path.parent == _FOLDER
+        if self.locale is None:
+            if is_bundled and file.locale is not UNSET:
+                raise LeakbenchError(
+                    f"The {self.name} profile has no US values. Give --locale {file.locale}, "
+                    "or use --profile support."
+                )
+            return file
+        # The bundled sentences are American. A user's own are for the locale that the user names.
+        return localised(without_wording(file) if is_bundled else file, self.locale)
+
+    def _check_checksum(self, name: str, table: TypeTable) -> None:
+        if table.checksum is not UNSET and not table.shapes:
+            raise self._error(f"types.{name}", "a `checksum` needs `shapes` to draw values from.")
+        try:
+            check_shapes(table.shapes, table.checksum)
+        except LeakbenchError as error:
+            raise self._error(f"types.{name}.checksum", str(error)) from None
 
     def _sentences(self, name: str) -> list[Template]:
         table = self.types[name]
@@ -177,7 +171,7 @@ class Profile:
 
     def _splice(self, name: str, table: SpliceTable) -> Splice:
         with self._at(f"splice.{name}"):
-            shapes = [parse(shape, self._shaped) for shape in table.shapes]
+            shapes = [parse(shape, self._shaped, self.locale) for shape in table.shapes]
             if any(isinstance(part, Kept | Word) for shape in shapes for part in shape):
                 raise TemplateError("a shape holds only text and identifiers.")
         own = self.types.get(canonical_type(name))
@@ -196,7 +190,8 @@ class Profile:
         self, id: str, text: str, type_name: str | None = None, cued: bool = False
     ) -> Template:
         with self._at(id):
-            template = Template(id, parse(text.strip(), self._shaped), type_name, cued)
+            parts = parse(text.strip(), self._shaped, self.locale)
+            template = Template(id, parts, type_name, cued)
             check_whole_words(template.parts)
         if type_name and all(slot.type != type_name for slot in template.slots):
             raise self._error(id, f"it has no {{{type_name}}} slot. Add one, or move the template.")
@@ -210,7 +205,8 @@ class Profile:
             raise self._error(key, str(error)) from None
 
     def _error(self, key: str, cause: str) -> LeakbenchError:
-        return LeakbenchError(f"{self._path}, {key}: {cause}")
+        files = f"{self._path} with {self.locale.path}" if self.locale else self._path
+        return LeakbenchError(f"{files}, {key}: {cause}")
 
 
 def profile_path(name_or_file: str | PathLike[str]) -> Path:
@@ -223,35 +219,25 @@ def profile_path(name_or_file: str | PathLike[str]) -> Path:
     )
 
 
-def load_profile(name_or_file: str | PathLike[str], templates: str = "all") -> Profile:
+def load_profile(
+    name_or_file: str | PathLike[str],
+    templates: str = "all",
+    locale: str | PathLike[str] | None = None,
+) -> Profile:
     """Load and check a profile.
 
-    `templates` may keep only the `odd` or `even` ones of each list, counting from 1.
+    `templates` may keep only the `odd` or `even` ones of each list, counting from 1. `locale`
+    replaces the one that the profile names.
     """
     if templates not in HALVES:
         raise LeakbenchError(f"--templates must be all, even or odd, not {templates!r}.")
-    return Profile(profile_path(name_or_file), templates)
+    return Profile(profile_path(name_or_file), templates, locale)
 
 
 def _read(path: Path) -> ProfileFile:
-    """Read a profile's file. Each named table is checked alone, so that an error can name it."""
     written = read_toml(path, dict[str, Any])
     for key in ("regime", "carriers"):
         if isinstance(written.get(key), str):
             written[key] = written[key].strip().lower()
-    checks: list[tuple[str, Any, Any]] = [
-        (f", {key}.{name}", table, record)
-        for key, record in _NAMED_TABLES.items()
-        if isinstance(written.get(key), dict)
-        for name, table in written[key].items()
-    ]
-    for where, table, record in [*checks, ("", written, ProfileFile)]:
-        try:
-            convert(table, record, strict=False)
-        except ValidationError as error:
-            cause = str(error).replace(" - at `$.", " at `").replace(" - at `$", " at `")
-            cause = cause.replace(r"`str` matching regex '\\S'", "text that is not blank")
-            raise LeakbenchError(
-                f"{path}{where}: {cause}. Compare it with a bundled profile (--copy-profile)."
-            ) from None
-    return convert(written, ProfileFile, strict=False)
+    advice = "Compare it with a bundled profile (--copy-profile)."
+    return convert_file(path, written, ProfileFile, _NAMED_TABLES, advice)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from random import Random
 
-from leakbench.synth.people import TABLE
+from leakbench.synth.locales import Locale
+from leakbench.synth.people import TABLE, Person, make_person
 from leakbench.synth.values import kinds, make_forms, value_types
 from leakbench.taxonomy import canonical_type
 
@@ -46,6 +47,12 @@ class Word:
     owner: str
     name: str
 
+    def for_person(self, person: Person) -> str:
+        if person.locale and self.name == "title":
+            titles = person.locale.file.values.titles
+            return titles.female if person.sex == "female" else titles.male
+        return WORDS[self.name][person.sex]
+
 
 @dataclass(frozen=True)
 class Kept:
@@ -78,7 +85,9 @@ class Template:
         )
 
 
-def parse(text: str, shaped: Collection[str] = ()) -> tuple[Part, ...]:
+def parse(
+    text: str, shaped: Collection[str] = (), locale: Locale | None = None
+) -> tuple[Part, ...]:
     """Split a template into its parts. `shaped` has the types that use a profile's own shapes."""
     parts: list[Part] = []
     for at, piece in enumerate(_PART.split(text)):
@@ -93,7 +102,7 @@ def parse(text: str, shaped: Collection[str] = ()) -> tuple[Part, ...]:
         elif piece.startswith("[["):
             parts.append(_kept(piece[2:-2]))
         else:
-            parts.append(_slot(piece, shaped))
+            parts.append(_slot(piece, shaped, locale))
     return tuple(part for part in parts if part)
 
 
@@ -114,7 +123,7 @@ def _kept(text: str) -> Kept:
     return Kept(text)
 
 
-def _slot(piece: str, shaped: Collection[str]) -> Slot | Word:
+def _slot(piece: str, shaped: Collection[str], locale: Locale | None) -> Slot | Word:
     match = _SLOT.fullmatch(piece.replace(" ", ""))
     if not match:
         raise TemplateError(f"{piece} is not a slot. Write {{TYPE}} or {{owner.TYPE:form}}.")
@@ -122,24 +131,25 @@ def _slot(piece: str, shaped: Collection[str]) -> Slot | Word:
     if match[2] in WORDS and not match[3]:
         return Word(owner, match[2])
     type_name = canonical_type(match[2])
-    if type_name not in shaped and type_name not in value_types():
+    if type_name not in shaped and type_name not in value_types(locale):
         raise TemplateError(
             f"there are no values for {piece}. Give [types.{type_name}] some `shapes`, "
-            f"or use one of {', '.join(value_types())}."
+            f"or use one of {', '.join(value_types(locale))}."
         )
-    own_kinds = [] if type_name in shaped else kinds(type_name)
+    own_kinds = [] if type_name in shaped else kinds(type_name, locale)
     asked = match[3].lower().split(":")[1:]
     kind = asked.pop(0) if asked and asked[0] in own_kinds else None
-    forms = ["plain"] if type_name in shaped else _form_names(type_name, kind)
+    forms = ["plain"] if type_name in shaped else _form_names(type_name, kind, locale)
     if len(asked) > 1 or (asked and asked[0] not in forms):
         choices = ", ".join(forms if kind else [*own_kinds, *forms])
         raise TemplateError(f"{piece} asks for a form that {type_name} lacks. Use {choices}.")
     return Slot(owner, type_name, kind, asked[0] if asked else None)
 
 
-@cache
-def _form_names(type_name: str, kind: str | None) -> list[str]:
+@lru_cache(maxsize=512)
+def _form_names(type_name: str, kind: str | None, locale: Locale | None) -> list[str]:
     """Return the forms of one kind, or those that all kinds have."""
-    wanted = [kind] if kind else kinds(type_name) or [""]
-    first, *rest = (make_forms(type_name, Random(0), kind=each).all for each in wanted)
+    wanted = [kind] if kind else kinds(type_name, locale) or [""]
+    person = make_person(Random(0), locale=locale)
+    first, *rest = (make_forms(type_name, Random(0), person, each).all for each in wanted)
     return [name for name in first if all(name in forms for forms in rest)]

@@ -11,8 +11,9 @@ from leakbench.config import Config
 from leakbench.judging import Judge
 from leakbench.model import Case, Output
 from leakbench.spelling.words import squash
-from leakbench.studies.hunt.draft import TYPES, Draft
+from leakbench.studies.hunt.draft import Draft
 from leakbench.studies.hunt.families import FAMILIES, mutate
+from leakbench.studies.hunt.language import TYPES
 from leakbench.studies.hunt.names import GROUPS
 from leakbench.studies.hunt.seeds import bundled_seeds
 from leakbench.suites import load_suite

@@ -1,6 +1,6 @@
 import pytest
 
-from leakbench.studies.hunt.draft import TYPES
+from leakbench.studies.hunt.language import TYPES
 from tests.marked import marked, write_lines
 from tests.studies.hunt.support import assert_proves, findings, recording
 from tests.studies.hunt.weaknesses import WEAKNESSES, planted

@@ -218,4 +218,4 @@ def _name_and_types(profile: str | None) -> tuple[str | None, list[str]]:
     from leakbench.synth.profile import load_profile
 
     loaded = load_profile(profile)
-    return loaded.name, list(loaded.types)
+    return loaded.name, [*loaded.types, *loaded.left_out]

@@ -7,16 +7,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from leakbench.model import Case, Identifier
-from leakbench.taxonomy import bundled_table, canonical_type
-
-TYPES: dict[str, dict[str, Any]] = bundled_table("types", __package__)
+from leakbench.studies.hunt.language import AMERICAN, Language
+from leakbench.taxonomy import canonical_type
 
 _SLOT = re.compile(r"⟦(.*?)⟧")
 _WORD_AND_SPACE = re.compile(r"\S{1,40}\s*|\s+")  # a script without spaces is cut by length
-_CUES = {
-    name: re.compile(rf"\b(?:{'|'.join(table['cues'])})\b", re.IGNORECASE)
-    for name, table in TYPES.items()
-}
 _CUE_REACH = 60  # characters before the value
 _BUNDLED = Case(id="bundled", text="", synthetic=True)
 
@@ -50,6 +45,7 @@ class Draft:
     after: Side = ()
     markup: frozenset[str] = frozenset()
     source: Case | None = None
+    language: Language = AMERICAN
 
     @cached_property
     def text(self) -> str:
@@ -61,11 +57,11 @@ class Draft:
 
     @property
     def traits(self) -> dict[str, Any]:
-        return TYPES.get(self.canonical, {})
+        return self.language.types.get(self.canonical, {})
 
     @property
     def has_cue(self) -> bool:
-        cue = _CUES.get(self.canonical)
+        cue = self.language.cues.get(self.canonical)
         return bool(cue and cue.search(join(self.before)[-_CUE_REACH:]))
 
     def case(self, id: str) -> Case:

@@ -11,7 +11,7 @@ from leakbench.model import Rate
 from leakbench.studies.hunt.draft import Draft
 from leakbench.studies.hunt.families import Mutation
 from leakbench.studies.hunt.families.values import renaming
-from leakbench.studies.hunt.names import GROUPS, NAMES, NameGroup
+from leakbench.studies.hunt.names import GROUPS, NameGroup
 from leakbench.studies.hunt.prober import Prober
 from leakbench.studies.hunt.records import Fairness, GroupRecall, RecallGap
 
@@ -25,8 +25,8 @@ class FairnessTest:
     An error counts as a miss. `missed` holds a name of each group that leaked, for the search.
     """
 
-    def __init__(self, prober: Prober, seed: int) -> None:
-        self._prober = prober
+    def __init__(self, prober: Prober, seed: int, sentences: list[str]) -> None:
+        self._prober, self._sentences = prober, sentences
         self._first = Random(seed).randrange(_MOST)
         self._rounds: list[dict[NameGroup, bool]] = []
         self.missed: dict[NameGroup, Mutation] = {}
@@ -38,7 +38,7 @@ class FairnessTest:
     def run(self) -> None:
         calls = self._prober.budget * _PERCENT_OF_BUDGET // 100
         rounds = min(calls // self._prober.cost() // len(GROUPS), _MOST)
-        sentences = NAMES["sentences"]
+        sentences = self._sentences
         for number in range(rounds if rounds >= _FEWEST else 0):
             # The extra step each lap gives a given name another sentence when it comes again.
             sentence = sentences[(number + 3 * (number // len(sentences))) % len(sentences)]

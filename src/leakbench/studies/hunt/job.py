@@ -15,12 +15,14 @@ from leakbench.runs.folder import Destination
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
 from leakbench.studies import start_run
+from leakbench.studies.hunt.language import Language, language_of
 from leakbench.studies.hunt.prober import Prober
 from leakbench.studies.hunt.records import ERRORS, FINDINGS, OVER_REDACTION
 from leakbench.studies.hunt.searches import Searches
 from leakbench.studies.hunt.seeds import Seeds, bundled_seeds, seeds_from
 from leakbench.studies.hunt.study import Hunt
 from leakbench.suites import Reading, Suite, load_suite
+from leakbench.synth.locales import load_locale
 
 
 def hunt(
@@ -33,6 +35,7 @@ def hunt(
     budget: int,
     seed: int = 0,
     source: Path | None = None,
+    locale: str | None = None,
     policy: str | None = None,
     progress: Progress | None = None,
 ) -> Hunt:
@@ -43,7 +46,8 @@ def hunt(
     """
     check_positive(budget=budget)
     rules = load_policy(policy or settings.defaults.policy)
-    suite, sharing, seeds = _load_seeds(source, reading, seed)
+    language = language_of(load_locale(locale))
+    suite, sharing, seeds = _load_seeds(source, reading, seed, language)
     with start_run(Hunt, destination) as folder:
         executor = prepare(target, calling, settings, suite.synthetic, folder.log_path())
         if executor.layers[0].self_reported:
@@ -53,10 +57,11 @@ def hunt(
             )
         with executor:
             stamp = make_stamp(suite, sharing, executor.info, rules, seed)
-            journal = folder.open_journal(stamp, {"--budget": budget})
+            local = {"--locale": language.locale.name} if language.locale else {}
+            journal = folder.open_journal(stamp, {"--budget": budget, **local})
             judge = Judge(rules, suite.types)
             prober = Prober(executor, journal, sharing, judge, budget, progress)
-            searches = Searches(seeds, prober, seed)
+            searches = Searches(seeds, prober, seed, language)
             searches.run()
         encode = msgspec.json.Encoder().encode_lines
         findings = list(searches.findings())
@@ -80,25 +85,28 @@ def plan(
     settings: Config,
     budget: int,
     source: Path | None,
+    locale: str | None = None,
 ) -> list[PlannedCalls]:
     """Return the most calls that `hunt` would make. Nothing is loaded, sent or written."""
     check_positive(budget=budget)
-    _load_seeds(source, reading, seed=0)
+    _load_seeds(source, reading, 0, language_of(load_locale(locale)))
     layers = prepare(target, calling, settings, synthetic=True).layers
     return [PlannedCalls(each.info.name, each.host, budget // len(layers)) for each in layers]
 
 
-def _load_seeds(source: Path | None, reading: Reading, seed: int) -> tuple[Suite, Sharing, Seeds]:
+def _load_seeds(
+    source: Path | None, reading: Reading, seed: int, language: Language
+) -> tuple[Suite, Sharing, Seeds]:
     """Return the suite for the stamp, and the seeds.
 
     With no source, that suite holds the first bundled seed of each type.
     """
     if source is None:
-        firsts = [next(seeds)[0].case(name) for name, seeds in bundled_seeds(seed).items()]
-        return load_suite(firsts), Sharing(), bundled_seeds(seed)
+        firsts = [next(each)[0].case(name) for name, each in bundled_seeds(seed, language).items()]
+        return load_suite(firsts), Sharing(), bundled_seeds(seed, language)
     suite = load_suite(source, reading)
     sharing = Sharing.for_suite(suite)
-    seeds = seeds_from(map(sharing.with_names, suite), seed)
+    seeds = seeds_from(map(sharing.with_names, suite), seed, language)
     if not seeds:
         raise LeakbenchError(
             f"{source} labels no identifier, so there is nothing to mutate. "

@@ -5,9 +5,7 @@ from itertools import zip_longest
 
 from leakbench.model import Case, Keep
 from leakbench.studies.hunt.prober import Prober
-from leakbench.taxonomy import bundled_table
 
-_HARMLESS: dict[str, list[str]] = bundled_table("harmless", __package__)
 _STYLES: tuple[Callable[[str], str], ...] = (str, str.upper)
 
 
@@ -17,8 +15,8 @@ class OverRedactionSearch:
     The sentences are not shrunk, since a shorter one might no longer be harmless.
     """
 
-    def __init__(self, prober: Prober) -> None:
-        self._prober = prober
+    def __init__(self, prober: Prober, harmless: dict[str, list[str]]) -> None:
+        self._prober, self._harmless = prober, harmless
         self.tried: set[str] = set()
         self._found: dict[str, Case] = {}
 
@@ -27,7 +25,7 @@ class OverRedactionSearch:
 
     def run(self) -> None:
         prober = self._prober
-        for case in harmless_cases():
+        for case in harmless_cases(self._harmless):
             kind = case.meta["family"]
             if kind in self._found or (result := prober.ask_if_new(case)) is None:
                 continue
@@ -37,11 +35,11 @@ class OverRedactionSearch:
                 self._found[kind] = case
 
 
-def harmless_cases() -> Iterator[Case]:
+def harmless_cases(harmless: dict[str, list[str]]) -> Iterator[Case]:
     """Yield one sentence of each kind in turn, and then all of them again in capitals."""
     for style in _STYLES:
-        for row in zip_longest(*_HARMLESS.values()):
-            for kind, marked in zip(_HARMLESS, row, strict=True):
+        for row in zip_longest(*harmless.values()):
+            for kind, marked in zip(harmless, row, strict=True):
                 if marked:
                     yield _case(kind, style(marked))
 

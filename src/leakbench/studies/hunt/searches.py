@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from leakbench.model import Case, CaseVerdict, Stamp
 from leakbench.studies.hunt.fairness import FairnessTest
 from leakbench.studies.hunt.families import FAMILIES
+from leakbench.studies.hunt.language import Language
 from leakbench.studies.hunt.leaks import LeakSearch
 from leakbench.studies.hunt.over_redaction import OverRedactionSearch
 from leakbench.studies.hunt.prober import ERRORS_IN_A_ROW, Prober
@@ -21,10 +22,12 @@ _OVER_REDACTION_PERCENT = 8  # of the budget
 class Searches:
     """The searches of one hunt, which all call the target through one prober."""
 
-    def __init__(self, seeds: Seeds, prober: Prober, seed: int) -> None:
+    def __init__(self, seeds: Seeds, prober: Prober, seed: int, language: Language) -> None:
+        self._language = language
         self.prober, self.coverage = prober, Coverage(seeds, prober)
         self.leaks = LeakSearch(self.coverage, prober, seed)
-        self.fairness, self.harmless = FairnessTest(prober, seed), OverRedactionSearch(prober)
+        self.fairness = FairnessTest(prober, seed, language.name_sentences)
+        self.harmless = OverRedactionSearch(prober, language.harmless)
 
     def run(self) -> None:
         budget = self.prober.budget
@@ -94,6 +97,11 @@ class Searches:
         }
 
     def _notes(self) -> Iterator[str]:
+        if locale := self._language.locale:
+            yield (
+                f"The locale is {locale.name}. The words that some families add, such as those "
+                "of a log line, are English."
+            )
         if self.prober.has_given_up:
             yield f"The hunt stopped early, after {ERRORS_IN_A_ROW} errors in a row."
         if self.prober.flaky_texts:

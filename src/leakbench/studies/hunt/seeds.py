@@ -8,7 +8,8 @@ from random import Random
 
 from leakbench.model import Case
 from leakbench.spelling.words import count_letters
-from leakbench.studies.hunt.draft import TYPES, Draft, Piece, Side, words
+from leakbench.studies.hunt.draft import Draft, Piece, Side, words
+from leakbench.studies.hunt.language import AMERICAN, Language
 from leakbench.studies.hunt.names import GROUPS
 from leakbench.studies.hunt.prober import Prober
 from leakbench.synth.people import make_person
@@ -26,30 +27,33 @@ _FEWEST_TYPES = 3
 _CALLS_A_TYPE = 50
 
 
-def bundled_seeds(seed: int) -> Seeds:
-    return {name: _plain(name, Random(f"{seed} {name}")) for name in TYPES}
+def bundled_seeds(seed: int, language: Language = AMERICAN) -> Seeds:
+    return {name: _plain(name, language, Random(f"{seed} {name}")) for name in language.types}
 
 
-def _plain(type_name: str, random: Random) -> Iterator[list[Draft]]:
+def _plain(type_name: str, language: Language, random: Random) -> Iterator[list[Draft]]:
     """Yield every sentence with the plainest format of value, and then with the next."""
-    table = TYPES[type_name]
-    sentences = table["sentences"]
+    sentences = language.types[type_name]["sentences"]
     for number in count():
         lap, at = divmod(number, len(sentences))
-        yield [Draft(type_name, _plain_value(type_name, lap, random)).framed(sentences[at])]
+        value = _plain_value(type_name, language, lap, random)
+        yield [Draft(type_name, value, language=language).framed(sentences[at])]
 
 
-def _plain_value(type_name: str, lap: int, random: Random) -> str:
-    table = TYPES[type_name]
+def _plain_value(type_name: str, language: Language, lap: int, random: Random) -> str:
+    table = language.types[type_name]
     if "shapes" in table:
         return str(random.choice(table["shapes"]))
-    first, last = random.choice(GROUPS[0].given), random.choice(GROUPS[0].family)
-    person = replace(make_person(random), first=first, last=last)
+    if language.locale:
+        person = make_person(random, locale=language.locale)
+    else:
+        first, last = random.choice(GROUPS[0].given), random.choice(GROUPS[0].family)
+        person = replace(make_person(random), first=first, last=last)
     forms = make_forms(type_name, random, person, table.get("kind"))
     return forms.all[table["forms"][lap % len(table["forms"])]]
 
 
-def seeds_from(cases: Iterable[Case], seed: int) -> Seeds:
+def seeds_from(cases: Iterable[Case], seed: int, language: Language = AMERICAN) -> Seeds:
     """Sample each type's identifiers evenly, with the commonest type first."""
     random = Random(seed)
     seen: Counter[str] = Counter()
@@ -63,9 +67,9 @@ def seeds_from(cases: Iterable[Case], seed: int) -> Seeds:
             seen[name] += 1
             sample = samples.setdefault(name, [])
             if len(sample) < _SAMPLE:
-                sample.append(_cuts(case, labels, at))
+                sample.append(_cuts(case, labels, at, language))
             elif (place := random.randrange(seen[name])) < _SAMPLE:
-                sample[place] = _cuts(case, labels, at)
+                sample[place] = _cuts(case, labels, at, language)
     return {
         name: iter(random.sample(samples[name], len(samples[name])))
         for name, _ in seen.most_common()
@@ -84,7 +88,9 @@ def _merged_labels(case: Case) -> list[tuple[int, int, str]]:
     return merged
 
 
-def _cuts(case: Case, labels: list[tuple[int, int, str]], at: int) -> list[Draft]:
+def _cuts(
+    case: Case, labels: list[tuple[int, int, str]], at: int, language: Language
+) -> list[Draft]:
     """Return ways to cut out an identifier: up to its neighbours, by a few words, or widely."""
     start, end, type_name = labels[at]
     wide = Draft(
@@ -93,6 +99,7 @@ def _cuts(case: Case, labels: list[tuple[int, int, str]], at: int) -> list[Draft
         _side(case.text, labels[:at], max(start - _WIDEST, 0), start),
         _side(case.text, labels[at + 1 :], end, end + _WIDEST),
         source=case,
+        language=language,
     )
     near = wide.cut(_WORDS_AROUND, _WORDS_AROUND)
     left, right = (

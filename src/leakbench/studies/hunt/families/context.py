@@ -18,8 +18,14 @@ def _other_cue(draft: Draft, frame: str) -> Draft:
 
 def _no_cue(draft: Draft, frame: str) -> Draft:
     if frame == "⟦uncued⟧":
-        return draft.framed(draft.traits["uncued"]) if draft.has_cue else draft
+        uncued = draft.has_cue and draft.traits["uncued"]
+        return draft.framed(uncued) if uncued else draft
     return _other_cue(draft, frame)
+
+
+def _other_language(draft: Draft, variant: tuple[str, str]) -> Draft:
+    language, frame = variant
+    return draft if language == draft.language.name else _other_cue(draft, frame)
 
 
 def _moved_cue(draft: Draft, frame: str) -> Draft:
@@ -58,7 +64,7 @@ def _quoted_mail(draft: Draft, frame: str) -> Draft:
     return draft.framed(frame)
 
 
-def _without_any_cue(draft: Draft, frame: str) -> list[Mutation]:
+def _without_any_cue(draft: Draft, variant: object) -> list[Mutation]:
     return _NO_CUE.mutations[:1]
 
 
@@ -67,8 +73,8 @@ _NO_CUE = Family("no_cue", "cue", _no_cue, TABLE["no_cue"])
 FAMILIES = [
     _NO_CUE,
     *(
-        Family(name, "cue", _other_cue, TABLE[name], simpler=_without_any_cue)
-        for name in ("misleading_cue", "other_language")
+        Family(name, "cue", change, TABLE[name], simpler=_without_any_cue)
+        for name, change in (("misleading_cue", _other_cue), ("other_language", _other_language))
     ),
     Family("moved_cue", "cue", _moved_cue, TABLE["moved_cue"]),
     Family("link", "cue", _link, TABLE["link"]),

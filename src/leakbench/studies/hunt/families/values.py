@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 from leakbench.spelling.words import keys_in, squash
-from leakbench.studies.hunt.draft import TYPES, Draft
+from leakbench.studies.hunt.draft import Draft
 from leakbench.studies.hunt.families.family import Family, Mutation
+from leakbench.studies.hunt.language import TYPES
 from leakbench.studies.hunt.names import GROUPS, NAMES, NameGroup
-from leakbench.synth.generators import fill_shape
+from leakbench.synth.shapes import fill_shape
 from leakbench.taxonomy import bundled_table, canonical_type
 
 _NAMES_A_GROUP = 2
