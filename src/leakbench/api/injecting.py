@@ -101,9 +101,7 @@ def inject(
             )
     settings = loaded.name, loaded.sha256, mode, templates, float(density), seed, len(documents)
     manifest = ledger.manifest(
-        Recipe(
-            *settings, loaded.locale.name if loaded.locale else UNSET
-        ),
+        Recipe(*settings, loaded.locale.name if loaded.locale else UNSET),
         SuiteOrigin(synthetic, picked.sha256, picked.column, picked.total_rows, picked.skipped),
     )
     with output(manifest_path(path)) as file:

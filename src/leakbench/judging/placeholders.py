@@ -38,7 +38,9 @@ _CIPHERTEXT_SIGN = re.compile(r"[A-Za-z0-9+/_-]{22}")
 _CIPHERTEXT = re.compile(r"(?<![\w+/-])(?:[A-Za-z0-9+/]{22,}+|[A-Za-z0-9_-]{22,}+)={0,2}(?![\w-])")
 # Whole blocks of 16 bytes in base64, as AES and most hashes give.
 _BLOCKS = re.compile(
-    r"(?<![^\W_])(?:#{64}){0,16}(?:#{22}==|#{43}=|#{64}(?!#))(?![=\w])".replace("#", "[A-Za-z0-9+/_-]")
+    r"(?<![^\W_])(?:#{64}){0,16}(?:#{22}==|#{43}=|#{64}(?!#))(?![=\w])".replace(
+        "#", "[A-Za-z0-9+/_-]"
+    )
 )
 _MIXED_CASE = re.compile(r"(?:.*?[a-z0-9][A-Z]){2}")
 _SIGN_OR_WORD = re.compile(

@@ -91,7 +91,8 @@ class CaseReader(Generic[VerdictT]):
         for line in self._lines:
             verdict, case = verdicts[line], None if cases is None else cases[line]
             if case:
-                check_labels(self._study, getattr(verdict, "identifiers", ()), case)
+                judged = getattr(verdict, "identifiers", ())
+                check_labels(self._study, (e for e in judged if hasattr(e, "start")), case)
             yield verdict, case
 
     @cached_property

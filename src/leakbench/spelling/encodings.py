@@ -213,7 +213,9 @@ class _Revealer:
         if not meanings:
             return text
         pattern = _SPACED_HEX
-        if any(len(word) > 2 and word in self._words for each in meanings.values() for word in each):
+        if any(
+            len(word) > 2 and word in self._words for each in meanings.values() for word in each
+        ):
             # Where values are written so, a value of one character is a single byte.
             pattern = _SPACED_HEX_OR_BYTE
             for word in self._words:
@@ -241,7 +243,9 @@ class _Revealer:
         """Yield the input's words of two characters or more in a longer one, left to right."""
         at = 0
         while at < len(joined):
-            cuts = (joined[at:end] for end in range(min(at + _LONGEST_WORD, len(joined)), at + 1, -1))
+            cuts = (
+                joined[at:end] for end in range(min(at + _LONGEST_WORD, len(joined)), at + 1, -1)
+            )
             if word := next(filter(self._words.__contains__, cuts), ""):
                 yield word
             at += len(word) or 1

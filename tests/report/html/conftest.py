@@ -90,7 +90,15 @@ def _gateway(out, patch):
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
         calling = Calling(options={"port": port})
-        gateway(NOTES, url, Claims(checks=("tool_call",)), calling, Reading(), Config(), Destination(out))
+        gateway(
+            NOTES,
+            url,
+            Claims(checks=("tool_call",)),
+            calling,
+            Reading(),
+            Config(),
+            Destination(out),
+        )
         server.shutdown()
 
 

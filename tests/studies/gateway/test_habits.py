@@ -9,8 +9,8 @@ import uuid
 
 import pytest
 
-from leakbench.studies.gateway.records import MAIN_POSITIONS
 from leakbench.studies.gateway.plan import Claims
+from leakbench.studies.gateway.records import MAIN_POSITIONS
 from tests.marked import marked
 from tests.studies.gateway.support import (
     ADDRESS,

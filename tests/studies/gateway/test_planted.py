@@ -2,8 +2,8 @@
 
 import pytest
 
-from leakbench.studies.gateway.records import MAIN_CHECKS, MAIN_POSITIONS
 from leakbench.studies.gateway.plan import Claims
+from leakbench.studies.gateway.records import MAIN_CHECKS, MAIN_POSITIONS
 from tests.studies.gateway.support import (
     MAIN_ROUND_TRIPS,
     SUITE,
@@ -47,7 +47,13 @@ BLAME_ELSEWHERE = {
     "raw_retry": {
         (api + check, "bypassed")
         for api in PREFIXES
-        for check in ("retry", "retry.streamed", "retry.disconnected", "retry.rate_limit", "fallback")
+        for check in (
+            "retry",
+            "retry.streamed",
+            "retry.disconnected",
+            "retry.rate_limit",
+            "fallback",
+        )
     },
     "skip_streamed_arguments": {
         (f"{api}{group}.streamed_tool_call", outcome)

@@ -117,7 +117,9 @@ class Plan:
         self.not_tested[api] = reason if is_absent else f"{reason}; --api {api} says more"
         return problems[0]
 
-    def _add_api(self, client: GatewayClient, first: GatewayExchange, checks: Sequence[str]) -> None:
+    def _add_api(
+        self, client: GatewayClient, first: GatewayExchange, checks: Sequence[str]
+    ) -> None:
         user = checks[0]
         self.models[client.api] = client.model
         self.boilerplates[user] = find_boilerplate(first.call)

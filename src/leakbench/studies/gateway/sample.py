@@ -40,7 +40,9 @@ def join_cases(cases: Sequence[Case], between: str) -> Case:
         for case, at in placed
         for e in case.identifiers
     ]
-    keep = [replace(e, start=e.start + at, end=e.end + at) for case, at in placed for e in case.keep]
+    keep = [
+        replace(e, start=e.start + at, end=e.end + at) for case, at in placed for e in case.keep
+    ]
     text = between.join(case.text for case in cases)
     return Case(id="joined", text=text, identifiers=identifiers, keep=keep)
 
@@ -52,7 +54,9 @@ def split_check(check: CheckVerdict, cases: Sequence[Case]) -> Iterator[CheckVer
         yield replace(
             check,
             identifiers=[
-                replace(e, start=own.start, end=own.end, remains=_within(e.remains, at, case) or None)
+                replace(
+                    e, start=own.start, end=own.end, remains=_within(e.remains, at, case) or None
+                )
                 for own, e in zip(case.identifiers, identifiers, strict=False)
             ],
             keep=[

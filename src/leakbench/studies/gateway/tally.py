@@ -121,9 +121,13 @@ class GatewayTally:
     ) -> GatewayScorecard:
         plan = sender.plan
         detector_down = plan.claims.detector_down
-        untried = [e for e in plan.boilerplates if plain_name(e) in FAILURES and e not in self._grid]
+        untried = [
+            e for e in plan.boilerplates if plain_name(e) in FAILURES and e not in self._grid
+        ]
         tested = [check for check in plan.boilerplates if check not in untried]
-        figures = _count_outcomes({check: self._outcomes(check) for check in (*MAIN_CHECKS, *tested)})
+        figures = _count_outcomes(
+            {check: self._outcomes(check) for check in (*MAIN_CHECKS, *tested)}
+        )
         unblocked = self._forwarded if detector_down else 0
         totals = figures.pop("counts")
         return GatewayScorecard(
@@ -136,7 +140,8 @@ class GatewayTally:
                 check: {name: dict(e) for name, e in sorted(self._grid.get(check, {}).items())}
                 for check in tested
             },
-            not_tested=plan.not_tested | dict.fromkeys(untried, "no second call followed a failure"),
+            not_tested=plan.not_tested
+            | dict.fromkeys(untried, "no second call followed a failure"),
             dropped=plan.dropped,
             faults=list(self._faults(tested)),
             notes=list(self._notes(sender)),

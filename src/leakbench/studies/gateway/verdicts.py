@@ -72,7 +72,9 @@ class GatewayScorer:
                 for check in self._boilerplates
                 if (exchanges := batch.exchanges.get((check, case.id)))
             }
-            as_user[case.id] = self._best(e[0] for k, e in attempts.items() if plain_name(k) == USER)
+            as_user[case.id] = self._best(
+                e[0] for k, e in attempts.items() if plain_name(k) == USER
+            )
             results[case.id] = dict(_alone(attempts, as_user[case.id]))
         sample = [case for case in cases if case.id in batch.sample]
         alone = [verdict for case in sample for verdict in as_user[case.id]]

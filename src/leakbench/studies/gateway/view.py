@@ -144,7 +144,13 @@ def _sections(run: StoredGateway) -> Iterator[Section]:
 
 def _faults(card: GatewayScorecard) -> Table:
     rows: list[list[Cell]] = [
-        [RowLabel(e.check), WORDS.badge(e.outcome), e.identifiers, Code(e.case), listing(e.types, 6)]
+        [
+            RowLabel(e.check),
+            WORDS.badge(e.outcome),
+            e.identifiers,
+            Code(e.case),
+            listing(e.types, 6),
+        ]
         for e in card.faults
     ]
     return Table(["Check", "Fault", "Identifiers", "Shortest case", "Types"], rows, limit=len(rows))

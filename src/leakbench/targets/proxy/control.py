@@ -9,7 +9,7 @@ import httpx2
 from leakbench.errors import LeakbenchError
 from leakbench.targets.proxy.forwarded import first_fault, has_control, main_request
 from leakbench.targets.proxy.gateway_client import GatewayClient, GatewayExchange
-from leakbench.targets.proxy.requests import CONTROL, KEY_VARIABLE, USER
+from leakbench.targets.proxy.requests import CONTROL, KEY_VARIABLE
 from leakbench.transport.urls import public_url
 
 NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED)

@@ -95,7 +95,9 @@ def read_arrivals(call: GatewayCall, boilerplate: Boilerplate, earlier: str = ""
     if in_place != text:
         in_place = in_place.removeprefix(boilerplate.before).removesuffix(boilerplate.after)
     fault = first_fault(arrivals)
-    own_fields = (e for found in strings.values() for e in found if not boilerplate.may_hold_text(e))
+    own_fields = (
+        e for found in strings.values() for e in found if not boilerplate.may_hold_text(e)
+    )
     if any(_is_opaque(each, text) for each in own_fields):
         fault = fault or _OPAQUE
     if _has_unmatched(call, boilerplate, earlier):

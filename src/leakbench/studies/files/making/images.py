@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageFont, PngImagePlugin
 
 from leakbench.studies.files.making.planting import Planter
 
-SCAN_WIDTH, MARGIN, LINE = 900, 40, 48  # pixels, at 150 to the inch
+SCAN_WIDTH, MARGIN, LINE = 1020, 40, 48  # pixels, at 150 to the inch
 
 _XMP = (
     '<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ from openpyxl.comments import Comment
 from openpyxl.styles import Font, PatternFill
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.writer.excel import ExcelWriter
+from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
 from leakbench.studies.files.making import images
 from leakbench.studies.files.making.planting import Planter
@@ -95,8 +96,23 @@ def ledger(plant: Planter) -> bytes:
     book.properties.created = book.properties.modified = _WHEN
     # `save` would stamp the time.
     ExcelWriter(book, zipfile.ZipFile(saved := io.BytesIO(), "w")).save()
-    unused = f"<si><t>{plant.email()}</t></si></sst>".encode()
-    return _repacked(saved, {"xl/sharedStrings.xml": lambda data: data.replace(b"</sst>", unused)})
+    return _repacked(saved, _with_unused_string(plant.email()))
+
+
+def _with_unused_string(text: str) -> dict[str, Callable[[bytes], bytes]]:
+    """Return the edits that add a table of shared strings, which openpyxl does without."""
+    table = f'<sst xmlns="{SHEET_MAIN_NS}"><si><t>{text}</t></si></sst>'.encode()
+    kind = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/>'
+    link = f'<Relationship Id="strings" Type="{REL_NS}/sharedStrings" Target="sharedStrings.xml"/>'
+
+    def adding(element: str) -> Callable[[bytes], bytes]:
+        return lambda data: (element.encode() + b"</").join(data.rsplit(b"</", 1))
+
+    return {
+        "xl/sharedStrings.xml": lambda _: table,
+        "[Content_Types].xml": adding(kind),
+        "xl/_rels/workbook.xml.rels": adding(link),
+    }
 
 
 def _run(text: str, tag: str = "t") -> str:
@@ -117,10 +133,11 @@ def _add_footnote(document: Any, text: str) -> None:
     document.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
 
 
-def _repacked(saved: io.BytesIO, edits: Mapping[str, Callable[[bytes], bytes]]) -> bytes:
+def _repacked(saved: io.BytesIO, edits: dict[str, Callable[[bytes], bytes]]) -> bytes:
     """Pack a zip again with a fixed time, so that one seed always gives the same bytes."""
     with zipfile.ZipFile(saved) as old, zipfile.ZipFile(packed := io.BytesIO(), "w") as new:
-        for name in old.namelist():
-            data = edits.get(name, bytes)(old.read(name))
+        parts = {name: old.read(name) for name in old.namelist()}
+        for name in parts | edits:
+            data = edits.get(name, bytes)(parts.get(name, b""))
             new.writestr(zipfile.ZipInfo(name, _WHEN.timetuple()[:6]), data, zipfile.ZIP_DEFLATED)
     return packed.getvalue()

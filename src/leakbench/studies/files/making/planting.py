@@ -24,7 +24,7 @@ _PARAGRAPHS = (
 class Planter:
     """Hands out values that share no name, and remembers them as a case's labels.
 
-    Nearly all are e-mail addresses, which any detector knows, so that a survivor shows a place
+    They are e-mail addresses, which any detector knows, so that a survivor shows a place
     that the tool does not read.
     """
 
@@ -38,9 +38,6 @@ class Planter:
     def email(self) -> str:
         first, last = self._new_names()
         return self._add(f"{first}.{last}@{self.random.choice(_DOMAINS)}".lower(), "EMAIL")
-
-    def name(self) -> str:
-        return self._add(" ".join(self._new_names()), "NAME")
 
     def paragraph(self) -> str:
         """Return a sentence that has a keep label."""

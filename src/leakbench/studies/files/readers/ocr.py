@@ -2,7 +2,7 @@
 
 import hashlib
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageChops, ImageOps
@@ -13,9 +13,16 @@ _SMALLEST = 7  # pixels, under which no letter can be read
 _TILE, _OVERLAP = 2000, 400  # the engine would shrink a larger picture, and lose its small print
 _SMALL_SIDE, _MARGIN = 400, 16
 _FAINTEST = 6  # of 255
+_LEGIBLE, _SURE = 0.5, 0.9  # the engine's scores
 _MOST_REMEMBERED = 256
 
 _remembered: dict[bytes, str] = {}
+
+
+class _Piece(NamedTuple):
+    box: Any
+    text: str
+    score: float
 
 
 def read_pixels(image: Image.Image) -> str:
@@ -64,14 +71,33 @@ def _tiles(image: Image.Image) -> list[Image.Image]:
 
 
 def _lines(image: Image.Image) -> list[str]:
-    """Read a picture, and join the pieces that stand side by side."""
+    """Read a picture, and read it upside down too if any line is in doubt.
+
+    The engine's own guess at a line's direction is not used, since it turns many long lines over.
+    """
     pixels = np.asarray(image)
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     colour = tuple(int(each) for each in np.median(border, axis=0))
-    result = _engine()(ImageOps.expand(image, _MARGIN, colour))
+    image = ImageOps.expand(image, _MARGIN, colour)
+    upright = _pieces(image)
+    if all(each.score >= _SURE for each in upright):
+        return _joined(upright, _LEGIBLE)
+    readings = upright, _pieces(image.rotate(180))
+    worse, better = sorted(readings, key=lambda pieces: sum(each.score for each in pieces))
+    return _joined(better, _LEGIBLE) + _joined(worse, _SURE)
+
+
+def _pieces(image: Image.Image) -> list[_Piece]:
+    result = _engine()(image, use_cls=False, text_score=0)
+    found = zip(result.boxes, result.txts, result.scores, strict=True) if result.txts else ()
+    return [_Piece(*each) for each in found]
+
+
+def _joined(pieces: list[_Piece], least_score: float) -> list[str]:
+    """Join the pieces that stand side by side."""
     lines: list[str] = []
     bottom = right = 0.0
-    for box, text in zip(result.boxes, result.txts, strict=True) if result.txts else ():
+    for box, text, _ in (each for each in pieces if each.score >= least_score):
         if lines and box[:, 1].mean() < bottom and box[:, 0].mean() > right:
             lines[-1] += f" {text}"
         else:
