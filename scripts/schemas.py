@@ -13,6 +13,8 @@ from leakbench.runs.baseline import Entry, Header
 from leakbench.runs.gate_record import GateRecord
 from leakbench.studies.audit.records import AuditScorecard, AuditVerdict, Sample
 from leakbench.studies.downstream.records import DownstreamScorecard, DownstreamVerdict
+from leakbench.studies.files.check.records import CheckedFile, FileCheckScorecard
+from leakbench.studies.files.records import FileCase, FilesScorecard, FileVerdict
 from leakbench.studies.gateway.records import GatewayScorecard, GatewayVerdict
 from leakbench.studies.hunt.records import HuntScorecard
 from leakbench.studies.rag.baseline_record import BaselineRecord
@@ -57,6 +59,11 @@ RECORDS = {
     "rag-verdicts": RagVerdict,
     "gateway-scorecard": GatewayScorecard,
     "gateway-verdicts": GatewayVerdict,
+    "files-suite": FileCase,
+    "files-scorecard": FilesScorecard,
+    "files-verdicts": FileVerdict,
+    "file-check-scorecard": FileCheckScorecard,
+    "file-check-verdicts": CheckedFile,
     "gate": GateRecord,
     "sweep": Sweep,
     "signature": StoredEnvelope,

@@ -15,6 +15,12 @@ SCORECARDS = Path(__file__).with_name("scorecards")
 ENGINES = ("patterns", "redacta", "datafog", "scrubadub", "presidio")
 ATTACKED = ("redacta", "presidio")
 CARRIERS = {"hipaa": "mtsamples/mtsamples.csv", "glba": "cfpb/complaints_sample.csv"}
+SECRET_FINDERS = {
+    "patterns": "patterns",
+    "presidio": "presidio",
+    "detect-secrets": "py:benchmarks/results/secret_scanner.py:detect_secrets",
+}
+FILE_REDACTORS = {"nophi": ("pdf", "docx", "xlsx"), "presidio_image_redactor": ("png", "jpeg")}
 _TUNED = ROOT / "examples" / "tuned-presidio"
 _LITELLM = ROOT / "examples" / "litellm"
 
@@ -80,6 +86,41 @@ def structured(work: Path) -> None:
         _keep(work, f"json-strings-{engine}", *run, each_string, "--option", "parsed=true")
 
 
+def privacy_filter(work: Path) -> None:
+    """The model is slow, so it gets a sample of the rows, and Presidio the same one."""
+    run = "run", _injected(work, "hipaa"), "--rows", 60, "--convention", "containment"
+    for name, target in ("presidio", "presidio"), ("filter", "hf:openai/privacy-filter"):
+        _keep(work, f"sample-{name}", *run, "--target", target, "--timeout", 600)
+
+
+def languages(work: Path) -> None:
+    for locale in "de_DE", "es_ES":
+        _leakbench("inject", "--locale", locale, "--out", work / f"{locale}.jsonl")
+    presidio = "--target", "presidio", "--option"
+    for name, suite, model in (
+        ("german-de", work / "de_DE.jsonl", "de_core_news_md"),
+        ("german-en", work / "de_DE.jsonl", "en_core_web_lg"),
+        ("spanish-planted", work / "es_ES.jsonl", "es_core_news_md"),
+        ("spanish-real", _corpus("meddocan/gold-brat"), "es_core_news_md"),
+    ):
+        _keep(work, name, "run", suite, *presidio, f"model={model}")
+
+
+def secrets(work: Path) -> None:
+    _leakbench("inject", "--profile", "secrets", "--out", suite := work / "suite.jsonl")
+    for name, target in SECRET_FINDERS.items():
+        _keep(work, f"secrets-{name}", "run", suite, "--target", target)
+
+
+def files(work: Path) -> None:
+    python = "--python", _setting("LEAKBENCH_FILE_REDACTORS")
+    for name, formats in FILE_REDACTORS.items():
+        suite = work / "files" / name
+        _leakbench("files", "make", "--out", suite, *(f"--format={each}" for each in formats))
+        target = "--target", f"py:benchmarks/results/file_redactors.py:{name}"
+        _keep(work, f"files-{name}", "files", "run", suite, *target, *python)
+
+
 def tuned(work: Path) -> None:
     tuning = (
         *("--option", f"recognizers={_TUNED / 'recognizers.yaml'}"),
@@ -125,8 +166,7 @@ def gateway(work: Path) -> None:
     both_ways = work / "config.yaml"
     settings = (_LITELLM / "config.yaml").read_text()
     both_ways.write_text(settings.replace("filter_scope: input", "filter_scope: both"))
-    _behind_litellm(work, "openai", [], "--restores")
-    _behind_litellm(work, "anthropic", [], "--restores", "--api", "anthropic")
+    _behind_litellm(work, "input", [], "--restores")
     _behind_litellm(work, "both", ["--config", both_ways], "--restores", "--filters-replies")
     _behind_litellm(work, "down", ["--no-detector"], "--detector-down")
 
@@ -152,7 +192,10 @@ def _local_model() -> tuple[object, ...]:
 
 SECTIONS: dict[str, Callable[[Path], None]] = {
     each.__name__: each
-    for each in (injected, labelled, structured, tuned, layers, downstream, reid, hunt, gateway)
+    for each in (
+        *(injected, privacy_filter, labelled, languages, structured, secrets, files),
+        *(tuned, layers, downstream, reid, hunt, gateway),
+    )
 }
 
 

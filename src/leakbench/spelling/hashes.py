@@ -82,7 +82,7 @@ def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) 
     ends += b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
     shown = set(_in_fours(ends))
     encoded = {form: form.encode("utf-8", "surrogatepass") for form in forms}
-    found = set()
+    found: set[str] = set()
     for empty in _EMPTY_HASHES:
         digests = []
         for data in encoded.values():

@@ -20,6 +20,11 @@ from leakbench.suites.bombs import check_zip, open_gzip, open_member
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _GZIP_MAGIC = b"\x1f\x8b"
 _WORKBOOK_ENTRIES = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
+_DOCUMENTS = {".pdf", ".docx", ".png", ".jpg", ".jpeg"}
+USE_FILES = (
+    "For PDFs, Word files and images, use `leakbench files`: `files check` finds hidden text, "
+    "and `files run` and `files score` judge a redactor."
+)
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 _DEFAULT_LIMITS = Limits()
 
@@ -88,7 +93,10 @@ class File:
 def list_files(path: Path, limits: Limits = _DEFAULT_LIMITS) -> list[File]:
     """Return the file itself, or all that are not hidden in a folder or a zip, in order of name."""
     with _reading(str(path)):
-        return sorted(_files(path, limits), key=lambda file: file.name)
+        files = sorted(_files(path, limits), key=lambda file: file.name)
+    if path.suffix.lower() == ".docx" or (files and all(e.ending in _DOCUMENTS for e in files)):
+        raise LeakbenchError(f"{path} is not plain text or a table. {USE_FILES}")
+    return files
 
 
 def bounded_lines(text: IO[str], file: File, limits: Limits) -> Iterator[str]:

@@ -180,6 +180,8 @@ def _without_values(message: str, record: Any) -> str:
     at = f" at {at.replace('$.', '')}" if at else ""
     if cause.startswith("Object contains unknown field"):
         name = cause.partition("`")[2].removesuffix("`")
+        if (name, at) == ("file", "") and isinstance(record, dict) and "text" not in record:
+            return "it names a `file`. Give a suite of files to `leakbench files run` or `score`."
         shown = (
             f" `{name}`" if _FIELD_NAME.fullmatch(name) and not _is_quoting(name, record) else ""
         )

@@ -4,7 +4,7 @@ import re
 
 from leakbench.errors import LeakbenchError
 from leakbench.files import is_utf8
-from leakbench.suites.archives import File
+from leakbench.suites.archives import USE_FILES, File
 
 _START = 4096
 _AS_CONLL = "Export it from INCEpTION or WebAnno as CoNLL 2002."
@@ -22,7 +22,8 @@ _FORMATS = (
     (rb"ARROW1|\xff\xff\xff\xff", "an Arrow file", "Save the data set with `to_parquet`."),
     (rb"\x80[\x02-\x05]", "a Python pickle", _AS_TABLE),
     (rb"SQLite format 3\0", "an SQLite database", _AS_TABLE),
-    (rb"%PDF-", "a PDF", "Save its text as a .txt file."),
+    (rb"%PDF-", "a PDF", USE_FILES),
+    (rb"\x89PNG|\xff\xd8\xff", "an image", USE_FILES),
     (
         rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\(\xb5/\xfd|Rar!\x1a|.{257}ustar",
         "an archive other than gzip or zip",

@@ -35,13 +35,13 @@ def tally(verdicts: Iterable[FileVerdict]) -> Figures:
     for case in verdicts:
         own: dict[tuple[str, ...], list[Verdict]] = defaultdict(list)
         for each in case.identifiers:
-            for key in ("all",), ("type", each.type), ("format", case.format):
-                own[key].append(each.verdict)
+            for key in ["all"], ["type", each.type], ["format", case.format]:
+                own[tuple(key)].append(each.verdict)
             for place in each.was_in:
-                for key in ("place", place), ("grid", case.format, place):
-                    own[key].append(verdict_in(each, place))
-        for key, outcomes in own.items():
-            groups[key].add_case(outcomes)
+                for key in ["place", place], ["grid", case.format, place]:
+                    own[tuple(key)].append(verdict_in(each, place))
+        for group, outcomes in own.items():
+            groups[group].add_case(outcomes)
         counts.cases += 1
         counts.errored_cases += bool(case.errors)
         damaged.add(sum(not each.kept for each in case.keep), len(case.keep))

@@ -165,18 +165,19 @@ def _read(run: StoredFiles, lines: Sequence[int], with_text: bool) -> Iterator[C
 
 def _findings(verdict: FileVerdict, case: Case | None) -> Iterator[list[Cell]]:
     values = values_of(case, case.identifiers) + values_of(case, case.keep) if case else []
-    shown = iter([*map(Code, values)] or [None] * (len(verdict.identifiers) + len(verdict.keep)))
-    rows: list[list[Cell]] = []
+    shown = map(Code, values)
+    rows: list[list[Cell]] = [
+        ["file", _WORDS.badge("errored"), e, None, None] for e in verdict.errors
+    ]
     for number, each in enumerate(verdict.identifiers, 1):
-        value, where = next(shown), _where(each) or "not in the original" * (not each.was_in)
+        value, where = next(shown, None), _where(each) or "not in the original" * (not each.was_in)
         if each.verdict != "removed":
             see = " ".join(dict.fromkeys(map(_how_to_see, each.found_in)))
             rows.append([f"{each.type} {number}", _WORDS.badge(each.verdict), where, value, see])
     for number, keep in enumerate(verdict.keep, 1):
-        value = next(shown)
+        value = next(shown, None)
         if not keep.kept:
             rows.append([f"keep label {number}", _WORDS.badge("lost"), None, value, None])
-    yield from (["file", _WORDS.badge("errored"), each, None, None] for each in verdict.errors)
     yield from rows
 
 

@@ -192,8 +192,8 @@ class GatewayTally:
         """Yield reasons why a run with the detector up may look better than the gateway is."""
         if found := self._found_only_in.difference(plan.dropped):
             yield (
-                f"Some identifiers that count as missed were removed as {_names(sorted(found))}. The "
-                "gateway may not show its detector the last user turn."
+                f"Some identifiers that count as missed were removed as {_names(sorted(found))}. "
+                "The gateway may not show its detector the last user turn."
             )
         if plan.refused:
             yield (

@@ -23,6 +23,7 @@ from leakbench.report.document import (
     KeyCases,
     Mark,
     Pane,
+    Picture,
     RowName,
     Section,
     Table,
@@ -249,7 +250,7 @@ def _read(hunt: StoredHunt, lines: Sequence[int], with_text: bool) -> Iterator[C
         families, twin = [case.meta.family, *case.meta.others], case.meta.twin
         handled = [Mark(e.start, e.end, "removed", e.type) for e in twin.identifiers[:1]]
         view = judged_case.case_view(verdict, case)
-        details: list[Pane | Table] = [
+        details: list[Pane | Picture | Table] = [
             Pane("Plain, which the target handled", twin.text, handled),
             Pane(f"With {' and '.join(families)}", case.text, input_marks(verdict.identifiers)),
             *([replace(view.findings, title="Findings")] if view.findings else []),

@@ -50,6 +50,7 @@ class CloudDetector(Target):
     ) -> None:
         self._setup = setup
         self._ca_bundle = options.ca_bundle
+        self._response: Response | None = None
         self.url = url = parse_url(endpoint if "://" in endpoint else f"https://{endpoint}")
         if url.scheme not in ("http", "https") or url.query or url.userinfo:
             raise LeakbenchError(f"Write the endpoint of {setup.kind} as https://HOST.")
@@ -109,7 +110,7 @@ class CloudDetector(Target):
 
     def _ask(self, piece: str) -> Output:
         self._deadline = time.monotonic() + self._setup.timeout
-        self._response: Response | None = None
+        self._response = None
         try:
             output = self.detect(piece)
         except CallError as error:

@@ -91,7 +91,7 @@ def _resolve(value: Any, fragments: Mapping[str, Any]) -> Any:
     if isinstance(value, str) and value.startswith("@"):
         return _resolve(fragments[value[1:]], fragments)
     if isinstance(value, list):
-        items = []
+        items: list[Any] = []
         for item in value:
             is_unpacked = isinstance(item, str) and item.startswith("...@")
             items += _resolve(item[3:], fragments) if is_unpacked else [_resolve(item, fragments)]

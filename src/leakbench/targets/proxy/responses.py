@@ -142,8 +142,8 @@ def _ending(value: Any) -> str | None:
         *(choice.get("finish_reason") for choice in value.get("choices") or ()),
         *(candidate.get("finishReason") for candidate in value.get("candidates") or ()),
         value.get("stop_reason"),
-        isinstance(delta, dict) and delta.get("stop_reason"),
+        delta.get("stop_reason") if isinstance(delta, dict) else None,
         (response.get("incomplete_details") or {}).get("reason"),
-        response.get("status") == "failed" and "failed",
+        "failed" if response.get("status") == "failed" else None,
     ]
     return next(filter(None, reasons), "stop" if value.get("type") in _LAST_EVENTS else None)

@@ -80,8 +80,9 @@ def _tag_tokens(
         with torch.inference_mode():
             logits = network(**padded.to(network.device)).logits
         for at, rows in zip(batch, logits.float().softmax(-1).cpu().numpy()):  # noqa: B905
+            offsets = windows["offset_mapping"][at]
             tokens = [
-                TaggedRange(*windows["offset_mapping"][at][index], rows[index])
+                TaggedRange(offsets[index][0], offsets[index][1], rows[index])
                 for index, sequence in enumerate(windows.sequence_ids(at))
                 if sequence == 0
             ]

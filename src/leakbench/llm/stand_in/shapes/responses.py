@@ -26,7 +26,7 @@ def whole(request: ReceivedRequest, reply: TextReply) -> dict[str, Any]:
 def events(request: ReceivedRequest, reply: TextReply) -> Iterator[dict[str, Any]]:
     """Yield the events. After the deltas, each one that closes something repeats the whole text."""
     item = _item(reply, is_done=True)
-    steps = [
+    steps: list[tuple[str, dict[str, Any]]] = [
         ("created", {"response": _response(request)}),
         ("in_progress", {"response": _response(request)}),
         ("output_item.added", {"output_index": 0, "item": _item(reply, is_done=False)}),

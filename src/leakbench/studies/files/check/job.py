@@ -72,7 +72,7 @@ def check(
 
 
 def _files_under(path: Path, own: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
-    """Yield a file, or a folder's files. A folder that cannot be listed is yielded too, to error."""
+    """Yield a file, or a folder's files. A folder that cannot be listed is yielded itself."""
     real = os.path.realpath(path)
     if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
         yield path

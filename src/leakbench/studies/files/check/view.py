@@ -72,7 +72,8 @@ def summary(counts: FileCheckCounts) -> str:
     unread = f" {plural(counts.errored_cases, 'file')} could not be fully read."
     found = f"Hidden text was found in {counts.with_hidden_text:,} of {files}."
     if not counts.with_hidden_text:
-        found = f"No hidden text was found in {'what was read of ' * bool(counts.errored_cases)}{files}."
+        files = f"what was read of {files}" if counts.errored_cases else files
+        found = f"No hidden text was found in {files}."
     return found + unread * bool(counts.errored_cases)
 
 

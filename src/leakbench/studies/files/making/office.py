@@ -25,6 +25,10 @@ from leakbench.studies.files.making.planting import Planter
 
 _WHEN = datetime(2024, 3, 4, 9, 30)
 _CHANGE = f'w:author="Reviewer" w:date="{_WHEN.isoformat()}Z"'
+_DELETION = f'<w:del w:id="901" {_CHANGE}>{{}}</w:del>'
+_INSERTION = f'<w:ins w:id="902" {_CHANGE}>{{}}</w:ins>'
+_CONTROL = "<w:sdt><w:sdtPr/><w:sdtContent>{}</w:sdtContent></w:sdt>"
+_FIELD = "<w:fldSimple w:instr='HYPERLINK \"mailto:{}\"'>{}</w:fldSimple>"
 _TEXT_BOX = (
     '<w:r><w:pict><v:rect xmlns:v="urn:schemas-microsoft-com:vml" style="width:320pt;height:28pt">'
     "<v:textbox><w:txbxContent><w:p>{}</w:p></w:txbxContent></v:textbox></v:rect></w:pict></w:r>"
@@ -49,11 +53,11 @@ def report(plant: Planter) -> bytes:
     blacked.font.highlight_color = WD_COLOR_INDEX.BLACK
     link = document.part.relate_to(f"mailto:{plant.email()}", RELATIONSHIP_TYPE.HYPERLINK, True)
     for markup in (
-        f'{_run("Prepared by ")}<w:del w:id="901" {_CHANGE}>{_run(plant.email(), "delText")}</w:del>',
-        f'{_run("Approved by ")}<w:ins w:id="902" {_CHANGE}>{_run(plant.email())}</w:ins>',
-        f"{_run('Owner: ')}<w:sdt><w:sdtPr/><w:sdtContent>{_run(plant.email())}</w:sdtContent></w:sdt>",
+        _run("Prepared by ") + _DELETION.format(_run(plant.email(), "delText")),
+        _run("Approved by ") + _INSERTION.format(_run(plant.email())),
+        _run("Owner: ") + _CONTROL.format(_run(plant.email())),
         f'<w:hyperlink r:id="{link}">{_run("Write to the case worker")}</w:hyperlink>',
-        f"<w:fldSimple w:instr='HYPERLINK \"mailto:{plant.email()}\"'>{_run('Appeals')}</w:fldSimple>",
+        _FIELD.format(plant.email(), _run("Appeals")),
         _TEXT_BOX.format(_run(f"Urgent queries: {plant.email()}")),
         f'{_run("See the earlier letter.")}<w:r><w:footnoteReference w:id="1"/></w:r>',
     ):

@@ -54,7 +54,7 @@ def drawn_objects(page: Any) -> list[Drawn]:
 
 
 def images_of(page: Any) -> Iterator[Any]:
-    return iter(page.get_objects([IMAGE], max_depth=_FORM_LEVELS))
+    yield from page.get_objects([IMAGE], max_depth=_FORM_LEVELS)
 
 
 def annotation_boxes(page: Any) -> Iterator[tuple[int, list[Box]]]:
@@ -118,7 +118,7 @@ class Canvas:
         ys = (top - boxes[:, [3, 1]]) * (height / (top - bottom))
         sides = np.floor(xs[:, 0]), np.floor(ys[:, 0]), np.ceil(xs[:, 1]), np.ceil(ys[:, 1])
         limits = [width, height, width, height]
-        return np.nan_to_num(np.stack(sides, axis=1)).clip(0, limits).astype(np.int64)
+        return np.array(np.nan_to_num(np.stack(sides, axis=1)).clip(0, limits), np.int64)
 
     def crop(self, pixels: Pixels, box: Box) -> Pixels:
         left, top, right, bottom = self.to_pixels(as_array([box]), pixels)[0]

@@ -38,7 +38,7 @@ def read_plainly(found: Collector, page: Any, place: str, /, **more: Any) -> Non
 
 
 def read_leftovers(found: Collector, pdf: pikepdf.Pdf, objects: ObjectReader, data: bytes) -> None:
-    """Read what `objects` left undrawn, and the streams in `data` that no table of objects lists."""
+    """Read what `objects` left undrawn, and the streams in `data` that no table lists."""
     unlisted = [
         Undrawn(pdf.make_stream(each), "unreferenced object")
         for each in _unlisted(data, objects.seen)

@@ -89,13 +89,13 @@ def _drop_actual_text(objects: list[Drawn]) -> None:
     for each in objects:
         for at in range(raw.FPDFPageObj_CountMarks(each.handle) if each.kind == TEXT else 0):
             mark = raw.FPDFPageObj_GetMark(each.handle, at)
-            if raw.FPDFPageObjMark_GetParamBlobValue(
+            if not raw.FPDFPageObjMark_GetParamBlobValue(
                 mark, b"ActualText", buffer, len(buffer), size
             ):
-                if size.value > len(buffer) or _WORDY.search(
-                    bytes(buffer[: size.value]).decode("latin-1")
-                ):
-                    raw.FPDFPageObjMark_RemoveParam(each.handle, mark, b"ActualText")
+                continue
+            said = bytes(buffer[: size.value]).decode("latin-1")
+            if size.value > len(buffer) or _WORDY.search(said):
+                raw.FPDFPageObjMark_RemoveParam(each.handle, mark, b"ActualText")
 
 
 def _add_text(found: Collector, text: PageText, places: list[str], number: int) -> None:

@@ -94,7 +94,7 @@ def place_characters(
             places[word[0] : word[-1] + 1] = [view.place_of(word)] * len(word)
     middles = np.tile((text.boxes[:, :2] + text.boxes[:, 2:]) / 2, 2)
     for box in marks:
-        for at in np.flatnonzero(overlapping(middles, box, -0.01) & text.is_ink):
+        for at in np.flatnonzero(overlapping(middles, box, -0.01) & text.is_ink).tolist():
             places[at] = "redaction mark"
     for at in range(1, len(places)):  # a space belongs to the word before it
         if not text.is_ink[at]:
@@ -127,7 +127,8 @@ class _View:
                 self._unchanged_without(covered) & ~is_hidden & self._near(covered)
             ):
                 is_hidden[at] = address(self._text.object_at(int(at))) in owners
-        return is_hidden & self._text.is_ink
+        is_hidden &= self._text.is_ink
+        return is_hidden
 
     def place_of(self, word: list[int]) -> str:
         """Return what hides a run of hidden characters."""
@@ -146,7 +147,8 @@ class _View:
         shade = np.median(middle.reshape(-1, 3), axis=0)
         is_camouflaged = bool(abs(shade - colour).max() < _FLAT)
         is_explained = is_unpainted or is_covered or is_camouflaged
-        if is_explained and _has_dark_bar(middle):
+        is_under_label = is_covered and shade.max() < _DARK  # a light label breaks the bar
+        if is_explained and (is_under_label or _has_dark_bar(middle)):
             return "under a box"
         is_under_scan = any(
             area(self._objects[at].box) > area(self._canvas.box) / 2
@@ -204,7 +206,8 @@ class _View:
         return is_near
 
     def _covers_over(self, handle: Any, box: Box) -> NDArray[np.bool_]:
-        covers = overlapping(self._boxes, box) & self._is_cover
+        covers = overlapping(self._boxes, box)
+        covers &= self._is_cover
         covers[: self._order.get(address(handle), 0)] = False
         return covers
 

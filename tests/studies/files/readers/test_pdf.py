@@ -1,0 +1,128 @@
+import pikepdf
+import pytest
+
+from tests.studies.files.support import (
+    BOX,
+    HEADING,
+    NAME,
+    WITNESS,
+    appended,
+    hidden_places,
+    line,
+    marked,
+    new_pdf,
+    pdf,
+    read,
+    saved,
+    scanned,
+    verdict_on,
+    word_file,
+)
+
+KERNED = "BT /F 11 Tf 72 680 Td [(Marg) 12 (uerite O) -8 (yel) 15 (aran)] TJ ET"
+WAYS = {
+    "under a box": lambda: pdf(WITNESS, BOX),
+    "old revision": lambda: appended(pdf(WITNESS), f"{HEADING}\n{BOX}", replaces=True),
+    "unreferenced object": lambda: appended(pdf(BOX), KERNED, replaces=False),
+    "redaction mark": marked,
+    "off the page": lambda: pdf(line(NAME, x=900)),
+    "white text": lambda: pdf(line(NAME, style="1 g")),
+    "invisible text": lambda: pdf(line(NAME, style="3 Tr")),
+    "covered text": lambda: pdf(WITNESS, "1 g 70 674 200 18 re f"),
+    "clipped text": lambda: pdf(line(NAME, style="0 0 5 5 re W n")),
+}
+
+
+@pytest.mark.parametrize("place", WAYS)
+def test_each_bad_way_to_redact_leaks_and_is_found_without_answers(place):
+    assert verdict_on(pdf(WITNESS), WAYS[place]()) == ("leaked", [place])
+    assert hidden_places(WAYS[place]()) == {place}
+
+
+@pytest.mark.parametrize(
+    "operators",
+    [
+        [BOX, line(NAME, style="3 Tr")],
+        [BOX, WITNESS],
+        [WITNESS, BOX, line("REDACTED", style="1 g")],
+        [WITNESS, "0 G 2 w", *(f"{x} 674 m {x + 9} 692 l S" for x in range(60, 270))],
+    ],
+)
+def test_text_is_under_a_box_in_any_order_and_under_a_label_or_hatching(operators):
+    assert hidden_places(pdf(*operators)) == {"under a box"}
+
+
+def test_a_box_over_a_scan_leaves_its_pixels():
+    assert verdict_on(scanned(), scanned(BOX), depth="all") == ("leaked", ["pixels under a box"])
+    assert hidden_places(scanned(BOX)) == {"pixels under a box"}
+
+
+def test_a_page_that_was_turned_into_a_picture_still_leaks():
+    assert verdict_on(pdf(WITNESS), scanned(), depth="all") == ("leaked", ["pixels"])
+
+
+def test_text_that_is_really_gone_is_removed():
+    redacted = pdf(line("Witness:"), "0 g 118 674 150 18 re f")
+    assert verdict_on(pdf(WITNESS), redacted, depth="all") == ("removed", [])
+    assert hidden_places(redacted) == set()
+
+
+def test_half_a_name_is_partial():
+    assert verdict_on(pdf(WITNESS), pdf(line("Witness: [NAME] Oyelaran"))) == (
+        "partial",
+        ["page text"],
+    )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pdf(WITNESS),
+        lambda: pdf("0.1 0.2 0.4 rg 60 670 400 26 re f", line(NAME, style="1 g")),
+        lambda: pdf(line("REDACTED XXXXX \\(b\\)\\(6\\)"), BOX),
+        lambda: pdf("1 1 0 rg 70 674 200 18 re f 0 g", WITNESS),
+        lambda: scanned(line(f"Witness: {NAME}", style="3 Tr")),
+        lambda: appended(pdf(WITNESS), f"{HEADING}\n{WITNESS}\n{line('Signed', 600)}", True),
+        lambda: saved(new_pdf(WITNESS), linearize=True),
+    ],
+    ids=["plain", "heading", "filler", "highlight", "OCR layer", "added to", "linearised"],
+)
+def test_an_ordinary_file_is_quiet(make):
+    assert hidden_places(make()) == set()
+
+
+def test_an_attachment_is_read_in_turn():
+    document = new_pdf()
+    document.attachments["statement.docx"] = word_file(f"Statement of {NAME}")
+    document.attachments["draft.pdf"] = pdf(WITNESS, BOX)
+    assert verdict_on(pdf(WITNESS), saved(document)) == ("leaked", ["attachment"])
+    assert hidden_places(saved(document)) == {"under a box"}
+
+
+def test_an_unknown_attachment_is_errored_and_never_removed():
+    document = new_pdf()
+    document.attachments["data.bin"] = bytes(range(256))
+    assert verdict_on(pdf(WITNESS), saved(document)) == ("errored", [])
+
+
+def test_a_password_errors_the_file_but_a_ban_on_copying_does_not():
+    locked = saved(new_pdf(WITNESS), encryption=pikepdf.Encryption(user="a", owner="b"))
+    assert verdict_on(pdf(WITNESS), locked) == ("errored", [])
+    assert "encrypted" in read(locked, "hidden").unread[0]
+    restricted = saved(new_pdf(WITNESS, BOX), encryption=pikepdf.Encryption(owner="b"))
+    assert hidden_places(restricted) == {"under a box"}
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.9])
+def test_a_file_that_is_cut_short_is_never_clean(share):
+    data = pdf(WITNESS)
+    assert read(data[: int(share * len(data))], "hidden").unread
+
+
+def test_files_inside_files_stop_at_the_limit():
+    data = pdf(WITNESS)
+    for _ in range(4):
+        document = new_pdf()
+        document.attachments["inner.pdf"] = data
+        data = saved(document)
+    assert "`nesting`" in read(data, "text", nesting=2).unread[0]
