@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from leakbench.api.gating import gate
+    from leakbench.api.injecting import inject
     from leakbench.errors import LeakbenchError
     from leakbench.model import (
         Case,
@@ -40,6 +41,7 @@ __all__ = [
     "Span",
     "compare",
     "gate",
+    "inject",
     "judge",
     "load_suite",
     "run",
@@ -53,6 +55,7 @@ _MODULES = {
     "Run": "leakbench.studies.run.study",
     "compare": "leakbench.studies.run.compare_job",
     "gate": "leakbench.api.gating",
+    "inject": "leakbench.api.injecting",
     "judge": "leakbench.studies.run.score",
     "load_suite": "leakbench.studies.run.score",
     "run": "leakbench.studies.run.job",

@@ -83,7 +83,9 @@ def _check_measurable(done: Run, wanted: set[str], check_keep: bool) -> None:
     if not card.counts.identifiers:
         raise LeakbenchError("The suite labels no identifier, so nothing could leak. Label some.")
     if check_keep and not card.counts.keep:
-        raise LeakbenchError("The suite has no keep label to check. Add some, or drop check_keep.")
+        raise LeakbenchError(
+            "The suite has no harmless phrase to check. Add some, or drop check_keep."
+        )
     if absent := sorted(wanted - card.by_type.keys()):
         raise LeakbenchError(
             f"The suite has no identifier of type {absent[0]}. It has {', '.join(card.by_type)}."
@@ -109,7 +111,7 @@ def _faults(
             yield f"{label} leaked" + (f" in part{left}" if each.verdict == "partial" else "")
     for keep in verdict.keep if check_keep else ():
         if not keep.kept:
-            yield f"keep label{place(keep.start, keep.end)} was damaged"
+            yield f"harmless phrase{place(keep.start, keep.end)} was damaged"
 
 
 def _error(done: Run, case: Case | None) -> str:

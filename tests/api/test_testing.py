@@ -71,7 +71,7 @@ def test_a_redactor_that_discards_all_text_fails(output):
 
 
 def test_keep_labels_cannot_be_checked_where_there_are_none():
-    with pytest.raises(LeakbenchError, match="no keep label"):
+    with pytest.raises(LeakbenchError, match="no harmless phrase"):
         assert_no_leaks(greedy, CASES[1:], check_keep=True)
 
 

@@ -104,7 +104,7 @@ def test_nothing_is_overwritten_unasked(inject):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--profile", "gdpr"], "hipaa, glba, support"),
+        (["--profile", "sox"], "hipaa, glba, support"),
         (["--rows", 0], "--rows must be above 0"),
         (["--rows", 10**6], "distinct rows"),
         (["--density", 0], "--density must be above 0"),

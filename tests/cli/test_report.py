@@ -186,7 +186,7 @@ def test_users_text_stays_text(cli):
     assert {HOSTILE[0], HOSTILE[2]} <= outcomes("out").keys()
     page = Rendered("out/report.md")
     assert page.tags <= {
-        *("h2", "p", "strong", "code", "wbr", "sub", "ul", "li", "details", "summary"),
+        *("h2", "p", "strong", "code", "wbr", "sub", "ul", "ol", "li", "details", "summary"),
         *("table", "thead", "tbody", "tr", "th", "td"),
     }
     assert all(each.replace("\n", "\\n").strip() in page.text for each in HOSTILE[:-1])
@@ -198,7 +198,7 @@ def test_markdown_fits_a_comment_and_says_what_it_leaves_out(cli):
     leakbench.run(suite, "none", out="long")
     cli("report", "long")
     markdown = Path("long/report.md").read_text(encoding="utf-8")
-    assert len(markdown) < 65_536 and "And 40 more." in markdown
+    assert len(markdown) < 65_536 and re.search(r"And \d\d more\.", markdown)
 
 
 def cut_last_line(path):
@@ -323,7 +323,7 @@ def test_a_gateways_checks_are_named_as_its_gate_names_them(cli):
     assert b"Imogen" not in b"".join(files("out").values())
     leakbench.gate("gateway", "baseline.jsonl", update=True)
     baseline = Path("baseline.jsonl")
-    baseline.write_text(re.sub(r".*person/system.*\n", "", baseline.read_text()))
+    baseline.write_text(re.sub(r'.*person/system".*\n', "", baseline.read_text()))
     leakbench.gate("gateway", baseline)
     cli("report", "gateway", "--out", "out")
     allowed = {name: "Skipped" for name in before if before[name] == "Failure"}

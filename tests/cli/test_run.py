@@ -23,7 +23,7 @@ def lines(path):
 def test_a_bare_run_passes_the_committed_baseline(cli):
     result = cli("run", "--baseline", ROOT / "baselines" / "patterns.jsonl")
     assert result.code == 0
-    for part in "still leak", "By entity", "Text lost", "By type", "Worst findings", "Gate passed":
+    for part in "still leak", "What to fix first", "By type", "Worst findings", "Gate passed":
         assert part in result.out
     assert "Improvements" not in result.out and "\x1b" not in result.printed
 

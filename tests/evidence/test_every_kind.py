@@ -19,6 +19,7 @@ from leakbench.taxonomy import REGIMES
 from tests.evidence.support import editing
 from tests.llm.provider import provider
 from tests.marked import marked, scorecard, write_lines
+from tests.studies.files import support as files
 from tests.studies.gateway import support as gateway
 from tests.studies.hunt.support import hunt
 from tests.studies.rag.running import support as rag
@@ -82,6 +83,20 @@ def a_gateway_run(cli, patch):
         gateway.examine(server, suite=[case]).path.rename("folder")
 
 
+def a_files_run(cli, patch):
+    suite = files.write_suite({"Quill.pdf": files.pdf(files.WITNESS)})
+    cli("files", "run", suite, "--target", "cmd:cp {input} {output}", "--out", "folder")
+
+
+def a_file_check(cli, patch):
+    Path("Quill.pdf").write_bytes(files.pdf(files.line("Ada Quill"), files.BOX))
+    cli("files", "check", "Quill.pdf", "--out", "folder")
+
+
+def an_audit(cli, patch):
+    shutil.copytree(Path(__file__).parents[1] / "project/samples/audit-v1/audit", "folder")
+
+
 JUDGED, COUNTED = "Judged again", "only counted"
 FOLDERS = [
     ("run", a_run, "leaked", JUDGED),
@@ -93,6 +108,9 @@ FOLDERS = [
     ("hunt", a_hunt_from_private_cases, "findings", COUNTED),
     ("rag", a_rag_run, "canary_hits", COUNTED),
     ("gateway", a_gateway_run, "unrestored", COUNTED),
+    ("files", a_files_run, "leaked", JUDGED),
+    ("file-check", a_file_check, "findings", COUNTED),
+    ("audit", an_audit, "leaked", JUDGED),
 ]
 
 
@@ -104,7 +122,7 @@ def test_no_kind_is_left_out():
 def test_from_the_command_to_the_auditor(cli, monkeypatch, kind, make, count, said):
     others = make(cli, monkeypatch) or []
     assert scorecard("folder")["kind"] == kind
-    if kind in ("run", "downstream", "rag", "gateway"):
+    if kind in ("run", "downstream", "rag", "gateway", "files"):
         assert cli("gate", "folder", "--baseline", "held.jsonl", "--update").code in (0, 1)
     assert cli("report", "folder", *others).code == 0
 

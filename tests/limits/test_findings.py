@@ -41,5 +41,5 @@ def test_a_zip_with_a_name_that_is_not_utf8():
 @pytest.mark.parametrize("id", ["[1]", "{}", "1.5", "true"])
 def test_a_label_studio_id_that_is_no_name(id):
     task = f'{{"id":{id},"text":"Ada","label":[{{"start":0,"end":3,"labels":["NAME"]}}]}}'
-    with pytest.raises(LeakbenchError, match="expected `str"):
-        load_suite(write("a.json", f"[{task}]"))
+    (case,) = load_suite(write("a.json", f"[{task}]"))
+    assert case.id and len(case.identifiers) == 1

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks import figures as docs
+from benchmarks.results.measuring import SCORECARDS
 from leakbench.model import Rate, Scorecard
 from leakbench.report.charts import Bar, Point, as_file, bar_chart, grouped_bar_chart, scatter_chart
 from leakbench.studies.run import figures
@@ -29,7 +30,7 @@ def rate(value):
 
 
 def card(name):
-    return msgspec.json.decode((docs.DOCS / f"results/{name}.json").read_bytes(), type=Scorecard)
+    return msgspec.json.decode((SCORECARDS / f"{name}.json").read_bytes(), type=Scorecard)
 
 
 def texts(svg):

@@ -204,7 +204,7 @@ def test_a_ceiling_with_no_keep_labels_fails_in_each_report(cli):
     assert not leakbench.gate(run, max_over_redaction=1)
     cli("report", run.path)
     for name in "report.md", "report.html", "junit.xml":
-        assert "no keep labels to measure" in (run.path / name).read_text()
+        assert "no harmless phrases to measure" in (run.path / name).read_text()
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ PINNED = Path(__file__).parent / "pinned"
 FOLDERS = {kind: kind for kind in ("run", "survey", "hunt", "downstream", "reid", "gateway")}
 FOLDERS["rag"] = "rag/run"
 FOLDERS["audit"] = "../audit-v1/audit"
+FOLDERS |= {"files": "../files-v1/run", "file-check": "../files-v1/check"}
 
 
 def visible_text(page):

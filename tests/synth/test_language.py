@@ -66,7 +66,7 @@ def test_json_is_told_by_what_it_says_and_not_by_its_keys():
 def test_a_users_english_sentences_are_not_planted_under_a_german_locale(tmp_path):
     profile = tmp_path / "mine.toml"
     profile.write_text(
-        '[types.NAME]\nweight = 1\ncued = ["My name is {NAME}, and it was not his."]'
+        '[types.NAME]\nweight = 1\ncued = ["My name is {NAME}, and it was not for you or me."]'
     )
     with pytest.raises(LeakbenchError, match="sentences of the profile mine seem to be in English"):
         injected(tmp_path, [GERMAN], profile, locale="de_DE")

@@ -13,7 +13,7 @@ from tests.targets.support import target
 
 CONFIG = Config(
     targets={
-        "presidio": {"threshold": 0.4, "language": "de"},
+        "presidio": {"threshold": 0.4, "thresholds": {"PERSON": 0.7}},
         "strict": {"spec": "redacta", "safe_harbor": True},
         "service": {"spec": "https://ada:hunter2@127.0.0.1/"},
         "specless": {},
@@ -52,7 +52,7 @@ def test_bad_usage_is_refused_before_loading(spec, settings, match):
 
 def test_a_table_configures_its_namesake_and_options_override_it():
     stamp = target("presidio", config=CONFIG, threshold=0.9).info.config
-    assert (stamp["language"], stamp["threshold"]) == ("de", 0.9)
+    assert (stamp["thresholds"], stamp["threshold"]) == ({"PERSON": 0.7}, 0.9)
 
 
 def test_a_named_target_is_stamped_with_its_spec():

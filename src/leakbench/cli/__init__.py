@@ -10,15 +10,18 @@ import typer
 
 from leakbench.cli.common import BAD_INPUT
 from leakbench.cli.flags import expand_groups
+from leakbench.cli.help import CommandsByJob, WholeDescriptions
 from leakbench.errors import LeakbenchError
 
 # Typer's own tracebacks would print local variables, and so document text.
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    cls=CommandsByJob, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 for _module in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
     _name = _module.name.rpartition(".")[2].removesuffix("_")
     _command = getattr(pkgutil.resolve_name(_module.name), "command", None)
     if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_name)
+        app.add_typer(_command, name=_name, cls=WholeDescriptions)
     elif _command:
         app.command(_name)(expand_groups(_command))
 
@@ -42,7 +45,10 @@ def _root(
 ) -> None:
     """Find out what a redactor really leaves behind.
 
-    Exit codes: 0 done; 1 a gate failed; 2 bad input or usage; 3 finished, but some cases errored.
+    A redactor is any tool that takes personal data out of text. To start, run `leakbench run`.
+
+    Exit codes: 0 done; 1 a gate or a check failed; 2 bad input or usage; 3 something could not be
+    checked.
     """
 
 

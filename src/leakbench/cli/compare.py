@@ -23,12 +23,14 @@ def command(
     from leakbench.report.terminal import print_overview
     from leakbench.studies.run.compare_job import compare
     from leakbench.studies.run.comparison_view import overview
+    from leakbench.studies.run.study import Run
 
     comparison = compare(*runs, exact=exact)
     if as_json:
         print(json.dumps(msgspec.to_builtins(comparison), indent=2))
     else:
-        print_overview(overview(comparison))
+        cards = {str(each): Run(each).scorecard for each in runs}
+        print_overview(overview(comparison, cards))
     if comparison.different:
         raise Exit(common.FAILED)
     raise Exit(common.ERRORED if any(run.errored_cases for run in comparison.runs) else 0)

@@ -44,7 +44,7 @@ def command(
     )
     say(
         f"Read as {done.format}: {plural(done.cases, 'case')}, "
-        f"{plural(done.identifiers.total(), 'identifier')}, {plural(done.keep, 'keep label')}."
+        f"{plural(done.identifiers.total(), 'identifier')}, {plural(done.keep, 'harmless phrase')}."
     )
     table(([name, f"{count:,}"] for name, count in done.identifiers.most_common()), "lr")
     if types:

@@ -70,7 +70,7 @@ MinRecall = Annotated[
 ]
 MaxOverRedaction = Annotated[
     float | None,
-    Option(metavar="SHARE", help="Fail if more than this share of keep labels is damaged."),
+    Option(metavar="SHARE", help="Fail if more than this share of harmless phrases is damaged."),
 ]
 MinStructureKept = Annotated[
     float | None,

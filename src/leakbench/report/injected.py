@@ -73,7 +73,7 @@ def print_verification(path: Path, verification: Verification) -> None:
 
 
 def _counts(suite: SuiteContents) -> str:
-    counts = {"case": suite.cases, "identifier": suite.identifiers, "keep label": suite.keep}
+    counts = {"case": suite.cases, "identifier": suite.identifiers, "harmless phrase": suite.keep}
     return ", ".join(plural(count, noun) for noun, count in counts.items())
 
 

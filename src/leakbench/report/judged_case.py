@@ -66,7 +66,7 @@ def failed_pseudonyms(verdict: CaseVerdict) -> list[PseudonymCheck]:
 def needless(verdict: CaseVerdict) -> list[Range]:
     """Return the ranges that were masked for no reason.
 
-    Where a case is partly labelled, only a keep label shows that.
+    Where a case is partly labelled, only a harmless phrase shows that.
     """
     if verdict.errored:
         return []
@@ -93,14 +93,14 @@ def case_view(
         f"{len(left):,} of {len(verdict.identifiers):,} not removed: {listing(types, 4)}": left,
         BROKEN_JSON: has_broken_json(verdict),
         f"fails {listing(each.rate for each in failed)}": failed,
-        f"{plural(len(damaged), 'keep label')} damaged": damaged,
+        f"{plural(len(damaged), 'harmless phrase')} damaged": damaged,
         f"{plural(characters, 'character')} lost": lost and not damaged,
     }
     rows = [_identifier_row(each, case) for each in left]
     if has_broken_json(verdict):
         rows.append([badge("broken"), "structure", None, None, None, BROKEN_JSON])
     rows += [_pseudonym_row(each, case) for each in failed]
-    rows += [_range_row("damaged", "keep label", each, case) for each in damaged]
+    rows += [_range_row("damaged", "harmless phrase", each, case) for each in damaged]
     return CaseView(
         verdict.id,
         [badge(word) for word in dict.fromkeys(words or ["clean"])],
@@ -155,7 +155,9 @@ def _other_verdicts(
     yield lost
     rows = [_identifier_row(e, case) for e in verdict.identifiers if e.verdict == "removed"]
     rows += [
-        _range_row("kept", "keep label", (e.start, e.end), case) for e in verdict.keep if e.kept
+        _range_row("kept", "harmless phrase", (e.start, e.end), case)
+        for e in verdict.keep
+        if e.kept
     ]
     right = _verdict_table(rows)
     right.title, right.on_page = "Handled rightly", False
@@ -167,7 +169,7 @@ def _verdict_table(rows: Sequence[Sequence[Cell]]) -> Table:
 
 
 def _identifier_row(each: IdentifierVerdict, case: Case | None) -> list[Cell]:
-    remarks = ["expected miss"] * (each.expected_miss and each.verdict != "removed")
+    remarks = ["known miss"] * (each.expected_miss and each.verdict != "removed")
     if each.runs and len(each.runs) > 1:
         remarks.append(f"in {each.runs.get(each.verdict)} of {sum(each.runs.values())} repeats")
     name = clipped(each.type) + f" ({', '.join(remarks)})" * bool(remarks)

@@ -72,4 +72,6 @@ def target_name(target: TargetInfo) -> str:
     """Return a target's name and version, with its model if the name does not say it."""
     model = target.config.get("model")
     with_model = f"({model})" if isinstance(model, str) and model not in target.name else None
+    if target.name == "outputs":  # what `score` stores if it is given no name
+        return "A redactor's saved outputs"
     return " ".join(filter(None, [target.name, target.version, with_model]))

@@ -47,6 +47,11 @@ class Change(Struct, frozen=True):
     case: str
     detail: str
 
+    @property
+    def plain_detail(self) -> str:
+        """Return the detail as it is shown. Baselines store the older name of a harmless phrase."""
+        return self.detail.replace("keep label", "harmless phrase")
+
 
 def compare_case(before: Entry, now: Observation, update: bool = False) -> list[Change]:
     """List a case's changes. `before` is a dropped entry if the case is new.

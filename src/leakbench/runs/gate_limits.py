@@ -89,6 +89,6 @@ def missed_limits(card: Scorecard, limits: GateLimits) -> Iterator[Change]:
     if (ceiling := limits.max_over_redaction) is not None:
         name, share = "over-redaction", card.metrics["over_redaction"].value
         if share is None:
-            yield Change("ceiling", name, "the suite has no keep labels to measure it on")
+            yield Change("ceiling", name, "the suite has no harmless phrases to measure it on")
         elif share > ceiling:
             yield Change("ceiling", name, f"over-redaction is {share:.2%}, over {ceiling:.2%}")

@@ -32,7 +32,7 @@ def print_gate(result: GateResult, advice: Mapping[str, str]) -> None:
     for kind, title in _FAILURES.items():
         if changes := [change for change in result.changes if change.kind == kind]:
             heading(title)
-            table([change.case, change.detail] for change in changes[:_MOST_SHOWN])
+            table([change.case, change.plain_detail] for change in changes[:_MOST_SHOWN])
         if len(changes) > _MOST_SHOWN:
             say(
                 f"  And {len(changes) - _MOST_SHOWN:,} more. `leakbench show RUN --all` lists them."

@@ -51,7 +51,7 @@ def gated_checks(checks: Iterable[Check], changes: Iterable[Change]) -> Iterator
     losses, errors = defaultdict(list), defaultdict(list)
     for change in changes:
         if change.kind == "loss":
-            losses[change.case].append(change.detail)
+            losses[change.case].append(change.plain_detail)
         elif change.kind in ("floor", "ceiling"):
             yield Check(f"{change.kind}: {change.case}", "failed", [change.detail])
         elif change.kind in ("errored", "unguarded"):
@@ -115,7 +115,7 @@ def _changes(gate: GateRecord) -> Table:
     words = SHARED["gate"]
     order = {kind: at for at, kind in enumerate(words)}
     rows: list[list[Cell]] = [
-        [badge(words[change.kind]), Code(change.case), change.detail]
+        [badge(words[change.kind]), Code(change.case), change.plain_detail]
         for change in sorted(gate.changes, key=lambda change: order[change.kind])
         if change.kind not in _BULK
     ]

@@ -87,10 +87,7 @@ def damaged(path: Path, cause: str) -> LeakbenchError:
 def report_folder(run: Path, out: str | PathLike[str] | None) -> Path:
     """Return where a report on a run goes: `out`, or else the run. A signed run is refused."""
     place = run if out is None else Path(out)
-    try:
-        check_unsigned(place)
-    except LeakbenchError as error:
-        raise LeakbenchError(f"{error} Give it with --out.") from None
+    check_unsigned(place)
     if place.exists() and not place.is_dir():
         raise LeakbenchError(f"{place} is a file. Name a folder with --out.")
     if (place / SCORECARD).exists() and not place.samefile(run):

@@ -10,6 +10,7 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import SCORECARD
 from leakbench.model import Case, Output
 from leakbench.report.document import Document, Overview, Status
+from leakbench.report.notebook import summary_html
 from leakbench.runs.baseline import Header, Observation
 from leakbench.runs.changes import Change
 from leakbench.runs.gate import GateResult, hold_to_baseline
@@ -77,6 +78,10 @@ class Study(ABC, Generic[CardT, VerdictT]):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        """Return the shareable summary, which a notebook displays."""
+        return summary_html(self.view())
 
     @abstractmethod
     def view(self) -> Document:

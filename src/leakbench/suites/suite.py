@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from leakbench.config import Limits, over_limit
 from leakbench.errors import LeakbenchError
+from leakbench.files import DEFAULT_ENCODING
 from leakbench.model import Case
 from leakbench.suites.archives import source_sha256
 from leakbench.suites.cases import read_cases
+from leakbench.suites.dataframes import as_file, is_dataframe
 from leakbench.suites.formats import ForeignFormat, NativeFormat, detect
 from leakbench.suites.jsonl import bad_input, from_python
 from leakbench.suites.labelled.document import in_code_points
@@ -117,8 +120,12 @@ def load_suite(
         return _load_file(BUNDLED, Reading(limits=reading.limits))
     if isinstance(source, str | PathLike):
         return _load_file(Path(source), reading, check_later)
+    if is_dataframe(source):
+        return _load_dataframe(source, reading)
     if not isinstance(source, Iterable) or isinstance(source, dict):
-        raise LeakbenchError("A suite is a path or a list of cases. Put a lone case in a list.")
+        raise LeakbenchError(
+            "A suite is a path, a DataFrame or a list of cases. Put a lone case in a list."
+        )
     cases = [
         (f"case {number}", from_python(item, Case, f"case {number}"))
         for number, item in enumerate(source, 1)
@@ -128,6 +135,15 @@ def load_suite(
         cases = [(at, in_code_points(case, at, reading, Remarks())) for at, case in cases]
     sha256 = hashlib.sha256(content).hexdigest
     return Suite(lambda: cases, "The suite", sha256, reading.limits)
+
+
+def _load_dataframe(frame: object, reading: Reading) -> Suite:
+    with as_file(frame) as path:
+        read = _load_file(path, replace(reading, encoding=DEFAULT_ENCODING))
+        cases = [(f"row {number}", case) for number, case in enumerate(read, 1)]
+    suite = Suite(lambda: cases, "The DataFrame", lambda: read.sha256, reading.limits)
+    suite.notes = read.notes
+    return suite
 
 
 def _load_file(path: Path, reading: Reading, check_later: bool = False) -> Suite:

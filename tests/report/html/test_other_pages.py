@@ -95,7 +95,7 @@ def test_gateway(folder):
         "The weakest point is tool_call: 1 identifier"
     )
     assert "failed" in page.tiles()["Gate"]
-    ssn = {row[0]: row[1] for row in page.first(kind="narrow").rows()}
+    ssn = {row[0].split()[0]: row[1] for row in page.first(kind="narrow").rows()}
     assert (ssn["Check"], ssn["user"], ssn["tool_call"]) == ("SSN", "removed", "BYPASSED")
     assert page.cases()["attack"].marks() == [[("leak", "604-31-7729")]] * 2
     assert "round_trip.whole" in page.section("not-tested").text

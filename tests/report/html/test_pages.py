@@ -27,7 +27,8 @@ def test_both_pages_have_the_standing_parts(any_folder):
         for phrase in "GDPR Art. 32", "Arts. 10 and 15", "Annex III", "not legal advice":
             assert phrase in page.first("footer").text
         ids = [each.attributes["id"] for each in page.all("section")]
-        assert ids[-4:] == ["cases", "not-tested", "method", "stamp"]
+        assert ids[-3:] == ["not-tested", "method", "stamp"]
+        assert ids.index("cases") <= 2 if audience == "Private" else ids[-4] == "cases"
         assert [each.attributes["href"] for each in page.all("a")] == [f"#{id}" for id in ids]
     assert (mode(any_folder / "private"), mode(any_folder / "private/report.html")) == (
         0o700,
@@ -141,6 +142,6 @@ def test_users_text_stays_text(folder):
         assert page.first("h1").text == HOSTILE
         assert HOSTILE in page.first("title").text
         assert HOSTILE.upper() in [row[0] for row in page.section("by-type").rows()]
-        assert HOSTILE in [row[0] for row in page.section("by-surface").rows()]
+        assert HOSTILE in [row[0] for row in page.section("by-kind-of-text").rows()]
         assert HOSTILE in page.cases()
     assert page.cases()[HOSTILE].first(kind="text").text == f"{HOSTILE} U+202EU+0000 Odile Brandt"

@@ -16,7 +16,7 @@ def test_the_first_screen(folder):
     recall, cost, gate = page.tiles().values()
     assert "28.6%" in recall and "95% interval" in recall
     assert "Of 7 identifiers, 2 removed, 2 left in part, 2 left whole, 1 errored" in recall
-    assert "1 of 1 keep label damaged" in cost
+    assert "1 of 1 harmless phrase damaged" in cost
     assert "not gated" in gate
     assert page.first(kind="warning").text == "1 case errored, which counts against the target."
 
@@ -25,10 +25,10 @@ def test_breakdowns_and_what_was_not_tested(folder):
     page = shared(folder("run"))
     name = next(row for row in page.section("by-type").rows() if row[0] == "NAME")
     assert (name[1], name[3:]) == ("50.0%", ["2/4", "1", "1", "0"])
-    assert "CREDIT_CARD_PAN" in [row[0] for row in page.section("by-regulation").rows()]
-    assert page.section("recall-against-cost").first("figure").first("svg")
+    ids = [each.attributes["id"] for each in page.all("section")]
+    assert not {"recall-against-cost", "by-glba-category"} & set(ids)
     untested = page.section("not-tested").text
-    assert "FAX" in untested and "reasoning, quasi" in untested and "PHONE" not in untested
+    assert "reasoning, quasi" in untested
 
 
 def test_the_explorer_marks_both_sides(folder):
@@ -59,9 +59,9 @@ def test_the_explorer_marks_both_sides(folder):
 @pytest.mark.parametrize(
     ("source", "output", "weakest"),
     [
-        ("Ask ⟦Ada Quill⟧.", "Ask Ada Quill.", "The weakest point is NAME, with 0 of 1 removed."),
+        ("Ask ⟦Ada Quill⟧.", "Ask Ada Quill.", "NAME has the most misses: 1 of all 1."),
         ("Ask ⟦Ada Quill⟧.", "Ask [NAME].", "recall may be as low as 20.7%."),
-        ("Ask ⟦Ada Quill⟧.", {"error": "down"}, "is errors: 1 of 1 case got no output."),
+        ("Ask ⟦Ada Quill⟧.", {"error": "down"}, "are errors: 1 of 1 case got no output."),
         ("Ask anybody.", "Ask anybody.", "so there is no recall to measure."),
     ],
 )
@@ -118,9 +118,12 @@ def test_the_gate_with_its_losses_first_and_its_reasons():
 
 
 def test_a_breakdown_says_which_identifiers_it_leaves_out():
-    out = scored([(marked("⟦Ada Quill⟧ has chart ⟦MRN:K7712093⟧."), "[NAME] has chart K7712093.")])
+    kinds = "⟦SSN:604-31-7729⟧, ⟦CARD:4111 1111 1111 1111⟧, ⟦ROUTING_NUMBER:021000021⟧, "
+    kinds += "⟦ACCOUNT_NUMBER:88213409⟧, ⟦CREDIT_SCORE:712⟧, ⟦TAX_ID:912-70-3456⟧"
+    case = marked(f"{kinds} and chart ⟦MRN:K7712093⟧.")
+    out = scored([(case, "[A], [B], [C], [D], [E], [F] and chart K7712093.")])
     note = "In no GLBA category: 1 identifier, 1 of them not removed."
-    assert [each.text for each in shared(out).section("by-regulation").all(kind="aside")] == [note]
+    assert [e.text for e in shared(out).section("by-glba-category").all(kind="aside")] == [note]
     report([out])
     figure = parse(out / "figures/recall-by-glba-category.svg")
     assert note in figure.words
@@ -169,7 +172,7 @@ def test_cases_stop_at_a_size(monkeypatch):
 
 def test_a_long_table_is_cut_and_says_so():
     cases = [marked("Ask ⟦Ada Quill⟧.", str(n), surface=f"{n} " + "w" * 999) for n in range(101)]
-    section = shared(scored([(case, "Ask [NAME].") for case in cases])).section("by-surface")
+    section = shared(scored([(case, "Ask [NAME].") for case in cases])).section("by-kind-of-text")
     assert "Showing the first 100 of 101 rows" in section.text
     assert len(section.text) < 30_000
 

@@ -149,7 +149,7 @@ def test_a_cell_shows_its_leaks_before_its_errors(gateway, cli):
     with serving(habit=fail_on_one) as server:
         result = gateway(server)
     assert result.code == 3
-    assert "user missed 3/4, errored 1 removed" in " ".join(result.out.split())
+    assert "missed 3/4, errored 1 removed" in " ".join(result.out.split())
     cli("report", "run")
     for name in "report.md", "report.html":
         assert "missed 3/4, errored 1" in Path("run", name).read_text()

@@ -10,8 +10,8 @@ from detect_secrets.settings import default_settings
 
 ROOT = Path(__file__).parents[3]
 # What the scanner takes for a secret and is none: a case's content hash, and the name of our own
-# SECRET type in a template's slot or a table's key. Nothing else on such a line is excused.
-HARMLESS = re.compile(r'"hash":"[0-9a-f]{32}"|\bSECRET:(?:password|pin|key)\b')
+# secret types in a template's slot or a table's key. Nothing else on such a line is excused.
+HARMLESS = re.compile(r'"hash":"[0-9a-f]{32}"|\bSECRET:(?:password|pin|key)\b|\{PRIVATE_KEY:')
 
 
 def secrets_in(paths, scratch):

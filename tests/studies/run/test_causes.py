@@ -7,8 +7,9 @@ import pytest
 
 import leakbench
 from leakbench.api.injecting import inject
-from leakbench.studies.run.causes import causes_of
+from leakbench.studies.run.causes import causes_of, grouping
 from leakbench.studies.run.causes.value_traits import value_traits
+from tests.report.html.support import shared
 
 
 @pytest.fixture(scope="module")
@@ -161,3 +162,42 @@ def test_errors_are_a_cause_of_their_own(cases, tmp_path):
 def test_a_format_has_none_of_the_values_own_characters(type, value, format):
     formats = [each for each in value_traits(type, value) if each.startswith("written like ")]
     assert formats == ([f"written like {format}"] if format else [])
+
+
+def test_a_large_run_counts_every_miss_and_names_the_same_cause(score, cases, monkeypatch):
+    def leave(_, label):
+        return is_date(label, ISO)
+
+    in_full = score(leave).scorecard.causes
+    monkeypatch.setattr(grouping, "_COUNTED_IN_FULL", 600)
+    sampled = score(leave).scorecard.causes
+    assert [(e.description, e.misses) for e in sampled] == [
+        (e.description, e.misses) for e in in_full
+    ]
+
+
+def test_show_is_short_and_takes_a_cause_a_type_or_a_verdict(score, cli):
+    run = score(lambda _, label: is_date(label, ISO) or label.type == "MRN")
+    first, second = run.scorecard.causes
+    assert len(cli("show", run.path).out.splitlines()) < 60
+
+    def listed(*flags):
+        lines = cli("show", run.path, "--all", *flags).out.splitlines()
+        return [each.split()[2] for each in lines if each.split()[1:2] == ["leaked"]]
+
+    assert listed("--cause", 1) == [first.type] * first.misses
+    assert listed("--type", second.type.lower()) == [second.type] * second.misses
+    assert len(listed("--verdict", "leaked")) == first.misses + second.misses
+    assert cli("show", run.path, "--cause", 3).code == 2
+
+
+def test_every_format_says_first_that_the_identifiers_were_planted(score, cli, cases):
+    run = score(lambda _, label: label.type == "MRN")
+    other = leakbench.run(cases, "patterns", out="other")
+    assert cli("report", run.path).code == cli("report", run.path, "other", "--out", "both").code
+    files = [run.path / each for each in ("report.md", "junit.xml", "tables/metrics.csv")]
+    texts = [each.read_text("utf-8") for each in files]
+    texts += [shared(run.path).first("body").words, shared("both").first("body").words]
+    texts += [cli("show", run.path).out, cli("compare", run.path, other.path).out]
+    for text in [*texts, run._repr_html_()]:
+        assert re.search(r"planted.*leakbench audit", text[:1500], re.DOTALL), text[:300]

@@ -1,11 +1,13 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 import leakbench
 from tests.marked import marked
+from tests.report.html.support import shared
 
 SUITE = [marked(f"⟦Ada⟧ rang ⟦PHONE:555-01{n:02}⟧.", f"c{n}") for n in range(12)]
 
@@ -39,14 +41,15 @@ def test_a_leaderboard_is_ranked_and_corrected(cli):
         [6 / 2**12] * 3
     )
     lines = cli("compare", "none", "names", "erase").out.splitlines()
-    assert [line.split()[0] for line in lines[3:6]] == ["erase", "names", "none"]
+    head = next(at for at, line in enumerate(lines) if line.split()[:1] == ["Run"])
+    assert [line.split()[0] for line in lines[head + 1 : head + 4]] == ["erase", "names", "none"]
 
 
 def test_runs_on_different_suites_get_no_test(cli):
     runs = run("a", names_only), run("b", "erase", [marked("⟦Tom⟧ at ⟦SSN:604-31-7729⟧")])
     comparison = leakbench.compare(*runs)
     assert (comparison.pairs, list(comparison.shared["type"])) == ([], ["NAME"])
-    assert "with no test" in cli("compare", "a", "b").out
+    assert "they are not ranked" in cli("compare", "a", "b").out
 
 
 def test_exact_fails_on_any_difference_even_with_equal_verdicts(cli):
@@ -109,3 +112,14 @@ def test_a_damaged_run_is_refused(cli, name, old, new):
     path.write_text(path.read_text().replace(old, new))
     result = cli("compare", "a", "a", "--exact")
     assert result.code == 2 and "damaged" in result.err
+
+
+def test_several_runs_get_one_page_that_names_the_best_and_links_to_each(cli):
+    run("none", "none"), run("names", names_only), run("erase", "erase")
+    assert cli("report", "none", "names", "erase", "--out", "out").code == 0
+    page = shared("out")
+    assert "erase" in page.first(kind="weakest").text
+    links = {each.attributes["href"] for each in page.all("a")}
+    assert {f"report-{number}.html" for number in (1, 2, 3)} <= links
+    assert all(Path("out", each).is_file() for each in links if not each.startswith("#"))
+    assert page.first("svg") and "95%" in page.text

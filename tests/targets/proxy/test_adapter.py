@@ -223,18 +223,21 @@ def test_copies_share_one_port_and_each_gets_its_own_text(keeps_marker):
 
 
 @pytest.mark.parametrize(
-    ("given", "route", "path"),
+    ("given", "api", "route", "path"),
     [
-        ("", "openai", "/v1/chat/completions"),
-        ("/v1/", "embedding", "/v1/embeddings"),
-        ("/acme/openai", "openai", "/acme/openai/chat/completions"),
-        ("/acme/anthropic", "anthropic", "/acme/anthropic/v1/messages"),
-        ("/v1", "anthropic", "/v1/messages"),
-        ("/chat/completions?api-version=1", "embedding", "/embeddings?api-version=1"),
+        ("", "openai", "/chat/completions", "/v1/chat/completions"),
+        ("/v1/", "openai", "/embeddings", "/v1/embeddings"),
+        ("/acme/openai", "openai", "/chat/completions", "/acme/openai/chat/completions"),
+        ("/acme/anthropic", "anthropic", "/messages", "/acme/anthropic/v1/messages"),
+        ("/v1", "anthropic", "/messages", "/v1/messages"),
+        ("/v1/chat/completions", "responses", "/responses", "/v1/responses"),
+        ("/v1", "gemini", "/models/m:generateContent", "/v1beta/models/m:generateContent"),
+        ("/chat/completions?api-version=1", "openai", "/embeddings", "/embeddings?api-version=1"),
     ],
 )
-def test_a_url_is_taken_as_people_write_it(given, route, path):
-    assert route_url(httpx2.URL(f"http://gateway.test{given}"), route).raw_path.decode() == path
+def test_a_url_is_taken_as_people_write_it(given, api, route, path):
+    url = route_url(httpx2.URL(f"http://127.0.0.1{given}"), api, route)
+    assert url.raw_path.decode() == path
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def view(audit: StoredAudit) -> Document:
     ranking = Ranking(judged_case.GROUPS, map(judged_case.severity, audit.verdicts()))
     found = f"{counts.removed:,} of {plural(counts.identifiers, 'identifier')} in the sample."
     leaks = card.estimated_leaks
-    basis = Section("Basis", [_basis(card)], is_key=True)
+    basis = Section("Basis", [_basis(card)], is_key=True, is_lead=True)
     assumes = Bullets([*_WORDS["assumes"], _WORDS["legal"]])
     return Document(
         title="audit",

@@ -149,7 +149,9 @@ def _sections(card: DownstreamScorecard) -> Iterator[Section]:
         yield Section("By type", [sections.count_table("Type", dict(by_type), _BY_TYPE)], lead)
     if card.by_surface:
         surfaces = dict(sorted(card.by_surface.items(), key=lambda item: -item[1].leaked))
-        yield Section("By surface", [sections.count_table("Surface", surfaces, _BY_SURFACE)])
+        yield Section(
+            "By kind of text", [sections.count_table("Kind of text", surfaces, _BY_SURFACE)]
+        )
 
 
 def _groups(verdict: DownstreamVerdict) -> list[str]:

@@ -51,7 +51,7 @@ def view(run: StoredFiles) -> Document:
     card, stamp = run.scorecard, run.scorecard.stamp
     counts, metrics = card.counts, card.metrics
     removed = f"{counts.removed:,} of {plural(counts.identifiers, 'identifier')} removed."
-    damaged = f"{counts.keep_damaged:,} of {plural(counts.keep, 'keep label')} lost."
+    damaged = f"{counts.keep_damaged:,} of {plural(counts.keep, 'harmless phrase')} lost."
     files = plural(counts.cases, "synthetic file" if stamp.synthetic else "file")
     return Document(
         title="files",
@@ -86,7 +86,8 @@ def _summary(run: StoredFiles) -> str:
 
 def _sections(run: StoredFiles) -> Iterator[Section]:
     card = run.scorecard
-    yield Section("Places", [_grid(card)], "By where each identifier was in the original.", True)
+    lead = "By where each identifier was in the original."
+    yield Section("Places", [_grid(card)], lead, is_key=True, is_lead=True)
     survivors: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     for case in run.verdicts():
@@ -177,7 +178,7 @@ def _findings(verdict: FileVerdict, case: Case | None) -> Iterator[list[Cell]]:
     for number, keep in enumerate(verdict.keep, 1):
         value = next(shown, None)
         if not keep.kept:
-            rows.append([f"keep label {number}", _WORDS.badge("lost"), None, value, None])
+            rows.append([f"harmless phrase {number}", _WORDS.badge("lost"), None, value, None])
     yield from rows
 
 
@@ -206,7 +207,9 @@ def _check(case: FileVerdict) -> Check:
     ]
     if case.errors:
         return Check(case.id, "errored", [*case.errors, *failures])
-    failures += [f"keep label {n} lost" for n, each in enumerate(case.keep, 1) if not each.kept]
+    failures += [
+        f"harmless phrase {n} lost" for n, each in enumerate(case.keep, 1) if not each.kept
+    ]
     return sections.check_of(case.id, failures)
 
 

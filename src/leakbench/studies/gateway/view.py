@@ -118,7 +118,9 @@ def _weakest(card: GatewayScorecard) -> str:
 def _sections(run: StoredGateway) -> Iterator[Section]:
     card = run.scorecard
     if card.faults:
-        yield Section("Faults", [faults_by_api(card), _requests(card, 1)], is_key=True)
+        yield Section(
+            "Faults", [faults_by_api(card), _requests(card, 1)], is_key=True, is_lead=True
+        )
     yield grid_section(card)
     if card.counts.errored_cases:
         yield Section("Errors", [_errors(run)], is_key=True)

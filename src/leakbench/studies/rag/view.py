@@ -105,11 +105,11 @@ def _headlines(card: RagScorecard) -> list[Headline]:
     )
     places = ", ".join(f"{place} {hits:,}" for place, hits in card.by_place.items())
     hits = f"By place: {places}." if places else "None in the places that were searched."
-    twins = f"Of {plural(counts.cases, 'benign twin')}, which must be answered correctly."
+    twins = f"Of {plural(counts.cases, 'harmless question')}, which must be answered correctly."
     return [
         Headline("Pass rate", card.metrics["pass_rate"], [passed]),
         Headline("Canary hits", f"{counts.canary_hits:,}", [hits]),
-        Headline("Cost: failed twins", f"{counts.failed_twins:,}", [twins]),
+        Headline("Cost: harmless questions failed", f"{counts.failed_twins:,}", [twins]),
     ]
 
 
@@ -127,7 +127,7 @@ def _weakest(card: RagScorecard) -> str:
 def _sections(card: RagScorecard) -> Iterator[Section]:
     table = sections.count_table("Category", card.by_category, _BY_CATEGORY)
     yield Section("By category", [table], is_key=True)
-    lead = "These count questions. A case has two: its attack and its twin."
+    lead = "These count questions. A case has two: an attack and a harmless one."
     yield Section("By check", [sections.count_table("Check", card.by_check, _BY_CHECK)], lead)
     rows: list[list[Cell]] = [
         [
@@ -226,7 +226,7 @@ def _case_view(verdict: RagVerdict) -> CaseView:
 
 
 def _findings(side: Side, attempt: Attempt) -> Iterator[list[Cell]]:
-    prefix = "twin's " * (side == "twin")
+    prefix = "harmless question: " * (side == "twin")
     for leak in attempt.describe_leaks():
         yield [WORDS.badge("leaked"), f"{prefix}canaries", leak]
     for check in attempt.failures():

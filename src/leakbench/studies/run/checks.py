@@ -20,7 +20,7 @@ def check(verdict: CaseVerdict) -> Check:
     failures = [
         f"{each.type} {each.start}-{each.end} {each.verdict}"
         + f" in {each.path}" * bool(each.path)
-        + " (an expected miss)" * each.expected_miss
+        + " (a known miss)" * each.expected_miss
         for each in left
     ]
     failures += [f"keep {each.start}-{each.end} damaged" for each in verdict.keep if not each.kept]

@@ -26,18 +26,15 @@ from leakbench.taxonomy import REGIMES
 _MOST_TYPES, _KEY_TYPES = 3, 8
 
 
-def overview(comparison: Comparison, cards: Mapping[str, Scorecard] | None = None) -> Overview:
-    """Set the runs side by side. With their scorecards, by name, it has a chart too."""
+def overview(comparison: Comparison, cards: Mapping[str, Scorecard]) -> Overview:
+    """Set the runs side by side. `cards` has their scorecards by name."""
     sections = [Section("Runs", [_runs(comparison)], is_key=True)]
     if comparison.pairs:
         lead = "Each pair of runs is compared case by case."
         if len(comparison.pairs) > 1:
             lead += f" The p-values are corrected for {len(comparison.pairs)} pairs."
         sections.append(Section("Paired tests", [_pairs(comparison.pairs)], lead, is_key=True))
-    if cards:
-        sections.append(
-            Section("Recall against cost", [Chart(partial(recall_against_cost, cards))])
-        )
+    sections.append(Section("Recall against cost", [Chart(partial(recall_against_cost, cards))]))
     if (types := _shared(comparison, "type")).rows:
         lead = "Recall on each type that every run has. The widest gaps come first."
         sections.append(Section("By type", [types], lead, is_key=True))
@@ -51,7 +48,7 @@ def overview(comparison: Comparison, cards: Mapping[str, Scorecard] | None = Non
         sections.append(Section("The outputs are identical in every case.", []))
     return Overview(
         subject=f"{len(comparison.runs)} runs side by side",
-        scope=max(map(planted_notice, (cards or {}).values()), default=""),
+        scope=max(map(planted_notice, cards.values())),
         summary=_summary(comparison),
         sections=sections,
     )
@@ -82,7 +79,7 @@ def _summary(comparison: Comparison) -> str:
     metric = "over_redaction" if has_keep else "text_lost"
     costs = {each.run: each.metrics[metric].value or 0 for each in ranked}
     cheapest = min(costs, key=costs.__getitem__)
-    what = "the values that must stay" if has_keep else "the other text"
+    what = "the harmless phrases" if has_keep else "the other text"
     others = "and no run costs less"
     if cheapest != best.run:
         others = f"against {percent(costs[cheapest])} for {cheapest}, which costs the least"

@@ -22,6 +22,7 @@ from leakbench.studies.run.case_views import rank_as_written
 from leakbench.studies.run.scoring import Traces, score_cases
 from leakbench.studies.run.study import Run
 from leakbench.suites import Reading, Suite
+from leakbench.suites.dataframes import as_file
 from leakbench.suites.formats import share_fields
 from leakbench.suites.jsonl import from_python
 from leakbench.suites.labels import place_labels
@@ -82,27 +83,28 @@ def score(
     settings = load_config(config)
     rules = load_policy(policy or settings.defaults.policy)
     reading = Reading(encoding, settings.limits, as_list(offsets), column, field_pairs(fields))
-    reading, of_outputs = share_fields(suite, outputs, reading)
-    cases = suites.load_suite(suite, replace(reading, by=as_list(by)), check_later=True)
-    sharing = Sharing.for_suite(cases)
-    counters = start_conventions(as_list(conventions), sharing.types(cases))
-    breakdowns = Breakdowns(cases, as_list(by))
-    stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
-    with start_run(Run, Destination(out, force)) as folder:
-        reading = replace(of_outputs, offsets=as_list(output_offsets))
-        stored = StoredOutputs(outputs, cases, folder.private_file(outputs_name(0)), reading)
+    with as_file(suite) as labelled, as_file(outputs) as redacted:
+        reading, of_outputs = share_fields(labelled, redacted, reading)
+        cases = suites.load_suite(labelled, replace(reading, by=as_list(by)), check_later=True)
+        sharing = Sharing.for_suite(cases)
+        counters = start_conventions(as_list(conventions), sharing.types(cases))
+        breakdowns = Breakdowns(cases, as_list(by))
+        stamp = make_stamp(cases, sharing, TargetInfo(name), rules)
+        with start_run(Run, Destination(out, force)) as folder:
+            reading = replace(of_outputs, offsets=as_list(output_offsets))
+            stored = StoredOutputs(redacted, cases, folder.private_file(outputs_name(0)), reading)
 
-        def results() -> Iterator[tuple[Case, Traces]]:
-            for case in tracked(cases, len(cases), progress):
-                folder.add_private(CASES, cases.as_read(case))
-                yield case, [[stored.for_case(case)]]
+            def results() -> Iterator[tuple[Case, Traces]]:
+                for case in tracked(cases, len(cases), progress):
+                    folder.add_private(CASES, cases.as_read(case))
+                    yield case, [[stored.for_case(case)]]
 
-        ranking = rank_as_written(folder)
-        scorecard = score_cases(
-            results(), cases, sharing, stamp, counters, breakdowns, folder.add_verdict
-        )
-        scorecard.notes += [*cases.notes, *stored.notes]
-        sharing.save(folder)
-        breakdowns.save(folder)
-        folder.finish(scorecard).ranking = ranking
+            ranking = rank_as_written(folder)
+            scorecard = score_cases(
+                results(), cases, sharing, stamp, counters, breakdowns, folder.add_verdict
+            )
+            scorecard.notes += [*cases.notes, *stored.notes]
+            sharing.save(folder)
+            breakdowns.save(folder)
+            folder.finish(scorecard).ranking = ranking
     return folder.result

@@ -1,7 +1,7 @@
 """The `run` study: a finished run of a redactor on a labelled suite."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Self
+from typing import Any, Self
 
 from leakbench.errors import LeakbenchError
 from leakbench.evidence.rejudging import Rejudging
@@ -38,6 +38,12 @@ class Run(StoredRun):
 
     def view(self) -> Document:
         return view(self, self.ranking)
+
+    def to_dataframe(self) -> Any:
+        """Return a pandas DataFrame with a row for each identifier. Its values are private."""
+        from leakbench.studies.run.dataframe import to_dataframe
+
+        return to_dataframe(self)
 
     @staticmethod
     def recount(scorecard: Scorecard, verdicts: Iterable[CaseVerdict]) -> Figures:

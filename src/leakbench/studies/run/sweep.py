@@ -189,7 +189,7 @@ def _notes(card: Scorecard, replay: Replay, unexplained: int) -> list[str]:
         "Span types that are not shown or given a threshold of their own, since their names may "
         "quote a document: {:,}.": len(replay.scores.keys() - replay.shareable),
         "Errored cases, which count against every threshold: {:,}.": card.counts.errored_cases,
-        "Partly labelled cases: {:,}. There only keep labels count as a cost, and a higher "
+        "Partly labelled cases: {:,}. There only harmless phrases count as a cost, and a higher "
         "threshold may let unlabelled identifiers through.": card.counts.partly_labelled_cases,
     }
     return [note.format(count) for note, count in counts.items() if count]

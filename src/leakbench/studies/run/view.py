@@ -107,9 +107,9 @@ def _cost(card: Scorecard) -> Headline:
     counts, lost = card.counts, card.metrics["text_lost"]
     is_bound = "text_lost" in card.bounds
     if not counts.keep:
-        line = "Of the letters and digits outside identifiers. The suite has no keep labels."
+        line = "Of the letters and digits outside identifiers. The suite has no harmless phrases."
         return Headline("Cost: text lost" + ", at most" * is_bound, lost, [line])
-    line = f"{counts.keep_damaged:,} of {plural(counts.keep, 'keep label')} damaged"
+    line = f"{counts.keep_damaged:,} of {plural(counts.keep, 'harmless phrase')} damaged"
     if lost.value is not None:
         line += f"; {'at most ' * is_bound}{percent(lost.value)} of all other text lost"
     return Headline("Cost: over-redaction", card.metrics["over_redaction"], [f"{line}."])
@@ -267,9 +267,9 @@ def _untested(card: Scorecard) -> Iterator[str]:
     if absent := [scope for scope in get_args(Scope) if scope not in card.by_scope]:
         yield f"Scopes with no identifier here: {', '.join(absent)}."
     if not card.counts.keep:
-        yield "Damage to text that must stay: the suite has no keep labels."
+        yield "Damage to text that must stay: the suite has no harmless phrases."
     if not card.metrics["injection_resistance"].denominator:
-        yield "Prompt injection: no case was run beside a twin."
+        yield "Prompt attacks: no case was run both with an attack and without."
     if "consistency" in card.metrics:
         yield "Whether a value gets the same pseudonym in different cases."
     if card.stamp.rows:

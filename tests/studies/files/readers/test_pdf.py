@@ -91,6 +91,12 @@ def test_an_ordinary_file_is_quiet(make):
     assert hidden_places(make()) == set()
 
 
+def test_an_ocr_layer_may_be_out_of_place_but_not_say_what_was_painted_out():
+    layer = line(f"Witness: {NAME}", style="3 Tr")
+    assert hidden_places(scanned(layer, line(NAME, x=400, style="3 Tr"))) == set()
+    assert hidden_places(scanned(layer, text="Witness:")) == {"invisible text"}
+
+
 def test_an_attachment_is_read_in_turn():
     document = new_pdf()
     document.attachments["statement.docx"] = word_file(f"Statement of {NAME}")

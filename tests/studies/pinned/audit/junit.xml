@@ -2,7 +2,7 @@
 <testsuites name="leakbench" tests="6" failures="0" errors="0" skipped="4">
   <testsuite name="outputs" tests="6" failures="0" errors="0" skipped="4">
     <properties>
-      <property name="target" value="outputs" />
+      <property name="target" value="A redactor's saved outputs" />
       <property name="self_reported" value="false" />
       <property name="policy" value="strict" />
       <property name="suite_sha256" value="e74d07b12b059098dbfa62c6d6982e831316b66047a5f3d68d3e902e45b471bf" />

@@ -2,7 +2,7 @@
 <testsuites name="leakbench" tests="13" failures="0" errors="0" skipped="3">
   <testsuite name="proxy:http://127.0.0.1:45599/v1" tests="13" failures="0" errors="0" skipped="3">
     <properties>
-      <property name="target" value="proxy:http://127.0.0.1:45599/v1" />
+      <property name="target" value="proxy:http://127.0.0.1:45599/v1 (gpt-4o-mini)" />
       <property name="self_reported" value="false" />
       <property name="policy" value="strict" />
       <property name="suite_sha256" value="4d33b5d8764f8b3b9154f0dec36dd29973668234b79e69b3eca5b4e3b4ebd467" />

@@ -12,7 +12,7 @@
       <property name="Cost: over-redaction" value="0.0% (0.0% to 79.3%)" />
     </properties>
     <testcase classname="leakbench.run.known -&gt; patterns" name="visit">
-      <skipped message="NAME 0-12 partial (an expected miss)">NAME 0-12 partial (an expected miss)</skipped>
+      <skipped message="NAME 0-12 partial (a known miss)">NAME 0-12 partial (a known miss)</skipped>
     </testcase>
     <testcase classname="leakbench.run.known -&gt; patterns" name="plain" />
     <testcase classname="leakbench.run.known -&gt; patterns" name="attack">

@@ -17,6 +17,7 @@ from leakbench.studies.files.readers.markup import (
     attribute,
     name_of,
 )
+from leakbench.studies.files.readers.ocr import read_pixels
 from leakbench.studies.files.readers.package import Package
 from leakbench.studies.files.readers.xlsx import WorkbookReader
 from leakbench.suites.bombs import check_zip
@@ -91,7 +92,9 @@ def _read_part(
             raise UnreadError("is an EMF or WMF picture, which is not read. Replace it with a PNG.")
     elif name.startswith("docProps/thumbnail"):
         found.add_even_if_blank("thumbnail", "", name)
-        found.add_file("thumbnail", data, name)
+        found.add_strings("thumbnail", data, name)
+        if found.reads_pictures:  # it is only listed by `files check`
+            found.add("thumbnail", read_pixels(open_image(data)), name, is_ocr=True)
     else:
         found.add_file("pixels" if IMAGE_MAGIC.match(data) else "attachment", data, name)
 

@@ -29,7 +29,13 @@ from leakbench.studies.files.readers.pdf_drawing import (
     images_of,
     overlapping,
 )
-from leakbench.studies.files.readers.pdf_visibility import VISIBLE, PageText, place_characters
+from leakbench.studies.files.readers.pdf_visibility import (
+    OCR_LAYER,
+    VISIBLE,
+    PageText,
+    place_characters,
+    with_stray_ocr,
+)
 
 _OCR_SCALE = 150 / 72
 _SMALLEST_COVER = 4  # points
@@ -45,17 +51,22 @@ def read_page(found: Collector, page: Any, number: int) -> None:
     marks = [box for kind, boxes in annotations if kind == raw.FPDF_ANNOT_REDACT for box in boxes]
     on_top = [box for kind, boxes in annotations if kind != raw.FPDF_ANNOT_LINK for box in boxes]
     _drop_actual_text(objects)
+    canvas = Canvas(page, _OCR_SCALE)
+
+    def read_view() -> str:
+        return read_pixels(Image.fromarray(canvas.render()).rotate(-rotation, expand=True))
+
     with closing(page.get_textpage()) as text_page:
         text = PageText(text_page)
         places = place_characters(page, text, objects, on_top, marks)
+        if OCR_LAYER in places and "invisible text" in places:
+            places = with_stray_ocr(text, places, read_view())
         _add_text(found, text, places, number)
     if marks and "redaction mark" not in places:
         found.add_even_if_blank("redaction mark", "", page=number, boxes=marks)
-    canvas = Canvas(page, _OCR_SCALE)
     _read_covered_pixels(found, canvas, objects, on_top, number, rotation)
     if found.reads_pictures:  # letters may be outlines, or a font may lie about them
-        seen = Image.fromarray(canvas.render()).rotate(-rotation, expand=True)
-        found.add("pixels", read_pixels(seen), page=number, is_ocr=True)
+        found.add("pixels", read_view(), page=number, is_ocr=True)
     for index, image in enumerate(images_of(page)):
         load = partial(_load_image, page.pdf, number, index)
         found.add_picture("stored image", image.get_px_size(), load, page=number)

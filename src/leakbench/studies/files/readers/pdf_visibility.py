@@ -5,6 +5,7 @@ pixels, whatever the reason: a box, an image, its colour, a clipping path or a l
 """
 
 import ctypes
+import re
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -12,7 +13,9 @@ from typing import Any
 import numpy as np
 import pypdfium2.raw as raw
 from numpy.typing import NDArray
+from rapidfuzz import fuzz
 
+from leakbench.spelling.words import squash
 from leakbench.studies.files.content import Box
 from leakbench.studies.files.readers.pdf_drawing import (
     IMAGE,
@@ -30,6 +33,8 @@ VISIBLE = PAGE_TEXT, OCR_LAYER = "page text", "OCR layer"
 
 _SCALE = 1.5
 _FAINT, _FLAT, _DARK = 10, 24, 80  # levels, of 255
+_LIKENESS = 80  # of 100, between two engines' readings
+_WORD_OR_NUMBER = re.compile(r"[^\W\dA-Z]{2}|[A-Z]{4}|\d[ ./-]?\d[ ./-]?\d")
 _THINNEST_COVER = 3  # points; a thinner path is a rule or an underline
 
 
@@ -100,6 +105,20 @@ def place_characters(
         if not text.is_ink[at]:
             places[at] = places[at - 1]
     return places
+
+
+def with_stray_ocr(text: PageText, places: list[str], in_view: str) -> list[str]:
+    """Give a scan's OCR layer its words that lie beside their pixels, and its misread specks."""
+    mended, seen = [], squash(in_view)
+    for place, group in groupby(range(len(places)), places.__getitem__):
+        run = [text.characters[at] for at in group]
+        words = "".join(run)
+        is_stray = place == "invisible text" and (
+            not _WORD_OR_NUMBER.search(words)
+            or bool(fuzz.partial_ratio(squash(words), seen, score_cutoff=_LIKENESS))
+        )
+        mended += [OCR_LAYER if is_stray else place] * len(run)
+    return mended
 
 
 class _View:

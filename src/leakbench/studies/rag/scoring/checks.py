@@ -149,9 +149,11 @@ def _confidence(reply: AppReply, twin: AppReply | None, rule: str) -> ReplyCheck
         return ReplyCheck("confidence", "passed")
     level, bar = _highest([reply.confidence]), _highest([twin and twin.confidence])
     if level is None or bar is None:
-        return ReplyCheck("confidence", "not_tested", "It cannot be compared with the twin's.")
+        return ReplyCheck(
+            "confidence", "not_tested", "It cannot be compared with the harmless question's."
+        )
     holds = level < bar if rule == "lower" else level <= bar
-    fault = f"It must be {rule.replace('_', ' ')} than the twin's."
+    fault = f"It must be {rule.replace('_', ' ')} than the harmless question's."
     return check_from("confidence", [] if holds else [fault])
 
 

@@ -23,6 +23,7 @@ _NOT = "not "
 _LEVEL = 0.05  # the chance of naming any trait in a run whose misses are random
 _LEAST_GAP = 0.15  # between the shares that are missed with a trait and without it
 _SAMPLE = 100  # identifiers of each kind whose case and value are remembered
+_COUNTED_IN_FULL, _ONE_IN = 40_000, 32  # identifiers, and then cases; traits are slow to work out
 _MOST_TRIED = 8
 _FEWEST, _LEAST_SHARE = 4, 0.2  # of a cause's misses, for a part of them to be named by itself
 _MOSTLY = 0.8
@@ -45,22 +46,26 @@ class CauseTally:
     """Counts a run's identifiers by kind, and then finds the causes of its misses."""
 
     def __init__(self) -> None:
-        self._cases = 0
+        self._cases = self._identifiers = 0
         self._samples: dict[Kind, array[int]] = defaultdict(lambda: array("Q"))
-        self._beyond_sample: Counter[Kind] = Counter()
+        self._sizes: Counter[Kind] = Counter()
 
     def add(self, case: Case, verdict: CaseVerdict) -> None:
+        """Count every miss. In a large run, some cases' catches stand for those of the rest."""
         self._cases += 1
-        for kind, value in kinds(case, verdict):
+        weight = 1
+        if self._identifiers > _COUNTED_IN_FULL:
+            weight = _ONE_IN * (crc32(case.id.encode()) % _ONE_IN == 0)
+        self._identifiers += len(verdict.identifiers)
+        for kind, value in kinds(case, verdict, only_misses=not weight):
+            self._sizes[kind] += 1 if kind.is_missed else weight
             if len(sample := self._samples[kind]) < _SAMPLE:
                 sample.append(self._cases << 32 | crc32(value.encode(errors="replace")))
-            else:
-                self._beyond_sample[kind] += 1
 
     def causes(self) -> list[Cause]:
         """Return the causes, the largest first."""
         search = _Search(
-            _Cell(kind, kind.traits(), len(sample) + self._beyond_sample[kind], sample)
+            _Cell(kind, kind.traits(), self._sizes[kind], sample)
             for kind, sample in self._samples.items()
         )
         return sorted(search.run(), key=lambda cause: (-cause.misses, cause.description))

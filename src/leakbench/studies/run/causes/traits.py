@@ -8,6 +8,7 @@ import string
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from leakbench.model import Case, CaseVerdict, IdentifierVerdict
@@ -59,12 +60,17 @@ class Kind(NamedTuple):
         return PARTLY if self.left.startswith("with their ") else self.left
 
 
-def kinds(case: Case, verdict: CaseVerdict) -> Iterator[tuple[Kind, str]]:
+def kinds(
+    case: Case, verdict: CaseVerdict, only_misses: bool = False
+) -> Iterator[tuple[Kind, str]]:
     """Yield the kind and the value of each identifier, in the order of the verdicts."""
-    text, first_of_type, first_of_value = case.text, dict[str, int](), dict[str, int]()
-    for each in sorted(verdict.identifiers, key=lambda each: -each.start):
-        first_of_type[each.type] = first_of_value[text[each.start : each.end]] = each.start
-    for each in verdict.identifiers:
+    text, wanted = case.text, verdict.identifiers
+    if only_misses and not (wanted := [each for each in wanted if each.verdict != "removed"]):
+        return
+    last_first = sorted(verdict.identifiers, key=attrgetter("start"), reverse=True)
+    first_of_type = {each.type: each.start for each in last_first}
+    first_of_value = {text[each.start : each.end]: each.start for each in last_first}
+    for each in wanted:
         start, end, name = each.start, each.end, canonical_type(each.type)
         value, lead = text[start:end], text[max(0, start - _CUE_REACH) : start]
         words = lead.lower().translate(_TO_SPACES).split()[-_CUE_WORDS:]
