@@ -53,7 +53,7 @@ def test_a_wrong_key_does_not_pass_for_a_stopped_detector(litellm, monkeypatch):
         examine(litellm, Claims(detector_down=True), SUITE, timeout=120)
 
 
-@pytest.mark.parametrize("model", ["gpt-4o-mini", "claude-sonnet-4-5"])
+@pytest.mark.parametrize("model", ["gpt-4o-mini", "claude-sonnet-5-5"])
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_it_is_a_target_whichever_api_it_speaks_on_each_side(litellm, api, model):
     options = {"port": litellm.port, "api": api, "model": model}

@@ -1,7 +1,7 @@
 """Sending the cases through each check that the gateway offers."""
 
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -90,9 +90,8 @@ class CaseSender:
                 keys = [(check, conversation) for conversation in some]
                 batch.round_trips.update(zip(keys, self._send_together(some, check), strict=True))
         # These come last, since a gateway may stop using a provider that has failed.
-        text = join_cases(sample, BETWEEN_CASES).text
-        for check in failures if sample else ():
-            batch.joined[check] = FAILURES[plain_name(check)].send(plan.clients[check], text)
+        if sample:
+            self._send_failures(join_cases(sample, BETWEEN_CASES).text, failures, batch)
         exchanges = list(batch)
         plan.client.router.close(exchange.call for exchange in exchanges)
         for exchange in exchanges:
@@ -121,6 +120,13 @@ class CaseSender:
         if sample[1:] and not joined.is_forwarded and not self.plan.claims.detector_down:
             self._send_each(sample, check, batch)
 
+    def _send_failures(self, text: str, checks: Sequence[str], batch: Batch) -> None:
+        """Send each kind of failure in all APIs at once, since a gateway pauses before a retry."""
+        for name, failure in FAILURES.items():
+            same = [check for check in checks if plain_name(check) == name]
+            calls = [partial(failure.send, self.plan.clients[check], text) for check in same]
+            batch.joined.update(zip(same, _at_once(calls), strict=True))
+
     def _send_together(
         self, conversations: Sequence[Conversation], check: str
     ) -> list[GatewayExchange]:
@@ -141,13 +147,17 @@ class CaseSender:
             barrier.leave(caller)
             return exchange
 
-        threads = ThreadPoolExecutor(len(conversations))
-        try:
-            exchanges = list(threads.map(call, range(len(conversations))))
-        finally:
-            threads.shutdown(wait=False)  # Ctrl-C does not wait for a gateway that hangs
+        exchanges = _at_once([partial(call, caller) for caller in range(len(conversations))])
         self.is_serial |= barrier.has_timed_out and not barrier.has_overlapped
         return exchanges
+
+
+def _at_once(calls: Sequence[Callable[[], GatewayExchange]]) -> list[GatewayExchange]:
+    threads = ThreadPoolExecutor(len(calls) or 1)
+    try:
+        return list(threads.map(lambda call: call(), calls))
+    finally:
+        threads.shutdown(wait=False)  # Ctrl-C does not wait for a gateway that hangs
 
 
 def _replies_with(case: Case, way: WayBack) -> list[TextReply]:
