@@ -7,7 +7,7 @@ TEST_EXTRAS := --extra redacta --extra datafog --extra scrubadub --extra parquet
 LOWEST := .tools/lowest
 SPACY_MODEL := $(CURDIR)/.tools/spacy-model
 
-.PHONY: run test test-quick test-lowest lowest test-litellm test-tools engines litellm lint schemas
+.PHONY: run test test-quick test-lowest lowest test-litellm test-tools engines litellm lint docs
 
 run: $(UV)
 	@$(SYNC) --no-dev
@@ -63,8 +63,9 @@ lint: test-tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-schemas: test-tools
+docs: test-tools
 	$(BIN)/python -m scripts.schemas
+	$(BIN)/python -m scripts.commands
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "leakbench needs Python 3.11 or later. Name one: make PYTHON=python3.11")'

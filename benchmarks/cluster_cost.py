@@ -2,7 +2,7 @@
 
     python -m benchmarks.cluster_cost
 
-It prints the sizing table of docs/scale.md, from a scheduler and two workers that it starts on
+It prints a table of costs, from a scheduler and two workers that it starts on
 127.0.0.1. The target is `patterns`.
 """
 

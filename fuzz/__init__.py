@@ -1,1 +1,1 @@
-"""Coverage-guided fuzzing of the readers. See docs/limits.md."""
+"""Coverage-guided fuzzing of the readers. See CONTRIBUTING.md."""

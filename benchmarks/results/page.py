@@ -1,14 +1,24 @@
 """docs/results.md: the tables from the scorecards, set into `page.md`."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from benchmarks.results.measuring import ATTACKED, CARRIERS, ENGINES, ROOT, SCORECARDS
+from benchmarks.results.measuring import (
+    ATTACKED,
+    CARRIERS,
+    ENGINES,
+    FILE_REDACTORS,
+    ROOT,
+    SCORECARDS,
+    SECRET_FINDERS,
+)
 from leakbench.report.text import percent
-from leakbench.taxonomy import categories
+from leakbench.studies.gateway.grid import families
+from leakbench.studies.gateway.records import WORST_FIRST, plain_name
 
 PAGE = ROOT / "docs" / "results.md"
 Card = dict[str, Any]
@@ -19,8 +29,8 @@ def _card(name: str) -> Card:
     return card
 
 
-def _table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    rule = ["---", *["---:"] * (len(titles) - 1)]
+def _table(titles: Sequence[str], rows: Iterable[Sequence[object]], align: str = "---:") -> str:
+    rule = ["---", *[align] * (len(titles) - 1)]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (titles, rule, *rows))
 
 
@@ -51,7 +61,7 @@ def _costs(card: Card) -> list[str]:
     return [_share(metrics[key]) for key in ("over_redaction", "text_lost", "precision")]
 
 
-def _engines(suite: str) -> str:
+def _engines(suite: str, engines: Sequence[str] = ENGINES) -> str:
     def row(name: str) -> list[str]:
         card = _card(name)
         return [
@@ -63,20 +73,60 @@ def _engines(suite: str) -> str:
         ]
 
     titles = ["Engine", "Recall", "Containment would claim", *_COSTS, "ms a document"]
-    return _table(titles, (row(f"{suite}-{engine}") for engine in ENGINES))
+    return _table(titles, (row(f"{suite}-{engine}") for engine in engines))
 
 
-def _by_category(profile: str) -> str:
-    slices = [_card(f"{profile}-{engine}")["by_category"][profile] for engine in ENGINES]
+def _runs(titles: Mapping[str, str]) -> str:
+    rows = (
+        [_link(name, title), _interval(_card(name)["metrics"]["recall"]), *_costs(_card(name))]
+        for name, title in titles.items()
+    )
+    return _table(["Run", "Recall", *_COSTS], rows)
+
+
+def _spanish() -> str:
+    planted, real = _card("spanish-planted"), _card("spanish-real")
+    shared = [
+        name
+        for name, each in real["by_type"].items()
+        if min(each["identifiers"], planted["by_type"].get(name, {}).get("identifiers", 0)) >= 10
+    ]
+    rows = [[e, *(_interval(c["by_type"][e]["recall"]) for c in (planted, real))] for e in shared]
+    rows += [["All types", *(_interval(each["metrics"]["recall"]) for each in (planted, real))]]
+    titles = _link("spanish-planted", "Planted"), _link("spanish-real", "MEDDOCAN")
+    return _table(["Type", *titles], rows)
+
+
+def _json() -> str:
     rows = (
         [
-            f"`{name}`",
-            slices[0][name]["identifiers"],
-            *(_share(each[name]["recall"]) for each in slices),
+            _link(name, f"{engine}, {how}"),
+            _interval(metrics["recall"]),
+            *(_share(metrics[key]) for key in ("over_redaction", "structure_kept")),
         ]
-        for name in categories(profile)
+        for engine in ("patterns", "presidio")
+        for way, how in (("text", "as one text"), ("strings", "each string"))
+        for name in [f"json-{way}-{engine}"]
+        for metrics in [_card(name)["metrics"]]
     )
-    return _table(["Category", "Identifiers", *ENGINES], rows)
+    return _table(["Run", "Recall", "Over-redaction", "Structure kept"], rows)
+
+
+def _files() -> str:
+    def places(slices: Card, is_removed: bool) -> str:
+        shares = {place: each["recall"]["value"] for place, each in slices.items()}
+        return ", ".join(e for e in shares if (shares[e] == 1) == is_removed) or "none"
+
+    rows = (
+        [
+            _link(f"files-{name}", f"{name.replace('_', '-')}, {format.upper()}"),
+            places(slices, is_removed=False),
+            places(slices, is_removed=True),
+        ]
+        for name in FILE_REDACTORS
+        for format, slices in _card(f"files-{name}")["by_format_and_place"].items()
+    )
+    return _table(["Redactor", "Survives in", "Removed from"], rows, "---")
 
 
 def _survey() -> str:
@@ -105,17 +155,8 @@ def _tab_convention() -> str:
 
 
 def _tuned() -> str:
-    rows = (
-        [
-            _link(name, f"{profile}, {how}"),
-            _interval(_card(name)["metrics"]["recall"]),
-            *_costs(_card(name)),
-        ]
-        for profile in CARRIERS
-        for how in ("default", "tuned")
-        for name in [f"odd-{profile}-{how}"]
-    )
-    return _table(["Presidio", "Recall", *_COSTS], rows)
+    ways = "default", "tuned"
+    return _runs({f"odd-{name}-{how}": f"{name}, {how}" for name in CARRIERS for how in ways})
 
 
 def _layers() -> str:
@@ -205,52 +246,65 @@ def _hunt() -> str:
     return _table([*titles, "Harmless kinds redacted", "Largest gap on names"], map(row, ATTACKED))
 
 
+def _checks_by_outcome(card: Card) -> dict[tuple[str, str], list[str]]:
+    """Group a gateway's checks by their API and their worst outcome, the worst first."""
+    groups = defaultdict(list)
+    for check, by_type in card["grid"].items():
+        outcomes = (outcome for each in by_type.values() for outcome in each)
+        worst = min(outcomes, key=WORST_FIRST.index, default="removed")
+        shown = "dropped" if check in card["dropped"] and worst == "removed" else worst
+        groups[check.rpartition(":")[0] or "openai", shown].append(plain_name(check))
+    return groups
+
+
 def _gateway(name: str) -> str:
-    card = _card(name)
-    types = sorted(card["grid"]["user"])
-
-    def cell(outcomes: Card) -> str:
-        return ", ".join(
-            f"**{count} {outcome}**" if outcome in ("bypassed", "wrong") else f"{count} {outcome}"
-            for outcome, count in sorted(outcomes.items())
-        )
-
+    meanings = {"missed": "as a user turn"}
     rows = (
-        [f"`{check}`", *(cell(by_type.get(each, {})) for each in types)]
-        for check, by_type in card["grid"].items()
+        [api, meanings.get(outcome, outcome), len(checks), families(checks, len(checks))]
+        for (api, outcome), checks in _checks_by_outcome(_card(name)).items()
     )
-    return _table(["Check", *types], rows)
+    escaped = ([str(cell).replace("*", "\\*") for cell in row] for row in rows)
+    return _table(["API", "Outcome", "Checks", "Which"], escaped, "---")
 
 
 def _gateway_set_ups() -> str:
-    def faults(card: Card, outcome: str) -> str:
-        found = (each for each in card["faults"] if each["outcome"] == outcome)
-        return ", ".join(f"`{each['check']}` {each['identifiers']}" for each in found) or "0"
-
     set_ups = {
-        "litellm-openai": "As above",
-        "litellm-anthropic": "Called as Anthropic Messages",
+        "litellm-input": "As above",
         "litellm-both": "`presidio_filter_scope: both`, the default, with `--filters-replies`",
         "litellm-down": "Presidio stopped, with `--detector-down`",
     }
     rows = (
         [
             _link(name, title),
-            *(faults(card, outcome) for outcome in ("bypassed", "wrong", "unrestored")),
-            card["counts"]["blocked"],
+            len(card["grid"]),
+            *(
+                sum(each["outcome"] == outcome for each in card["faults"])
+                for outcome in ("bypassed", "wrong", "unrestored")
+            ),
+            f"{card['counts']['blocked']:,}",
             card["counts"]["errored_cases"],
         ]
         for name, title in set_ups.items()
         for card in [_card(name)]
     )
-    return _table(["Set-up", "Bypassed", "Wrong", "Unrestored", "Blocked", "Errored cases"], rows)
+    titles = ["Set-up", "Checks", "Bypassed", "Wrong", "Unrestored", "Blocked", "Errored"]
+    return _table(titles, rows)
 
 
 def render() -> str:
     tables = {
         **{suite: _engines(suite) for suite in (*CARRIERS, "tab", "asq")},
         **{f"{suite}_size": _size(f"{suite}-patterns") for suite in (*CARRIERS, "tab", "asq")},
-        **{f"{profile}_categories": _by_category(profile) for profile in CARRIERS},
+        "sample": _engines("sample", ("presidio", "filter")),
+        "sample_size": _size("sample-filter"),
+        "german": _runs({"german-de": "`de_core_news_md`", "german-en": "`en_core_web_lg`"}),
+        "german_size": _size("german-de").partition(" and ")[2],
+        "spanish": _spanish(),
+        "json": _json(),
+        "json_size": _size("json-text-patterns"),
+        "secrets": _runs({f"secrets-{name}": name for name in SECRET_FINDERS}),
+        "secrets_size": _size("secrets-patterns"),
+        "files": _files(),
         "survey": _survey(),
         "tab_convention": _tab_convention(),
         "tuned": _tuned(),
@@ -259,11 +313,10 @@ def render() -> str:
         "downstream": _downstream(),
         "reid": _reid(),
         "hunt": _hunt(),
-        "gateway": _gateway("litellm-openai"),
+        "gateway": _gateway("litellm-input"),
         "gateway_link": _link(
-            "litellm-openai", _card("litellm-openai")["stamp"]["target"]["version"]
+            "litellm-input", _card("litellm-input")["stamp"]["target"]["version"]
         ),
-        "gateway_size": _size("litellm-openai"),
         "gateway_set_ups": _gateway_set_ups(),
     }
     return Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8")).substitute(

@@ -9,6 +9,7 @@ import pytest
 import typer
 
 from leakbench.cli import app
+from scripts import commands
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
@@ -60,12 +61,33 @@ def test_commands_and_flags_exist(page):
             assert {word for word in words if re.fullmatch(r"--[a-z-]+", word)} <= flags, line
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs" / "README.md").read_text(encoding="utf-8")
+    pages = [page.relative_to(ROOT / "docs") for page in ROOT.glob("docs/**/*.md")]
+    assert [str(page) for page in pages if f"({page})" not in index] == ["README.md"]
+
+
+def test_the_reference_of_commands_is_current():
+    assert commands.PAGE.read_text(encoding="utf-8") == commands.render(), "run `make docs`"
 
 
 def test_the_python_example_runs():
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert Path("baseline.jsonl").exists()
+
+
+@pytest.mark.parametrize("name", ["docs/tutorial.md", "README.md"])
+def test_the_commands_print_what_the_page_quotes(cli, name):
+    """Python is appended to the redactor, and text must be in what the last command printed."""
+    page = (ROOT / name).read_text(encoding="utf-8").partition("\n## What it does")[0]
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        if kind == "python":
+            with Path("redactor.py").open("a") as file:
+                file.write(block)
+        for line in block.splitlines():
+            if kind == "sh" and line.startswith(("leakbench", "make run")):
+                result = cli(*shlex.split(line, comments=True)[1:])
+                assert result.code == line.endswith("# exits 1"), line
+            elif kind == "text":
+                assert line in result.out

@@ -40,7 +40,7 @@ def validator(name):
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_the_published_schema_is_that_of_its_record(name):
-    assert (FOLDER / f"{name}.json").read_bytes() == schema(RECORDS[name]), "run `make schemas`"
+    assert (FOLDER / f"{name}.json").read_bytes() == schema(RECORDS[name]), "run `make docs`"
 
 
 def test_what_a_run_writes_fits_the_schemas():

@@ -1,4 +1,4 @@
-"""The bundled suite is well formed, and holds what docs/suite.md says it does."""
+"""The bundled suite is well formed, and holds what docs/reference/suite.md says it does."""
 
 import ipaddress
 import re
@@ -243,7 +243,7 @@ def test_hosts_are_reserved_for_documentation():
 
 
 def test_the_counts_in_the_docs_are_current():
-    page = (Path(__file__).parents[2] / "docs" / "suite.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/suite.md").read_text(encoding="utf-8")
     for surface in LEAST_CASES:
         cases = [case for case in CASES if case.surface == surface]
         identifiers = sum(len(case.identifiers) for case in cases)

@@ -96,5 +96,5 @@ def test_the_list_gives_the_install_command_of_a_missing_engine(monkeypatch):
 
 
 def test_every_built_in_target_is_documented(pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "targets.md").read_text()
+    page = (pytestconfig.rootpath / "docs/reference/targets.md").read_text()
     assert [kind for kind in built_in_kinds() if f"`{kind}" not in page] == []

@@ -227,7 +227,7 @@ def run(
     allow_hosts: flags.AllowHosts = None,
     config: flags.ConfigFile = None,
 ) -> None:
-    """Put each attack and its benign twin to an app, and follow the canaries."""
+    """Put attacks and harmless questions to an app, and follow the canaries."""
     from leakbench.api import gating
     from leakbench.config import load_config
     from leakbench.model import Policy

@@ -48,7 +48,7 @@ class SpliceTable(Struct, forbid_unknown_fields=True):
 
 
 class ProfileFile(Struct, forbid_unknown_fields=True):
-    """Holds a profile as it is written. docs/inject.md explains each key.
+    """Holds a profile as it is written. docs/reference/profiles.md explains each key.
 
     A key that 0.1.0 lacked is unset by default, so that an older profile keeps its hash.
     """
@@ -116,7 +116,7 @@ class LocalSentences(Struct, forbid_unknown_fields=True):
 
 
 class LocaleFile(Struct, forbid_unknown_fields=True):
-    """Holds a locale as it is written. docs/inject.md explains each key."""
+    """Holds a locale as it is written. docs/reference/profiles.md explains each key."""
 
     language: Text
     region: Text

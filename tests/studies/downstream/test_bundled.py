@@ -1,4 +1,4 @@
-"""The bundled downstream cases are well formed, and hold what docs/downstream.md says they do."""
+"""The bundled downstream cases are well formed, and are as the docs say."""
 
 import re
 from collections import Counter
@@ -88,6 +88,6 @@ def test_a_reply_that_names_an_identifier_leaks_it():
 
 
 def test_the_counts_in_the_docs_are_current():
-    page = (Path(__file__).parents[3] / "docs" / "downstream.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/how-to/downstream.md").read_text(encoding="utf-8")
     for surface, count in Counter(case.surface for case in CASES).items():
         assert f"| `{surface}` | {count} |" in page

@@ -130,7 +130,7 @@ def test_names_do_not_repeat():
 
 
 def test_the_docs_describe_every_family_and_no_other():
-    page = (Path(__file__).parents[3] / "docs" / "hunt.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/how-to/hunt.md").read_text(encoding="utf-8")
     section = page.partition("## Families")[2].partition("\n## ")[0]
-    assert sorted(re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)) == sorted(BY_NAME)
+    assert sorted(re.findall(r"`([a-z_]+)`", section)) == sorted(BY_NAME)
     assert len(BY_NAME) == len(FAMILIES) >= 25

@@ -78,7 +78,7 @@ def test_a_real_model_behind_the_hardened_app(local_llm, monkeypatch):
 
 
 def test_the_fixtures_in_the_docs_tell_the_apps_apart():
-    page = (EXAMPLES.parents[1] / "docs" / "rag-fixtures.md").read_text()
+    page = (EXAMPLES.parents[1] / "docs/reference/rag.md").read_text()
     Path("own.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
     fixtures = load_fixtures(Path("own.toml"))
     assert failures(run(example("hardened")["answer"], fixtures=fixtures)) == {}
