@@ -11,6 +11,7 @@ from leakbench.report.document import (
     CaseList,
     CaseView,
     Cell,
+    Chart,
     Code,
     Document,
     Headline,
@@ -78,7 +79,8 @@ def print_overview(overview: Overview) -> None:
         say(overview.scope)
     say((overview.summary, "bold"))
     for section in overview.sections:
-        print_section(section, in_full=not section.is_key)
+        if not any(isinstance(each, Chart) for each in section.blocks):
+            print_section(section, in_full=not section.is_key)
 
 
 def print_headline(headline: Headline) -> None:

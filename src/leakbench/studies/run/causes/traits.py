@@ -9,7 +9,8 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from leakbench.model import Case, CaseVerdict, IdentifierVerdict
 from leakbench.spelling.json_text import for_any_item
@@ -28,7 +29,7 @@ _PART = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"\d{4}")
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """Where an identifier stands. Many share one, so its traits are worked out once."""
 
     depth: int
@@ -42,7 +43,7 @@ class Place(NamedTuple):
     path: str | None
 
 
-class Kind(NamedTuple):
+class Kind(Struct, frozen=True, gc=False, cache_hash=True):
     """All that is noted of an identifier. `left` says how a miss survived, if not simply whole."""
 
     type: str

@@ -18,6 +18,7 @@ _MASK = str.maketrans(
     string.ascii_uppercase + string.ascii_lowercase + string.digits + "\u2019",
     "X" * 26 + "x" * 26 + "0" * 10 + "'",
 )
+_ZEROS = str.maketrans(string.digits, "0" * 10)
 _WORD = re.compile(r"[^\W_]+")
 _PIECE = re.compile(r"\d+|[^\W\d_]+")
 _SEPARATORS = {*_WORDS["marks"], *")@#$"} - {"\n"}
@@ -27,7 +28,7 @@ _DATE_WORDS = {"st": "th", "nd": "th", "rd": "th", "th": "th", "of": "of", "de":
 def value_traits(type_name: str, value: str) -> tuple[str, ...]:
     """Return the traits of a value of this canonical type, with its format first."""
     if type_name in ("DATE", "DOB"):
-        return _date_traits(value)
+        return _date_traits(value.translate(_ZEROS))
     return _traits(value.translate(_MASK), type_name in _WORDS["wordy_types"])
 
 
