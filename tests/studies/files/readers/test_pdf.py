@@ -1,6 +1,7 @@
 import pikepdf
 import pytest
 
+from leakbench.studies.files.making.images import scan
 from tests.studies.files.support import (
     BOX,
     HEADING,
@@ -59,6 +60,14 @@ def test_a_box_over_a_scan_leaves_its_pixels():
 
 def test_a_page_that_was_turned_into_a_picture_still_leaks():
     assert verdict_on(pdf(WITNESS), scanned(), depth="all") == ("leaked", ["pixels"])
+
+
+def test_white_letters_that_are_drawn_as_outlines_still_leak():
+    picture = scan([NAME], 400)
+    dots = (divmod(at, picture.width) for at, level in enumerate(picture.tobytes()) if level < 140)
+    outlines = " ".join(f"{72 + x / 2} {680 - y / 2} 0.5 0.5 re" for y, x in dots)
+    redacted = pdf(f"1 g {outlines} f")
+    assert verdict_on(pdf(WITNESS), redacted, depth="all") == ("leaked", ["white text"])
 
 
 def test_text_that_is_really_gone_is_removed():

@@ -100,11 +100,18 @@ class Canvas:
         self.box: Box = page.get_bbox()
         self.scale = min(scale, math.sqrt(_MOST_PIXELS / max(area(self.box), 1)))
 
-    def render(self, without: Iterable[Drawn] = (), annotations: bool = True) -> Pixels:
+    def render(
+        self, without: Iterable[Drawn] = (), annotations: bool = True, paper: int = 255
+    ) -> Pixels:
         left_out = list(without)
         for each in left_out:
             raw.FPDFPageObj_SetIsActive(each.handle, False)
-        bitmap = self._page.render(self.scale, draw_annots=annotations, rev_byteorder=True)
+        bitmap = self._page.render(
+            self.scale,
+            draw_annots=annotations,
+            rev_byteorder=True,
+            fill_color=(paper, paper, paper, 255),
+        )
         for each in left_out:
             raw.FPDFPageObj_SetIsActive(each.handle, True)
         with closing(bitmap):

@@ -40,6 +40,7 @@ from leakbench.studies.files.readers.pdf_visibility import (
 _OCR_SCALE = 150 / 72
 _SMALLEST_COVER = 4  # points
 _GLYPH_SEGMENTS = 10  # a filled path with more may be a letter's outline
+_WHITE = 230  # of 255
 _EDGE, _LEAST_EDGES = 64, 60
 _WORDY = re.compile(r"[A-Za-z0-9].*?" * 5)
 
@@ -67,6 +68,11 @@ def read_page(found: Collector, page: Any, number: int) -> None:
     _read_covered_pixels(found, canvas, objects, on_top, number, rotation)
     if found.reads_pictures:  # letters may be outlines, or a font may lie about them
         found.add("pixels", read_view(), page=number, is_ocr=True)
+        if any(map(_is_white_outline, objects)):
+            others = [each for each in objects if not _is_white_outline(each)]
+            on_black = Image.fromarray(canvas.render(others, annotations=False, paper=0))
+            words = read_pixels(on_black.rotate(-rotation, expand=True))
+            found.add("white text", words, page=number, is_ocr=True)
     for index, image in enumerate(images_of(page)):
         load = partial(_load_image, page.pdf, number, index)
         found.add_picture("stored image", image.get_px_size(), load, page=number)
@@ -169,6 +175,15 @@ def _may_show_text(drawn: Drawn) -> bool:
         return bool(drawn.kind == IMAGE)
     raw.FPDFPath_GetDrawMode(drawn.handle, fill := ctypes.c_int(), ctypes.c_int())
     return bool(fill.value)
+
+
+def _is_white_outline(drawn: Drawn) -> bool:
+    """Return whether a path may be a white letter, which no reading of text or pixels gives."""
+    if drawn.kind != PATH or raw.FPDFPath_CountSegments(drawn.handle) <= _GLYPH_SEGMENTS // 2:
+        return False
+    colour = [ctypes.c_uint() for _ in range(4)]
+    raw.FPDFPageObj_GetFillColor(drawn.handle, *colour)
+    return min(each.value for each in colour[:3]) > _WHITE
 
 
 def _may_cover(drawn: Drawn, page_box: Box) -> bool:
