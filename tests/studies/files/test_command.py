@@ -68,6 +68,13 @@ def test_a_survivor_is_named_with_its_place_and_its_value_stays_private(cli):
     assert NAME in Path("run/private/report.html").read_text()
 
 
+def test_a_suite_may_be_a_json_list(cli):
+    suite = write_suite({"a.pdf": pdf(WITNESS)})
+    suite.write_text(json.dumps([json.loads(suite.read_text())], indent=2), "utf-8-sig")
+    assert cli("files", "score", suite, "in", "--out", "run").code == 0
+    assert verdicts() == ["leaked"]
+
+
 def test_a_blank_page_meets_no_floor(cli):
     suite = write_suite({"a.pdf": pdf(WITNESS)})
     blank = redacted({"a.pdf": pdf().replace(b"/Contents", b"/Contentz")})

@@ -1,6 +1,7 @@
 """Reads a suite of files."""
 
 import hashlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from leakbench.files import file_sha256
 from leakbench.model import Case, Identifier, Keep
 from leakbench.spelling.words import squash
 from leakbench.studies.files.records import FileCase
-from leakbench.suites import Suite
-from leakbench.suites.jsonl import bad_input, decode, numbered_lines
+from leakbench.suites import Reading, Suite
+from leakbench.suites.archives import list_files
+from leakbench.suites.formats import NativeFormat
+from leakbench.suites.jsonl import bad_input, convert
 from leakbench.taxonomy import canonical_type
 
 SUITE_NAME = "suite.jsonl"
@@ -44,9 +47,12 @@ def values_of(case: Case, labels: list[Identifier] | list[Keep]) -> list[str]:
 
 
 def _read_cases(path: Path, limits: Limits) -> Iterator[tuple[str, Case]]:
-    for number, line in numbered_lines(path, None, limits):
-        where = f"{path}, line {number}"
-        given = decode(line, FileCase, where, limits)
+    file, *others = list_files(path, limits) or [None]
+    if file is None or others:
+        raise LeakbenchError(f"{path} is not one suite. Name a file of JSON Lines.")
+    is_list = file.start(64).removeprefix(BOM_UTF8).lstrip().startswith(b"[")
+    for where, item in NativeFormat(file, is_list).records(Reading(limits=limits), "case"):
+        given = convert(item, FileCase, where)
         if "\0" in given.file:
             raise bad_input(where, "its `file` is not a path.")
         case = Case(id=given.id, text="", synthetic=given.synthetic)
