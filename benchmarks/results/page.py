@@ -44,7 +44,7 @@ def _interval(rate: Card) -> str:
 
 def _link(name: str, text: str = "") -> str:
     target = _card(name)["stamp"]["target"]
-    text = text or " ".join(filter(None, [target["name"], target["version"]]))
+    text = text or " ".join(filter(None, [target["name"], (target["version"] or "")[:12]]))
     return f"[{text}](../benchmarks/results/scorecards/{name}.json)"
 
 
@@ -69,7 +69,7 @@ def _engines(suite: str, engines: Sequence[str] = ENGINES) -> str:
             _interval(card["metrics"]["recall"]),
             _share(card["conventions"]["containment"]["recall"]),
             *_costs(card),
-            f"{1000 * card['usage']['median_seconds']:.3g}",
+            f"{1000 * card['usage']['median_seconds']:,.0f}",
         ]
 
     titles = ["Engine", "Recall", "Containment would claim", *_COSTS, "ms a document"]
