@@ -258,7 +258,7 @@ def _checks_by_outcome(card: Card) -> dict[tuple[str, str], list[str]]:
 
 
 def _gateway(name: str) -> str:
-    meanings = {"missed": "as a user turn"}
+    meanings = {"missed": "masked like a user turn"}
     rows = (
         [api, meanings.get(outcome, outcome), len(checks), families(checks, len(checks))]
         for (api, outcome), checks in _checks_by_outcome(_card(name)).items()

@@ -83,7 +83,7 @@ def test_a_pull_request_cannot_replace_its_baseline_and_the_failure_is_uploaded(
     assert (done.code, done.gate) == (1, "failed"), done.log
     assert "removed -> leaked" in done.log and "Gate failed" in done.summary.read_text()
     checked = cli("verify", done.uploaded, "--key", tmp_path / "ci.pub")
-    assert checked.code == 0 and "Gate: failed" in checked.out
+    assert checked.code == 0 and "Gate: not passed" in checked.out
     left = [path.read_bytes() for path in done.temp.rglob("*") if path.is_file()]
     assert not any(
         b"Quill" in each or b"PRIVATE KEY" in each for each in (*left, done.log.encode())

@@ -71,7 +71,7 @@ def add_packed(archive, name, packed, method, declared):
 def assert_refused(result, setting):
     assert result.code == 2, result.printed
     assert "over the limit of" in result.printed
-    assert f"Raise `{setting}` under [limits] in leakbench.toml" in result.printed
+    assert f"Raise `{setting}` under [limits] in leakbench.toml" in result.printed, result.printed
 
 
 def suite_of(*orders):

@@ -112,7 +112,7 @@ def test_an_endless_case_of_short_lines_is_refused(start, unit, capped):
     [
         ("notes.csv", "id,text\n1,", "case_characters"),
         ("notes.jsonl", '{"text":"', "case_characters"),
-        ("notes.json", '[\n{"text":"', "file_bytes"),
+        ("notes.json", '[\n{"text":"', "case_characters"),
         ("notes/a.txt", "x" * (LONGEST + 1), "case_characters"),
     ],
     ids=["csv", "jsonl", "json", "folder"],

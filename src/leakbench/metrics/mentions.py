@@ -10,6 +10,7 @@ from itertools import islice, pairwise
 from msgspec import Struct
 
 from leakbench.judging import Judgement
+from leakbench.judging.alignment import is_flood
 from leakbench.judging.changes import Change, find_changes
 from leakbench.judging.labels import may_be_date
 from leakbench.model import Case, IdentifierVerdict, Range
@@ -61,7 +62,12 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
         value = label.entity, kind, comparable(old, kind)
         mentions.append(Mention((start, end), kind, label.entity, value, old, new))
         verdicts.append(verdict)
-    if output is not None and is_readable and None in replacements:
+    if (
+        output is not None
+        and is_readable
+        and None in replacements
+        and not is_flood(case.text, output)
+    ):
         changes = judgement.changes or find_changes(case.text, output, judgement.labelled)
         _divide_shared_stretches(case.text, output, changes, mentions)
     for mention, verdict in zip(mentions, verdicts, strict=True):

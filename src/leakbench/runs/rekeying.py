@@ -7,6 +7,7 @@ made an id or a type withheld, or readable again. The run's `private/` folder li
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from leakbench.errors import LeakbenchError
+from leakbench.config import load_config
 from leakbench.model import Case
 from leakbench.runs.baseline import Baseline, Entries, Entry, read_baseline, write_baseline
 from leakbench.runs.identifier_index import IdentifierIndex
@@ -36,6 +37,7 @@ from leakbench.secret import (
     require_secret,
     secret_named,
 )
+from leakbench.suites.jsonl import numbered_lines
 from leakbench.taxonomy import is_known_type
 
 HASHES = "hashes.jsonl"
@@ -105,16 +107,14 @@ def rekey(run: AnyStudy, path: Path) -> None:
 def _fits(run: AnyStudy, path: Path) -> bool:
     """Test quickly that a baseline has the run's key, and that neither withholds anything."""
     key_id = run.scorecard.stamp.key_id
-    try:
-        with path.open(encoding="utf-8", errors="replace") as lines:
-            if (f'"{key_id}"' if key_id else '"key_id":null') not in next(lines, ""):
-                return False
-            return is_first_version(key_id) or not (
-                (run.path / PRIVATE / WITHHELD_FILE).exists()
-                or any(WITHHELD in line or HASHED_ID.search(line) for line in lines)
-            )
-    except OSError as error:
-        raise LeakbenchError(f"Cannot read {path}: {error.strerror}.") from None
+    with closing(numbered_lines(path, None, load_config().limits)) as numbered:
+        lines = (line for _, line in numbered)
+        if (f'"{key_id}"' if key_id else '"key_id":null') not in next(lines, ""):
+            return False
+        return is_first_version(key_id) or not (
+            (run.path / PRIVATE / WITHHELD_FILE).exists()
+            or any(WITHHELD in line or HASHED_ID.search(line) for line in lines)
+        )
 
 
 def _links(run: AnyStudy, key: bytes | None, new: Sharing | None = None) -> Iterator[_Link]:

@@ -118,7 +118,8 @@ def serving(*faults, detector_down=False, port=None, **overrides):
 
 def examine(server, claims=EVERYTHING, suite=SUITE, timeout=30, checks=MAIN_CHECKS, **options):
     """Test the gateway. Unless told otherwise, that is in the main checks of one API."""
-    claims = replace(claims, checks=tuple(checks))
+    has_embeddings = options.get("api", "openai") == "openai"
+    claims = replace(claims, checks=tuple(e for e in checks if has_embeddings or e != "embedding"))
     options = {"port": server.port, "settle": 0, "api": "openai", **options}
     calling = Calling(options=options, timeout=timeout)
     return gateway(suite, server.url, claims, calling, Reading(), Config(), Destination())

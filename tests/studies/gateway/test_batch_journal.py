@@ -155,7 +155,7 @@ def test_a_copy_that_comes_while_a_call_hangs_outlasts_a_kill(cli):
         if "user32@" in json.dumps(raw):
             is_hanging.set()
             is_killed.wait(60)
-            return Answered(500, {})
+            return Answered(400, {})  # the example would retry a server's error
         return gateway.post(route, masked)
 
     with serving(habit=hang_on_the_last_case) as server:
