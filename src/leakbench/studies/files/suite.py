@@ -47,9 +47,9 @@ def values_of(case: Case, labels: list[Identifier] | list[Keep]) -> list[str]:
 
 
 def _read_cases(path: Path, limits: Limits) -> Iterator[tuple[str, Case]]:
-    file, *others = list_files(path, limits) or [None]
-    if file is None or others:
+    if len(files := list_files(path, limits)) != 1:
         raise LeakbenchError(f"{path} is not one suite. Name a file of JSON Lines.")
+    (file,) = files
     is_list = file.start(64).removeprefix(BOM_UTF8).lstrip().startswith(b"[")
     for where, item in NativeFormat(file, is_list).records(Reading(limits=limits), "case"):
         given = convert(item, FileCase, where)
