@@ -19,10 +19,11 @@ test: test-tools
 test-quick: test-tools
 	$(BIN)/pytest -n auto --dist loadfile -m "not heavy and not slow"
 
-# The published schemas are worded by the locked msgspec, so they are compared only under that.
+# Schemas, help and planted values are those of the locked msgspec, Typer and Faker, and are compared only under those.
 test-lowest: lowest
 	$(LOWEST)/bin/leakbench run --baseline baselines/patterns.jsonl
-	$(LOWEST)/bin/pytest -n auto --dist loadfile -m "not heavy and not slow" -k "not published_schema"
+	$(LOWEST)/bin/pytest -n auto --dist loadfile -m "not heavy and not slow" \
+		-k "not published_schema and not reference_of_commands and not test_released_values"
 
 # The lowest version of each direct dependency that pyproject.toml allows, with the newest of all else.
 lowest: $(UV)

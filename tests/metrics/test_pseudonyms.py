@@ -237,6 +237,7 @@ def surrogates(is_consistent):
         ("custom", {"lambda": surrogates(False)}, [(0, 1), (3, 3), (0, 0)]),
     ],
 )
+@pytest.mark.heavy
 def test_presidio_operators(operator, parameters, expected):
     presidio = pytest.importorskip("presidio_anonymizer")
     found = [presidio.RecognizerResult(e.type, e.start, e.end, 1) for e in LETTER.identifiers]

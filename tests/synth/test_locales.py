@@ -142,7 +142,7 @@ def test_every_profile_is_planted_in_the_locales_words(name, profile):
 
 def test_credentials_keep_their_code_blocks_in_a_locale():
     loaded = load_profile("secrets", locale="de")
-    texts = (plant(str(number), "Ok.", loaded, 0).text for number in range(50))
+    texts = (plant("a", f"Ok {number}.", loaded, 0).text for number in range(500))
     assert loaded.left_out == [] and any("AWS_ACCESS_KEY_ID" in each for each in texts)
 
 

@@ -10,7 +10,7 @@ import typer
 
 from leakbench.cli.common import BAD_INPUT
 from leakbench.cli.flags import expand_groups
-from leakbench.cli.help import CommandsByJob, WholeDescriptions
+from leakbench.cli.help import CommandsByJob
 from leakbench.errors import LeakbenchError
 
 # Typer's own tracebacks would print local variables, and so document text.
@@ -21,7 +21,7 @@ for _module in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
     _name = _module.name.rpartition(".")[2].removesuffix("_")
     _command = getattr(pkgutil.resolve_name(_module.name), "command", None)
     if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_name, cls=WholeDescriptions)
+        app.add_typer(_command, name=_name)
     elif _command:
         app.command(_name)(expand_groups(_command))
 

@@ -9,8 +9,10 @@ import typer
 from typer import Argument, Option
 
 from leakbench.cli import common, flags
+from leakbench.cli.help import WholeDescriptions
 
 command = typer.Typer(
+    cls=WholeDescriptions,
     help="Find what a redacted PDF, Word file, spreadsheet or image still holds.",
     no_args_is_help=True,
     rich_markup_mode=None,

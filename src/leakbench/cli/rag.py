@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
-from typer.core import TyperGroup
 
 from leakbench.cli import common, flags
+from leakbench.cli.help import WholeDescriptions
 from leakbench.errors import LeakbenchError
 
 FixturesFile = Annotated[
@@ -29,7 +29,7 @@ _UNLISTED = (
 )
 
 
-class _GuardedGroup(TyperGroup):
+class _GuardedGroup(WholeDescriptions):
     """A usage error quotes its argument, so the arguments are parsed under the guard too."""
 
     def make_context(self, *arguments: Any, **options: Any) -> Any:

@@ -67,7 +67,8 @@ def test_true_tags_beside_a_systems_are_never_joined():
     [
         (b'<?xml version="1.0"?>\n<xmi:XMI>', "UIMA XMI.*CoNLL"),
         (b"\xff\xff\xff\xff\x10\0", "Arrow.*to_parquet"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is an image"),
+        (b"\x89WAV\r\n\x1a\n\0\0\0\r", "is binary"),
     ],
 )
 def test_a_format_that_is_not_read_is_named(content, cause, cli):

@@ -18,7 +18,9 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(e, marks=[pytest.mark.heavy] * e.endswith(".spacy")) for e in EXPECTED]
+)
 def test_each_sample_gives_its_labels_or_names_the_way_out(name):
     expected, path = EXPECTED[name], SAMPLES / name
     if needed := {".parquet": "pyarrow", ".spacy": "spacy"}.get(path.suffix):

@@ -5,8 +5,10 @@ import pkgutil
 import typer
 
 from leakbench.cli.flags import expand_groups
+from leakbench.cli.help import WholeDescriptions
 
 command = typer.Typer(
+    cls=WholeDescriptions,
     help="Estimate recall on the real identifiers in text that has no labels.",
     no_args_is_help=True,
     rich_markup_mode=None,
