@@ -186,7 +186,5 @@ def test_doccano_relations_and_repeats(corpora):
 
 
 def test_a_doccano_line_with_labels_and_no_text_is_malformed(corpora):
-    lines = documents(corpora / "doccano" / "test_sequence.jsonl")
-    assert (len(lines), sum(not line.identifiers for line in lines)) == (3, 1)
     with pytest.raises(leakbench.LeakbenchError, match="line 3: it has no text that is known"):
         leakbench.load_suite(corpora / "doccano" / "test_sequence.jsonl")

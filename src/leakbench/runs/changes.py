@@ -60,9 +60,10 @@ def compare_case(before: Entry, now: Observation, update: bool = False) -> list[
     """
     id, errored = before.id, now.has_errored()
     if before.dropped:
-        kind: Kind = "added" if update and not errored else "loss"
-        found = [Change(kind, id, f"{NEW_LEAK}: {leak}") for leak in _unexpected_leaks(now)]
-        found = found or [Change("added", id, "a new case")]
+        found = [Change("loss", id, f"{NEW_LEAK}: {leak}") for leak in _unexpected_leaks(now)]
+        if not found or (update and not errored):
+            # One change for the case, since a first baseline adds every leak of a whole suite.
+            found = [Change("added", id, NEW_LEAK if found else "a new case")]
     else:
         found = list(_compare(before, now))
     if errored:
