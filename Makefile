@@ -19,11 +19,11 @@ test: test-tools
 test-quick: test-tools
 	$(BIN)/pytest -n auto --dist loadfile -m "not heavy and not slow"
 
-# Schemas, help and planted values are those of the locked msgspec, Typer and Faker, and are compared only under those.
+# The published schemas and commands are worded by the locked msgspec and Typer, so they are compared only under those.
 test-lowest: lowest
 	$(LOWEST)/bin/leakbench run --baseline baselines/patterns.jsonl
 	$(LOWEST)/bin/pytest -n auto --dist loadfile -m "not heavy and not slow" \
-		-k "not published_schema and not reference_of_commands and not test_released_values"
+		-k "not published_schema and not reference_of_commands"
 
 # The lowest version of each direct dependency that pyproject.toml allows, with the newest of all else.
 lowest: $(UV)

@@ -47,7 +47,8 @@ def check_language(texts: Sequence[str], profile: Profile) -> int:
 def check_wording(profile: Profile) -> None:
     """Stop if a profile's own sentences are in another language than its locale."""
     if profile.locale and (expected := _language(profile.locale)) in _COMMON:
-        found = guess_language(profile.wording, expected)
+        parts = (part for own in profile.sentences.values() for each in own for part in each.parts)
+        found = guess_language(" ".join(each for each in parts if isinstance(each, str)), expected)
         if found not in (None, expected):
             raise LeakbenchError(
                 f"The sentences of the profile {profile.name} seem to be in {found}, but --locale "

@@ -112,8 +112,8 @@ class Profile:
 
     @cached_property
     def wording(self) -> str:
-        """Return the fixed text of the sentences that plant identifiers."""
-        lists = self.sentences.values()
+        """Return all the fixed text of the templates."""
+        lists = [*self.sentences.values(), *self.keep, *(each for _, each in self.blocks)]
         parts = [part for each in lists for template in each for part in template.parts]
         texts = [part.text if isinstance(part, Kept) else part for part in parts]
         return " ".join(text for text in texts if isinstance(text, str))

@@ -118,13 +118,13 @@ class _Handler(BaseHTTPRequestHandler):
         if is_closing or isinstance(reply, NoReply):
             self.close_connection = True
         elif isinstance(reply, RawReply):
-            self._send(reply.status, reply.content, reply.headers)
+            # The rest of an unsound request may be unread, so its connection cannot be used again.
+            closing = {"Connection": "close"} if request.fault else {}
+            self._send(reply.status, reply.content, {**reply.headers, **closing})
         elif request.wants_events:
             self._stream(shapes.events(request, reply), reply)
         else:
             self._send(HTTPStatus.OK, shapes.whole(request, reply), {})
-        if request.fault:
-            self.close_connection = True
 
     do_GET = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_OPTIONS = do_POST
 
