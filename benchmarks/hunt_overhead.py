@@ -21,12 +21,12 @@ def cpu_seconds(target: str, budget: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         arguments = ["hunt", "--target", target, "--budget", str(budget), "--out", "."]
         before = os.times()
-        subprocess.run(
+        done = subprocess.run(
             [sys.executable, "-m", "leakbench", *arguments],
             cwd=folder,
-            check=True,
             stdout=subprocess.DEVNULL,
         )
+        assert done.returncode in (0, 3)  # one call may cover no type
         after = os.times()
         assert json.loads(Path(folder, "scorecard.json").read_bytes())["counts"]["calls"] == budget
     user = after.children_user - before.children_user
