@@ -8,6 +8,8 @@ from typing import Any
 
 REGIMES = ("hipaa", "glba")
 
+_SEPARATORS = re.compile(r"[\W_]+")
+
 
 def bundled_table(name: str, package: str | None = "leakbench") -> dict[str, Any]:
     """Read one of the TOML files in a package's `data/` folder."""
@@ -16,7 +18,7 @@ def bundled_table(name: str, package: str | None = "leakbench") -> dict[str, Any
 
 def type_key(name: str) -> str:
     """Return a type name without its letter case and separators."""
-    return re.sub(r"[\W_]+", "", name).upper()
+    return _SEPARATORS.sub("", name).upper()
 
 
 @cache
@@ -50,6 +52,7 @@ def categories(regime: str) -> list[str]:
     return list(dict.fromkeys(_categories_by_type(regime).values()))
 
 
+@lru_cache(maxsize=4096)
 def category(regime: str, type_name: str) -> str | None:
     """Return the category that lists this very name, or else the one that lists its type."""
     listed = _categories_by_type(regime)

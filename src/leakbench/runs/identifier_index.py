@@ -6,10 +6,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, starmap
 
 from leakbench.model import UNPLACED, Case
-from leakbench.spelling.dates import find_dates
+from leakbench.spelling.dates import Reading, find_dates
 from leakbench.spelling.encodings import may_have_escapes, reveal, unescape
 from leakbench.spelling.numbers import NUMBER_WORDS
 from leakbench.spelling.search import spellings
@@ -21,6 +21,7 @@ from leakbench.spelling.words import (
     fold,
     folded_set,
     is_distinctive,
+    keys_in,
     squash_each,
 )
 from leakbench.taxonomy import bundled_table, canonical_type
@@ -51,7 +52,7 @@ class IdentifierIndex:
     def __init__(self, read: Callable[[], Iterable[Case]]) -> None:
         self._read, self._size = read, 0
         self.surfaces: set[str] = set()
-        self._hashes = _packed(self._keys())
+        self._hashes = _packed(starmap(_telling_keys, self._values()))
         self._is_telling_stem = lru_cache(maxsize=4096)(self._search)
 
     def is_revealed_by(self, name: str) -> bool:
@@ -89,50 +90,35 @@ class IdentifierIndex:
         at = bisect_left(self._hashes, wanted := hash(key))
         return at < len(self._hashes) and self._hashes[at] == wanted
 
-    def _keys(self) -> Iterator[set[str]]:
-        """Yield the keys of the identifiers, a batch of cases at a time."""
+    def _values(self) -> Iterator[tuple[str, set[str]]]:
+        """Yield each type with its real values, and `known` ones, a batch of cases at a time."""
         by_type: dict[str, set[str]] = defaultdict(set)
-        for case in self._read():
-            self._size += 1
+        for number, case in enumerate(self._read(), 1):
+            self._size = number
             if case.surface:
                 self.surfaces.add(case.surface)
-            for type_name, value in _values(case):
-                by_type[type_name].add(value)
-            if self._size % _BATCH == 0:
-                yield from (_telling_keys(*each) for each in by_type.items())
+            if not case.synthetic:
+                text = case.text
+                for each in case.identifiers:
+                    value = each.value if each.start == UNPLACED else text[each.start : each.end]
+                    by_type[each.type].add(value or "")
+                for name, value in case.known.items():
+                    by_type[name].add(value)
+            if number % _BATCH == 0:
+                yield from by_type.items()
                 by_type.clear()
-        yield from (_telling_keys(*each) for each in by_type.items())
+        yield from by_type.items()
 
     @cached_property
-    def _dates(self) -> set[tuple[int, int, int]]:
-        """Read each reading of each date.
-
-        It takes a pass of its own, which few suites' names need.
-        """
-
-        @lru_cache(maxsize=65536)
-        def readings(value: str) -> list[tuple[int, int, int]]:
-            dates = find_dates([fold(word[0]) for word in find_words(value)])
-            return [reading for date in dates for reading in date.readings]
-
+    def _dates(self) -> set[Reading]:
+        """Return each reading of each date. It takes a pass of its own, which few names need."""
         return {
             reading
-            for case in self._read()
-            for _, value in _values(case)
-            for reading in readings(value)
+            for _, values in self._values()
+            for value in values
+            for date in find_dates(keys_in(value))
+            for reading in date.readings
         }
-
-
-def _values(case: Case) -> list[tuple[str, str]]:
-    """Return the type and value of each identifier and `known` value, if they are real."""
-    if case.synthetic:
-        return []
-    text = case.text
-    labelled = [
-        (each.type, each.value or "" if each.start == UNPLACED else text[each.start : each.end])
-        for each in case.identifiers
-    ]
-    return [*labelled, *case.known.items()]
 
 
 def _telling_keys(type_name: str, values: set[str]) -> set[str]:
@@ -148,7 +134,8 @@ def _telling_keys(type_name: str, values: set[str]) -> set[str]:
     if kind in (*_DATES, "AGE"):  # a month or a year alone singles nobody out
         words.clear()
     # Two letters can be a family name. In any other type they are a prefix or a state.
-    keys = {key for key in whole | words if is_distinctive(key) or (kind == "NAME" and key[1:])}
+    shortest = 2 if kind == "NAME" else 4
+    keys = {key for key in whole | words if len(key) >= shortest or is_distinctive(key)}
     surnames = (keys & _ordinary_words()) - HONORIFICS - FUNCTION_WORDS if kind == "NAME" else ()
     return (keys - _ordinary_words()).union(_AS_NAME + each for each in surnames)
 

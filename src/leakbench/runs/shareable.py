@@ -65,7 +65,7 @@ class Sharing:
     def for_suite(cls, suite: Suite) -> "Sharing":
         if suite.synthetic:
             return cls()
-        return cls.for_cases(suite.unplaced_cases, suite.ids, suite.types)
+        return cls.for_cases(suite.bare_cases, suite.ids, suite.types)
 
     @classmethod
     def for_cases(

@@ -198,20 +198,20 @@ def _is_quoting(name: str, record: Any) -> bool:
     return not set(name.split("_")).isdisjoint(re.findall("[a-z]+", str(text or "").lower()))
 
 
-def _count_openings(content: str | bytes) -> int:
+def count_character(content: str | bytes, character: str) -> int:
+    """Return how often an ASCII character occurs."""
     if isinstance(content, str):
-        return content.count("{") + content.count("[")
+        return content.count(character)
     # `replace` finds a byte with memchr, and `count` does not.
-    return len(content) - len(content.replace(b"{", b"").replace(b"[", b""))
+    return len(content) - len(content.replace(character.encode(), b""))
 
 
-def check_nesting(content: str | bytes, where: str, limits: Limits) -> int:
-    """Refuse JSON that is nested too deeply, and return how many brackets open in it."""
-    if (openings := _count_openings(content)) <= limits.nesting:
-        return openings
+def check_nesting(content: str | bytes, where: str, limits: Limits) -> None:
+    """Refuse JSON that is nested too deeply."""
+    if count_character(content, "{") + count_character(content, "[") <= limits.nesting:
+        return
     text, depth = content if isinstance(content, str) else content.decode(), 0
     for bracket in re.finditer(r"[][{}]", _STRING.sub("", text)):
         depth += 1 if bracket[0] in "[{" else -1
         if depth > limits.nesting:
             raise bad_input(where, over_limit("its nesting", "nesting", limits))
-    return openings

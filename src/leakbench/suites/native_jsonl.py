@@ -5,9 +5,15 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from leakbench.model import Case, Name
+from leakbench.model import Case, Identifier, Name
 from leakbench.suites.archives import File
-from leakbench.suites.jsonl import check_nesting, check_repeated_keys, decode, numbered_json
+from leakbench.suites.jsonl import (
+    check_nesting,
+    check_repeated_keys,
+    count_character,
+    decode,
+    numbered_json,
+)
 from leakbench.suites.labels import place_labels
 from leakbench.suites.reading import Reading
 
@@ -34,6 +40,18 @@ class CaseOutline(Struct, forbid_unknown_fields=True, gc=False):
     meta: Raw = Raw()
 
 
+class _BareIdentifier(Identifier, kw_only=True):
+    meta: Raw = Raw()  # type: ignore[assignment]
+
+
+class _BareCase(Case, kw_only=True):
+    """A case whose `meta` and keep labels are left undecoded, which halves the time to read it."""
+
+    identifiers: list[_BareIdentifier] = []  # type: ignore[assignment]
+    keep: Raw = Raw()  # type: ignore[assignment]
+    meta: Raw = Raw()  # type: ignore[assignment]
+
+
 class NativeJsonLines:
     """Reads a file's cases or their outlines, each with the place to name in an error."""
 
@@ -45,14 +63,15 @@ class NativeJsonLines:
         name, limits, strictly = self._file.where, self._reading.limits, msgspec.json.Decoder(Case)
         for number, line in numbered_json(self._file, self._reading.encoding, limits):
             where = f"{name}, line {number}"
-            openings = check_nesting(line, where, limits)
+            check_nesting(line, where, limits)
             try:
                 case = strictly.decode(line)
                 self._last = (case, line) if isinstance(line, bytes) else None
             except _NOT_STRICT:
                 case = decode(line, Case, where, limits)
-            # Labels that were lost to a repeated key leave at least two brackets to spare.
-            if openings > 3 + len(case.identifiers) + len(case.keep) and _repeats_labels(line):
+            # Labels that were lost to a repeated key leave a list to spare.
+            lists = bool(case.identifiers) + bool(case.keep)
+            if count_character(line, "[") > lists and _repeats_labels(line):
                 check_repeated_keys(line, where)
             yield where, case
 
@@ -77,6 +96,15 @@ class NativeJsonLines:
             case = decode(line, Case, where, limits)
             yield where, case
             seen.update(_Typed(label.type) for label in place_labels(case, where).identifiers)
+
+    def bare_cases(self) -> Iterator[Case]:
+        """Yield the cases for a reader that needs neither `meta` nor keep labels."""
+        limits, skim = self._reading.limits, msgspec.json.Decoder(_BareCase)
+        for number, line in numbered_json(self._file, self._reading.encoding, limits):
+            try:
+                yield skim.decode(line)
+            except _NOT_STRICT:
+                yield decode(line, Case, f"{self._file.where}, line {number}", limits)
 
     def line_of(self, case: Case) -> bytes | None:
         """Return the case's line, if it is the last that was read and needs no mending."""

@@ -9,6 +9,8 @@ from functools import cache
 from itertools import accumulate, product
 from typing import Protocol
 
+import regex
+
 from leakbench.errors import LeakbenchError
 from leakbench.model import Keep, Range
 
@@ -25,6 +27,7 @@ _CAUSES = {
     "no-bom": "leave out the byte order mark",
 }
 _DEFAULT = "code-points"
+_INSIDE_WORD = regex.compile(r"[\p{Cased}\d]{2}")
 _NOT_ASCII, _ASTRAL = re.compile(r"[^\0-\x7f]"), re.compile(r"[^\0-\uffff]")
 # What a text must have before a label for each way of counting to move it.
 _SIGNS = {
@@ -122,8 +125,10 @@ def cuts_a_word(text: str, start: int, end: int) -> bool:
 
     Only digits and letters with case count, since other scripts may not space their words.
     """
-    edges = (text[at - 1 : at + 1] for at in (start, end) if 0 < at < len(text))
-    return any(all(c.isdigit() or c.lower() != c.upper() for c in edge) for edge in edges)
+    return bool(
+        (start and _INSIDE_WORD.fullmatch(text, start - 1, start + 1))
+        or (end and _INSIDE_WORD.fullmatch(text, end - 1, end + 1))
+    )
 
 
 def mending_unit(text: str, spans: Sequence[Range]) -> str | None:

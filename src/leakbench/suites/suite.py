@@ -85,6 +85,10 @@ class Suite:
         """Yield the cases as they are written, unchecked and with no offsets added, for speed."""
         return (case for _, case in self._read())
 
+    def bare_cases(self) -> Iterator[Case]:
+        """Yield the unplaced cases for a reader that needs neither `meta` nor keep labels."""
+        return self._lines.bare_cases() if self._lines else self.unplaced_cases()
+
     def as_read(self, case: Case) -> Case | bytes:
         """Return the line that a case was just read from if it can be reused, or else the case."""
         line = self._lines.line_of(case) if self._lines else None

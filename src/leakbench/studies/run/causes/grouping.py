@@ -7,10 +7,12 @@ among the rest until no trait does more than chance would.
 
 import math
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
 from typing import NamedTuple
 from zlib import crc32
+
+from msgspec import Struct
 
 from leakbench.metrics.rates import fisher_p, wilson
 from leakbench.model import ANY_TYPE, Case, CaseVerdict, Cause
@@ -30,13 +32,13 @@ _MOSTLY = 0.8
 _CUT_OFF = 0.95  # a lesser loss deep in a text comes from something else, such as headers
 
 
-class _Cell(NamedTuple):
+class _Cell(Struct, gc=False):
     """The identifiers of one kind. Each of `sample` has a case's number and a hash of a value."""
 
     kind: Kind
     traits: tuple[str, ...]
     size: int
-    sample: Sequence[int]
+    sample: MutableSequence[int]
 
 
 _Cells = Sequence[_Cell]
@@ -47,8 +49,7 @@ class CauseTally:
 
     def __init__(self) -> None:
         self._cases = self._identifiers = 0
-        self._samples: dict[Kind, array[int]] = defaultdict(lambda: array("Q"))
-        self._sizes: Counter[Kind] = Counter()
+        self._cells: dict[Kind, _Cell] = {}
 
     def add(self, case: Case, verdict: CaseVerdict) -> None:
         """Count every miss. In a large run, some cases' catches stand for those of the rest."""
@@ -58,16 +59,15 @@ class CauseTally:
             weight = _ONE_IN * (crc32(case.id.encode()) % _ONE_IN == 0)
         self._identifiers += len(verdict.identifiers)
         for kind, value in kinds(case, verdict, only_misses=not weight):
-            self._sizes[kind] += 1 if kind.is_missed else weight
-            if len(sample := self._samples[kind]) < _SAMPLE:
-                sample.append(self._cases << 32 | crc32(value.encode(errors="replace")))
+            if (cell := self._cells.get(kind)) is None:
+                cell = self._cells[kind] = _Cell(kind, kind.traits(), 0, array("Q"))
+            cell.size += 1 if kind.is_missed else weight
+            if len(cell.sample) < _SAMPLE:
+                cell.sample.append(self._cases << 32 | crc32(value.encode(errors="replace")))
 
     def causes(self) -> list[Cause]:
         """Return the causes, the largest first."""
-        search = _Search(
-            _Cell(kind, kind.traits(), self._sizes[kind], sample)
-            for kind, sample in self._samples.items()
-        )
+        search = _Search(self._cells.values())
         return sorted(search.run(), key=lambda cause: (-cause.misses, cause.description))
 
 

@@ -4,7 +4,6 @@ A trait is the phrase that describes it, such as "in lower case". Scorecards sto
 """
 
 import re
-import string
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,6 +13,7 @@ from msgspec import Struct
 
 from leakbench.model import Case, CaseVerdict, IdentifierVerdict
 from leakbench.spelling.json_text import for_any_item
+from leakbench.spelling.words import folded_set, keys_in
 from leakbench.studies.run.causes.value_traits import value_traits
 from leakbench.taxonomy import bundled_table, canonical_type
 
@@ -21,10 +21,10 @@ ERRORED, PARTLY, DEPTH = "in cases that errored", "only partly removed", "beyond
 
 _WORDS = bundled_table("causes")
 _ALIASES = bundled_table("taxonomy")["types"]
-_TITLES = frozenset(_WORDS["titles"].split())
+_TITLES = folded_set(_WORDS["titles"])
 _DEPTHS = (100, 200, 300, 500, 1000, 1500, 2000, 3000, 4000, 5000, 10_000, 20_000, 50_000, 100_000)
 _CUE_REACH, _CUE_WORDS = 40, 4  # characters and words before a value
-_TO_SPACES = str.maketrans(string.punctuation, " " * len(string.punctuation))
+_START = attrgetter("start")
 _PART = re.compile(r"[^\W_]+")
 _YEAR = re.compile(r"\d{4}")
 
@@ -68,13 +68,13 @@ def kinds(
     text, wanted = case.text, verdict.identifiers
     if only_misses and not (wanted := [each for each in wanted if each.verdict != "removed"]):
         return
-    last_first = sorted(verdict.identifiers, key=attrgetter("start"), reverse=True)
-    first_of_type = {each.type: each.start for each in last_first}
-    first_of_value = {text[each.start : each.end]: each.start for each in last_first}
+    first_of_type, first_of_value = {}, {}
+    for each in sorted(verdict.identifiers, key=_START, reverse=True):
+        first_of_type[each.type] = first_of_value[text[each.start : each.end]] = each.start
     for each in wanted:
         start, end, name = each.start, each.end, canonical_type(each.type)
         value, lead = text[start:end], text[max(0, start - _CUE_REACH) : start]
-        words = lead.lower().translate(_TO_SPACES).split()[-_CUE_WORDS:]
+        words = keys_in(lead)[-_CUE_WORDS:]
         has_title = name == "NAME" and not _TITLES.isdisjoint(words[-1:])
         before = _before(lead[-2:])
         place = Place(
@@ -102,7 +102,7 @@ def is_of_any_type(trait: str) -> bool:
 def _cues(type_name: str) -> frozenset[str]:
     aliases = _ALIASES.get(type_name, [])
     own = " ".join([type_name, *aliases, _WORDS["more_cues"].get(type_name, ""), _WORDS["cues"]])
-    return frozenset(own.lower().replace("_", " ").split()) - set(_WORDS["not_cues"].split())
+    return folded_set(own.replace("_", " ")) - folded_set(_WORDS["not_cues"])
 
 
 @lru_cache(maxsize=4096)
