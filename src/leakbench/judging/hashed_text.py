@@ -13,7 +13,9 @@ from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.words import has_unspaced, keys_in, squash_each
 
-HEX_HASH = re.compile(r"[0-9a-f](?<!\w.)[0-9a-f]{15,}+(?!\w)")  # a class first, to skip ahead
+HEX_HASH = re.compile(r"(?<!\w)[0-9a-f]{16,}+(?!\w)")
+# With each hex digit as a zero, a run is a literal, which is sought ten times as fast as a class.
+_AS_ZEROS, _ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15), re.compile(b"0" * 16 + b"+")
 _NOT_HEX = re.compile(r"[g-z]+")
 _LETTERS = re.compile(r"[a-z]+")
 
@@ -25,7 +27,9 @@ def hashed_ranges(
 
     It is None unless only one reading fits and no hash may show anything of the input.
     """
-    places = [match.span() for match in HEX_HASH.finditer(output) if looks_random(match[0])]
+    runs = _ZEROS.finditer(output.encode("ascii", "replace").translate(_AS_ZEROS))
+    matches = filter(None, [HEX_HASH.match(output, run.start()) for run in runs])
+    places = [match.span() for match in matches if looks_random(match[0])]
     if not places or has_unspaced(text) or (taken := masked_ranges(text, output, places)) is None:
         return None
     hashes = " ".join([output[start:end] for start, end in places])

@@ -61,7 +61,8 @@ def align_replacements(
     new_text = _BETWEEN.join(written)
     if has_unspaced(text) or has_unspaced(new_text):
         return None
-    plain = Placeholders(case, types).blank(new_text)
+    placeholders = Placeholders(case, types)
+    plain = placeholders.blank(new_text)
     has_cuts = _CUT_WORD.search(plain) is not None
     if (decoded := _decoded_by_chance(text, written)) is None:
         return None
@@ -77,8 +78,9 @@ def align_replacements(
         at += len(new) + len(_BETWEEN)
     for at, revealed in decoded.items():
         edit = edits[at]
-        edit.written = edit.put = revealed
-        edit.new, edit.words, edit.kept = keys_in(revealed), words_in(revealed), []
+        edit.written = edit.put = revealed = placeholders.blank(revealed)
+        edit.new, edit.words = keys_in(revealed), words_in(revealed)
+        edit.kept, edit.is_all_new = [], True
     lost = sum([len(edit.lost) for edit in edits])
     if may_be_rewrite(text, labelled, lost) or (doubtful := doubtful_edits(text, edits)) is None:
         return None
@@ -98,9 +100,9 @@ def align_replacements(
 
 
 def _decoded_by_chance(text: str, written: list[str]) -> dict[int, str] | None:
-    """Return the few hashes that read as base64 or hex, by index, each with what it says.
+    """Return the few replacements that read as base64 or hex, by index, each with what it says.
 
-    It is None if any other replacement is encoded, or if too many are for chance.
+    It is None if any is encoded in another way, or if too many are for chance.
     """
     joined = _BETWEEN.join(written)
     if (revealed := reveal(joined, text)) == joined:
@@ -109,8 +111,7 @@ def _decoded_by_chance(text: str, written: list[str]) -> dict[int, str] | None:
         return None
     decoded = {at: part for at, part in enumerate(parts) if part != written[at]}
     for at, part in decoded.items():
-        words = words_in(written[at])
-        if not any(map(looks_random, words)) or not set(words_in(part)).issuperset(words):
+        if not set(words_in(part)).issuperset(words_in(written[at])):
             return None
     return decoded if len(decoded) <= _MOST_DECODED * len(written) else None
 
@@ -162,9 +163,20 @@ def _edit(
     ):
         kept = []
     is_date = len(labels) == 1 and not lost and canonical_type(labels[0].type) in ("DATE", "DOB")
-    words = words_in(put)
+    words, is_all_new = words_in(put), head + tail <= 1
     return Edit(
-        (start, end), new, put, gone, old_keys, new_keys, words, lost, kept, labels, is_date
+        (start, end),
+        new,
+        put,
+        gone,
+        old_keys,
+        new_keys,
+        words,
+        lost,
+        kept,
+        labels,
+        is_date,
+        is_all_new,
     )
 
 

@@ -4,10 +4,9 @@ It may doubt too much, which only costs time. It must doubt whatever full alignm
 """
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from operator import add
 
 from msgspec import Struct
@@ -31,7 +30,7 @@ from leakbench.spelling.dates import (
 )
 from leakbench.spelling.encodings import may_have_escapes
 from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.numbers import NUMBER_WORDS, foreign_numbers, in_digits
+from leakbench.spelling.numbers import NUMBER_WORDS, foreign_numbers, in_digits, spelled_numbers
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characters
 from leakbench.spelling.words import (
@@ -70,14 +69,14 @@ class Edit(Struct, gc=False):
     kept: list[str]
     labels: list[Identifier]
     is_date: bool  # it changes one date label and nothing else
+    is_all_new: bool  # no word at its ends stayed
 
 
 def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
     """Return the indexes of the edits that need aligning, or None if text has moved."""
     loose = {at for at, edit in enumerate(edits) if _is_loose(edit)}
     dated: set[int] = set()  # the edits whose new words are one full date
-    shown: dict[Hashable, list[int]] = defaultdict(list)
-    has_dates = False
+    new_clues, has_dates = [], False
     for at, edit in enumerate(edits):
         clues, dates = _new_clues(edit, at in loose)
         for start, end, readings in dates:
@@ -85,7 +84,12 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             clues.update(_date_clues(readings))
             if end - start == len(edit.new) == 3:
                 dated.add(at)
-        for clue in clues:
+        new_clues.append(clues)
+    all_new = set().union(*new_clues)
+    old_clues = [all_new.intersection(_old_clues(text, edit, has_dates)) for edit in edits]
+    shown: dict[Hashable, list[int]] = {clue: [] for clue in chain(*old_clues)}
+    for at, clues in enumerate(new_clues):
+        for clue in shown.keys() & clues:
             shown[clue].append(at)
     doubtful: set[int] = set()
     elsewhere: list[tuple[int, Hashable]] = []  # each edit's clues that another edit shows
@@ -93,8 +97,8 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
         for key in edit.lost:
             if any(other != at and _gains(edits[other], key) for other in shown.get(key, ())):
                 return None
-        for clue in shown.keys() & _old_clues(text, edit, has_dates):
-            is_own = _has(shown[clue], at)
+        for clue in old_clues[at]:
+            is_own = clue in new_clues[at]
             if is_own and not (isinstance(clue, str) and clue in "".join(edit.kept)):
                 doubtful.add(at)
             if len(shown[clue]) > is_own:
@@ -162,10 +166,6 @@ def _gains(edit: Edit, key: str) -> bool:
     return edit.new.count(key) > edit.old.count(key)
 
 
-def _has(ordered: list[int], number: int) -> bool:
-    return ordered[bisect_right(ordered, number) - 1] == number
-
-
 def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
     """Return whether `lost` unlabelled words are enough for alignment to see a rewrite."""
     if not lost:
@@ -219,43 +219,37 @@ def _new_clues(edit: Edit, is_loose: bool) -> tuple[set[Hashable], Sequence[Date
     """Return the words and runs of characters by which new words may show a value, and dates."""
     keys = edit.new
     clues: set[Hashable] = {*keys, *map(add, keys, keys[1:]), "".join(keys)} if keys else set()
-    is_random = True
-    for word, key in zip(edit.words, keys, strict=True):
-        if len(key) > SHARED_RUN and not (word.isalpha() and day_or_month(key)):
+    for key in keys:
+        if len(key) > SHARED_RUN and not (key.isalpha() and day_or_month(key)):
             clues.update(runs_in(key))
-        if word.isdigit() or (word.isalpha() and word[1:].islower()):
-            is_random = False
-        elif not looks_random(word):
-            is_random = False
-            clues.update(map(fold, SUBWORD.findall(word)))
-    if is_random:
-        return clues, ()
+    if not _PLAIN_WORDS.fullmatch(edit.put):
+        words = list(filterfalse(looks_random, edit.words))
+        if not words:
+            return clues, ()
+        # A short run of letters in a longer word is chance. An age is a whole value.
+        subwords = chain.from_iterable(map(SUBWORD.findall, words))
+        clues.update([fold(each) for each in subwords if len(each) > 2 or each.isdigit()])
     if not NUMBER_WORDS.isdisjoint(keys):
         keys = in_digits(keys)
         clues.update(keys)
     number = "".join(filterfalse(str.isalpha, keys))
     if is_loose or (not number and any(map(str.isdigit, edit.old))):
         clues |= foreign_numbers(edit.words)
-    if not number and _is_all_new(edit):
+    if not number and edit.is_all_new:
         return clues, ()
     clues.update(runs_in(number), [number] if number else ())
-    dates = _dates(keys if _is_all_new(edit) else in_digits(keys_in(edit.written)))
+    dates = _dates(keys if edit.is_all_new else in_digits(keys_in(edit.written)))
     for key in keys:
         if len(key) >= SHARED_RUN and key.isdigit() and (readings := number_as_dates(key)):
             dates = [*dates, DateMatch(0, 0, frozenset(readings))]
     return clues, dates
 
 
-def _is_all_new(edit: Edit) -> bool:
-    """Return whether no word at the edit's ends stayed."""
-    return len(edit.written) - len(edit.put) <= 1
-
-
 def _old_clues(text: str, edit: Edit, has_dates: bool) -> list[Hashable]:
     """Return the clues that would show some of the words that went."""
     keys = edit.old
     joined = "".join(keys)
-    clues: list[Hashable] = [*keys, joined, joined[:SHARED_RUN]]
+    clues: list[Hashable] = [*keys, *edit.lost, joined, joined[:SHARED_RUN]]
     if len(keys) > 1:
         for pair in map(add, keys, [*keys[1:], keys[0]]):
             clues += pair, pair[:SHARED_RUN]
@@ -266,7 +260,7 @@ def _old_clues(text: str, edit: Edit, has_dates: bool) -> list[Hashable]:
             for first in name[:-1]:
                 clues += logins(first, name[-1])
     old = text[edit.span[0] : edit.span[1]]
-    whole = keys if _is_all_new(edit) else keys_in(old)
+    whole = keys if edit.is_all_new else keys_in(old)
     if not old.isascii() or may_have_escapes(old) or not NUMBER_WORDS.isdisjoint(whole):
         words = words_in(text[slice(*edit.gone)])
         forms = [form for each in (*words, " ".join(words), old) for form in spellings(each)]
@@ -292,7 +286,7 @@ def _is_telling(text: str, edit: Edit, clue: Hashable) -> bool:
     for label in edit.labels:
         words = telling_words(text, label.start, label.end, label.type)
         keys = [squash(text[start:end]) for start, end in words]
-        is_word = clue in keys and (may_be_name(label.type) or is_distinctive(clue))
+        is_word = clue in keys and (is_distinctive(clue) or (clue[1:] and may_be_name(label.type)))
         if is_word or clue == "".join(keys):
             return True
         if clue in map(add, keys, [*keys[1:], *keys[:1]]):
@@ -308,21 +302,27 @@ def _may_keep_own(text: str, edit: Edit, is_dated: bool) -> bool:
     if edit.kept:
         old, new = ([key for key in keys if key not in edit.kept] for keys in (old, new))
     joined, new_joined = "".join(old), "".join(new)
-    if new_joined in joined or joined in new_joined:
+    pieces = list(filter(joined.__contains__, new))
+    if len(pieces) == len(new):
+        return True
+    if is_dated and edit.is_date and edit.is_all_new:
+        years = [key[2:] for key in old if len(key) == 4 and key.isdigit()] or old
+        return any(len(key) > 2 and (key in pieces or key[2:] in years) for key in new)
+    if len(joined) > 1 and joined in new_joined:
         return True
     if not (edit.is_date or joined.isalpha()) and shares_digits(old, new):
         return True
-    pieces = list(filter(joined.__contains__, new))
     if len(new[0]) > SHARED_RUN and all(map(looks_random, edit.words)):
         return bool(pieces)
     # One or two digits in another number are chance.
-    if pieces and (len(pieces) == len(new) or any(len(k) > 2 or not k.isdigit() for k in pieces)):
+    if pieces and any(len(key) > 2 or not key.isdigit() for key in pieces):
         return True
     for key in filter(new_joined.__contains__, old):
         if len(key) > 2 or "19" + key in new or "20" + key in new:
             return True
-    if not NUMBER_WORDS.isdisjoint(edit.old + edit.new):
-        return True
+    for keys in edit.old, edit.new:
+        if not NUMBER_WORDS.isdisjoint(keys) and any(spelled_numbers(keys)):
+            return True
     if not _PLAIN_WORDS.fullmatch(edit.put) and _may_be_fragment(text, edit, joined):
         return True
     if is_dated:
@@ -355,7 +355,7 @@ def _without_vowels(key: str) -> bytes:
 def _has_unclear_edges(text: str, edit: Edit) -> bool:
     """Return whether a word that stayed may be either of two equal ones, or a label cuts a word."""
     (start, end), (low, high) = edit.span, edit.gone
-    if not _is_all_new(edit):
+    if not edit.is_all_new:
         stayed = keys_in(text[start:low] + " " + text[high:end])
         if not set(stayed).isdisjoint(edit.old + edit.new):
             return True
@@ -382,9 +382,9 @@ def shares_digits(old: list[str], new: list[str]) -> bool:
 
 def _may_be_fragment(text: str, edit: Edit, joined: str) -> bool:
     """Return whether the new words may have an initial, or a piece of a word with filler."""
-    initials = [key[0] for key in keys_in(text[edit.span[0] : edit.span[1]])]
+    initials = {key[0] for key in keys_in(text[edit.span[0] : edit.span[1]])}
     for word, key in zip(edit.words, edit.new, strict=True):
-        if word.isalpha() and (len(key) <= 2 or word.isupper()) and key[0] in initials:
+        if word.isalpha() and (len(key) <= 2 or word.isupper()) and initials.issuperset(key):
             return True
         if len(key) > 4 and without_filler(word, key) in joined:
             return True

@@ -19,6 +19,7 @@ _ORDERS = "DMY", "MDY", "YMD"
 _NO_YEAR = 4  # a leap year that no document means
 _SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
 _HASH = re.compile(r"(?:[0-9]*+[a-f]++){3}[0-9a-f]*+")  # a date has fewer runs of letters
+_YEAR_FIRST = re.compile(r"\D*\d{4}\D")
 _NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[-/. ]+(\d\d?)(?![\d:])|^(\d\d)(\d\d)\d{4}$")
 
 
@@ -98,7 +99,7 @@ def _read(text: str) -> Readings:
     if not days:
         return {}
     readings: Readings = {}
-    if (match := _NUMBERS.search(text)) and not re.match(r"\D*\d{4}\D", text):
+    if (match := _NUMBERS.search(text)) and not _YEAR_FIRST.match(text):
         numbers = tuple(int(each) for each in match.groups() if each)
         for day in days:
             leads = (day.day, day.month), (day.month, day.day), (day.year % 100, day.month)
@@ -106,8 +107,10 @@ def _read(text: str) -> Readings:
             readings |= dict.fromkeys(fitting, day)
     if readings:
         return {order: readings[order] for order in _ORDERS if order in readings}
-    first_number = int(re.findall(r"\d{1,4}", text)[0])  # 12 Mar 21 is the twelfth
-    return dict.fromkeys(_ORDERS, max(days, key=lambda day: day.day == first_number))
+    if len(days) > 1:  # 12 Mar 21 is the twelfth
+        first_number = int(re.findall(r"\d{1,4}", text)[0])
+        days.sort(key=lambda day: day.day != first_number)
+    return dict.fromkeys(_ORDERS, days[0])
 
 
 def _days_without_year(text: str) -> list[date]:

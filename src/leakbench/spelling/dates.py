@@ -1,8 +1,8 @@
 """Dates in any format and language. An ambiguous one stands for each of its readings."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache, lru_cache
 from itertools import chain, compress, count, pairwise
@@ -23,7 +23,7 @@ _FULL_YEAR = re.compile(r"(?=((?<!\d)(?:1[789]|2[01])\d\d|(?:1[789]|2[01])\d\d\b
 _STAMP = re.compile(r"\d{8}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}(?:\d{3})?)")  # as HL7 writes it
 _EPOCH = date(1970, 1, 1)
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
-_FEW_WORDS = 8
+_FEW_WORDS, _SHORTEST_MONTH = 8, 28
 _CENTURY_PIVOT = 69  # as POSIX reads a two-digit year
 
 
@@ -48,8 +48,9 @@ def parse_date(text: str) -> list[date]:
     days = []
     for year, month, day in readings:
         century = 1900 if year >= _CENTURY_PIVOT else 2000
-        with suppress(ValueError):
-            days.append(date(written.get(year, century + year), month, day))
+        full_year = written.get(year, century + year)
+        if day <= _SHORTEST_MONTH or day <= monthrange(full_year, month)[1]:
+            days.append(date(full_year, month, day))
     return sorted(days)
 
 

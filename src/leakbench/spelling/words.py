@@ -148,12 +148,8 @@ def has_digit(text: str) -> bool:
 
 def count_letters(text: str) -> int:
     """Return how many letters and digits a text has."""
-    if text.isascii():
-        return len(text.encode().translate(None, _ASCII_SEPARATORS))
-    encoded = text.encode("utf-8", "surrogatepass").translate(None, _ASCII_SEPARATORS)
-    others = encoded.translate(None, _ASCII)
-    letters = sum(map(str.isalnum, others.decode("utf-8", "surrogatepass")))
-    return len(encoded) - len(others) + letters
+    in_ascii = len(text.encode("ascii", "ignore").translate(None, _ASCII_SEPARATORS))
+    return in_ascii if text.isascii() else in_ascii + sum(map(str.isalnum, _without_ascii(text)))
 
 
 def is_unspaced_letter(word: str) -> bool:
@@ -163,7 +159,12 @@ def is_unspaced_letter(word: str) -> bool:
 
 def has_unspaced(text: str) -> bool:
     """Return whether a text has a script that is read one character at a time."""
-    return not text.isascii() and _UNSPACED_CHARACTER.search(text) is not None
+    return not text.isascii() and _UNSPACED_CHARACTER.search(_without_ascii(text)) is not None
+
+
+def _without_ascii(text: str) -> str:
+    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII)
+    return others.decode("utf-8", "surrogatepass")
 
 
 def is_distinctive(key: str) -> bool:
