@@ -64,3 +64,4 @@ class Content(Record):
     passages: list[Passage] = []
     unread: list[str] = []
     previews: list[Preview] = []
+    has_pictures: bool = False  # or outlines, whose text only OCR can read

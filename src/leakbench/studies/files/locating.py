@@ -1,6 +1,7 @@
 """Finds whole values in a file's passages, through any separators, escapes or errors of OCR."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -17,6 +18,7 @@ from leakbench.suites.labels import find_values
 _UNMISTAKABLE = 8  # letters and digits; a shorter value must stand as whole words
 _UNMISTAKABLE_IN_OCR = 6  # which loses spaces
 _LIKENESS = 86  # of 100: about one letter in eight may be misread
+_OCR_SCRIPTS = "LATIN", "CJK", "HIRAGANA", "KATAKANA"
 _LOOK_ALIKES = str.maketrans("oilsbzg", "0115829")
 
 
@@ -43,8 +45,7 @@ def locate(passage: Passage, values: Sequence[str]) -> Located:
     letters = _Letters(text, by_line=passage.is_raw)
     shortest = _UNMISTAKABLE_IN_OCR if passage.is_ocr else _UNMISTAKABLE
     short = [value for value in values if len(squash(value)) < shortest]
-    # Raw text is full of short numbers and codes, so those would be found there by chance.
-    short = [v for v in short if not passage.is_raw or re.search(r"[^\W\d]{4}|\d{6}|[^\0-~]", v)]
+    short = [value for value in short if not passage.is_raw or _stands_out(value, text)]
     as_words = find_values(text, short) if short else {}
     found = []
     for at, value in enumerate(values):
@@ -54,6 +55,19 @@ def locate(passage: Passage, values: Sequence[str]) -> Located:
     if passage.is_ocr:
         found += _misread(letters, values, found)
     return Located(passage, text, sorted(set(found)))
+
+
+def is_legible(value: str) -> bool:
+    """Return whether OCR reads the script that a value is written in."""
+    letters = filter(str.isalpha, unicodedata.normalize("NFKC", value))
+    return all(unicodedata.name(each, "").startswith(_OCR_SCRIPTS) for each in letters)
+
+
+def _stands_out(value: str, raw_text: str) -> bool:
+    """Return whether a short value can be told from the numbers and codes that fill raw text."""
+    if re.search(r"[^\W\d]{4}|\d{6}|[^\0-~]", value):
+        return True
+    return bool(re.search(r"[A-Z][a-z]|\d{5}", value)) and f"\n{value}\n" in f"\n{raw_text}\n"
 
 
 def _misread(

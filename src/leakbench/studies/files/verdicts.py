@@ -13,7 +13,7 @@ from leakbench.judging import Judge
 from leakbench.model import VERDICTS, Case, Identifier, Output, Verdict
 from leakbench.spelling.words import keys_in, squash
 from leakbench.studies.files.content import PLACES, Content, Passage, is_hidden
-from leakbench.studies.files.locating import Located, Occurrence, locate
+from leakbench.studies.files.locating import Located, Occurrence, is_legible, locate
 from leakbench.studies.files.records import (
     FileIdentifierVerdict,
     FileKeepVerdict,
@@ -22,6 +22,7 @@ from leakbench.studies.files.records import (
 from leakbench.studies.files.suite import values_of
 
 NOT_IN_ORIGINAL = "A labelled value is not in the original file. Check the suite."
+NOT_LEGIBLE = "The file has pictures, and a labelled value is in a script that OCR does not read."
 
 _MASK = "[REDACTED]"
 _MENTIONS = 3  # of one value, that the judge is shown
@@ -47,7 +48,7 @@ def judge_file(judge: Judge, case: Case, original: Content, redacted: Content) -
     after = labels.locate(redacted)
     errors = [f"In the original: {each}" for each in original.unread]
     errors += redacted.unread
-    identifiers = []
+    identifiers, values = [], values_of(case, case.identifiers)
     for at, survivors in enumerate(labels.survivors(after)):
         was_in = _places(labels.passages_with(at, labels.before))
         verdict: Verdict = max(
@@ -55,6 +56,9 @@ def judge_file(judge: Judge, case: Case, original: Content, redacted: Content) -
         )
         if verdict == "removed" and (redacted.unread or not was_in):
             verdict = "errored"
+        elif verdict == "removed" and redacted.has_pictures and not is_legible(values[at]):
+            verdict = "errored"
+            errors += [NOT_LEGIBLE] * (NOT_LEGIBLE not in errors)
         passages = [each.passage for each in survivors if each.verdict == verdict]
         pages = sorted({each.page for each in passages if each.page})
         type_name = case.identifiers[at].type
@@ -134,8 +138,15 @@ class _Labels:
             return
         known, all_plain = set(map(squash, plain)), squash(" ".join(plain))
         by_place: dict[tuple[str, int | None], tuple[Passage, list[str]]] = {}
+        # Raw text shares words with a value by chance, unless that is where the value was.
+        only_raw = {
+            at for at in gone if all(each.is_raw for each in self.passages_with(at, self.before))
+        }
+        raw_words = {key for at in only_raw for key in keys_in(self._values[at]) if len(key) > 3}
         for each in after:
-            lines = [] if each.passage.is_raw else self._masked(each).splitlines()
+            lines = self._masked(each).splitlines()
+            if each.passage.is_raw:
+                lines = [line for line in lines if raw_words and raw_words & set(keys_in(line))]
             new = [e for e in lines if (key := squash(e)) not in known and key not in all_plain]
             if new:
                 place = each.passage.outer_place, each.passage.page
@@ -198,7 +209,7 @@ class _Labels:
 
     def _with_respellings(self, located: Located) -> Located:
         found = list(located.occurrences)
-        for at in () if located.passage.is_raw else self._respelled:
+        for at in self._respelled if _may_respell(located.passage) else ():
             words = {key for key in keys_in(self._values[at]) if len(key) > 2}
             for line in re.finditer(r"[^\n\t]+", located.text):
                 if any(word in line[0].lower() for word in words) and self._has_whole(at, line[0]):
@@ -225,6 +236,11 @@ def _places(passages: Iterable[Passage]) -> list[str]:
     is_pdf = any(each.page for each in passages)
     repeats = {each for each in places if is_pdf and _REPEATS.get(each, set()) & places}
     return [place for place in PLACES if place in places - repeats]
+
+
+def _may_respell(passage: Passage) -> bool:
+    """Return whether a passage is for people, or has the dates that a sheet's numbers stand for."""
+    return not passage.is_raw or passage.place == "cell"
 
 
 def _is_visible(passage: Passage) -> bool:

@@ -3,7 +3,7 @@ from PIL import Image, ImageDraw
 
 from leakbench.studies.files.making.images import encoded, scan
 from leakbench.studies.files.readers.ocr import read_pixels
-from tests.studies.files.support import NAME, hidden_places, verdict_on
+from tests.studies.files.support import NAME, hidden_places, scanned, verdict_on, word_file
 
 LONG = "A refund will follow once we receive the itemised repair invoice from the garage."
 
@@ -33,3 +33,25 @@ def test_text_that_is_only_made_transparent_or_dark_is_hidden():
     dark = scan([NAME], 400).convert("RGB")
     ImageDraw.Draw(dark, "RGBA").rectangle((20, 20, 380, 90), fill=(0, 0, 0, 235))
     assert hidden_places(encoded(dark, "PNG")) == {"pixels under a box"}
+
+
+def test_a_palette_can_make_text_transparent():
+    picture = scan([NAME], 400).point(lambda level: level // 128)
+    picture.putpalette([0, 0, 0, 255, 255, 255])
+    assert hidden_places(encoded(picture, "PNG", transparency=b"\0\2")) == {"transparent pixels"}
+
+
+@pytest.mark.parametrize("marker", [(255, 0, 0, 247), (255, 255, 255, 247)])
+def test_a_marker_of_any_colour_that_is_not_quite_opaque_removes_nothing(marker):
+    picture = scan([NAME], 400).convert("RGB")
+    original = encoded(picture, "PNG")
+    ImageDraw.Draw(picture, "RGBA").rectangle((20, 20, 380, 90), fill=marker)
+    marked = encoded(picture, "PNG")
+    assert verdict_on(original, marked, depth="all") == ("leaked", ["pixels under a box"])
+    assert hidden_places(marked) == {"pixels under a box"}
+
+
+def test_a_picture_cannot_clear_a_value_in_a_script_that_ocr_does_not_read():
+    name = "Людмила Жукова"
+    assert verdict_on(word_file(name), scanned(text="Witness:"), name) == ("errored", [])
+    assert verdict_on(word_file(name), word_file("[NAME]"), name) == ("removed", [])

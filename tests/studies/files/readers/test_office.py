@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import docx
 import openpyxl
@@ -79,3 +80,22 @@ def test_a_number_is_found_as_its_cell_shows_it():
     original = workbook(lambda s: setattr(s["B1"], "number_format", "000-00-0000"), 78051120)
     assert verdict_on(original, original, "078-05-1120", "SSN") == ("leaked", ["cell"])
     assert verdict_on(original, workbook(value="[SSN]"), "078-05-1120", "SSN") == ("removed", [])
+
+
+def test_a_date_that_lost_its_format_is_still_there():
+    original, serial = workbook(value=date(1962, 3, 14)), workbook(value=22719)
+    assert verdict_on(original, serial, "03/14/1962", "DATE") == ("leaked", ["cell"])
+
+
+def test_a_short_number_in_a_pivot_cache_is_found():
+    cache = '<pivotCacheRecords><r><n v="94110"/></r></pivotCacheRecords>'
+    redacted = with_parts(workbook(value="[ZIP]"), {"xl/pivotCache/records.xml": cache})
+    assert verdict_on(workbook(value=94110), redacted, "94110", "ZIP")[0] == "leaked"
+
+
+def test_part_of_a_value_or_a_short_one_is_found_in_an_attribute():
+    def holding(text):
+        return workbook(lambda sheet: setattr(sheet.sheet_properties, "codeName", text), "none")
+
+    assert verdict_on(holding(NAME), holding("[NAME] Oyelaran")) == ("partial", ["other data"])
+    assert verdict_on(workbook(value="Kim"), holding("Kim"), "Kim") == ("leaked", ["other data"])

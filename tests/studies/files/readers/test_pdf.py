@@ -141,3 +141,13 @@ def test_files_inside_files_stop_at_the_limit():
         document.attachments["inner.pdf"] = data
         data = saved(document)
     assert "`nesting`" in read(data, "text", nesting=2).unread[0]
+
+
+def test_a_deleted_page_that_a_link_still_leads_to_is_read():
+    document = new_pdf()
+    page = document.pages[0].obj
+    gone = pikepdf.Dictionary(Type=page.Type, Resources=page.Resources)
+    gone.Contents = document.make_stream(KERNED.encode())
+    document.Root.OpenAction = [document.make_indirect(gone), pikepdf.Name.Fit]
+    assert verdict_on(pdf(WITNESS), saved(document)) == ("leaked", ["unreferenced object"])
+    assert hidden_places(saved(document)) == {"unreferenced object"}

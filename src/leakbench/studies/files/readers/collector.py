@@ -68,6 +68,7 @@ class Collector:
         self, place: str, size: Size, load: Callable[[], Image.Image], **more: Any
     ) -> None:
         """Read a picture by OCR if it is hidden, or if all pictures are to be read."""
+        self.content.has_pictures = True
         is_out_of_view = is_hidden(place) or is_hidden(self._within)
         if not (self.reads_pictures or is_out_of_view):
             self._skipped.append((size, load))

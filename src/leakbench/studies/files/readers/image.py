@@ -21,7 +21,9 @@ _NEXT_MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")
 _PNG_PIXELS = b"IDAT", b"fdAT", b"iCCP", b"PLTE"
 _THUMBNAIL_AT, _THUMBNAIL_BYTES = 0x0201, 0x0202
 _DARK = 48  # a marker that is not quite opaque leaves its text below this level
-_LEAST_INK = 40  # pixels
+_FAINT = 12  # a difference of fewer levels goes unseen
+_LEAST_INK, _LEAST_MARKER = 40, 1000  # pixels
+_MOST_MARKERS = 5
 
 
 def open_image(data: bytes) -> Image.Image:
@@ -45,8 +47,8 @@ def read_image(found: Collector, data: bytes) -> str:
         upright = ImageOps.exif_transpose(frame)
         found.add_picture("pixels", upright.size, upright.copy)
         _read_transparent(found, upright)
-        if found.reads_pictures or not found.depth:
-            _read_darkened(found, upright)
+        # With no values to look for, a JPEG's noise and a scan's reverse side would pass for text.
+        _read_marked(found, upright, in_any_colour=found.reads_pictures or name == "png")
     if not found.depth:
         found.read_twins()
     return name
@@ -159,24 +161,32 @@ def _read_thumbnail(found: Collector, thumbnail: Image.Image, image: Image.Image
 
 
 def _read_transparent(found: Collector, image: Image.Image) -> None:
-    if image.mode in ("RGBA", "LA"):
-        is_clear = np.asarray(image.getchannel("A")) == 0
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        is_clear = np.asarray(image.getchannel("A")) < _FAINT
         grey = np.asarray(image.convert("L"))
         if is_clear.any() and np.ptp(grey[is_clear]) > _DARK:
             hidden = np.where(is_clear, grey, np.median(grey[is_clear])).astype(np.uint8)
             found.add_picture("transparent pixels", (0, 0), partial(Image.fromarray, hidden))
 
 
-def _read_darkened(found: Collector, image: Image.Image) -> None:
-    """Read what a dark marker covers without quite hiding it."""
+def _read_marked(found: Collector, image: Image.Image, in_any_colour: bool) -> None:
+    """Read what a marker covers without quite hiding it."""
     grey = as_rgb(image).convert("L")
-    levels = np.asarray(grey)
-    is_marked = (
-        np.asarray(grey.point(lambda v: 255 * (v >= _DARK)).filter(ImageFilter.BoxBlur(3))) == 0
-    )
-    if is_marked.sum() > _LEAST_INK:
+    levels, counts = np.asarray(grey), np.array(grey.histogram())
+    bands = [range(_DARK)]
+    for level in np.argsort(-counts)[:_MOST_MARKERS].tolist() if in_any_colour else ():
+        if counts[level] > _LEAST_MARKER and not any(level in band for band in bands):
+            bands.append(range(level - _FAINT, level + _FAINT))
+    for band in bands:
+        outside = grey.point([255 * (level not in band) for level in range(256)])
+        is_marked = np.asarray(outside.filter(ImageFilter.BoxBlur(3))) == 0
+        if is_marked.sum() <= _LEAST_INK:
+            continue
         usual = np.median(levels[is_marked])
-        if (abs(levels[is_marked] - usual) > 3).sum() > _LEAST_INK:
+        is_ink = abs(levels[is_marked] - usual) > 3
+        # A marker is mostly one colour, which the shadows of a photograph are not.
+        if is_ink.sum() > _LEAST_INK and (found.reads_pictures or is_ink.mean() < 0.5):
             marked = Image.fromarray(np.where(is_marked, levels, usual).astype(np.uint8))
             found.add("pixels under a box", read_pixels(ImageOps.autocontrast(marked)), is_ocr=True)
 

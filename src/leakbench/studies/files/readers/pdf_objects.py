@@ -126,8 +126,10 @@ class ObjectReader:
                 self._add_string(None, node, visit.page)
                 continue
             if node.is_indirect:
-                # Each page is a start of its own, so that a link does not pass on its page number.
-                if node.objgen in self._visited or (visit.key and node.objgen in self._pages):
+                # Each page is a start of its own. So a link passes on no page number, and a
+                # deleted page that a bookmark still leads to counts as unreferenced.
+                is_page = isinstance(node, Dictionary) and node.get("/Type") == "/Page"
+                if node.objgen in self._visited or (visit.key and is_page):
                     continue
                 self._visited.add(node.objgen)
             if isinstance(node, Array):

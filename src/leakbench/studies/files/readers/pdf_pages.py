@@ -147,6 +147,7 @@ def _read_covered_pixels(
     is_picture = np.array([_may_show_text(each) for each in objects], dtype=bool)
     if not is_picture.any():
         return
+    found.content.has_pictures = True
     covers = [
         each
         for at, each in enumerate(objects)

@@ -20,6 +20,7 @@ _ON = "1", "true"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _HEADER_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d{1,2}|[A-Z])')
 _PADDED = re.compile(r'[0\\"() -]{2,}')  # a number format such as 000-00-0000
+_SERIAL = re.compile(r"[1-5]\d{4}")  # the days from 1927 to 2064
 _MOST_COLUMNS = 16_384
 
 Area = tuple[int, int, int, int]  # the first column and row, and the last
@@ -68,9 +69,9 @@ class WorkbookReader:
             people = root.iter("{*}author", "{*}person")
             add("author", "\n".join(e.text or e.get("displayName", "") for e in people), name)
         elif kind in ("pivotCacheDefinition", "pivotCacheRecords"):
-            add("data cache", "\n".join(e.get("v", "") for e in root.iter("{*}s")), name)
-            numbers = (e.get("v", "") for e in root.iter("{*}n", "{*}d"))
-            add("data cache", "\n".join(numbers), name, is_raw=True)
+            add("data cache", "\n".join(e.get("v", "") for e in root.iter("{*}s", "{*}n")), name)
+            dates = (e.get("v", "") for e in root.iter("{*}d"))
+            add("data cache", "\n".join(dates), name, is_raw=True)
             add("author", root.get("refreshedBy", ""), name)
         elif kind == "externalLink":
             add("data cache", "\n".join(e.text or "" for e in root.iter("{*}v")), name)
@@ -91,7 +92,7 @@ class WorkbookReader:
         is_hidden = attribute(entry, "state", "visible") != "visible"
         layout = _Layout(self._package, name, root)
         rows: dict[str, list[str]] = defaultdict(list)
-        used, number = set(), 0
+        used, dates, number = set(), [], 0
         for row in root.iter("{*}row"):
             number, column = int(row.get("r", number + 1)), 0
             cells: dict[str, list[str]] = defaultdict(list)
@@ -105,6 +106,8 @@ class WorkbookReader:
                     text = self._strings[int(text)]
                 elif text and cell.get("t", "n") == "n":
                     text = self._formatted(text, style.number_format)
+                    if self._found.reads_raw and _SERIAL.fullmatch(text):
+                        dates.append(self._formatted(text, "yyyy"))
                 if text := text or _text(cell.find("{*}is")):
                     place = (
                         "hidden sheet" if is_hidden else layout.place_of(row, number, column, style)
@@ -119,6 +122,8 @@ class WorkbookReader:
         rows["formula"] += [each.text or "" for each in root.iter("{*}formula", "{*}formula1")]
         for place, texts in rows.items():
             self._found.add(place, "\n".join(texts), f"sheet {title}")
+        # A date that has lost its format is still there, as a count of days.
+        self._found.add("cell", "\n".join(dates), f"sheet {title}", is_raw=True)
         return used
 
     def _formatted(self, number: str, number_format: str) -> str:
