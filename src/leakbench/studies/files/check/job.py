@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,8 +15,11 @@ from leakbench.errors import LeakbenchError
 from leakbench.files import file_sha256
 from leakbench.model import Case, Policy, TargetInfo
 from leakbench.runs.folder import DEFAULT_PARENT, Destination
+from leakbench.runs.lock import LOCK
+from leakbench.runs.own_files import OwnFiles
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
+from leakbench.runs.writer import DRAFT
 from leakbench.secret import key_sha256, require_secret
 from leakbench.studies import start_run
 from leakbench.studies.files.check.findings import place_of
@@ -46,7 +50,8 @@ def check(
     with start_run(FileCheck, destination) as folder:
 
         def verdicts(reader: FileReader) -> Iterator[CheckedFile]:
-            files = (file for each in paths for file in _files_under(each, folder.path))
+            is_own = partial(_is_own, folder.path.resolve())
+            files = (file for each in paths for file in _files_under(each, is_own))
             for number, path in enumerate(files, 1):
                 content = reader.read(path, "hidden")
                 with suppress(OSError):
@@ -71,19 +76,30 @@ def check(
     return folder.result
 
 
-def _files_under(path: Path, own: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
+def _files_under(
+    path: Path, is_own: Callable[[Path], bool], above: tuple[str, ...] = ()
+) -> Iterator[Path]:
     """Yield a file, or a folder's files. A folder that cannot be listed is yielded itself."""
     real = os.path.realpath(path)
     if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
         yield path
-    elif real not in above and real != os.path.realpath(own):
+    elif real not in above:
         try:
             names = sorted(set(os.listdir(path)) - _NOT_DOCUMENTS)  # noqa: PTH208
         except OSError:
             yield path
             return
         for name in names:
-            yield from _files_under(path / name, own, (*above, real))
+            if not is_own(Path(real, name)):
+                yield from _files_under(path / name, is_own, (*above, real))
+
+
+def _is_own(out: Path, path: Path) -> bool:
+    """Return whether a check writes this path. Its folder may hold the user's files as well."""
+    if not path.is_relative_to(out):
+        return False
+    name = path.relative_to(out).as_posix()
+    return name in (LOCK, DRAFT.as_posix()) or OwnFiles(out, FileCheck).is_own(name)
 
 
 def _verdict(id: str, content: Content) -> CheckedFile:

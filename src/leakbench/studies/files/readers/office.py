@@ -3,6 +3,7 @@
 import posixpath
 import re
 import zipfile
+from contextlib import nullcontext
 from urllib.parse import unquote
 
 from leakbench.config import over_limit
@@ -44,17 +45,15 @@ def read_zip(found: Collector, archive: zipfile.ZipFile, size: int) -> str:
     reader = _reader_for(found, package)
     if reader is None and {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         raise UnreadError("is in a format that is not read. Save it as DOCX, XLSX or PDF.")
+    hidden = package.hidden_parts(reader.hidden_links) if reader else {}
     for member in members:
         name = member.filename
         if reader is None:
             found.add_file("attachment", package.bytes_of(member), name)
             continue
-        with found.reading("A part of the file"):
-            if package.is_used(member):
-                _read_part(found, package, member, reader)
-            else:
-                with found.inside("unreferenced object"):
-                    _read_part(found, package, member, reader)
+        within = found.inside(hidden[member]) if member in hidden else nullcontext()
+        with found.reading("A part of the file"), within:
+            _read_part(found, package, member, reader)
     if package.lacks_parts():
         found.unread("The file is damaged: it lacks some of its parts.")
     found.read_twins()

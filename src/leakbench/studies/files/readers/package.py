@@ -2,7 +2,6 @@
 
 import posixpath
 import zipfile
-from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -10,6 +9,11 @@ from lxml import etree
 
 from leakbench.studies.files.readers.markup import Element, attribute, parse_xml
 from leakbench.suites.bombs import open_member
+
+# A part names these relationships where it shows their targets. The others apply by being listed.
+_BY_ID = {"image", "header", "footer", "chart", "oleObject", "package"}
+
+Link = tuple[str, str]  # a part, and the id of one of its relationships
 
 
 class Relationship(NamedTuple):
@@ -32,7 +36,7 @@ class Package:
             return file.read()
 
     def xml(self, name: str) -> Element:
-        return parse_xml(self.bytes_of(name))
+        return self.parse(name, self.bytes_of(name))
 
     def parse(self, name: str, data: bytes) -> Element:
         if name.lower().endswith(".vml"):  # Excel leaves <br> open in these
@@ -51,10 +55,18 @@ class Package:
     def target(self, source: str, id: str) -> str:
         return next((each.target for each in self._relationships_of(source) if each.id == id), "")
 
-    def is_used(self, member: zipfile.ZipInfo) -> bool:
-        """Return whether a chain of relationships leads to a member, and not to a namesake."""
-        key = _key(member.filename)
-        return self._members[key] is member and key in self._used
+    def hidden_parts(self, links: dict[str, set[Link]]) -> dict[zipfile.ZipInfo, str]:
+        """Return the place of each member that only some place's links lead to, or that none do."""
+        members, used = self._archive.infolist(), self._reached(set())
+        places = {
+            each: "unreferenced object"
+            for each in members
+            if (key := _key(each.filename)) not in used or self._members[key] is not each
+        }
+        for place, cut in links.items():
+            lost = used - self._reached(cut) if cut else set()
+            places |= {each: place for each in members if _key(each.filename) in lost}
+        return places
 
     def lacks_parts(self) -> bool:
         """Return whether a sheet, a header or another part with text is referred to and absent."""
@@ -64,14 +76,22 @@ class Package:
             each.kind in needed and _key(each.target) not in self._members for each in related
         )
 
-    @cached_property
-    def _used(self) -> set[str]:
-        used, waiting = {"[content_types].xml"}, [""]
+    def _reached(self, cut: set[Link]) -> set[str]:
+        """Return the parts that a chain of relationships leads to, without those in `cut`."""
+        reached, waiting = {"[content_types].xml"}, [""]
         while waiting:
-            if (key := _key(name := waiting.pop())) not in used:
-                used |= {key, _key(_relationships_name(name))}
-                waiting += [each.target for each in self._relationships_of(name)]
-        return used
+            if (key := _key(name := waiting.pop())) not in reached:
+                reached |= {key, _key(_relationships_name(name))}
+                waiting += [e.target for e in self._in_use(name) if (name, e.id) not in cut]
+        return reached
+
+    def _in_use(self, source: str) -> list[Relationship]:
+        """Return a part's relationships, but for those that outlived what was deleted from it."""
+        listed = self._relationships_of(source)
+        if _key(source) not in self._members or not any(each.kind in _BY_ID for each in listed):
+            return listed
+        ids = {value for each in self.xml(source).iter("{*}*") for value in each.values()}
+        return [each for each in listed if each.kind not in _BY_ID or each.id in ids]
 
     def _relationships_of(self, source: str) -> list[Relationship]:
         if source not in self._relationships:

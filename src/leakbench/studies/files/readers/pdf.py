@@ -9,9 +9,11 @@ import pikepdf
 import pypdfium2 as pdfium
 
 from leakbench.studies.files.readers.collector import Collector, UnreadError
+from leakbench.studies.files.readers.pdf_fields import read_hidden_fields
 from leakbench.studies.files.readers.pdf_leftovers import read_leftovers, read_plainly
 from leakbench.studies.files.readers.pdf_objects import ObjectReader, entries, stream_key
 from leakbench.studies.files.readers.pdf_pages import read_page
+from leakbench.studies.files.readers.pdf_pictures import Pictures
 
 _END = re.compile(rb"startxref\s+(\d+)\s+%%EOF")
 _XREF = re.compile(rb"\s*(?:xref|\d+\s+\d+\s+obj)")
@@ -25,9 +27,12 @@ def read_pdf(found: Collector, data: bytes) -> None:
     with _opened(found, data) as pdf, closing(pdfium.PdfDocument(data)) as document:
         if len(document) != len(pdf.pages):
             found.unread("The list of pages is damaged. Save the file again.")
-        for index in range(len(document)):
+        pictures = Pictures()
+        for index, source in zip(range(len(document)), pdf.pages, strict=False):
             with found.reading("A page"), closing(document[index]) as page:
-                read_page(found, page, index + 1)
+                read_page(found, page, index + 1, pictures)
+                read_hidden_fields(found, page, source.obj, index + 1)
+        pictures.read_unseen(found, document)
         objects = ObjectReader(found, pdf, seen)
         objects.read_all()
         for end in _earlier_ends(data):

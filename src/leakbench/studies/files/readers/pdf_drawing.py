@@ -17,15 +17,17 @@ Pixels = NDArray[np.uint8]
 TEXT, PATH, IMAGE = raw.FPDF_PAGEOBJ_TEXT, raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE
 
 _MOST_PIXELS = 20_000_000
+_WHITE = 230  # of 255
 _FORM_LEVELS = 64  # pdfium itself draws no deeper
 
 
 class Drawn(NamedTuple):
-    """A text, a path or an image, with its box on the page."""
+    """A text, a path or an image, with its box on the page, and the matrix of any form it is in."""
 
     handle: Any
     kind: int
     box: Box
+    form_matrix: Any = None
 
 
 def address(handle: Any) -> int:
@@ -47,10 +49,21 @@ def drawn_objects(page: Any) -> list[Drawn]:
                 yield from walk(children, inner.multiply(matrix) if matrix else inner)
             elif raw.FPDFPageObj_GetBounds(handle, *sides):
                 box = sides[0].value, sides[1].value, sides[2].value, sides[3].value
-                yield Drawn(handle, kind, matrix.on_rect(*box) if matrix else box)
+                yield Drawn(handle, kind, matrix.on_rect(*box) if matrix else box, matrix)
 
     count = raw.FPDFPage_CountObjects(page)
     return list(walk((raw.FPDFPage_GetObject(page, at) for at in range(count)), None))
+
+
+def fill_of(handle: Any) -> list[int]:
+    """Return the red, green, blue and opacity that an object is filled with."""
+    parts = [ctypes.c_uint(level) for level in (0, 0, 0, 255)]
+    raw.FPDFPageObj_GetFillColor(handle, *parts)
+    return [each.value for each in parts]
+
+
+def is_white(handle: Any) -> bool:
+    return min(fill_of(handle)[:3]) > _WHITE
 
 
 def images_of(page: Any) -> Iterator[Any]:

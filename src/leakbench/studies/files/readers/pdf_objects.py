@@ -12,7 +12,7 @@ from pikepdf import Array, Dictionary, Name, Stream, String
 from leakbench.studies.files.readers.collector import Collector
 from leakbench.studies.files.readers.markup import TECHNICAL, all_strings, parse_xml, read_xmp
 
-_HIDDEN_FLAGS = 2 | 32  # of an annotation: Hidden and NoView
+HIDDEN_FLAGS = 2 | 32  # of an annotation: Hidden and NoView
 _PLACES = {
     "/ActualText": "ActualText",
     "/Alt": "alt text",
@@ -152,6 +152,10 @@ class ObjectReader:
         elif "/EF" in own:
             self._read_attachment(own)
             places = _PLACES | {"/F": "attachment"}
+        # A filled field may be taken off its page, and left in the form.
+        is_filled = "/T" in own and isinstance(own.get("/V"), String)
+        if page is None and (is_filled or visit.appearance == "hidden annotation"):
+            places, appearance = places | {"/V": "hidden annotation"}, "hidden annotation"
         if isinstance(fonts := own.get("/Font"), Dictionary):
             self.fonts.append(dict(fonts.items()))
         following = self._read_stream(visit, own) if isinstance(node, Stream) else []
@@ -264,9 +268,11 @@ def _annotation_places(own: dict[str, Any]) -> tuple[dict[str, str], str]:
     places = _PLACES if is_field else _PLACES | _ANNOTATION_PLACES
     if own["/Subtype"] == "/Link":
         places = places | {"/Contents": "alt text"}
+    if is_field:
+        return places, "form value"
     flags = own.get("/F")
-    if isinstance(flags, int) and flags & _HIDDEN_FLAGS:
-        hidden = dict.fromkeys(("/Contents", "/RC", "/V"), "hidden annotation")
-        # A form's buttons and help texts are often hidden until they are needed.
-        return places | hidden, "form value" if is_field else "hidden annotation"
-    return places, "form value" if is_field else "comment"
+    if isinstance(flags, int) and flags & HIDDEN_FLAGS:
+        return places | dict.fromkeys(
+            ("/Contents", "/RC"), "hidden annotation"
+        ), "hidden annotation"
+    return places, "comment"

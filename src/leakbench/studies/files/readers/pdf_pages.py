@@ -13,7 +13,6 @@ from PIL import Image
 
 from leakbench.studies.files.content import Box
 from leakbench.studies.files.readers.collector import Collector
-from leakbench.studies.files.readers.image import read_cropped
 from leakbench.studies.files.readers.ocr import read_pixels
 from leakbench.studies.files.readers.pdf_drawing import (
     IMAGE,
@@ -27,8 +26,10 @@ from leakbench.studies.files.readers.pdf_drawing import (
     as_array,
     drawn_objects,
     images_of,
+    is_white,
     overlapping,
 )
+from leakbench.studies.files.readers.pdf_pictures import Pictures
 from leakbench.studies.files.readers.pdf_visibility import (
     OCR_LAYER,
     VISIBLE,
@@ -40,12 +41,11 @@ from leakbench.studies.files.readers.pdf_visibility import (
 _OCR_SCALE = 150 / 72
 _SMALLEST_COVER = 4  # points
 _GLYPH_SEGMENTS = 10  # a filled path with more may be a letter's outline
-_WHITE = 230  # of 255
 _EDGE, _LEAST_EDGES = 64, 60
 _WORDY = re.compile(r"[A-Za-z0-9].*?" * 5)
 
 
-def read_page(found: Collector, page: Any, number: int) -> None:
+def read_page(found: Collector, page: Any, number: int, pictures: Pictures) -> None:
     rotation = page.get_rotation()
     page.set_rotation(0)
     objects, annotations = drawn_objects(page), list(annotation_boxes(page))
@@ -65,7 +65,7 @@ def read_page(found: Collector, page: Any, number: int) -> None:
         _add_text(found, text, places, number)
     if marks and "redaction mark" not in places:
         found.add_even_if_blank("redaction mark", "", page=number, boxes=marks)
-    _read_covered_pixels(found, canvas, objects, on_top, number, rotation)
+    boxed = _read_covered_pixels(found, canvas, objects, on_top, number, rotation)
     if found.reads_pictures:  # letters may be outlines, or a font may lie about them
         found.add("pixels", read_view(), page=number, is_ocr=True)
         if any(map(_is_white_outline, objects)):
@@ -76,28 +76,13 @@ def read_page(found: Collector, page: Any, number: int) -> None:
     for index, image in enumerate(images_of(page)):
         load = partial(_load_image, page.pdf, number, index)
         found.add_picture("stored image", image.get_px_size(), load, page=number)
-        _read_overhang(found, image, canvas.box, number)
+    pictures.add_page(page, number, objects, boxed)
 
 
 def _load_image(document: Any, number: int, index: int) -> Image.Image:
     with closing(document[number - 1]) as page:
         picture: Image.Image = list(images_of(page))[index].get_bitmap().to_pil().copy()
     return picture
-
-
-def _read_overhang(found: Collector, image: Any, page_box: Box, number: int) -> None:
-    """Read the part of an upright image that lies off the page."""
-    matrix = image.get_matrix()
-    if image.level or matrix.b or matrix.c or min(matrix.a, matrix.d) <= 0:
-        return
-    left, bottom, right, top = image.get_bounds()
-    cuts = page_box[0] - left, top - page_box[3], right - page_box[2], page_box[1] - bottom
-    if max(cuts) > 5 * _SMALLEST_COVER:
-        crop = [
-            min(max(cut / side, 0), 1)
-            for cut, side in zip(cuts, [matrix.a, matrix.d] * 2, strict=True)
-        ]
-        read_cropped(found, image.get_bitmap().to_pil(), crop, page=number)
 
 
 def _drop_actual_text(objects: list[Drawn]) -> None:
@@ -141,12 +126,12 @@ def _read_covered_pixels(
     on_top: list[Box],
     number: int,
     rotation: int,
-) -> None:
-    """Read by OCR what a box covers of a scan, or of letters that are drawn as outlines."""
+) -> list[Box]:
+    """Read by OCR what boxes cover of a scan or of letters' outlines, and return those boxes."""
     boxes = as_array(each.box for each in objects)
     is_picture = np.array([_may_show_text(each) for each in objects], dtype=bool)
     if not is_picture.any():
-        return
+        return []
     found.content.has_pictures = True
     covers = [
         each
@@ -157,7 +142,7 @@ def _read_covered_pixels(
     spots = [each.box for each in covers]
     spots += [box for box in on_top if (overlapping(boxes, box, 1) & is_picture).any()]
     if not spots:
-        return
+        return []
     texts = [each for each in objects if each.kind == TEXT]
     covered, bare = canvas.render(texts), canvas.render([*texts, *covers], annotations=False)
     hidden, marked = np.full_like(bare, 255), []
@@ -169,6 +154,7 @@ def _read_covered_pixels(
     if marked:
         words = read_pixels(Image.fromarray(hidden).rotate(-rotation, expand=True))
         found.add("pixels under a box", words, page=number, boxes=marked, is_ocr=True)
+    return marked
 
 
 def _may_show_text(drawn: Drawn) -> bool:
@@ -182,9 +168,7 @@ def _is_white_outline(drawn: Drawn) -> bool:
     """Return whether a path may be a white letter, which no reading of text or pixels gives."""
     if drawn.kind != PATH or raw.FPDFPath_CountSegments(drawn.handle) <= _GLYPH_SEGMENTS // 2:
         return False
-    colour = [ctypes.c_uint() for _ in range(4)]
-    raw.FPDFPageObj_GetFillColor(drawn.handle, *colour)
-    return min(each.value for each in colour[:3]) > _WHITE
+    return is_white(drawn.handle)
 
 
 def _may_cover(drawn: Drawn, page_box: Box) -> bool:

@@ -26,6 +26,8 @@ from leakbench.studies.files.readers.pdf_drawing import (
     address,
     area,
     as_array,
+    fill_of,
+    is_white,
     overlapping,
 )
 
@@ -35,6 +37,8 @@ _SCALE = 1.5
 _FAINT, _FLAT, _DARK = 10, 24, 80  # levels, of 255
 _LIKENESS = 80  # of 100, between two engines' readings
 _WORD_OR_NUMBER = re.compile(r"[^\W\dA-Z]{2}|[A-Z]{4}|\d[ ./-]?\d[ ./-]?\d")
+_DIM = 64  # below this level, no two colours can be told apart
+_TINY = 1.5  # points, of a line's height
 _THINNEST_COVER = 3  # points; a thinner path is a rule or an underline
 
 
@@ -55,11 +59,15 @@ class PageText:
     def object_at(self, index: int) -> Any:
         return raw.FPDFText_GetTextObject(self._handle, index)
 
-    def colour_at(self, index: int) -> list[int]:
-        """Return a character's red, green, blue and opacity."""
-        parts = [ctypes.c_uint() for _ in range(4)]
-        raw.FPDFText_GetFillColor(self._handle, index, *parts)
-        return [each.value for each in parts]
+    def tiny_characters(self) -> list[int]:
+        """Return the characters that are too small to read. A full stop's own box is small too."""
+        sides = (self.boxes[:, 2:] - self.boxes[:, :2]).max(axis=1)
+        tiny, line = [], raw.FS_RECTF()
+        for at in np.flatnonzero(self.is_ink & (sides > 0) & (sides < _TINY)).tolist():
+            raw.FPDFText_GetLooseCharBox(self._handle, at, line)
+            if max(line.top - line.bottom, line.right - line.left) < _TINY:
+                tiny.append(at)
+        return tiny
 
     def has_unmapped(self, indexes: list[int]) -> bool:
         unmapped = sum(raw.FPDFText_HasUnicodeMapError(self._handle, at) == 1 for at in indexes)
@@ -97,6 +105,9 @@ def place_characters(
         if hidden:
             word = list(group)
             places[word[0] : word[-1] + 1] = [view.place_of(word)] * len(word)
+    for at in text.tiny_characters():
+        if places[at] in (PAGE_TEXT, "clipped text"):
+            places[at] = "tiny text"
     middles = np.tile((text.boxes[:, :2] + text.boxes[:, 2:]) / 2, 2)
     for box in marks:
         for at in np.flatnonzero(overlapping(middles, box, -0.01) & text.is_ink).tolist():
@@ -134,17 +145,21 @@ class _View:
         sizes = self._boxes[:, 2:] - self._boxes[:, :2]
         self._is_text, self._is_image = kinds == TEXT, kinds == IMAGE
         self._is_cover = ~self._is_text & (sizes.min(axis=1) > _THINNEST_COVER)
+        self._texts = [each for each in objects if each.kind == TEXT]
+        self._bare = self._canvas.render(self._texts)
+        self._unpainted = [each for each in self._texts if _is_unpainted(each.handle)]
+        # An OCR layer may lie on text that is drawn too, which a few stray words do not explain.
+        self._has_layer = 3 * _total_area(self._unpainted) > _total_area(self._texts)
 
     def hidden_characters(self) -> NDArray[np.bool_]:
-        texts = [each for each in self._objects if each.kind == TEXT]
-        is_hidden = self._unchanged_without(texts)
-        # A label on a box changes the pixels of what the box hides, so labels stay this time.
-        covered = self._covered_texts()
-        if covered and len(covered) < len(texts):
-            owners = {address(each.handle) for each in covered}
-            for at in np.flatnonzero(
-                self._unchanged_without(covered) & ~is_hidden & self._near(covered)
-            ):
+        is_hidden = self._unchanged_in(self._bare)
+        # A label changes the pixels of the text that it lies on, so labels stay this time.
+        suspects = self._covered_texts() + [e for e in self._texts if is_white(e.handle)]
+        suspects += [] if self._has_layer else self._unpainted
+        owners = {address(each.handle) for each in suspects}
+        if owners and len(owners) < len(self._texts):
+            is_unchanged = self._unchanged_in(self._canvas.render(suspects))
+            for at in np.flatnonzero(is_unchanged & ~is_hidden & self._near(suspects)):
                 is_hidden[at] = address(self._text.object_at(int(at))) in owners
         is_hidden &= self._text.is_ink
         return is_hidden
@@ -154,17 +169,16 @@ class _View:
         box, handle = self._text.box_of(word), self._text.object_at(word[0])
         if not overlapping(as_array([self._canvas.box]), box, -0.01)[0]:
             return "off the page"
-        *colour, opacity = self._text.colour_at(word[0])
-        mode = raw.FPDFTextObj_GetTextRenderMode(handle)
-        is_unpainted = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or opacity < _FAINT
-        spot = self._canvas.crop(self._pixels, box)
+        colour, is_unpainted = fill_of(handle)[:3], _is_unpainted(handle)
+        paper = self._pixels if self._has_layer else self._bare
+        spot = self._canvas.crop(paper, box)
         if not spot.size or not area(box):  # a font that this machine lacks draws nothing
             return "invisible text" if is_unpainted else PAGE_TEXT
         middle = spot[len(spot) // 4 : len(spot) - len(spot) // 4]
         covers = self._covers_over(handle, box)
         is_covered = covers.any() or overlapping(self._on_top, box).any()
         shade = np.median(middle.reshape(-1, 3), axis=0)
-        is_camouflaged = bool(abs(shade - colour).max() < _FLAT)
+        is_camouflaged = abs(shade - colour).max() < _FLAT or max(*shade, *colour) < _DIM
         is_explained = is_unpainted or is_covered or is_camouflaged
         is_under_label = is_covered and shade.max() < _DARK  # a light label breaks the bar
         if is_explained and (is_under_label or _has_dark_bar(middle)):
@@ -176,10 +190,11 @@ class _View:
         if is_unpainted or is_under_scan:
             # OCR is often a little off, so paper must be blank all round for a word to be gone.
             rise = (box[3] - box[1]) / 4
-            around = self._canvas.crop(self._pixels, (box[0], box[1] - rise, box[2], box[3] + rise))
+            around = self._canvas.crop(paper, (box[0], box[1] - rise, box[2], box[3] + rise))
             is_blank = _is_flat(around if shade.min() > 255 - _DARK else middle)
             return "invisible text" if is_blank else OCR_LAYER
-        if mode == raw.FPDF_TEXTRENDERMODE_CLIP:  # it is the shape of a gradient or a picture
+        # It is the shape of a gradient or a picture.
+        if raw.FPDFTextObj_GetTextRenderMode(handle) == raw.FPDF_TEXTRENDERMODE_CLIP:
             return "invisible text" if _is_flat(middle) else PAGE_TEXT
         if is_covered:
             return "covered text"
@@ -187,11 +202,11 @@ class _View:
             return "white text" if shade.min() > 255 - _DARK else "under a box"
         return "hidden layer" if _is_in_layer(handle) else "clipped text"
 
-    def _unchanged_without(self, objects: list[Drawn]) -> NDArray[np.bool_]:
-        """Return which characters look the same when these objects are left out."""
-        other = self._canvas.render(objects)
-        change = np.maximum(other, self._pixels) - np.minimum(other, self._pixels)
-        changed = (change[..., 0] > _FAINT) | (change[..., 1] > _FAINT) | (change[..., 2] > _FAINT)
+    def _unchanged_in(self, other: Pixels) -> NDArray[np.bool_]:
+        """Return which characters look the same in another rendering of the page."""
+        lighter = np.maximum(other, self._pixels)
+        differs = (lighter - np.minimum(other, self._pixels) > _FAINT) & (lighter >= _DIM)
+        changed = differs[..., 0] | differs[..., 1] | differs[..., 2]
         sums = np.zeros((changed.shape[0] + 1, changed.shape[1] + 1), np.int32)
         sums[1:, 1:] = changed.cumsum(axis=1, dtype=np.int32).cumsum(axis=0, dtype=np.int32)
         left, top, right, bottom = self._cells.T
@@ -233,6 +248,16 @@ class _View:
     @cached_property
     def _order(self) -> dict[int, int]:
         return {address(each.handle): at for at, each in enumerate(self._objects)}
+
+
+def _is_unpainted(handle: Any) -> bool:
+    mode = raw.FPDFTextObj_GetTextRenderMode(handle)
+    is_clear = mode == raw.FPDF_TEXTRENDERMODE_FILL and fill_of(handle)[3] < _FAINT
+    return bool(mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or is_clear)
+
+
+def _total_area(objects: list[Drawn]) -> float:
+    return sum(area(each.box) for each in objects)
 
 
 def _is_flat(pixels: Pixels) -> bool:
