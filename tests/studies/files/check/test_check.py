@@ -42,3 +42,12 @@ def test_a_file_past_a_limit_names_the_setting(cli):
     Path("leakbench.toml").write_text("[limits]\nfile_bytes = 100\n")
     result = cli("files", "check", "a.pdf")
     assert result.code == 3 and "`file_bytes`" in result.out
+
+
+def test_a_folder_that_also_takes_the_result_is_still_checked(cli):
+    Path("in").mkdir()
+    Path("in/a.pdf").write_bytes(pdf(WITNESS, BOX))
+    Path("b.pdf").write_bytes(pdf(WITNESS))
+    for _ in "first", "over the first":
+        result = cli("files", "check", "b.pdf", "in", "--out", "in", "--force")
+        assert result.code == 1 and "in 1 of 2 files." in result.out

@@ -1,3 +1,5 @@
+import io
+
 import pikepdf
 import pytest
 
@@ -30,6 +32,7 @@ WAYS = {
     "white text": lambda: pdf(line(NAME, style="1 g")),
     "invisible text": lambda: pdf(line(NAME, style="3 Tr")),
     "covered text": lambda: pdf(WITNESS, "1 g 70 674 200 18 re f"),
+    "tiny text": lambda: pdf(f"BT /F 1 Tf 72 680 Td ({NAME}) Tj ET"),
     "clipped text": lambda: pdf(line(NAME, style="0 0 5 5 re W n")),
 }
 
@@ -151,3 +154,75 @@ def test_a_deleted_page_that_a_link_still_leads_to_is_read():
     document.Root.OpenAction = [document.make_indirect(gone), pikepdf.Name.Fit]
     assert verdict_on(pdf(WITNESS), saved(document)) == ("leaked", ["unreferenced object"])
     assert hidden_places(saved(document)) == {"unreferenced object"}
+
+
+LABEL = line("[THE WITNESS IS NOT NAMED]")
+
+
+@pytest.mark.parametrize(
+    ("operators", "place"),
+    [
+        ([BOX, line(NAME, style="0.15 g")], "under a box"),
+        ([line(NAME, style="3 Tr"), LABEL], "invisible text"),
+        ([line(NAME, style="1 g"), LABEL], "white text"),
+        ([line("Kim"), "1 g 70 674 200 18 re f"], "covered text"),
+        ([line("Hear"), "1 g 70 674 200 18 re f"], "covered text"),
+    ],
+    ids=["grey on black", "invisible under a label", "white under a label", "short", "in hearing"],
+)
+def test_text_that_is_nearly_hidden_or_nearly_in_view_is_found(operators, place):
+    assert hidden_places(pdf(*operators)) == {place}
+
+
+def test_a_name_in_the_title_does_not_excuse_one_that_is_covered():
+    document = new_pdf(line(NAME), "1 g 70 674 200 18 re f")
+    document.docinfo["/Title"] = f"Statement of {NAME}"
+    assert hidden_places(saved(document)) == {"covered text"}
+
+
+@pytest.mark.parametrize(
+    ("shown", "entries", "places"),
+    [
+        ("field", {}, set()),
+        ("field", {"F": 2}, {"invisible text"}),
+        ("field", {"F": 2, "Ff": 1}, set()),
+        ("field box", {}, {"under a box"}),
+        ("", {}, {"hidden annotation"}),
+    ],
+    ids=["plain", "hidden", "help text", "boxed", "off its page"],
+)
+def test_what_hides_a_form_value(shown, entries, places):
+    document, name, sides = new_pdf(), pikepdf.Name, [70, 674, 270, 692]
+    field = pikepdf.Dictionary(Subtype=name.Widget, FT=name.Tx, T="w", V=NAME, **entries)
+    box = pikepdf.Dictionary(Subtype=name.Square, IC=[0, 0, 0], Rect=sides)
+    field.Rect = sides
+    annotations = {"field": document.make_indirect(field), "box": document.make_indirect(box)}
+    document.Root.AcroForm = pikepdf.Dictionary(Fields=[annotations["field"]])
+    document.pages[0].Annots = [annotations[each] for each in shown.split()]
+    assert hidden_places(saved(document)) == places
+
+
+def scan_through(*clips):
+    """Return a PDF with a page for each clipping rectangle, which all draw one scan."""
+    with pikepdf.open(io.BytesIO(scanned())) as document:
+        for clip in clips:
+            page = document.add_blank_page()
+            page.Resources = document.pages[0].Resources
+            drawing = f"{clip} re W n 288 0 0 61 53 650 cm /Scan Do"
+            page.Contents = document.make_stream(drawing.encode())
+        del document.pages[0]
+        return saved(document)
+
+
+def test_a_picture_is_cropped_unless_another_page_shows_the_rest():
+    left, right = "0 0 115 792", "115 0 500 792"
+    assert hidden_places(scan_through(left)) == {"cropped picture"}
+    assert hidden_places(scan_through(left, right)) == set()
+
+
+def test_a_scan_under_a_redacted_scan_is_found():
+    with pikepdf.open(io.BytesIO(scanned("q 612 0 0 792 0 0 cm /Top Do Q"))) as document:
+        top = document.make_stream(b"\xff", Subtype=pikepdf.Name.Image, Width=1, Height=1)
+        top.ColorSpace, top.BitsPerComponent = pikepdf.Name.DeviceGray, 8
+        document.pages[0].add_resource(top, pikepdf.Name.XObject, pikepdf.Name.Top)
+        assert "pixels under a box" in hidden_places(saved(document))

@@ -18,6 +18,7 @@ _FEWEST_LETTERS = {"under a box": 2, "tracked deletion": 1, "hidden run": 1}
 _FEWEST_LETTERS |= {"hidden sheet": 1, "hidden cell": 1}
 _USUAL_FEWEST = 4
 _SHORT_NAME = re.compile(r"\b[A-Z][a-z]{1,2}\b")
+_NAME_OR_NUMBER = re.compile(r"[A-Z][a-z]|\d")
 _SHOWN_TOO = "comment", "tracked insertion"
 _UNMISTAKABLE = 8  # letters and digits
 
@@ -80,8 +81,9 @@ class _Words:
             return "\ufffd" in line
         if whole in self._lines:
             return False
-        # "Ross" is in "across" by chance. A word in lower case may be the end of a visible one.
-        if len(whole) < _UNMISTAKABLE and not line.islower() and not self._words.issuperset(words):
+        # "Ross" is in "across" by chance. Other letters may be the end of a visible word.
+        is_short = len(whole) < _UNMISTAKABLE and _NAME_OR_NUMBER.search(line)
+        if is_short and not self._words.issuperset(words):
             return True
         if whole in self._all:
             return False

@@ -19,6 +19,7 @@ from leakbench.runs.lock import LOCK
 from leakbench.runs.own_files import OwnFiles
 from leakbench.runs.shareable import Sharing
 from leakbench.runs.stamp import make_stamp
+from leakbench.runs.store import PRIVATE
 from leakbench.runs.writer import DRAFT
 from leakbench.secret import key_sha256, require_secret
 from leakbench.studies import start_run
@@ -99,7 +100,8 @@ def _is_own(out: Path, path: Path) -> bool:
     if not path.is_relative_to(out):
         return False
     name = path.relative_to(out).as_posix()
-    return name in (LOCK, DRAFT.as_posix()) or OwnFiles(out, FileCheck).is_own(name)
+    working = LOCK, DRAFT.as_posix(), f"{PRIVATE}/.gitignore"
+    return name in working or OwnFiles(out, FileCheck).is_own(name)
 
 
 def _verdict(id: str, content: Content) -> CheckedFile:

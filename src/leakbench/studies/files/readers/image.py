@@ -48,7 +48,8 @@ def read_image(found: Collector, data: bytes) -> str:
         found.add_picture("pixels", upright.size, upright.copy)
         _read_transparent(found, upright)
         # With no values to look for, a JPEG's noise and a scan's reverse side would pass for text.
-        _read_marked(found, upright, in_any_colour=found.reads_pictures or name == "png")
+        is_screenshot = name == "png" and not found.depth
+        _read_marked(found, upright, in_any_colour=found.reads_pictures or is_screenshot)
     if not found.depth:
         found.read_twins()
     return name

@@ -27,7 +27,7 @@ def read_pdf(found: Collector, data: bytes) -> None:
     with _opened(found, data) as pdf, closing(pdfium.PdfDocument(data)) as document:
         if len(document) != len(pdf.pages):
             found.unread("The list of pages is damaged. Save the file again.")
-        pictures = Pictures()
+        pictures = Pictures(has_layers="/OCProperties" in pdf.Root)
         for index, source in zip(range(len(document)), pdf.pages, strict=False):
             with found.reading("A page"), closing(document[index]) as page:
                 read_page(found, page, index + 1, pictures)

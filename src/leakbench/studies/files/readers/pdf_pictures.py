@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
+import pypdfium2.raw as raw
 from PIL import Image, ImageFilter
 
 from leakbench.studies.files.content import Box
@@ -22,7 +23,9 @@ from leakbench.studies.files.readers.pdf_drawing import (
     Drawn,
     Pixels,
     address,
+    annotation_boxes,
     as_array,
+    fill_of,
     images_of,
     overlapping,
 )
@@ -49,41 +52,64 @@ class _Picture:
 class Pictures:
     """A document's pictures. One that is cut by a page break is shown in parts, so all count."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_layers: bool) -> None:
+        self._has_layers = has_layers
         self._pictures: dict[bytes, _Picture] = {}
+        self._whole: set[bytes] = set()
 
     def add_page(self, page: Any, number: int, objects: list[Drawn], read: list[Box]) -> None:
         """Note what a page shows of its pictures. What is in the `read` boxes is known already."""
         order = {address(each.handle): at for at, each in enumerate(objects) if each.kind == IMAGE}
-        images = [(at, e) for at, e in enumerate(images_of(page)) if min(e.get_px_size()) > _BLOCK]
-        if not images:
+        if not order:
             return
-        canvas = Canvas(page, _SCALE)
-        pixels = canvas.render(each for each in objects if each.kind == TEXT)
-        for box in read:
-            canvas.crop(pixels, box)[::2], canvas.crop(pixels, box)[1::2] = 0, 255
-        view, boxes = Image.fromarray(pixels).convert("L"), as_array(each.box for each in objects)
-        is_cover = np.array([each.kind != TEXT for each in objects])
-        for index, image in images:
-            at = order[address(image.raw)]
-            matrix = _to_view(image, objects[at], canvas, view)
-            key = data_key(bytes(image.get_data()))
+        canvas, view = Canvas(page, _SCALE), None
+        on_top = [box for _, listed in annotation_boxes(page) for box in listed]
+        covers = as_array([*(each.box for each in objects), *on_top])
+        is_cover = np.array([each.kind != TEXT for each in objects] + [True] * len(on_top))
+        for index, image in enumerate(images_of(page)):
+            at, key = order[address(image.raw)], data_key(bytes(image.get_data()))
+            drawn = objects[at]
+            if key in self._whole or min(image.get_px_size()) <= _BLOCK:
+                continue
+            is_covered = (overlapping(covers, drawn.box, 1) & is_cover)[at + 1 :].any()
+            if not (is_covered or self._has_layers or _may_be_cut(drawn, canvas.box)):
+                self._whole.add(key)  # which saves decoding an ordinary scan
+                continue
+            view = view or _view(canvas, objects, read)
+            matrix = _to_view(image, drawn, canvas, view)
             if key not in self._pictures:
-                box = objects[at].box
-                is_covered = (overlapping(boxes, box, 1) & is_cover)[at + 1 :].any()
                 place = "pixels under a box" if is_covered else "cropped picture"
                 sides = np.hypot([matrix.c, matrix.a], [matrix.d, matrix.b]) / _BLOCK
                 shown = np.zeros(sides.clip(1, _MOST_BLOCKS).astype(int), np.uint8)
-                self._pictures[key] = _Picture(number, index, box, place, shown)
+                self._pictures[key] = _Picture(number, index, drawn.box, place, shown)
             shown = self._pictures[key].shown
             np.maximum(shown, _shown(view, matrix, *shown.shape), out=shown)
 
     def read_unseen(self, found: Collector, document: Any) -> None:
-        for each in self._pictures.values():
-            if (each.shown < 255 // _FADED).sum() >= _LEAST_BLOCKS:
+        for key, each in self._pictures.items():
+            if key not in self._whole and (each.shown < 255 // _FADED).sum() >= _LEAST_BLOCKS:
                 with found.reading("A picture"), closing(document[each.page - 1]) as page:
                     text = _read_unseen(list(images_of(page))[each.index], each.shown)
                     found.add(each.place, text, page=each.page, boxes=[each.box], is_ocr=True)
+
+
+def _may_be_cut(drawn: Drawn, page_box: Box) -> bool:
+    beyond = np.subtract(drawn.box, page_box) * [-1, -1, 1, 1]
+    is_changed = _is_clipped(drawn.handle) or fill_of(drawn.handle)[3] < 255
+    return bool(beyond.max() > _SLACK or is_changed or drawn.form_matrix)
+
+
+def _is_clipped(handle: Any) -> bool:
+    return bool(raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(handle)) > 0)
+
+
+def _view(canvas: Canvas, objects: list[Drawn], read: list[Box]) -> Image.Image:
+    """Return the page without its text. The `read` boxes are striped, so they count as seen."""
+    pixels = canvas.render(each for each in objects if each.kind == TEXT)
+    for box in read:
+        spot = canvas.crop(pixels, box)
+        spot[::2], spot[1::2] = 0, 255
+    return Image.fromarray(pixels).convert("L")
 
 
 def _to_view(image: Any, drawn: Drawn, canvas: Canvas, view: Image.Image) -> Any:
@@ -103,13 +129,13 @@ def _shown(view: Image.Image, matrix: Any, rows: int, columns: int) -> Pixels:
     return _contrast(part, _SLACK)
 
 
-def _contrast(image: Image.Image, slack: int) -> Pixels:
-    """Return the range of the levels in each block, and in `slack` pixels around it."""
-    high = low = np.pad(np.asarray(image), slack, mode="edge")
+def _contrast(image: Image.Image, margin: int) -> Pixels:
+    """Return the range of the levels in each block, which a margin widens or narrows."""
+    high = low = np.pad(np.asarray(image), _SLACK, mode="edge")
     for side in image.height, image.width:
-        lines = [slice(at, at + side, _BLOCK) for at in range(_BLOCK + 2 * slack)]
-        high = np.max([high[each] for each in lines], axis=0).T
-        low = np.min([low[each] for each in lines], axis=0).T
+        starts = range(_SLACK - margin, _SLACK + _BLOCK + margin)
+        high = np.max([high[at : at + side : _BLOCK] for at in starts], axis=0).T
+        low = np.min([low[at : at + side : _BLOCK] for at in starts], axis=0).T
     contrast: Pixels = high - low
     return contrast
 
@@ -117,9 +143,10 @@ def _contrast(image: Image.Image, slack: int) -> Pixels:
 def _read_unseen(image: Any, shown: Pixels) -> str:
     width, height = image.get_px_size()
     image.set_matrix(pdfium.PdfMatrix(width, 0, 0, height))
-    # With its mask, since the colours that a mask leaves out are often noise.
-    picture = as_rgb(image.get_bitmap(render=True, scale_to_original=False).to_pil()).convert("L")
-    stored = _contrast(picture.resize((shown.shape[1] * _BLOCK, shown.shape[0] * _BLOCK)), 0)
+    # The colours that a mask leaves out are often noise, but pdfium applies it only with the clip.
+    bitmap = image.get_bitmap(render=not _is_clipped(image.raw), scale_to_original=False)
+    picture = as_rgb(bitmap.to_pil()).convert("L")
+    stored = _contrast(picture.resize((shown.shape[1] * _BLOCK, shown.shape[0] * _BLOCK)), -_SLACK)
     is_unseen = (stored > _INK) & (shown < stored // _FADED)
     if is_unseen.sum() < _LEAST_BLOCKS:
         return ""

@@ -180,7 +180,9 @@ class _View:
         shade = np.median(middle.reshape(-1, 3), axis=0)
         is_camouflaged = abs(shade - colour).max() < _FLAT or max(*shade, *colour) < _DIM
         is_explained = is_unpainted or is_covered or is_camouflaged
-        is_under_label = is_covered and shade.max() < _DARK  # a light label breaks the bar
+        # A light label breaks a bar, but not at every height, as the gaps in heavy print do.
+        is_solid = (spot.max(axis=2) < _DARK).mean(axis=1).max() > 0.95
+        is_under_label = is_covered and shade.max() < _DARK and is_solid
         if is_explained and (is_under_label or _has_dark_bar(middle)):
             return "under a box"
         is_under_scan = any(
