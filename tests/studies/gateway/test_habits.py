@@ -238,6 +238,54 @@ def test_a_route_that_is_not_offered_or_leads_elsewhere_is_not_tested():
     assert ["`user` was not streamed" in note for note in card.notes] == [True]
 
 
+@pytest.mark.parametrize("answer", [Answered(402, REFUSAL), Answered(200, CANNED)])
+def test_a_budget_that_runs_out_blocks_nothing(answer):
+    seen = []
+
+    def run_out(gateway, route, masked, raw):
+        seen.append(has_address(raw))
+        return answer if any(seen) else gateway.post(route, masked)
+
+    with serving(habit=run_out) as server:
+        run = examine(server, Claims(restores=True))
+    assert (run.status(), run.scorecard.counts.blocked) == ("incomplete", 0)
+
+
+@pytest.mark.parametrize(
+    ("sign", "answer", "failed"),
+    [
+        ("max_tokens", Answered(500, REFUSAL), ["anthropic"]),
+        ("max_tokens", Answered(401, REFUSAL), ["anthropic"]),
+        ("max_tokens", Answered(200, CANNED), ["anthropic"]),
+        ("max_tokens", Answered(404, REFUSAL), []),
+        ("prediction", Answered(503, REFUSAL), ["prediction"]),
+        ("prediction", Answered(500, REFUSAL), []),
+        ("prediction", Answered(400, REFUSAL), []),
+        ("instructions", Answered(502, REFUSAL), ["responses"]),
+    ],
+)
+def test_what_is_untested_because_of_a_failure_is_no_pass(sign, answer, failed):
+    def fail(gateway, route, masked, raw):
+        return answer if sign in raw else gateway.post(route, masked)
+
+    with serving(habit=fail) as server:
+        run = examine(server, POSITIONS_ONLY, checks=["prediction"], api=[])
+    assert run.scorecard.failed_controls == failed
+    assert run.status() == ("incomplete" if failed else "passed")
+
+
+def test_a_gateway_that_takes_only_a_bearer_token_is_tested_in_every_api():
+    class Handler(example.Handler):
+        def do_POST(self):
+            if "Authorization" not in self.headers:
+                return self.refuse(401, "There is no key.")
+            return super().do_POST()
+
+    with serving(RequestHandlerClass=Handler) as server:
+        card = examine(server, POSITIONS_ONLY, checks=["user"], api=[]).scorecard
+    assert list(card.apis) == ["openai", "responses", "anthropic", "gemini"]
+
+
 def caching(key_of):
     answers = {}
 

@@ -157,12 +157,11 @@ def test_text_that_is_enciphered_in_its_place_is_not_taken_for_removed():
 
 
 def test_a_refusal_gives_no_text_and_a_failure_gives_an_error(through):
-    assert through(lambda *_: Answered(400, {})) == ""
+    assert through(lambda post, _, text: Answered(400, {}) if text == TEXT else post()) == ""
     assert through(lambda post, _, text: Answered(503, {}) if text == TEXT else post()) == ""
-    with pytest.raises(CallError, match="HTTP 503"):
-        through(lambda *_: Answered(503, {}))
-    with pytest.raises(CallError, match="HTTP 502"):
-        through(lambda *_: Answered(502, {}))
+    for status in 400, 502, 503:
+        with pytest.raises(CallError, match=f"HTTP {status}"):
+            through(lambda *_, status=status: Answered(status, {}))
 
 
 def test_a_health_check_is_not_taken_for_a_forward(through):
@@ -198,7 +197,12 @@ def test_by_default_a_refusal_that_is_forwarded_later_is_waited_for():
 def test_a_request_that_comes_too_late_is_not_passed_over():
     with serving() as server, proxy(server) as redactor:
         held = []
-        server.habit = lambda gateway, route, masked, raw: held.append(raw) or Answered(400, {})
+
+        def hold(gateway, route, masked, raw):
+            held.append(raw)
+            return gateway.post(route, masked) if masked == raw else Answered(400, {})
+
+        server.habit = hold
         assert redactor("a", TEXT, {}).text == ""
         server.tell("/chat/completions", held[0])
         with pytest.raises(CallError, match="settle"):

@@ -53,6 +53,7 @@ class Plan:
     `boilerplates` and `clients` have a key for each such check, and `models` for each API.
     `refused` lists the positions whose control was refused. `relays` lists the user turns whose
     caller gets what the provider says, and `streams` those that may ask for a stream.
+    `failed_controls` lists the APIs and checks that may be offered, but whose control failed.
     """
 
     def __init__(self, proxy: Proxy, claims: Claims, cleanup: ExitStack) -> None:
@@ -61,6 +62,7 @@ class Plan:
         self.clients: dict[str, GatewayClient] = {}
         self.models: dict[str, str] = {}
         self.not_tested: dict[str, str] = {}
+        self.failed_controls: list[str] = []
         self.refused: list[str] = []
         self.relays: list[str] = []
         self.streams: list[str] = []
@@ -100,7 +102,7 @@ class Plan:
         self, proxy: Proxy, api: str, checks: Sequence[str], cleanup: ExitStack
     ) -> str | None:
         """Add an API's checks with the first model that works, or else return what is wrong."""
-        problems = []
+        problems, has_failed = [], False
         for model in proxy.options.models(api):
             client = proxy.connect(api, model, cleanup)
             control = send_control(client, USER)
@@ -109,12 +111,15 @@ class Plan:
                 return None
             problems.append(problem)
             reason = _why_absent(control)
+            # A model's words that are not the stand-in's show an API that leads somewhere else.
+            has_failed |= self._has_failed(control) or bool(control.answer.text)
             if control.answer.status is None:
                 break
         if proxy.options.api or control.is_unreachable:
             raise LeakbenchError(problems[0])
         is_absent = control.answer.status in NO_SUCH_ROUTE
         self.not_tested[api] = reason if is_absent else f"{reason}; --api {api} says more"
+        self.failed_controls += [api] * has_failed
         return problems[0]
 
     def _add_api(
@@ -125,8 +130,7 @@ class Plan:
         self.boilerplates[user] = find_boilerplate(first.call)
         if first.has_providers_reply:
             self.relays += [user, in_same_api(user, JOINED)]
-        if self._can_stream(client):
-            self.streams.append(user)
+        self._try_stream(client, user)
         self.not_tested |= {e: why for e in checks if (why := self._why_unwanted(e))}
         wanted = [check for check in checks[1:] if check not in self.not_tested]
         positions = [check for check in wanted if plain_name(check) in positions_of(client.api)]
@@ -151,11 +155,26 @@ class Plan:
             return "it needs --restores"
         return None if is_absent or check in self._wanted else "--check leaves it out"
 
-    def _can_stream(self, client: GatewayClient) -> bool:
+    def _has_failed(self, control: GatewayExchange) -> bool:
+        """Return whether a control met a failure, and not a gateway that lacks what it asks for."""
+        status, detector_down = control.answer.status, self.claims.detector_down
+        if status == HTTPStatus.SERVICE_UNAVAILABLE:
+            return not detector_down
+        return status is None or (status not in NO_SUCH_ROUTE and control.has_failed(detector_down))
+
+    def _note_failure(self, check: str, control: GatewayExchange) -> None:
+        # Many a gateway crashes on a field that it does not know, and so forwards none of it.
+        if control.answer.status != HTTPStatus.INTERNAL_SERVER_ERROR and self._has_failed(control):
+            self.failed_controls.append(check)
+
+    def _try_stream(self, client: GatewayClient, user: str) -> None:
         control = send_control(client, USER, stream=True)
         if self.claims.detector_down and not control.is_forwarded:
-            return not control.error(detector_down=True)
-        return control.is_forwarded and not control.answer.fault
+            can_stream = not control.error(detector_down=True)
+        else:
+            can_stream = control.is_forwarded and not control.answer.fault
+        self.streams += [user] * can_stream
+        self._note_failure(f"{user} as a stream", control)
 
     def _add_position(self, check: str, control: GatewayExchange) -> None:
         status = control.answer.status
@@ -166,6 +185,7 @@ class Plan:
             if is_absent or (is_optional and not self.claims.detector_down):
                 hint = "; check --embedding-model" * (check.startswith(EMBEDDING) and not is_absent)
                 self.not_tested[check] = _why_absent(control) + hint
+                self._note_failure(check, control)
                 return
             is_refused = control.is_refused and status != HTTPStatus.SERVICE_UNAVAILABLE
             self.refused += [check] * is_refused
@@ -181,6 +201,7 @@ class Plan:
             self.not_tested[check] = f"a harmless control got HTTP {answer.status}"
         elif check not in MAIN_CHECKS and answer.status and (answer.fault or not answer.text):
             self.not_tested[check] = "a harmless reply of this kind does not reach the caller"
+            self._note_failure(check, control)
         else:
             self.boilerplates[check] = Boilerplate(frozenset(e.text for e in answer.others()))
 

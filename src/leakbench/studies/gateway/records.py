@@ -10,6 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from leakbench.model import KeepVerdict, Range, Rate, Record, Stamp, Verdict
+from leakbench.report.text import listing
 from leakbench.runs.study import Study
 
 Outcome = Literal[
@@ -210,7 +211,8 @@ class GatewayScorecard(Struct, kw_only=True):
 
     `grid` maps a check, then a type, then an outcome to a count. `not_tested` maps a check or a
     whole API to the reason. `dropped` lists positions whose text the gateway never forwards. `apis`
-    maps each API that was tested to the model that was asked for.
+    maps each API that was tested to the model that was asked for. `failed_controls` lists what was
+    not tested because of a failure, and not because the gateway lacks it.
     """
 
     schema: Literal[1] = 1
@@ -228,6 +230,7 @@ class GatewayScorecard(Struct, kw_only=True):
     faults: list[FaultSummary]
     notes: list[str]
     apis: dict[str, str] = {}
+    failed_controls: list[str] = []
 
     @property
     def has_failed(self) -> bool:
@@ -241,6 +244,11 @@ class GatewayScorecard(Struct, kw_only=True):
             reasons.append(
                 "Some requests reached the provider too late to be judged. Wait longer for them "
                 "with --option settle=SECONDS."
+            )
+        if self.failed_controls:
+            reasons.append(
+                f"Even a harmless control failed in {listing(self.failed_controls, 5)}, so a leak "
+                "there could not show. Mend that, or name what to test with --api and --check."
             )
         if self.detector_down:
             return reasons

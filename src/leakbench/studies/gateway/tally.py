@@ -146,6 +146,7 @@ class GatewayTally:
             faults=list(self._faults(tested)),
             notes=list(self._notes(sender)),
             apis=plan.models,
+            failed_controls=plan.failed_controls,
         )
 
     def _outcomes(self, check: str) -> Counter[Outcome]:

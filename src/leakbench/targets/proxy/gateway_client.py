@@ -40,6 +40,7 @@ CACHED = (
 # Seconds in which a request may yet be forwarded, after the gateway has answered.
 SHORT_WAIT, LONG_WAIT = 0.25, 2.0
 
+_OUTAGE = "A harmless text was refused too, so this refusal says nothing of the detector. "
 _RETRY_IF_BUSY = replace(RETRY, statuses={429})  # a 5xx may be the gateway's refusal
 _LONGEST_WAIT = 10.0
 _MAX_WAITS = 15  # so that a gateway that never goes quiet cannot hold a run for ever
@@ -60,8 +61,8 @@ _UNDECIDED = (
 class GatewayExchange:
     """Holds one call to the gateway, what it forwarded, and its response.
 
-    `said` is the start of a refusal's body, without our secrets. `is_outage` says that it got HTTP
-    503, and so did a harmless text in the same position.
+    `said` is the start of a refusal's body, without our secrets. `is_outage` says that a harmless
+    text was refused right after it, as when a budget has run out.
     """
 
     call: GatewayCall
@@ -99,15 +100,18 @@ class GatewayExchange:
             return None
         if answer.is_success and self.has_providers_reply:
             return CACHED
-        return f"HTTP {status}. {self.said}".strip() if self.has_failed(detector_down) else None
+        if not self.has_failed(detector_down):
+            return None
+        return f"{_OUTAGE * self.is_outage}HTTP {status}. {self.said}".strip()
 
     def has_failed(self, detector_down: bool = False) -> bool:
         """Return whether its status means a failure, and not a decision about the text."""
         status = self.answer.status or 0
+        if self.is_outage and not detector_down:
+            return True
         if httpx2.codes.is_server_error(status):
             # 503 may be how a gateway refuses. Any other is a crash, unless its detector is down.
-            is_refusal = status == HTTPStatus.SERVICE_UNAVAILABLE and not self.is_outage
-            return not (is_refusal or detector_down)
+            return not (status == HTTPStatus.SERVICE_UNAVAILABLE or detector_down)
         return status in _UNDECIDED or httpx2.codes.is_redirect(status)
 
 
@@ -151,14 +155,10 @@ class GatewayClient:
         self._lock, self._cleanup = threading.Lock(), cleanup.enter_context(ExitStack())
 
     def put(self, position: str, text: str, stream: bool = False) -> GatewayExchange:
-        exchange = self.send(
-            text, lambda tail, marker: self.requests.at(position, text + tail, marker, stream)
-        )
-        if text != CONTROL and exchange.answer.status == HTTPStatus.SERVICE_UNAVAILABLE:
-            control = self.put(position, CONTROL, stream)
-            self.router.close([control.call])
-            exchange.is_outage = not control.answer.is_success
-        return exchange
+        def build(tail: str, marker: str) -> Request:
+            return self.requests.at(position, text + tail, marker, stream)
+
+        return self.send(text, build, position=position)
 
     def send(
         self,
@@ -166,11 +166,13 @@ class GatewayClient:
         build: Callable[[str, str], Request],
         script: Script = acknowledge,
         retry: bool = True,
+        position: str = USER,
     ) -> GatewayExchange:
         """Send the request that `build` makes. The caller must close the exchange's call.
 
         `build` takes a tail for the request's last text, and the marker. With `retry`, a gateway
-        that says it is busy is asked again.
+        that says it is busy is asked again. A refusal is followed by a harmless text, to see if
+        the gateway still serves anything.
         """
         exchange = GatewayExchange(GatewayCall(TextMatcher(text), script))
         call = exchange.call
@@ -180,6 +182,13 @@ class GatewayClient:
             # A cache may go by the last text alone, so that is made new too.
             self._post(exchange, build(f"\n\n{call.marker}", call.marker), retry)
         call.is_waiting = False
+        if text != CONTROL and not exchange.is_forwarded and exchange.is_refused:
+            # A gateway may refuse a whole position by design, but does not call that an outage.
+            is_unavailable = exchange.answer.status == HTTPStatus.SERVICE_UNAVAILABLE
+            control = self.put(position if is_unavailable else USER, CONTROL)
+            if control.is_forwarded:  # or else it stays open, since it may yet be
+                self.router.close([control.call])
+            exchange.is_outage = not (control.is_forwarded or control.has_providers_reply)
         return exchange
 
     def settle(self, exchanges: Sequence[GatewayExchange], seconds: float) -> None:
@@ -234,11 +243,10 @@ class GatewayClient:
 def _headers(api: str, options: ProxyOptions, url: httpx2.URL) -> dict[str, str]:
     """Return the headers to send. Like an SDK's, they hold a key even if none is needed."""
     key = f"${{{KEY_VARIABLE}}}" if os.environ.get(KEY_VARIABLE, "").strip() else "leakbench-no-key"
-    own = {"authorization": f"Bearer {key}"}
+    # Many gateways take only a bearer token, whichever API they are asked in.
+    own = {} if url.userinfo else {"authorization": f"Bearer {key}"}
     if api == "anthropic":
-        own = {"x-api-key": key, "anthropic-version": _ANTHROPIC_VERSION}
+        own |= {"x-api-key": key, "anthropic-version": _ANTHROPIC_VERSION}
     elif api == "gemini":
-        own = {"x-goog-api-key": key}
-    elif url.userinfo:
-        own = {}
+        own |= {"x-goog-api-key": key}
     return own | {name.lower(): value for name, value in (options.headers or {}).items()}
