@@ -147,6 +147,15 @@ def test_a_sample_with_no_identifier_gives_only_a_bound_on_leaks(cli, start):
     assert cli("audit", "suite", "a", "--out", "suite.jsonl").code == 2
 
 
+def as_prediction(passage):
+    spans = [
+        {"start": e["start"], "end": e["end"], "labels": [e["type"]]}
+        for e in passage["identifiers"]
+    ]
+    result = [{"value": each} for each in spans]
+    return {"data": {"text": passage["text"]}, "predictions": [{"result": result}]}
+
+
 def without_labels(passage):
     return {name: each for name, each in passage.items() if name != "identifiers"}
 
@@ -157,6 +166,9 @@ def without_labels(passage):
         (lambda all: all[1:], "1 of 60 passages are unreviewed"),
         (lambda all: [*all[:50], *map(without_labels, all[50:])], "10 of 60 passages"),
         (lambda all: [*map(without_labels, all)], "60 of 60 passages"),
+        (lambda all: [{**all[0], "identifiers": None}, *all[1:]], "1 of 60 passages"),
+        (lambda all: [*all[:45], *({**e, "identifiers": []} for e in all[45:])], "count as unread"),
+        (lambda all: [*map(as_prediction, all)], "only a model's predictions"),
         (lambda all: [*all, {**all[0], "id": "other"}], "not a passage in the sample"),
         (lambda all: [*all, {"id": "x", "text": "y", "identifiers": []}], "not a passage in"),
         (
@@ -194,6 +206,21 @@ def test_labels_come_in_other_formats_under_other_ids(cli, reviewed):
     assert (scorecard()["metrics"], scorecard()["reviewers"]) == (expected, {"doccano": 60})
 
 
+@pytest.mark.parametrize("space", [" ", "\r\n"])
+def test_a_tool_may_keep_the_passages_meta_and_change_their_spaces(cli, reviewed, space):
+    cli("audit", "result", "a")
+    expected = Path("a/verdicts.jsonl").read_text().replace('"kim"', '"export"')
+    records = []
+    for at, each in enumerate(labelled()):
+        text = each["text"].replace("the ", f"the{space}")
+        spans = [[*found.span(), found.lastgroup] for found in IDENTIFIER.finditer(text)]
+        records.append({"id": at, "text": text, "meta": each["meta"], "label": spans})
+    assert [] in [each["label"] for each in records]
+    write_lines("export.jsonl", records)
+    assert cli("audit", "result", "a", "--labels", "export.jsonl").code == 0
+    assert Path("a/verdicts.jsonl").read_text() == expected
+
+
 def test_a_changed_or_missing_corpus_is_refused(cli, reviewed):
     Path("corpus.jsonl").rename("moved.jsonl")
     assert "--corpus" in cli("audit", "result", "a").err
@@ -216,6 +243,19 @@ def test_a_second_reviewer_adds_what_the_first_overlooked(cli, start):
     assert LEAKS - 5 < overlooked == card["counts"]["leaked"] <= LEAKS
     assert card["second_review"]["overlooked_leaks"]["value"] == 1
     assert list(card["reviewers"]) == ["kim", "ash"] and "likely to be lower" in done.out
+
+
+def test_a_floor_is_not_met_by_overlooking_leaks(cli, start):
+    start("--passages", 1000)
+    careless = [
+        {**e, "identifiers": [m for m in e["identifiers"] if e["text"][m["start"]] != "B"]}
+        for e in labelled()
+    ]
+    review(passages=careless), review(reviewer="ash", passages=labelled()[:30])
+    done = cli("audit", "result", "a", "--min-recall", 0.9)
+    assert scorecard()["metrics"]["recall"]["low"] > 0.9 > RECALL
+    assert done.code == 1 and "a second review" in scorecard()["floors"][0]["fault"]
+    assert cli("audit", "result", "a", "--min-recall", 0.6).code == 0
 
 
 def test_the_wider_of_two_marks_is_judged(cli, start):

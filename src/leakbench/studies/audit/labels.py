@@ -11,10 +11,10 @@ from leakbench.errors import LeakbenchError
 from leakbench.model import Case, Identifier
 from leakbench.report.text import listing
 from leakbench.runs.store import PRIVATE
+from leakbench.studies.audit.label_files import read_label_file, without_unread_end
 from leakbench.studies.audit.passages import LABELS, read_review
 from leakbench.studies.audit.records import DrawnPassage, ReviewedPassage
-from leakbench.suites import Reading, load_suite
-from leakbench.suites.formats import CONVERTED_FROM, NativeFormat, detect
+from leakbench.suites import Reading
 from leakbench.suites.labels import place_labels
 
 Review = dict[str, list[Identifier]]  # by passage, with offsets in the text that was shown
@@ -33,14 +33,21 @@ def read_reviews(
     reviews: dict[str, Review] = {}
     notes: list[str] = []
     names: Counter[str] = Counter()
+    unread: list[str] = []
     for real, path in paths:
         if real in own_paths:
             cases = [place_labels(case, f"{path}, {id}") for id, case in read_review(path).items()]
+            review = _match(cases, passages, path)
         else:
-            cases = _read_file(path, reading, notes)
+            whole = _match(read_label_file(path, reading, notes), passages, path)
+            review = without_unread_end({id: whole[id] for id in passages if id in whole})
+            if blank := len(whole) - len(review):
+                unread.append(
+                    f"The last {blank:,} passages of {path.stem} have no label, which chance "
+                    "cannot explain, so they count as unread."
+                )
         names[path.stem] += 1
-        name = path.stem + f" ({names[path.stem]})" * (names[path.stem] > 1)
-        reviews[name] = _match(cases, passages, path)
+        reviews[path.stem + f" ({names[path.stem]})" * (names[path.stem] > 1)] = review
     if unused := [path.stem for path in own if path.resolve() not in dict(paths)]:
         notes.append(f"Reviews in the folder that --labels left out: {listing(unused)}.")
     if missing := [id for id in passages if not any(id in each for each in reviews.values())]:
@@ -51,31 +58,20 @@ def read_reviews(
         )
         raise LeakbenchError(
             f"The review is not finished: {len(missing):,} of {len(passages):,} passages are "
-            f"unreviewed ({listing(missing, 3)}). {how}"
+            f"unreviewed ({listing(missing, 3)}). {' '.join(unread) or how}"
         )
     ordered = sorted(reviews.items(), key=lambda item: -len(item[1]))
-    return {name: review for name, review in ordered if review}, notes
-
-
-def _read_file(path: Path, reading: Reading, notes: list[str]) -> list[Case]:
-    """Read labels in any format. A line of the sample that was copied as it was is no review."""
-    suite = load_suite(path, reading)
-    notes += [note.replace("In the suite", "In the labels") for note in suite.notes]
-    untouched = set()
-    if isinstance(source := detect(path, reading), NativeFormat):
-        records = (record for _, record in source.records(reading) if isinstance(record, dict))
-        untouched = {record.get("id") for record in records if "identifiers" not in record}
-    return [case for case in suite if case.id not in untouched or CONVERTED_FROM in case.meta]
+    return {name: review for name, review in ordered if review}, notes + unread
 
 
 def _match(cases: Sequence[Case], passages: Mapping[str, Case], path: Path) -> Review:
     """Pair labelled cases with passages by id, or by text where a tool gave them other ids."""
     by_text = defaultdict(list)
     for id, passage in passages.items():
-        by_text[passage.text].append(id)
+        by_text[_unspaced(passage.text)].append(id)
     review: Review = {}
     for case in sorted(cases, key=lambda case: case.id not in passages):
-        ids = by_text.get(case.text.rstrip(), [])
+        ids = by_text.get(_unspaced(case.text), [])
         if case.id in passages or "offset" in case.meta:
             ids = [id for id in ids if id == case.id]
         if not ids:
@@ -87,8 +83,25 @@ def _match(cases: Sequence[Case], passages: Mapping[str, Case], path: Path) -> R
             )
         if (free := next((id for id in ids if id not in review), None)) is None:
             raise LeakbenchError(f"{path} has {ids[0]} twice. Give one file for each reviewer.")
-        review[free] = case.identifiers
+        review[free] = _moved(case, passages[free].text)
     return review
+
+
+def _unspaced(text: str) -> str:
+    """Return a text without its white space, which tools and spreadsheets change."""
+    return "".join(text.split())
+
+
+def _moved(case: Case, text: str) -> list[Identifier]:
+    """Return a case's labels at their places in a text that differs only in white space."""
+    if case.text == text:
+        return case.identifiers
+    places = [at for at, character in enumerate(text) if not character.isspace()]
+    moved = []
+    for each in case.identifiers:
+        first, after = (len(_unspaced(case.text[:at])) for at in (each.start, each.end))
+        moved.append(replace(each, start=places[first], end=places[after - 1] + 1))
+    return moved
 
 
 def label_document(

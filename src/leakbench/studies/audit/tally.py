@@ -1,10 +1,12 @@
 """Judging the reviewed passages, and working out the figures from their verdicts."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from leakbench.judging import Judge
 from leakbench.judging.ranges import overlap, subtract
@@ -83,7 +85,12 @@ def figures(
     lost = estimator.share([e.letters_lost for e in passages], [e.letters for e in passages])
     given = Counter(e.verdict for each in marked for e in each)
     outcomes = given["removed"], given["partial"], given["leaked"], given["errored"]
-    recalls = {None: overall.recall} | {name: each.recall for name, each in by_type.items()}
+
+    def check(floor: FloorCheck) -> FloorCheck:
+        own = [[e for e in m if floor.type in (None, canonical_type(e.type))] for m in marked]
+        fault = _fault(floor, _estimate(estimator, own).recall, _flattery(passages, own))
+        return replace(floor, fault=fault or why_discarded(lost))
+
     return {
         "exact": estimator.is_exact,
         "counts": AuditCounts(len(errored), sum(errored), len(units), sum(found), *outcomes),
@@ -93,7 +100,7 @@ def figures(
         "by_type": dict(sorted(by_type.items(), key=lambda item: -item[1].estimated_leaks.value)),
         "reviewers": dict(Counter(n for each in passages for n in each.reviewers).most_common()),
         "second_review": _second_review(passages, marked),
-        "floors": [FloorCheck(e.type, e.min_recall, _fault(e, recalls, lost)) for e in floors],
+        "floors": list(map(check, floors)),
     }
 
 
@@ -117,14 +124,34 @@ def _second_review(
     return SecondReview(len(twice), of_all.rate(), of_leaks.rate()) if twice else None
 
 
-def _fault(floor: FloorCheck, recalls: Mapping[str | None, Estimate], lost: Estimate) -> str | None:
+def _flattery(passages: Sequence[JudgedPassage], marked: Sequence[Marked]) -> float:
+    """Estimate by how much recall would fall if every passage had a second review."""
+    twice = sum(len(each.reviewers) > 1 for each in passages)
+    found = [
+        (each.verdict == "removed", each.start in passage.overlooked)
+        for passage, own in zip(passages, marked, strict=True)
+        for each in own
+    ]
+    if not (twice and found):
+        return 0.0
+    # Each that was overlooked stands for more in the passages that were read once.
+    weights = [len(passages) / twice if is_overlooked else 1 for _, is_overlooked in found]
+    removed = [is_removed for is_removed, _ in found]
+    return fmean(removed) - fmean(removed, weights)
+
+
+def _fault(floor: FloorCheck, recall: Estimate, flattery: float) -> str | None:
     """Say why a floor is not met. One that nothing was measured for is not met."""
-    recall = recalls.get(floor.type)
-    if recall is None or recall.value is None:
+    if recall.value is None:
         return "the sample has no such identifiers to measure"
     if recall.low < floor.min_recall:
         return f"the lower bound of recall is {recall.low:.2%}, under {floor.min_recall:.2%}"
-    return why_discarded(lost)
+    if recall.low - flattery < floor.min_recall:
+        return (
+            "at the rate at which the first reviewer overlooked leaks, the lower bound of recall "
+            f"is {max(recall.low - flattery, 0):.2%}, so give the other passages a second review"
+        )
+    return None
 
 
 def why_discarded(lost: Estimate) -> str | None:
