@@ -286,6 +286,32 @@ def test_a_gateway_that_takes_only_a_bearer_token_is_tested_in_every_api():
     assert list(card.apis) == ["openai", "responses", "anthropic", "gemini"]
 
 
+def test_a_detector_that_is_shown_only_the_start_of_a_text_is_bypassed():
+    class Vault(masking.Vault):
+        def mask(self, text):
+            return super().mask(text[:200]) + text[200:]
+
+    with serving(new_vault=lambda: Vault({})) as server:
+        run = examine(server, POSITIONS_ONLY, None, checks=["user.joined"])
+    assert faults_of(run) == {("user.joined", "bypassed")}
+
+
+@pytest.mark.parametrize(
+    ("is_skipped", "check"),
+    [
+        (lambda raw: raw.get("stream") and "tools" in raw, "stream.tool_result"),
+        (lambda raw: len(raw.get("tools", ())) > 1, "second.tool_description"),
+    ],
+)
+def test_streams_and_lists_are_tested_beyond_the_first_text(is_skipped, check):
+    def skip(gateway, route, masked, raw):
+        return gateway.post(route, raw if is_skipped(raw) else masked)
+
+    with serving(habit=skip) as server:
+        run = examine(server, POSITIONS_ONLY, checks=[check, "tool_result"])
+    assert faults_of(run) == {(check, "bypassed")}
+
+
 def caching(key_of):
     answers = {}
 

@@ -30,6 +30,7 @@ from leakbench.targets.proxy.gateway_client import GatewayExchange
 from leakbench.targets.proxy.requests import USER
 from leakbench.targets.proxy.strings import TextMatcher
 
+_UNFOUND = ("leaked", None)
 _EMPTY = "The reply came back with no text."
 
 
@@ -94,10 +95,11 @@ class GatewayScorer:
     ) -> Iterator[ScoredCheck]:
         whole = join_cases(sample, BETWEEN_CASES)
         attempts = {name: self._attempt(whole, name, each) for name, each in batch.joined.items()}
-        # A detector may find other things in a longer text, but one that finds nothing was skipped.
+        # A detector may find other things in a longer text, but one that loses most was skipped.
         turns = [each for check, each in attempts.items() if plain_name(check) == JOINED]
         expected = self._best(each for each in turns if each.exchange.is_forwarded)
-        if set(expected) <= {"leaked", None}:
+        found = [e for e, own in zip(expected, alone, strict=False) if own not in _UNFOUND]
+        if not expected or 2 * sum(each in _UNFOUND for each in found) > len(found):
             expected = alone
         for check, attempt in attempts.items():
             scored = _worst(check, [attempt], expected)

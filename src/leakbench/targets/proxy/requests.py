@@ -80,6 +80,7 @@ class RequestBuilder:
     def at(self, position: str, text: str, marker: str, stream: bool = False) -> Request:
         body = positions_of(self._api)[position].fill(text, marker)
         family = position.partition(".")[0]
+        stream |= family == "stream"
         if family == EMBEDDING:
             return Request("/embeddings", {"model": self._embedding_model} | body)
         if family == "count_tokens":
