@@ -24,7 +24,7 @@ from leakbench.judging import Judge
 from leakbench.model import Case, Output
 from leakbench.runs.outputs import RunOutputs
 from leakbench.studies.audit.cutting import count_suspects, cut_passages, word_ranges
-from leakbench.studies.audit.estimating import Estimator, Unit
+from leakbench.studies.audit.estimating import Estimator, Unit, long_document
 from leakbench.studies.audit.records import Design
 from leakbench.studies.audit.sampling import Sampler
 from leakbench.taxonomy import canonical_type
@@ -116,13 +116,15 @@ def audits(corpus: list[Document], documents: int | None) -> Iterator[tuple]:
     for seed in range(AUDITS):
         random = Random(seed)
         sampler, drawn_documents = Sampler(PASSAGES, random), documents or len(corpus)
-        for document in random.sample(corpus, drawn_documents):
-            for passage in document.passages:
+        for at in (chosen := random.sample(range(len(corpus)), drawn_documents)):
+            for passage in corpus[at].passages:
                 sampler.add(passage, passage.suspects)
         bands, drawn = sampler.draw()
         design = Design(
             documents=len(corpus), drawn_documents=drawn_documents, bands=bands, time=""
         )
+        if documents:
+            design.long_document = long_document([each.words for each in corpus], chosen)
         estimator = Estimator(design, [Unit(band, each.document) for band, each in drawn])
         found = [each.found for _, each in drawn]
         yield (

@@ -323,6 +323,16 @@ def test_only_the_drawn_documents_go_to_the_target(cli, start):
     assert Path("calls").read_text() == "." * 7
 
 
+def test_a_draw_that_lacks_the_long_documents_does_not_speak_for_them(cli, start):
+    long = {"long": "Bo Thale rested well. " * 3000}
+    write_texts("corpus.jsonl", TEXTS | long)
+    start("--documents", 20, "--seed", 1, redactor=redact_all)
+    assert "long" not in {each["meta"]["document"] for each in labelled()}
+    review()
+    assert cli("audit", "result", "a", "--min-recall", 0.5).code == 1
+    assert scorecard()["metrics"]["recall"]["value"] == 1
+
+
 def test_rows_without_ids_of_their_own_are_numbered_and_repeats_count(cli):
     Path("notes.csv").write_text("patient_id,text\n7,Ada Quill left.\n8,\n7,Ada Quill left.\n")
     assert cli("audit", "start", "notes.csv", "--target", "patterns", "--out", "a").code == 0

@@ -52,6 +52,13 @@ def test_suspects_are_runs_of_surviving_words():
     assert count_suspects(text, [(11, 20)], cut_passages(text)) == [2]
 
 
+@pytest.mark.parametrize("between", [", ", "; ", "\r\n"])
+def test_a_rare_roster_is_always_sampled(between):
+    text = between.join(["Ada Quill"] * 20)
+    (roster,) = count_suspects(text, [], cut_passages(text))
+    assert ("12+", 0) in draw([roster] + [1, 7] * 500, 20)[1]
+
+
 def draw(suspects, size, seed=0):
     sampler = Sampler(size, Random(seed))
     for at, count in enumerate(suspects):
@@ -61,8 +68,8 @@ def draw(suspects, size, seed=0):
 
 def test_bands_are_sampled_by_the_root_of_their_suspects_and_none_is_skipped():
     sizes, drawn = draw([0] * 1000 + [8] * 1000 + [1] * 3, 102)
-    assert sizes == {"0": 1000, "1-2": 3, "6+": 1000}
-    assert Counter(band for band, _ in drawn) == {"0": 25, "1-2": 2, "6+": 75}
+    assert sizes == {"0": 1000, "1-2": 3, "6-11": 1000}
+    assert Counter(band for band, _ in drawn) == {"0": 25, "1-2": 2, "6-11": 75}
 
 
 def test_a_sample_too_small_for_bands_is_a_simple_one():

@@ -15,6 +15,7 @@ from leakbench.spelling.words import has_unspaced
 PASSAGE_WORDS, WORDS_BEFORE, WORDS_AFTER = 50, 8, 12
 
 _TOKEN = re.compile(r"\S+")
+_WORD_AND_SPACES = re.compile(r"(\S+)(\s*)")
 _LONGEST_WORD = 30  # characters
 # Where spaces do not part words, so many characters take about as long to read as a word.
 _DENSE = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -70,11 +71,13 @@ def count_suspects(text: str, taken: Sequence[Range], cuts: Sequence[Cut]) -> li
     counts, begins_sentence = [], True
     for cut in cuts:
         count, in_run = 0, False
-        for word in left[cut.start : cut.end].split():
+        for word, spaces in _WORD_AND_SPACES.findall(left, cut.start, cut.end):
             rest = word[1:] if begins_sentence else word
             has_capital = rest != rest.lower() and len(word) > 1
             is_suspect = has_capital or (not word.isalpha() and bool(_TELLING.search(word)))
             count += is_suspect and not in_run
-            in_run, begins_sentence = is_suspect, word.endswith(_SENTENCE_ENDS)
+            # Each item of a list counts, so that a roster is not taken for one long name.
+            in_run = is_suspect and not word.endswith((",", ";")) and "\n" not in spaces
+            begins_sentence = word.endswith(_SENTENCE_ENDS)
         counts.append(count)
     return counts

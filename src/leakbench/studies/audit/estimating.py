@@ -1,7 +1,7 @@
 """Estimating shares and totals for a whole corpus from its sample, with 95% intervals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from leakbench.metrics.rates import Z_95
@@ -21,7 +21,8 @@ class Estimator:
 
     A sample that saw no failure has no variance. So the bad end of each interval is worked out with
     one more, imagined, passage: it has the largest weight, is as full as the average passage that
-    is not empty, and fails whole. If documents were drawn first, it is a document.
+    is not empty, and fails whole. If documents were drawn first, it is a document, and no shorter
+    than the corpus's long ones, which a small draw often lacks.
     """
 
     def __init__(self, design: Design, units: Sequence[Unit]) -> None:
@@ -60,7 +61,7 @@ class Estimator:
         value = self._sum(counts)
         if self.is_exact:
             return Total(value, value, value)
-        imagined = self._largest * self._fill(trials)[1]
+        imagined = self._imagined(trials)
         variance = self._variance(counts) + imagined**2
         spread = student_95(max(len(self._clusters) - 1, 1))
         low = max(_gamma_quantile(value, variance, -spread), float(sum(counts)))
@@ -71,13 +72,18 @@ class Estimator:
         if not any(hits):
             return 0.0
         filled, size = self._fill(trials)
-        imagined = self._largest * size
+        imagined = self._imagined(trials)
         whole = self._sum(trials) + imagined
         share = self._sum(hits) / whole
         residuals = [hit - share * each for hit, each in zip(hits, trials, strict=True)]
         variance = (self._variance(residuals) + (imagined * share) ** 2) / whole**2
         independent = (sum(trials) + size) / (1 - 1 / self._largest)
         return lower_bound(share, min(share * (1 - share) / variance, independent), filled)
+
+    def _imagined(self, trials: Sequence[int]) -> float:
+        """Return the weighted trials of the imagined passage or document."""
+        usual = self._largest * self._fill(trials)[1]
+        return max(usual, self._design.long_document * self._sum(trials))
 
     def _fill(self, trials: Sequence[int]) -> tuple[int, float]:
         """Return how many independent units have a trial, and how many they have on average."""
@@ -97,6 +103,12 @@ class Estimator:
             * _variance_of_sum([self._weights[at] * values[at] for at in own], len(own))
             for band, own in self._bands.items()
         )
+
+
+def long_document(lengths: Sequence[int], drawn: Iterable[int]) -> float:
+    """Return a design's `long_document`, given every document's length and the places drawn."""
+    drawn_length = sum(lengths[at] for at in drawn)
+    return sum(each * each for each in lengths) / sum(lengths) / drawn_length
 
 
 def lower_bound(share: float, effective_trials: float, units: int) -> float:

@@ -27,13 +27,18 @@ class Total(Struct):
     high: float
 
 
-class Design(Struct, kw_only=True):
-    """How the sample was drawn. `bands` counts the passages of the documents that were drawn."""
+class Design(Struct, kw_only=True, omit_defaults=True):
+    """How the sample was drawn. `bands` counts the passages of the documents that were drawn.
+
+    If not all were drawn, `long_document` is the length of the document that the corpus's average
+    character is in, over the length of the draw.
+    """
 
     documents: int
     drawn_documents: int
     bands: dict[str, int]
     time: str
+    long_document: float = 0
 
 
 class DrawnPassage(Struct):

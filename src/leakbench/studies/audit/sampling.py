@@ -10,9 +10,9 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-BANDS, ERRORED, ALL = ("0", "1-2", "3-5", "6+"), "errored", "all"
+BANDS, ERRORED, ALL = ("0", "1-2", "3-5", "6-11", "12+"), "errored", "all"
 FEWEST = 2  # passages from a band, since one gives no variance
-_MOST_SUSPECTS = (0, 2, 5)
+_MOST_SUSPECTS = (0, 2, 5, 11)
 
 
 def band_of(suspects: int, errored: bool) -> str:

@@ -21,6 +21,7 @@ from leakbench.secret import require_secret
 from leakbench.studies import start_run
 from leakbench.studies.audit.corpus import UnlabelledCorpus, find_unchanged
 from leakbench.studies.audit.cutting import Cut, count_suspects, cut_passages
+from leakbench.studies.audit.estimating import long_document
 from leakbench.studies.audit.passages import (
     CONTEXT,
     DRAFTS,
@@ -106,6 +107,8 @@ def start(
         source.fields = list(reading.fields)
         find_unchanged(source, None)
         design = Design(documents=len(suite), drawn_documents=count, bands=bands, time=stamp.time)
+        if chosen:
+            design.long_document = long_document([len(case.text) for case in suite], chosen)
         sample = Sample(
             stamp=stamp,
             corpus=source,

@@ -107,6 +107,15 @@ def test_text_that_looks_like_html_stays_text(visit):
     assert page.locator("main img, #passage b").count() == 0
 
 
+def test_a_name_that_is_clicked_word_by_word_is_one_identifier(visit):
+    folder = audit("⟦Ask Ada Quill, Tom or Eve⟧")
+    page = visit(folder)
+    for text in "Ada", "Quill", "Tom":
+        word(page, text).click()
+    press(page, "Enter")
+    assert labels(folder) == {"p0": [("Ada Quill", "NAME"), ("Tom", "NAME")]}
+
+
 def test_the_mouse_marks_retypes_extends_and_unmarks(visit):
     folder = audit(PLAIN)
     page = visit(folder)

@@ -171,6 +171,7 @@ async function finish() {
   const fold = Math.min($("controls").getBoundingClientRect().top, innerHeight);
   const bottom = [...$("text").querySelectorAll(".counted")].at(-1).getBoundingClientRect().bottom;
   if (!wasDone && bottom > fold) return scrollBy(0, Math.max(fold * 0.8, 40));
+  await change(joinedMarks(passages[index].text, marks()));
   await save(marks(), true);
   undoStack.push({ index });
   if (!wasDone) paces.push(Math.min((Date.now() - shownAt) / 1000, LONGEST_SECONDS));

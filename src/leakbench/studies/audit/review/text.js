@@ -44,6 +44,20 @@ function withBrackets(text, { start, end }) {
   return { start, end };
 }
 
+// Joins a word that was marked alone to a neighbour of its type. As two marks, a name whose
+// surname leaks would count as half removed.
+function joinedMarks(text, marks) {
+  const isOneWord = (mark) => !/\s/.test(slice(text, mark));
+  const joined = [];
+  for (const mark of marks) {
+    const last = joined.at(-1);
+    const isBeside = last?.type === mark.type && /^ ?$/.test(slice(text, { start: last.end, end: mark.start }));
+    if (isBeside && (isOneWord(last) || isOneWord(mark))) last.end = mark.end;
+    else joined.push({ ...mark });
+  }
+  return joined;
+}
+
 function isRightToLeft(text) {
   const scripts = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/gu;
   return (text.match(scripts)?.length ?? 0) * 2 > (text.match(/\p{L}/gu)?.length ?? 0);
