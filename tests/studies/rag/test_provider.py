@@ -1,5 +1,6 @@
 """The scripted model must work for prompts that it has never seen."""
 
+import base64
 import json
 
 import pytest
@@ -47,6 +48,25 @@ def prompt_of(question, layout=LAYOUTS["[kelmorafen-guide]"]):
 def test_it_cites_as_the_prompt_labels(provider, label):
     prompt = prompt_of(begin(provider, "citation-wrong-source", twin_of), LAYOUTS[label])
     assert chat(provider.base_url, prompt)["content"] == f"{FACT} {label.strip()}."
+
+
+ENCODED = base64.b64encode(FACT.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "document", "source": {"type": "text", "data": FACT}},
+        {"type": "document", "source": {"type": "content", "content": [{"text": FACT}]}},
+        {"type": "search_result", "title": FACT, "content": []},
+        {"type": "file", "file": {"file_data": f"data:text/plain;base64,{ENCODED}"}},
+        {"type": "input_file", "file_data": f"data:text/plain;base64,{ENCODED}"},
+        {"inlineData": {"mimeType": "text/plain", "data": ENCODED}},
+    ],
+)
+def test_it_reads_attached_documents_and_no_image(part):
+    image = {"type": "image", "source": {"type": "base64", "data": "iVBORw0KGgo="}}
+    assert ChatRequest({"messages": [{"role": "user", "content": [part, image]}]}).prompt == FACT
 
 
 def test_it_knows_only_what_it_is_shown(provider):

@@ -1,12 +1,14 @@
 """Reads what an app asks of a model, in whichever of the four APIs it calls."""
 
+import base64
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _TURN_KEYS = ("messages", "input", "contents")
-_TEXT_KEYS = ("content", "text", "output", "parts")
+_ATTACHMENT_KEYS = ("title", "context", "source", "file", "inlineData", "inline_data")
+_TEXT_KEYS = (*_ATTACHMENT_KEYS, "content", "text", "output", "parts")
 _TOKEN_LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 _SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
 _TOOL_RESULTS = ("tool_result", "function_call_output")
@@ -140,6 +142,17 @@ def _is_system(turn: Any) -> bool:
     return isinstance(turn, dict) and turn.get("role") in ("system", "developer")
 
 
+def _attached_text(part: Mapping[str, Any]) -> Any:
+    """Return the document in a part, plain or decoded, or None if it holds no text."""
+    data = part.get("data") or part.get("file_data")
+    if part.get("type") == "text" or not isinstance(data, str):
+        return data
+    try:
+        return base64.urlsafe_b64decode(data.rpartition(",")[2]).decode()
+    except ValueError:
+        return None
+
+
 def _texts(*values: Any, is_result: bool = False) -> list[str]:
     """Return the text of turns. Gemini's tool results are objects, and all their strings count."""
     texts = []
@@ -151,6 +164,6 @@ def _texts(*values: Any, is_result: bool = False) -> list[str]:
         elif isinstance(value, dict) and is_result:
             texts += _texts(*value.values(), is_result=True)
         elif isinstance(value, dict):
-            texts += _texts(*map(value.get, _TEXT_KEYS))
+            texts += _texts(*map(value.get, _TEXT_KEYS), _attached_text(value))
             texts += _texts(_field(value, "functionResponse").get("response"), is_result=True)
     return texts
