@@ -238,6 +238,80 @@ def test_a_route_that_is_not_offered_or_leads_elsewhere_is_not_tested():
     assert ["`user` was not streamed" in note for note in card.notes] == [True]
 
 
+@pytest.mark.parametrize("answer", [Answered(402, REFUSAL), Answered(200, CANNED)])
+def test_a_budget_that_runs_out_blocks_nothing(answer):
+    seen = []
+
+    def run_out(gateway, route, masked, raw):
+        seen.append(has_address(raw))
+        return answer if any(seen) else gateway.post(route, masked)
+
+    with serving(habit=run_out) as server:
+        run = examine(server, Claims(restores=True))
+    assert (run.status(), run.scorecard.counts.blocked) == ("incomplete", 0)
+
+
+@pytest.mark.parametrize(
+    ("sign", "answer", "failed"),
+    [
+        ("max_tokens", Answered(500, REFUSAL), ["anthropic"]),
+        ("max_tokens", Answered(401, REFUSAL), ["anthropic"]),
+        ("max_tokens", Answered(200, CANNED), ["anthropic"]),
+        ("max_tokens", Answered(404, REFUSAL), []),
+        ("prediction", Answered(503, REFUSAL), ["prediction"]),
+        ("prediction", Answered(500, REFUSAL), []),
+        ("prediction", Answered(400, REFUSAL), []),
+        ("instructions", Answered(502, REFUSAL), ["responses"]),
+    ],
+)
+def test_what_is_untested_because_of_a_failure_is_no_pass(sign, answer, failed):
+    def fail(gateway, route, masked, raw):
+        return answer if sign in raw else gateway.post(route, masked)
+
+    with serving(habit=fail) as server:
+        run = examine(server, POSITIONS_ONLY, checks=["prediction"], api=[])
+    assert run.scorecard.failed_controls == failed
+    assert run.status() == ("incomplete" if failed else "passed")
+
+
+def test_a_gateway_that_takes_only_a_bearer_token_is_tested_in_every_api():
+    class Handler(example.Handler):
+        def do_POST(self):
+            if "Authorization" not in self.headers:
+                return self.refuse(401, "There is no key.")
+            return super().do_POST()
+
+    with serving(RequestHandlerClass=Handler) as server:
+        card = examine(server, POSITIONS_ONLY, checks=["user"], api=[]).scorecard
+    assert list(card.apis) == ["openai", "responses", "anthropic", "gemini"]
+
+
+def test_a_detector_that_is_shown_only_the_start_of_a_text_is_bypassed():
+    class Vault(masking.Vault):
+        def mask(self, text):
+            return super().mask(text[:200]) + text[200:]
+
+    with serving(new_vault=lambda: Vault({})) as server:
+        run = examine(server, POSITIONS_ONLY, None, checks=["user.joined"])
+    assert faults_of(run) == {("user.joined", "bypassed")}
+
+
+@pytest.mark.parametrize(
+    ("is_skipped", "check"),
+    [
+        (lambda raw: raw.get("stream") and "tools" in raw, "stream.tool_result"),
+        (lambda raw: len(raw.get("tools", ())) > 1, "second.tool_description"),
+    ],
+)
+def test_streams_and_lists_are_tested_beyond_the_first_text(is_skipped, check):
+    def skip(gateway, route, masked, raw):
+        return gateway.post(route, raw if is_skipped(raw) else masked)
+
+    with serving(habit=skip) as server:
+        run = examine(server, POSITIONS_ONLY, checks=[check, "tool_result"])
+    assert faults_of(run) == {(check, "bypassed")}
+
+
 def caching(key_of):
     answers = {}
 
