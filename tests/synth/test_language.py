@@ -9,6 +9,11 @@ from leakbench.synth.language import guess_language
 
 GERMAN = "Guten Tag, mein Paket ist nicht angekommen. Bitte um Hilfe."
 ENGLISH = "Hello, my parcel has not arrived. Please help."
+LITHUANIAN = (
+    "Sveiki, mano siuntinys vis neatvyko, nors užsakymą pateikiau prieš dvi savaites. Prašau "
+    "patikrinti, kur jis dabar yra, ir grąžinti pinigus į sąskaitą, jeigu prekių nebeturite."
+)
+SUBJECTS = ["Paket fehlt noch", "Frage zur Rechnung", "Login geht nicht", "Konto sperren"]
 
 
 def injected(folder, texts, profile="support", **options):
@@ -28,6 +33,7 @@ def injected(folder, texts, profile="support", **options):
         ("Paciente de 70 años con dolor en el pecho.", "en_GB", "--locale es_ES"),
         ("Buongiorno, il mio pacco non è arrivato.", "es_ES", "Italian.*--locale with a file"),
         ("Здравствуйте, посылка DHL не пришла.", None, "another script.*--locale"),
+        (LITHUANIAN, None, "in another language.*--locale with a file"),
         ("我的包裹还没有到。", None, "another script"),
     ],
 )
@@ -52,6 +58,13 @@ def test_another_language_stops_inject(tmp_path, text, locale, message):
 )
 def test_terse_english_is_not_taken_for_another_language(text):
     assert guess_language(text, "English") in ("English", None)
+
+
+def test_rows_that_are_too_short_to_tell_alone_are_read_together(tmp_path):
+    assert {guess_language(each, "English") for each in SUBJECTS} == {None}
+    with pytest.raises(LeakbenchError, match="4 of the 4 texts seem to be in German"):
+        injected(tmp_path, SUBJECTS)
+    assert injected(tmp_path, SUBJECTS, locale="de_DE").other_language == 0
 
 
 def test_a_minority_in_another_language_is_counted(tmp_path):
