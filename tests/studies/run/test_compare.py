@@ -123,3 +123,12 @@ def test_several_runs_get_one_page_that_names_the_best_and_links_to_each(cli):
     assert {f"report-{number}.html" for number in (1, 2, 3)} <= links
     assert all(Path("out", each).is_file() for each in links if not each.startswith("#"))
     assert page.first("svg") and "95%" in page.text
+
+
+def test_the_sentence_on_top_names_a_winner_that_breaks_json(cli):
+    suite = [marked(f'{{"note": "⟦Ada⟧ rang {n} times"}}', f"c{n}") for n in range(12)]
+    run("whole", "none", suite)
+    run("cut", lambda text: names_only(text)[:-1], suite)
+    said = " ".join(cli("compare", "whole", "cut").out.split())
+    assert "cut removes the most" in said and "cut breaks 12 of 12 JSON cases." in said
+    assert "whole breaks" not in said

@@ -80,10 +80,16 @@ def _summary(comparison: Comparison) -> str:
     costs = {each.run: each.metrics[metric].value or 0 for each in ranked}
     cheapest = min(costs, key=costs.__getitem__)
     what = "the harmless phrases" if has_keep else "the other text"
-    others = "and no run costs less"
+    others = "and no run damages less"
     if cheapest != best.run:
-        others = f"against {percent(costs[cheapest])} for {cheapest}, which costs the least"
+        others = f"against {percent(costs[cheapest])} for {cheapest}, which damages the least"
     sentences.append(f"{best.run} damages {percent(costs[best.run])} of {what}, {others}.")
+    for each in ranked:
+        if (kept := each.metrics.get("structure_kept")) and kept.numerator < kept.denominator:
+            broken = kept.denominator - kept.numerator
+            sentences.append(
+                f"{each.run} breaks {broken:,} of {plural(kept.denominator, 'JSON case')}."
+            )
     if claimed := [each.run for each in ranked if each.self_reported]:
         sentences.append(f"The figures of {listing(claimed)} are self-reported.")
     if errored := [each.run for each in ranked if each.errored_cases]:
