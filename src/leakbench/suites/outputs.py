@@ -18,6 +18,7 @@ from leakbench.suites.archives import File, list_files
 from leakbench.suites.cases import read_cases
 from leakbench.suites.formats import (
     CONVERTED_FROM,
+    TABLE,
     ForeignFormat,
     NativeFormat,
     detect,
@@ -36,8 +37,15 @@ from leakbench.suites.offsets import advice, mending_unit
 from leakbench.suites.reading import Reading, Remarks, as_notes
 from leakbench.suites.records.fields import RECORD, is_named
 from leakbench.suites.records.layout import LOOSE_PRODIGY, RECORDS
+from leakbench.suites.records.sources import table_records
 from leakbench.suites.suite import Suite
-from leakbench.suites.system_outputs import NOT_IN_SUITE, spans_in, system_outputs, text_key
+from leakbench.suites.system_outputs import (
+    NOT_IN_SUITE,
+    check_is_result,
+    spans_in,
+    system_outputs,
+    text_key,
+)
 
 OutputSource = str | PathLike[str] | Iterable[Output | dict[str, Any]]
 Placed = Iterator[tuple[str, Output]]
@@ -157,6 +165,10 @@ def _read(source: OutputSource, suite: Suite, reading: Reading, remarks: Remarks
         )
     elif (path := Path(source)).is_file() or path.is_dir():
         found = detect(path, reading)
+        if isinstance(found, NativeFormat):
+            check_is_result(found.records(reading, is_checked=False), suite)
+        elif found.name == TABLE and not reading.fields:
+            check_is_result(table_records(path, reading), suite)
         is_redacted = isinstance(found, ForeignFormat) and _is_redacted(found, suite)
         if is_redacted and not reading.fields and _is_native_too(found, path):
             found = NativeFormat(list_files(path, reading.limits)[0])
@@ -164,7 +176,7 @@ def _read(source: OutputSource, suite: Suite, reading: Reading, remarks: Remarks
             documents = found.read(reading, remarks)
             if is_redacted:
                 documents = (
-                    e if e.text is None else replace(e, text=None, redacted=e.text)
+                    replace(e, text=None, redacted=e.text if e.redacted is None else e.redacted)
                     for e in documents
                 )
             return system_outputs(documents, suite, reading, remarks)

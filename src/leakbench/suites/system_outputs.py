@@ -5,15 +5,20 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
 
+from leakbench.errors import LeakbenchError
 from leakbench.model import UNPLACED, Case, Output, Span
 from leakbench.suites.jsonl import bad_input
 from leakbench.suites.labelled.conll import SENTENCE
 from leakbench.suites.labelled.document import LabelledDocument, in_code_points
+from leakbench.suites.labelled.table import type_named
 from leakbench.suites.labels import find_values
 from leakbench.suites.pairing import in_order
 from leakbench.suites.reading import Reading, Remarks
+from leakbench.suites.records.fields import LABEL_NAMES, RECORD, SPAN, flatten, key, shown
 from leakbench.suites.suite import Suite
 
 NOT_IN_SUITE = "its id is not in the suite. Check that these outputs belong to it."
@@ -21,6 +26,8 @@ NOT_IN_SUITE = "its id is not in the suite. Check that these outputs belong to i
 _BY_SPANS = "documents judged by their labels, with no redacted text to check them against"
 _TOKEN, _WORD = re.compile("[^ ]+"), re.compile(r"\w+")
 _COPIED = 0.8  # the share of a text's unlabelled words that a redacted copy has at least
+_HEAD_RECORDS = 100
+_NO_RESULTS = {*RECORD["inputs"], *RECORD["masked_answers"], *LABEL_NAMES, *SPAN["value"], "values"}
 
 
 def system_outputs(
@@ -38,6 +45,35 @@ def system_outputs(
 def text_key(text: str) -> bytes:
     """Hash a text without its final white space, which editors change and no offset depends on."""
     return hashlib.sha256(text.rstrip().encode()).digest()
+
+
+def check_is_result(records: Iterable[tuple[str, Any]], suite: Suite) -> None:
+    """Refuse records whose `text` is their input, while another field is a changed copy of it."""
+    head = []
+    with suppress(LeakbenchError):  # a fault is reported when its line is read for good
+        head = [(at, flatten(e)) for at, e in islice(records, _HEAD_RECORDS) if isinstance(e, dict)]
+    head = [(where, fields) for where, fields in head if isinstance(fields.get("text"), str)]
+    copies = [(at, shown(name, fields)) for at, fields in head for name in _changed_copies(fields)]
+    if not copies:
+        return
+    inputs = {text_key(case.text) for case in suite}
+    if all(text_key(fields["text"]) in inputs for _, fields in head):
+        where, name = copies[0]
+        raise bad_input(
+            where,
+            f"its `text` is the input, and `{name}` may be the redacted text. Name the field to "
+            f"judge, as in --field text={name}.",
+        )
+
+
+def _changed_copies(fields: dict[str, Any]) -> Iterator[str]:
+    """Yield the fields that are not the `text`, but have a quarter of its words."""
+    for name, other in fields.items():
+        is_known = key(name).rpartition(".")[2] in _NO_RESULTS or type_named(name)
+        if not is_known and isinstance(other, str) and other != fields["text"]:
+            words = set(_WORD.findall(fields["text"]))
+            if 4 * len(words.intersection(_WORD.findall(other))) >= max(len(words), 1):
+                yield name
 
 
 def _by_text_or_id(

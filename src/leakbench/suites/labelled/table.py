@@ -48,7 +48,7 @@ def read_plain_table(path: Path, reading: Reading, remarks: Remarks) -> Iterator
     others = [name for name in table.columns if name not in (table.text_column, *roles.values())]
     has_offsets = "start" in roles and "end" in roles
     is_long = has_offsets or "value" in roles
-    typed = {name: kind for name in others if (kind := _type_named(name))}
+    typed = {name: kind for name in others if (kind := type_named(name))}
     if named:
         typed = {name: typed.get(name, name) for name in others if name in named}
     if not is_long and not typed:
@@ -116,7 +116,7 @@ def text_rows(table: TextTable, labels: list[str], remarks: Remarks) -> Iterator
         remarks[f"{cause} skipped"] += count
 
 
-def _type_named(column: str) -> str | None:
+def type_named(column: str) -> str | None:
     """Return the type that a column is named after: `Emails` and `Email 2` both give `Email`."""
     if not is_known_type(column):
         column = re.sub(r"[ ._(#-]*\d+\)?$", "", column)
