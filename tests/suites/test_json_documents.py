@@ -100,3 +100,8 @@ def test_column_takes_a_path(column, text):
 def test_a_path_that_no_record_has_is_refused():
     with pytest.raises(LeakbenchError, match=r"no column `messages\.5\.content`"):
         pick({"messages": TURNS}, {"messages": TURNS}, column="messages.5.content")
+
+
+def test_half_of_an_emoji_does_not_cost_the_corpus():
+    Path("corpus.jsonl").write_text('{"level": "info", "msg": "Cut \\ud83d\\ude00\\ud83d"}\n')
+    assert [json.loads(text)["msg"] for text in texts(pick())] == ["Cut 😀\ufffd"]

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -135,3 +136,12 @@ def test_records_with_no_place_for_an_identifier_are_refused():
     write_lines("log.jsonl", [{"code": 1}, {"code": 2}])
     with pytest.raises(LeakbenchError, match="Nothing could be planted"):
         inject("log.jsonl", "support", "suite.jsonl", column=".")
+
+
+def test_a_chat_that_pandas_wrote_into_a_csv_is_planted_as_json(tmp_path):
+    turns = [{"role": "user", "content": "It's late, and my parcel has not come."}]
+    with (tmp_path / "chats.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["id", "messages"], [1, turns]])
+    inject(tmp_path / "chats.csv", "support", tmp_path / "suite")
+    case = json.loads((tmp_path / "suite").read_text())
+    assert has_same_keys(json.dumps(turns), case["text"]) and case["identifiers"]

@@ -1,7 +1,9 @@
 """Making a suite with known answers from unlabelled text."""
 
+import json
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import msgspec
 from msgspec import UNSET
@@ -20,8 +22,10 @@ from leakbench.files import (
 from leakbench.runs.arguments import Progress, StrPath, check_positive, tracked
 from leakbench.secret import require_secret
 from leakbench.spelling.json_text import is_json
+from leakbench.suites.dataframes import as_file, is_dataframe
 from leakbench.suites.documents import pick_documents
 from leakbench.suites.reading import FieldNames, Reading, field_pairs
+from leakbench.suites.records.fields import literal
 from leakbench.synth.carriers import compose_carriers
 from leakbench.synth.json_planting import plant_in_json, splice_in_json
 from leakbench.synth.language import check_language, check_wording
@@ -36,7 +40,7 @@ _MAX_DENSITY = 100
 
 
 def inject(
-    corpus: StrPath | None,
+    corpus: StrPath | Any | None,
     profile: StrPath,
     out: StrPath,
     *,
@@ -54,17 +58,22 @@ def inject(
     config: StrPath | None = None,
     progress: Progress | None = None,
 ) -> Injected:
-    """Write a suite and its manifest. With no corpus, the profile's bundled texts carry it."""
+    """Write a suite and its manifest.
+
+    `corpus` is a path or a DataFrame. With None, the profile's bundled texts carry the suite.
+    """
     _check_options(rows, density, mode, templates)
     limits = load_config(config).limits
     loaded, path = load_profile(profile, templates, locale), Path(out)
-    inputs = [profile_path(profile), *([] if corpus is None else [Path(corpus)])]
+    inputs = [profile_path(profile)]
+    inputs += [] if corpus is None or is_dataframe(corpus) else [Path(corpus)]
     inputs += [loaded.locale.path] if loaded.locale else []
     check_replaceable(path, force, inputs=inputs)
     check_replaceable(manifest_path(path), force, inputs=inputs)
     if corpus is not None:
         reading = Reading(encoding, limits, column=column, fields=field_pairs(fields))
-        picked = pick_documents(Path(corpus), reading, rows=rows, seed=seed)
+        with as_file(corpus) as source:
+            picked = pick_documents(Path(source), reading, rows=rows, seed=seed)
     elif column is not None or fields:
         flag = "--field" if column is None else "--column"
         raise LeakbenchError(f"{flag} names a column of a corpus. Name the corpus too.")
@@ -84,8 +93,9 @@ def inject(
     output = atomic_output if synthetic else private_output
     with output(path) as file:
         for document in tracked(documents, len(documents), progress):
-            modes = _JSON_MODES if is_json(document.text) else _MODES
-            case = modes[mode](document.id, document.text, loaded, seed, density)
+            text = _as_sent(document.text)
+            modes = _JSON_MODES if is_json(text) else _MODES
+            case = modes[mode](document.id, text, loaded, seed, density)
             if len(case.text) > limits.case_characters:
                 what = f"With its identifiers, a text of {len(document.text):,} characters"
                 raise LeakbenchError(over_limit(what, "case_characters", limits))
@@ -96,7 +106,7 @@ def inject(
             file.write(line)
         if not ledger.contents().identifiers:
             raise LeakbenchError(
-                f"Nothing could be planted in {corpus}: its JSON has no free text, and no field "
+                "Nothing could be planted in the corpus: its JSON has no free text, and no field "
                 "such as `email` that fits the profile. Name a field of text with --column."
             )
     settings = loaded.name, loaded.sha256, mode, templates, float(density), seed, len(documents)
@@ -119,6 +129,13 @@ def copy_locale(locale: StrPath | None, out: StrPath, *, force: bool = False) ->
     if source is None:
         raise LeakbenchError("Name the locale to copy, such as --locale en_GB. en_US has no file.")
     _copy(source, out, force)
+
+
+def _as_sent(text: str) -> str:
+    """Return as JSON a record that is spelled in Python, as pandas writes a chat into a CSV."""
+    if is_json(text) or isinstance(record := literal(text), str):
+        return text
+    return json.dumps(record, ensure_ascii=False)
 
 
 def _copy(source: Path, out: StrPath, force: bool) -> None:

@@ -31,12 +31,12 @@ from leakbench.suites.labelled.conll import is_conll, read_conll
 from leakbench.suites.labelled.docbin import is_docbin, read_docbin
 from leakbench.suites.labelled.document import LabelledDocument, has_items_with
 from leakbench.suites.labelled.i2b2 import read_i2b2
-from leakbench.suites.labelled.table import read_plain_table
+from leakbench.suites.labelled.table import read_plain_table, type_named
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.records.layout import RECORDS, Layout
 from leakbench.suites.records.reader import RecordReader
 from leakbench.suites.records.sources import table_records
-from leakbench.suites.tables.columns import NAMES
+from leakbench.suites.tables.columns import NAMES, are_names
 from leakbench.suites.unread import check_format
 
 CONVERTED_FROM = "converted_from"  # in the `meta` of each case that `convert` writes
@@ -160,7 +160,8 @@ def _detect_file(file: File, path: Path, reading: Reading) -> ForeignFormat | Na
     head = _head(file, reading)
     if is_asq_phi(head):
         return ForeignFormat("ASQ-PHI", partial(read_asq_phi, file))
-    if is_conll(head):
+    header = head[0].split(",") if head and file.ending == ".csv" else []
+    if is_conll(head) and not (len(header) > 1 and are_names(header)):
         return ForeignFormat("CoNLL", partial(read_conll, file), has_field=str.isdigit)
     is_delimited = file.ending in (".csv", ".tsv", ".tab")
     if head and not any(line.startswith(("{", "[")) for line in head[: 1 if is_delimited else 2]):
@@ -262,7 +263,8 @@ def _detect_json(own: NativeFormat, path: Path, reading: Reading) -> ForeignForm
     elif not reading.fields and layout.name == RECORDS:
         if names & {"keep", "synthetic", "twin"} and {"id", "text"} <= names:
             return own  # whose reader names the field that is misspelled
-        if not layout.has_lists and (reading.column or {"start", "end"} <= names):
+        has_types = not layout.label_paths and any(map(type_named, names - {"id"}))
+        if not layout.has_lists and (reading.column or has_types or {"start", "end"} <= names):
             return ForeignFormat(TABLE, partial(read_plain_table, path))
     return _as_format(layout)
 

@@ -113,10 +113,10 @@ def decode_any(content: str, where: str, limits: Limits) -> Any:
     return decode(content, object, where, limits)
 
 
-def mark_lone_surrogates(content: str | bytes) -> str:
-    """Put `LONE_SURROGATE` for each escape that no UTF-8 can hold, so that the JSON decodes."""
+def mark_lone_surrogates(content: str | bytes, mark: str = LONE_SURROGATE) -> str:
+    """Put `mark` for each escape that no UTF-8 can hold, so that the JSON decodes."""
     text = content if isinstance(content, str) else content.decode()
-    return _ESCAPE.sub(lambda match: match[1] or LONE_SURROGATE, text)
+    return _ESCAPE.sub(lambda match: match[1] or mark, text)
 
 
 def check_repeated_keys(content: str | bytes, where: str) -> None:

@@ -63,3 +63,40 @@ def test_a_notebook_shows_the_shareable_summary():
 def test_inject_is_a_function():
     leakbench.inject(None, "support", "suite.jsonl", rows=3)
     assert len(leakbench.load_suite("suite.jsonl")) == 3
+
+
+def test_inject_takes_a_dataframe():
+    notes = pandas.DataFrame({"note": ["My parcel is late."]}, pandas.Index(["n1"], name="note_id"))
+    leakbench.inject(notes, "support", "suite.jsonl")
+    (case,) = leakbench.load_suite("suite.jsonl")
+    assert "My parcel is late." in case.text and case.meta["source_id"] == "n1"
+
+
+def test_one_that_went_through_a_csv_is_the_same():
+    frame().to_csv("suite.csv", index=False)
+    assert rows(leakbench.run(pandas.read_csv("suite.csv"), "patterns")) == ROWS
+
+
+def test_frames_that_were_joined_need_no_new_index():
+    joined = pandas.concat([frame().drop(columns="id")] * 2)
+    assert [case.id for case in leakbench.load_suite(joined)] == ["0", "1", "2", "3"]
+
+
+def test_a_plain_table_keeps_every_digit_of_a_column_with_gaps():
+    table = pandas.DataFrame(
+        {"text": ["Pay 4111111111111111", "No"], "card": [4111111111111111, None]}
+    )
+    assert [len(case.identifiers) for case in leakbench.load_suite(table)] == [1, 0]
+
+
+def test_a_column_of_values_that_no_label_covers_is_not_passed_over():
+    assert len(leakbench.load_suite(frame(customer=["Ada Quill", None]))) == 2
+    with pytest.raises(LeakbenchError, match="column `customer` has values that stand unlabelled"):
+        leakbench.load_suite(frame(customer=["Ada Quill", None], identifiers=[[], []]))
+
+
+def test_a_column_of_results_is_not_passed_over_for_the_input():
+    outputs = frame(clean=["Mail Ada Quill at [EMAIL]", TEXTS[1]])
+    with pytest.raises(LeakbenchError, match=r"--field text=meta\.clean"):
+        leakbench.score(frame(), outputs)
+    assert rows(leakbench.score(frame(), outputs, fields={"text": "meta.clean"})) == ROWS

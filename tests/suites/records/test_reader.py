@@ -66,6 +66,15 @@ RECORDS = {
         "text": TEXT,
         "spans": {"start": [0, 29], "end": [19, 33], "label": ["NAME", "CITY"]},
     },
+    "tags-of-any-name": {"tokens": WORDS, "ent_tags": TAGS},
+    "tags-with-spaces": {"text": TEXT, "labels": " ".join(TAGS)},
+    "bigbio": {
+        "passages": [
+            {"text": [TEXT[:19]], "offsets": [[0, 19]]},
+            {"text": [TEXT[20:]], "offsets": [[20, 33]]},
+        ],
+        "entities": [{"type": t, "text": [TEXT[s:e]], "offsets": [[s, e]]} for s, e, t in SPANS],
+    },
     "any-name": {"body": TEXT, "marks": PLAIN},
     "two-fields": {"text": TEXT, "spans": PLAIN[:1], "pii": {"CITY": ["Lyme"]}},
     "with-a-class": {"text": TEXT, "label": "travel", "tags": ["short"], "entities": PLAIN},
@@ -110,6 +119,17 @@ def test_parquet_with_nested_columns(name):
     pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     parquet.write_table(pyarrow.Table.from_pylist([RECORDS[name]]), "f")
     assert read("f") == [LABELS]
+
+
+def test_a_plain_table_may_be_json():
+    record = {"text": TEXT, "NAME": "Zephyrine Oxenbould", "CITY": ["Lyme"]}
+    assert read(write_lines("f", [record])) == [LABELS]
+
+
+def test_a_cell_that_spells_an_object_is_not_guessed_to_be_the_text():
+    cells = [repr({"content": TEXT}), repr(PLAIN)]
+    with pytest.raises(LeakbenchError, match="--field text=NAME"):
+        read(write("f.csv", as_csv([["text_snippet", "annotations"], cells])))
 
 
 def test_a_list_or_an_object_for_each_column():
@@ -366,6 +386,20 @@ def test_a_text_beside_spans_must_be_named_as_input_or_result(record, result, gi
         verdicts("f")
     assert verdicts("f", fields={"text": result}) == (removed, 2 - removed, 1)
     assert verdicts("f", fields={"input": given}) == (2, 0, 1)
+
+
+def test_the_input_is_not_judged_in_place_of_a_result_under_another_name():
+    write_lines("f", [{"id": "a", "text": TEXT, "filtered": HALF}])
+    write("f.csv", as_csv([["id", "text", "filtered"], ["a", TEXT, HALF]]))
+    for name in "f", "f.csv":
+        with pytest.raises(LeakbenchError, match="--field text=filtered"):
+            verdicts(name)
+        assert verdicts(name, fields={"text": "filtered"}) == (1, 1, 1)
+
+
+def test_the_field_that_is_named_is_judged_although_another_hides_more():
+    write_lines("f", [{"id": "a", "text": "[NAME] lives in [CITY]", "sent": HALF}])
+    assert verdicts("f", fields={"text": "sent"}) == (1, 1, 1)
 
 
 def test_a_text_that_alone_names_its_case_is_the_input():

@@ -69,19 +69,22 @@ class UnreadColumns:
         is_category = is_category and not any(_NUMBER.search(each) for each in distinct)
         return bool(count) and (2 * count >= filled or (name in self._telling and not is_category))
 
+    def with_labels(self) -> list[str]:
+        """Return the columns that seem to hold labels."""
+        return sorted(filter(self._holds_labels, self._unlabelled))
+
     def check(
         self, source: str, read: Sequence[str], remarks: Remarks, shown: Callable[[str], str] = str
     ) -> None:
         """Refuse a column that holds labels, given those that were `read`."""
-        for name, count in sorted(self._unlabelled.items()):
-            if self._holds_labels(name):
-                flags = " ".join(f"--field labels={shlex.quote(shown(each))}" for each in read)
-                raise LeakbenchError(
-                    f"{source}: `{shown(name)}` is not known to hold labels, but its value stands "
-                    f"unlabelled in the text in {count:,} of {self._filled[name]:,} rows. To read "
-                    f"it too, use {flags} --field labels={shlex.quote(shown(name))}. "
-                    f"To leave it out, use {flags}."
-                )
+        for name in self.with_labels():
+            flags = " ".join(f"--field labels={shlex.quote(shown(each))}" for each in read)
+            raise LeakbenchError(
+                f"{source}: `{shown(name)}` is not known to hold labels, but its value stands "
+                f"unlabelled in the text in {self._unlabelled[name]:,} of {self._filled[name]:,} "
+                f"rows. To read it too, use {flags} --field labels={shlex.quote(shown(name))}. "
+                f"To leave it out, use {flags}."
+            )
         what = "cells of other columns that stand unlabelled in the text; --field labels reads them"
         remarks[what] += self._unlabelled.total()
 

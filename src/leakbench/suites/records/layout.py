@@ -119,7 +119,11 @@ class Layout:
             self.strays.update(strays := [*record.stray_paths(self.spans)])
             paths += strays
             text = record.text or ""
-            self._guesses.update(p for p in strays if self.spans.holds_spans(record.value(p), text))
+            self._guesses.update(
+                path
+                for path in strays
+                if self.spans.holds_spans(record.value(path), text) or record.has_tags(path)
+            )
             self._guesses.update(record.classes_in_text())
         self.has_lists = self.has_lists or any(map(record.holds_lists, paths))
         if self.reading.is_output:

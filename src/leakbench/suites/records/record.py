@@ -107,7 +107,7 @@ class Record:
             return None
         likely = self.strings(RECORD["likely_text"])
         if not likely and not self._reading.is_output:
-            likely = [p for p, each in self.fields.items() if isinstance(each, str)]
+            likely = [p for p in self.fields if isinstance(self.value(p), str)]
             likely = [p for p in likely if key(p) not in _NOT_TEXT]
         if len(likely) > 1:
             likely = [path for path in likely if is_prose(self.fields[path])]
@@ -233,7 +233,7 @@ class Record:
                 for each in found:
                     each.type = _TYPE_NUMBER.sub("", each.type) or each.type
                 found = [each for each in found if each.type != "O"]
-            is_copy = is_named(path, "restated") or self._has_tags(path)
+            is_copy = is_named(path, "restated") or self.has_tags(path)
             for each in found:
                 if each.start == each.end == UNPLACED:
                     values.append((path, each))
@@ -284,7 +284,7 @@ class Record:
             inclusive = "inclusive" in counting
         return from_token_spans(found, token_ranges(self.words, text), text, inclusive)
 
-    def _has_tags(self, path: str) -> bool:
+    def has_tags(self, path: str) -> bool:
         return isinstance(value := self.value(path), list) and are_tags(value)
 
     def _holds_tags(self, path: str, items: list[Any]) -> bool:

@@ -21,6 +21,7 @@ from leakbench.suites.tables.columns import TEXT_NAMES, column_key
 from leakbench.taxonomy import bundled_table
 
 _DEPTH = 5
+_GAP = 10  # characters between two passages
 _TEXTS = RECORD["text"] + RECORD["tokens"]
 
 
@@ -30,7 +31,8 @@ def unwrapped(
     """Yield each record, and whether it was in a wrapper, under its id or in a pair."""
     labels = LABEL_NAMES + keys(reading.named("labels"))
     texts = _TEXTS + keys(reading.named("text"))
-    for where, value in records:
+    for where, saved in records:
+        value = _with_whole_text(saved)
         inner = _inner_records(value, labels, texts, 0) if isinstance(value, dict) else []
         if not inner:
             yield where, _as_record(value), not isinstance(value, dict)
@@ -57,9 +59,26 @@ def table_records(path: Path, reading: Reading) -> Iterator[tuple[str, Any]]:
         yield row.where, record
 
 
+def _with_whole_text(record: Any) -> Any:
+    """Join BigBio's `passages` into the text that the offsets of its entities count in."""
+    passages = literal(record.get("passages")) if isinstance(record, dict) else None
+    text = ""
+    for passage in passages if isinstance(passages, list) else ():
+        match passage:
+            case {"text": [str(piece)], "offsets": [[int(start), _]]} if (
+                0 <= start - len(text) < _GAP
+            ):
+                text = text.ljust(start) + piece
+            case _:
+                return record
+    return {**record, "passages": None, "text": text} if text else record
+
+
 def _as_record(value: Any) -> Any:
     """Name the parts of spaCy's `[text, {"entities": ...}]`, and of a bare list of spans."""
     match value:
+        case {"passages": _}:
+            return _with_whole_text(value)
         case [str(text), dict(more)]:
             return {"text": text, **more}
         case [str(text), list(spans)]:
@@ -134,7 +153,8 @@ def _is_record(value: Any, labels: tuple[str, ...], texts: tuple[str, ...]) -> b
         return False
     if find(paths, RECORD["redacted"]) or value.keys() in ({"id", "error"}, {"id", "text"}):
         return True
-    if find(paths, texts + RECORD["likely_text"]) and any(map(_holds_lists, fields.values())):
+    has_labels = any(_holds_lists(e) or (type(e) is list and are_tags(e)) for e in fields.values())
+    if has_labels and find(paths, texts + RECORD["likely_text"]):
         return True
     return any(
         each == []

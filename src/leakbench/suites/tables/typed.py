@@ -15,7 +15,7 @@ import msgspec
 from leakbench.config import Limits
 from leakbench.spelling.json_text import is_json
 from leakbench.suites.archives import File, bounded_lines
-from leakbench.suites.jsonl import bad_input, decode_any
+from leakbench.suites.jsonl import bad_input, decode_any, mark_lone_surrogates
 from leakbench.suites.tables.columns import (
     HEAD_ROWS,
     TEXT_NAMES,
@@ -177,10 +177,16 @@ def _outer_values(file: File, encoding: str, limits: Limits) -> Iterator[tuple[s
             # A list that ends on its line and is followed by another is a record, as a chat is.
             if not (head[1:] and head[0][1].endswith("]") and head[1][1].startswith("[")):
                 opening = "".join(f"{line}\n" for _, line in head)
-                whole = decode_any(opening + file.rest(text), file.where, limits)
+                whole = decode_any(_mended(opening + file.rest(text)), file.where, limits)
                 for at, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
                     yield f"{file}, item {at}", item, ""
                 return
         for number, line in chain(head, lines):
-            where = f"{file}, line {number}"
-            yield where, decode_any(line, where, limits), line
+            where, mended = f"{file}, line {number}", _mended(line)
+            yield where, decode_any(mended, where, limits), mended
+
+
+def _mended(content: str) -> str:
+    """Replace half of an emoji, which JavaScript leaves wherever it cuts a string short."""
+    may_have_one = "\\ud" in content or "\\uD" in content
+    return mark_lone_surrogates(content, "\ufffd") if may_have_one else content
