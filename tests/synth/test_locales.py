@@ -247,3 +247,10 @@ def test_a_profile_can_name_a_checksum(tmp_path, mode, shape, checksum, check):
 def test_a_checksum_that_cannot_be_met_is_refused(tmp_path, lines, message):
     with pytest.raises(LeakbenchError, match=message):
         load_profile(profile_with(tmp_path, lines))
+
+
+def test_a_locale_may_take_names_that_faker_keeps_in_lists_of_its_own(tmp_path):
+    edited_locale(tmp_path, "de_DE = 88, tr_TR = 7, it_IT = 3, ro_RO = 2", "pl_PL = 1")
+    inject(None, "gdpr", tmp_path / "suite", locale=tmp_path / "de_AT.toml", rows=5)
+    surnames = {case.known["name"].split()[-1] for case in leakbench.load_suite(tmp_path / "suite")}
+    assert len(surnames) == 5

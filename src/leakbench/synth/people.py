@@ -18,6 +18,7 @@ Sex = Literal["female", "male"]
 TABLE = bundled_table("values")
 _FIRST_DAY, _DAYS = date(2016, 1, 1), 8 * 365  # fixed, so that no value depends on the clock
 _PERSON_PROVIDER = "faker.providers.person"
+_NAME_DRAWS = 1000
 _SEXES: tuple[Sex, ...] = ("female", "male")
 
 
@@ -78,8 +79,12 @@ def make_person(
 @cache
 def names(locale: str, which: str) -> list[str]:
     """Return one of Faker's lists, without names that have several words or are very short."""
-    provider = Factory.create(locale, [_PERSON_PROVIDER]).provider(_PERSON_PROVIDER)
-    usable = {name for name in getattr(provider, which) if len(name) > 2 and " " not in name}
+    faker = Factory.create(locale, [_PERSON_PROVIDER])
+    listed = getattr(faker.provider(_PERSON_PROVIDER), which, ())
+    if len(listed) < 2:  # some locales, such as pl_PL, keep theirs under other names
+        faker.seed_instance(0)
+        listed = [faker.format(which.replace("names", "name")) for _ in range(_NAME_DRAWS)]
+    usable = {name for name in listed if len(name) > 2 and " " not in name}
     return sorted(f"Mc{name[2:].title()}" if name[:2] == "Mc" else name for name in usable)
 
 
