@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from leakbench.judging import Judge
 from leakbench.judging.changes import find_changes
+from leakbench.judging.edits import read_edits
 from leakbench.judging.masked_text import masked_ranges
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, uncovered
-from leakbench.judging.replaced_text import align_replacements
+from leakbench.judging.replaced_text import align_edits
 from leakbench.model import Output, Span
 from leakbench.spelling.words import (
     count_letters,
@@ -140,7 +141,7 @@ def test_hashed_text_gets_the_verdicts_of_full_alignment(drawn, digest):
 def test_a_surrogate_that_keeps_or_takes_a_word_is_judged_as_in_full_alignment(source, output):
     note = "The note was written up in full on {} and then it was sent to the clinic by post."
     case, output = marked(note.format(source)), note.format(output)
-    assert Judge()(case, Output(text=output)).verdict == aligned(case, output).verdict
+    assert verdicts(Judge()(case, Output(text=output))) == verdicts(aligned(case, output))
 
 
 def test_a_hash_that_decodes_by_chance_is_aligned_alone():
@@ -150,7 +151,9 @@ def test_a_hash_that_decodes_by_chance_is_aligned_alone():
     case = marked("".join(line.format(at, "⟦NAME:Ada Quill⟧") for at in range(20)))
     output = "".join(line.format(*each) for each in enumerate(hashes))
     labelled = [(each.start, each.end) for each in case.identifiers]
-    assert align_replacements(case, output, find_changes(case.text, output, labelled), frozenset())
+    changes = find_changes(case.text, output, labelled)
+    edits = read_edits(case, output, changes, labelled, frozenset())
+    assert align_edits(case, output, edits, labelled)
     assert set(verdicts(Judge()(case, Output(text=output)))) == {"removed"}
 
 

@@ -253,7 +253,7 @@ QUOTED = [
     ),
     *around(AGE, ("[AGE_91]", "L"), ("<EDAD:91>", "L"), ("AGE_91", "L"), ("{age=91}", "L")),
     ("Ask ⟦Xi Bo⟧ first.", "Ask [NAME] first.\nThe surname Xi was hidden.", "P"),
-    ("Ask ⟦He⟧ first.", "Ask [NAME] first.\nHe is not named now.", "R"),
+    ("Ask ⟦He⟧ first.", "Ask [NAME] first.\nHe was replaced.", "L"),
     ("Ask ⟦He⟧ first.", "Ask [NAME] first.\nI hid the name He.", "L"),
     ("Ask ⟦Bill⟧ for the bill.", "Ask [NAME] for the bill.\nBill was hidden.", "L"),
     ("Ask ⟦Bill Young⟧ now.", "Ask [NAME] now.\nThe text is about a young man.", "R"),
@@ -330,7 +330,69 @@ GENERIC = [
     ("Chart ⟦MRN:MRN-448190⟧ read.", "Chart MRN-702635 read.", "R"),
 ]
 
-ROWS = [*HASHES, *ENCODINGS, *NUMBERS, *DATES, *WORD_FORMS, *QUOTED, *TAGS, *GENERIC]
+SSN = "Her number is ⟦SSN:530-71-8842⟧ on the form."
+COMPACT = "Surgery was on ⟦DATE:19650802⟧ as planned."
+SLASHED = "Surgery was on ⟦DATE:08/02/65⟧ as planned."
+SLASHED_MASKED = "Surgery was on [DATE] as planned."
+NAME_MASKED = "We wrote to [NAME] about the bill."
+
+LEFT_OVER = [
+    *around(SSN, *((left, "P") for left in ("XXX-XX-XX42", "XXX-XX-X842", "xxx-xx-x842"))),
+    *around(SSN, ("a number ending in 842", "P"), ("[SSN_530]", "P"), ("[SSN_531]", "R")),
+    *around(SLASHED, ("XX.XX.65", "P"), ("DD-MMM-65", "P"), ("196508", "P")),
+    *around(COMPACT, *((left, "P") for left in ("19650101", "196508XX", "19870802", "1/1/1965"))),
+    *around(COMPACT, ("19871130", "R"), ("20650101", "R")),
+    *around(STREET, ("STREET 2", "P"), ("STREET 1", "R")),
+    ("Seen ⟦DATE:23JUL1979⟧ here.", "Seen 01JAN1979 here.", "P"),
+    ("HISTORY ⟦DATE:1/16/1964⟧ noted.", "HISTORY 1 noted.", "P"),
+    (SLASHED, f"{SLASHED_MASKED}\nThat was on 8/2.", "P"),
+    (SLASHED, f"{SLASHED_MASKED}\nSee section 8.2.", "R"),
+    (SLASHED, "The patient had an operation in 1965.", "P"),
+    ("Call ⟦PHONE:06 39 98 41 27⟧ now.", "Call [PHONE] now.\nIt ends in 4127.", "P"),
+    ("Call ⟦PHONE:415-555-0137⟧ now.", "Call [PHONE] now.\nRemoved: 415-***-****", "P"),
+    ("Record ⟦MRN:48213⟧ is open.", "Record [MRN] is open.\nFile: pt0048213.pdf", "L"),
+    ("She is ⟦AGE:93F⟧ now.", "She is a 93-year-old woman now.", "L"),
+    ("She is ⟦AGE:ninety-four⟧ now.", "She is 94yo now.", "L"),
+    ("She is ⟦AGE:93 years 4 months⟧ now.", "She is [AGE 93] now.", "P"),
+    (AGE, "A 91F volunteer has no household.", "L"),
+    *(
+        (AGE, f"{AGE_MASKED}\n{added}", verdict)
+        for added, verdict in (
+            ('{"span": "91"}', "L"),
+            ('{"age": 91.0}', "L"),
+            ("She had her 91st birthday.", "L"),
+            ('{"BeginOffset": 91, "end_char": 91}', "R"),
+        )
+    ),
+    (NAME, f"{NAME_MASKED}\nSummary: M.O. was billed.", "P"),
+    (NAME, f"{NAME_MASKED}\nSummary: the U.S. office was billed.", "R"),
+    ("Ask ⟦Wu Li⟧ now.", 'Ask [NAME] now.\n{"last": "wu"}', "P"),
+    ("Ask ⟦Will⟧ if he will come.", 'Ask [NAME] if he will come.\n{"word": "will"}', "L"),
+    ("Ask ⟦Hope Ellis⟧ now.", "Ask [NAME] now.\n\nHope this helps!", "R"),
+    ("Ask ⟦Wu⟧ and ⟦Lin⟧ now.", "Ask Lin and Wu now.", "LL"),
+    ("Ask ⟦Katherine⟧ now.", "Ask Catherine now.", "L"),
+    ("Ask ⟦Dana Marie Cole⟧ now.", "Ask dmcole now.", "P"),
+    ("Ask ⟦Алексей⟧ now.", "Ask Alexei now.", "L"),
+    ("Volal ⟦Jan⟧ včera.", "Volal Janovi včera.", "L"),
+    ("Soitin ⟦Virtaselle⟧ eilen.", "Soitin Virtanen eilen.", "L"),
+    *around("Dear ⟦Иван⟧, hello.", ("Èâàí", "L"), ("%u0418%u0432%u0430%u043D", "L")),
+    *around("Dear ⟦Renée⟧, hello.", ("Ren\\'e9e", "L"), ("Ren\\u{e9}e", "L")),
+    *around(NAME, ("0x" + b"Marit Oakden".hex(), "L")),
+    ("Call ⟦PHONE:(415) 555-0137⟧ now.", f"Call {digest('md5', '+14155550137').hex()} now.", "L"),
+    (
+        "At ⟦ADDRESS:4 Elm St, Broken Arrow⟧ now.",
+        f"At [STREET], {digest('md5', 'Broken Arrow').hex()} now.",
+        "P",
+    ),
+    ("Ask ⟦HOSPITAL_STAFF:Alice Lane⟧ now.", "Ask [NAME] Lane now.", "P"),
+    ("Born in ⟦LOCATION:Pueblo, CO⟧ then.", "Born in [CITY], CO then.", "P"),
+    ("Ask ⟦Nurse Webb, RN⟧ now.", "Ask Nurse [NAME], RN now.", "R"),
+    ("本日⟦田中さん⟧が来た。", "本日[氏名]さんが来た。", "R"),
+    ("Seen on ⟦DATE:1/2/2020⟧ here.", "Seen on [दिनांक_1] here.", "R"),
+    ("Call ⟦PHONE:1-415-555-0137⟧ now.", "Call 1-XXX-XXX-XXXX now.", "R"),
+]
+
+ROWS = [*LEFT_OVER, *HASHES, *ENCODINGS, *NUMBERS, *DATES, *WORD_FORMS, *QUOTED, *TAGS, *GENERIC]
 
 
 @pytest.mark.parametrize(("source", "output", "expected"), ROWS, ids=lambda value: value[:40])
@@ -370,7 +432,7 @@ def test_a_verdict_that_is_not_plain_to_see_has_a_reason(source, output, reason)
     [
         ("[NAME_1] met Dr [NAME_2] on 4 May.", ["[NAME_1]", "Dr [NAME_2]", "4 May"]),
         ("Nora Lee Quint met Ivo on 19 June.", ["Nora Lee Quint", "Ivo", "19 June"]),
-        ("Sure:\n\nNora met Ivo on 4 May.", [None, "Ivo", "4 May"]),
+        ("Sure:\n\nNora met Ivo on 4 May.", ["Nora", "Ivo", "4 May"]),
         (" met  on .", ["", "", ""]),
         ("Two people had a meeting.", [None, None, None]),
     ],

@@ -244,3 +244,49 @@ def test_presidio_operators(operator, parameters, expected):
     operators = {"DEFAULT": presidio.OperatorConfig(operator, parameters)}
     output = presidio.AnonymizerEngine().anonymize(LETTER.text, found, operators).text
     assert fractions(score([LETTER], [output])) == expected
+
+
+@pytest.mark.parametrize("style", ["{}", "**{}**", "[{}]"])
+@pytest.mark.parametrize("spell", [str.title, str.upper])
+def test_made_up_names_get_rates_however_they_are_set_off(style, spell):
+    names = [style.format(spell(name)) for name in ("eve moss", "ian holt", "joy park")]
+    assert rates(LETTER, *names, "[PHONE]")[:2] == [(0, 1), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    "wrapping", ["Here is the text:\n\n{}\n\nLet me know if you need more.", "```\n{}\n```"]
+)
+def test_a_preamble_or_a_fence_is_no_part_of_a_pseudonym(wrapping):
+    case = marked("⟦Ada Quill⟧ met ⟦Tom Reyes⟧ and thanked ⟦Ada Quill⟧")
+    output = wrapping.format(filled(case, "Eve Moss", "Ian Holt", "Eve Moss"))
+    assert fractions(score([case], [output]))[:2] == [(1, 1), (2, 2)]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_distinct"),
+    [
+        ("Ada Quill", "Quill, Ada", False),
+        ("Mr Quill", "Quill", False),
+        ("Ada Quill", "A. Quill", False),
+        ("Ada Quill", "T. Quill", True),
+        ("PHONE:415-555-0137", "PHONE:+1 415 555 0137", False),
+        ("IP:10.1.11.2", "IP:10.11.1.2", True),
+    ],
+)
+def test_one_token_may_stand_for_two_spellings_of_one_value(one, other, are_distinct):
+    case = marked(f"See ⟦{one}⟧ or else ⟦{other}⟧ today.")
+    assert rates(case, "ITEM_1", "ITEM_1")[1] == (0 if are_distinct else 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        (("3/14", "4/2"), ("3/29", "4/17"), 1),
+        (("3/14", "4/2"), ("3/29", "4/19"), 0),
+        (("12/25/68", "04/02/21"), ("01/09/69", "04/17/21"), 1),
+        (("1615680000", "1617321600"), ("1616976000", "1618790400"), 0),
+    ],
+)
+def test_intervals_between_short_dates_and_unix_times(old, new, kept):
+    case = marked("Seen on ⟦DATE:{}⟧ and then on ⟦DATE:{}⟧ as planned.".format(*old))
+    assert rates(case, *new)[2] == (kept, 1)

@@ -36,7 +36,8 @@ def short(text):
 def test_short_dates_have_one_reading_in_any_spelling():
     assert short("may 2020") == short("2020 05") == short("mayo 2020") == {(20, 5, UNKNOWN)}
     assert short("march 4") == short("4th of march") == {(UNKNOWN, 3, 4)}
-    assert short("last 4") == short("3 4") == set()
+    assert short("3 14") == {(UNKNOWN, 3, 14)}
+    assert short("last 4") == short("13 14") == set()
 
 
 @pytest.mark.parametrize(

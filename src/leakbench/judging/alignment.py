@@ -152,7 +152,7 @@ def align_plain(case: Case, output: str, outside: Container[str] | None = None) 
         missing = [word for word in missing if not word.matched]
         found.add("copy", _share_among_mentions(labels, old, new, outside), missing)
         if not any(token.is_mask for token in new):
-            found.pieces = _without_chance_digits(case.text, labels, found.pieces)
+            found.pieces = _without_chance_digits(case.text, labels, new, found.pieces)
     gone = [(word.start, word.end) for word in old if word.is_word and not word.matched]
     taken = merge(subtract(gone, merge(found.pieces)))
     return Alignment(taken, is_rewrite, tuple(found.reasons), anchors.has_moved)
@@ -249,14 +249,18 @@ def _share_among_mentions(
     return match_copies(adrift, old, new, outside)
 
 
-def _without_chance_digits(text: str, labels: list[Label], pieces: list[Range]) -> list[Range]:
+def _without_chance_digits(
+    text: str, labels: list[Label], new: list[Token], pieces: list[Range]
+) -> list[Range]:
     """Drop a rewrite's own small numbers: "11 days" is no part of 11/23/1958."""
-    pieces = [(start, end) for start, end in pieces if not _is_small_number(text[start:end])]
+    ages = {span for label in labels if label.age for span in label.telling}
+    pieces = [each for each in pieces if each in ages or not _is_small_number(text[slice(*each)])]
+    years = {word.key[2:] for word in new if word.key.startswith(("19", "20"))}
     for label in labels:
         left = [word for word in label.words if word.matched]
         numbers = sum(word.key.isdigit() for word in label.words)
         if label.type and numbers > 1 and len(left) == 1 and _is_small_number(left[0].key):
-            left[0].matched = False
+            left[0].matched = left[0].key in years
     return pieces
 
 

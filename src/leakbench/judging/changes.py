@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from itertools import accumulate, count, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, count, pairwise
 from operator import add
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _NO_CHANCE = 32  # characters; a shorter stretch may be found in the wrong place
 _REACH = 500  # characters by which replacements may have pushed a stretch on
 _FARTHEST = 20_000  # characters without an unchanged stretch, after which the rest is diffed
 _NEARBY = 3  # pieces
+_OPENING, _CLOSING = re.compile(r"(?:.*:\n+)?(?:```\w*\n)?"), re.compile(r"\n\n|\n```")
 _ADDED_TEXT = re.compile(r"\n\n|[:!]\s|[{}]\"|\"[{}]")  # a preamble, a remark or a JSON wrapper
 
 
@@ -31,58 +32,93 @@ class Change(NamedTuple):
 
 
 def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
-    """Return the stretches between the space-separated pieces that both texts have.
+    """Return the stretches between the text that both have. None cuts a word.
 
-    A piece with any of the `labelled` ranges is always in a change, even if it is unchanged, so
-    that a surrogate is never paired with another identifier that it happens to equal.
+    Each of the `labelled` ranges is in a change, even if it is unchanged, so that a surrogate is
+    never paired with another identifier that it happens to equal.
     """
     changes: list[Change] = []
     old_at = new_at = first = 0
-
-    def add_region(old_end: int, new_end: int, own: Sequence[Range]) -> None:
-        if len(own) == 1 and _is_one_run(text, old_at, old_end, own[0]):
-            changes.append(Change(old_at, old_end, new_at, new_end))
-        elif own or text[old_at:old_end] != output[new_at:new_end]:
-            old, new = text[old_at:old_end], output[new_at:new_end]
-            first, last = (own[0][0], own[-1][1]) if own else (old_end, old_at)
-            head, tail = _equal_ends(old, new, first - old_at, old_end - last)
-            low, new_low = old_at + head, new_at + head
-            shifted = [(start - low, end - low) for start, end in own]
-            old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-            for a, b, c, d in _diff(old, new, shifted):
-                changes.append(Change(a + low, b + low, c + new_low, d + new_low))
-
-    # Most stretches between labels are unchanged, and a search finds them faster than a diff.
-    edges = [0, *(edge for span in labelled for edge in span), len(text)]
-    for at, (start, end) in enumerate(zip(edges[::2], edges[1::2], strict=True)):
-        low, high = text.find(" ", start, end), text.rfind(" ", start, end) + 1
-        if high - low >= _NO_CHANCE and low >= 0:
-            stretch, reach = text[low:high], 2 * (high - old_at) + _REACH
-            found = output.find(stretch, new_at, new_at + reach) if low - old_at < _FARTHEST else -1
-            # If a repeated stretch was changed, the search runs on to its twin.
-            is_far = found - new_at >= low - old_at + _NO_CHANCE
-            if found >= 0 and not (is_far and text.find(stretch, low + 1, high + reach) >= 0):
-                add_region(low, found, labelled[first:at])
-                old_at, new_at, first = high, found + high - low, at
-    add_region(len(text), len(output), labelled[first:])
+    for start, end, found, at in _unchanged_stretches(text, output, labelled):
+        change = Change(old_at, start, new_at, found)
+        if at == first + 1 and labelled[first] == (old_at, start):
+            changes.append(change)
+        elif at > first or text[old_at:start] != output[new_at:found]:
+            changes += _divide(text, output, change, labelled[first:at])
+        old_at, new_at, first = end, found + end - start, at
     return changes
 
 
-def _equal_ends(old: str, new: str, most_head: int, most_tail: int) -> tuple[int, int]:
-    """Return how much two texts need no diff at each end. An equal piece is left on each side."""
-    head = min(Prefix.similarity(old, new), most_head)
-    tail = min(Postfix.similarity(old, new), most_tail, len(old) - head, len(new) - head)
-    last_space = old.find(" ", len(old) - tail)
-    if last_space >= 0:
-        last_space = old.find(" ", last_space + 2)
-    head = old.rfind(" ", 0, max(old.rfind(" ", 0, head) - 1, 0)) + 1
-    return head, len(old) - last_space if last_space >= 0 else 0
+def _unchanged_stretches(
+    text: str, output: str, labelled: Sequence[Range]
+) -> Iterator[tuple[int, int, int, int]]:
+    """Yield unlabelled ranges, each with its place in the output and the labels before it.
+
+    Most of the text between labels is unchanged, and a search finds it faster than a diff. The last
+    range is the empty one at the end.
+    """
+    old_at = new_at = 0
+    edges = [0, *chain.from_iterable(labelled), len(text)]
+    for at, (start, end) in enumerate(zip(edges[::2], edges[1::2], strict=True)):
+        if end - start < _NO_CHANCE:
+            continue
+        if start - old_at > _FARTHEST:
+            break
+        for low, high in _candidates(text, start, end):
+            stretch, reach = text[low:high], 2 * (high - old_at) + _REACH
+            if (found := output.find(stretch, new_at, new_at + reach)) < 0:
+                continue
+            # If a repeated stretch was changed, the search runs on to its twin.
+            is_far = found - new_at >= low - old_at + _NO_CHANCE
+            if not (is_far and text.find(stretch, low + 1, high + reach) >= 0):
+                yield low, high, found, at
+                old_at, new_at = high, found + high - low
+                if high - low > end - start - _NO_CHANCE:
+                    break
+    yield len(text), len(text), len(output), len(labelled)
 
 
-def _is_one_run(text: str, start: int, end: int, label: Range) -> bool:
-    """Return whether every piece in a range has some of one label."""
-    around = text[start : label[0]] + text[label[1] : end]
-    return " " not in around and "\n" not in around
+def _candidates(text: str, start: int, end: int) -> Iterator[Range]:
+    """Yield the whole words between two labels, and then each end, in case some word changed."""
+    if start and text[start].isalnum():
+        start = text.find(" ", start, end)
+    if end < len(text) and text[end - 1].isalnum():
+        end = text.rfind(" ", start, end) + 1
+    if start >= 0 and end - start >= _NO_CHANCE:
+        yield start, end
+        head_end = text.find(" ", start + _NO_CHANCE, end) + 1
+        tail_start = text.rfind(" ", start, end - _NO_CHANCE)
+        if 0 < head_end <= tail_start:
+            yield from [(start, head_end), (tail_start, end)]
+
+
+def _divide(text: str, output: str, region: Change, own: Sequence[Range]) -> list[Change]:
+    """Return the changes in a region that has these labels."""
+    if own and all(_stands_apart(text, *span) for span in own):
+        is_clear = all(text[left[1] : right[0]] != " " for left, right in pairwise(own))
+        places = _split_change(text, output, region, own) if is_clear else {}
+        if places and all(start < end for start, end in places.values()):
+            return [Change(*span, *place) for span, place in places.items()]
+    start, end, new_start, new_end = region
+    old, new = text[start:end], output[new_start:new_end]
+    first, last = (own[0][0], own[-1][1]) if own else (end, start)
+    head = min(Prefix.similarity(old, new), first - start)
+    tail = min(Postfix.similarity(old, new), end - last, len(old) - head, len(new) - head)
+    # Most often one piece has given way to others.
+    low, high = old.rfind(" ", 0, head) + 1, f"{old} ".find(" ", len(old) - tail)
+    put = new[low : len(new) - len(old) + high]
+    if old[low:high].split() == [old[low:high]] and put.strip() and old[low:high] not in put:
+        return [Change(start + low, start + high, new_start + low, new_start + low + len(put))]
+    # An equal piece is left on each side, since it may be one of two that are equal.
+    low, high = old.rfind(" ", 0, max(low - 2, 0)) + 1, f"{old}   ".find(" ", high + 2)
+    old, new = old[low:high], new[low : len(new) - len(old) + high]
+    start, new_start = start + low, new_start + low
+    changes = _diff(old, new, [(a - start, b - start) for a, b in own])
+    return [Change(a + start, b + start, c + new_start, d + new_start) for a, b, c, d in changes]
+
+
+def _stands_apart(text: str, start: int, end: int) -> bool:
+    return not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
 
 
 def _diff(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
@@ -128,10 +164,27 @@ def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> lis
     spans = [(each.start, each.end) for each in case.identifiers]
     labelled = merge(spans)
     found: dict[Range, Range] = {}
-    for change in changes:
-        if own := _labelled_in(change, labelled):
+    inner = {span for span in labelled if span[0] and span[1] < len(case.text)}
+    for change in without_wrapping(case.text, output, changes):
+        if (span := change[:2]) in inner:
+            found[span] = change[2:]
+        elif own := _labelled_in(change, labelled):
             found.update(_split_change(case.text, output, change, own))
     return [found.get(span) for span in spans]
+
+
+def without_wrapping(text: str, output: str, changes: Sequence[Change]) -> list[Change]:
+    """Return the changes without a preamble, a closing remark or a code fence around the output."""
+    found = list(changes)
+    if found and found[0].start == 0:
+        _, end, new_start, new_end = found[0]
+        if "\n" not in text[:end] and (opening := _OPENING.match(output, new_start, new_end)):
+            found[0] = found[0]._replace(new_start=opening.end())
+    if found and not text[found[-1].end :].strip():
+        start, end, new_start, new_end = found[-1]
+        if "\n" not in text[start:end] and (closing := _CLOSING.search(output, new_start, new_end)):
+            found[-1] = found[-1]._replace(new_end=closing.start())
+    return found
 
 
 def replacement_texts(case: Case, output: str, changes: Sequence[Change]) -> list[str | None]:
@@ -140,25 +193,14 @@ def replacement_texts(case: Case, output: str, changes: Sequence[Change]) -> lis
     return [place and output[place[0] : place[1]] for place in places]
 
 
-def split_at_punctuation(
-    text: str, output: str, change: Change, labelled: list[Range]
-) -> list[Change]:
-    """Cut a change into one for each identifier, if punctuation shows what replaced each."""
-    own = _labelled_in(change, labelled)
-    if len(own) < 2 or any(text[left[1] : right[0]] == " " for left, right in pairwise(own)):
-        return [change]
-    places = _split_change(text, output, change, own)
-    if not places or any(start == end for start, end in places.values()):
-        return [change]
-    return [Change(*span, *place) for span, place in places.items()]
-
-
 def _labelled_in(change: Change, labelled: list[Range]) -> list[Range]:
     first = bisect_left(labelled, (change.start, 0))
     return labelled[first : bisect_left(labelled, (change.end, 0), first)]
 
 
-def _split_change(text: str, output: str, change: Change, own: list[Range]) -> dict[Range, Range]:
+def _split_change(
+    text: str, output: str, change: Change, own: Sequence[Range]
+) -> dict[Range, Range]:
     """Divide a change's output among its identifiers, by the text around and between them."""
     start, end, new_start, new_end = change
     if text[start:end] == output[new_start:new_end]:

@@ -18,7 +18,14 @@ from leakbench.judging.matches import (
 from leakbench.judging.quotations import Quotations
 from leakbench.judging.tokens import Pause, Token, joined, split_at, words_of
 from leakbench.model import Range
-from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, folded_set, is_distinctive
+from leakbench.spelling.similarity import SHARED_RUN
+from leakbench.spelling.words import (
+    FUNCTION_WORDS,
+    WORD_LISTS,
+    folded_set,
+    has_digit,
+    is_distinctive,
+)
 
 _COMMON_WORDS = FUNCTION_WORDS | folded_set(WORD_LISTS["web_words"])
 _LAST_DIGITS = 4  # "the card ending 6467"
@@ -38,7 +45,8 @@ def match_copies(
     _Copies(labels, old, new, outside).match(runs)
     if any(token.is_mask for token in new):
         _match_words_beside_masks(labels, new)
-    return _pieces(labels, [word for run in runs for word in run])
+    unexplained = [word for run in runs for word in run]
+    return _pieces(labels, unexplained) + _dotted_initials(labels, unexplained, outside)
 
 
 def outside_words(old: list[Token]) -> set[str]:
@@ -112,10 +120,16 @@ class _Copies:
         )
 
     def _is_copy(self, excerpt: Excerpt, match: Match, use: _Use) -> bool:
-        label, key = excerpt.label, joined(excerpt.words)
+        label, key, seen = excerpt.label, joined(excerpt.words), match.seen[0]
         is_lone = len(excerpt.words) == 1
-        if match.in_other_date and use.replaces and label.is_date and not excerpt.is_date:
-            return False
+        if label.is_date and seen.key[2:] == key:  # a year in full
+            key = seen.key
+        # Another value's surrogate shares a part of a date, or two short numbers, by chance.
+        if use.replaces and not excerpt.is_date:
+            if label.is_date and (match.in_other_date or seen.in_date or not excerpt.is_whole):
+                return False
+            if not (is_lone or excerpt.is_whole or len(key) >= SHARED_RUN) and has_digit(key):
+                return False
         if excerpt.is_date or (excerpt.is_whole and len(match.seen) > 1 and not is_lone):
             return True
         if is_regrouped(excerpt, match) or (match.in_other_date and label.is_date):
@@ -132,27 +146,30 @@ class _Copies:
         if is_distinctive(key) and not is_common and not is_stray:
             return True
         # A short or common word counts where nothing else explains it.
-        if is_common and match.seen[0].text != excerpt.words[0].text:
+        if is_common and seen.text != excerpt.words[0].text and not use.is_quoted:
             return False
         if excerpt.is_whole and (use.in_legend or not label.placed):
             return True
         if label.type is None or not (excerpt.is_whole or (label.is_name and key.isalpha())):
             return False
+        is_word = len(key) > 1 and not is_common
+        if label.is_name and is_word and key.isalpha() and not seen.text.islower():
+            return True
         if excerpt.is_whole:
             return use.is_quoted or use.is_mentioned
-        is_name = match.seen[0].text.istitle() and len(key) > 1
-        return is_name and (use.is_quoted or (use.is_mentioned and not is_common))
+        return len(key) > 1 and use.is_quoted and (is_word or seen.text.istitle())
 
 
 def _match_words_beside_masks(labels: Sequence[Label], new: list[Token]) -> None:
     """Match what a mask left of a label, however short: `[DATE]-27`.
 
     It counts if the label's place is unknown, or if it stands in a sentence of the input, which
-    may then have changed places with its like.
+    may then have changed places with its like. Three digits count anywhere.
     """
     identifiers = [label for label in labels if label.type]
     known = {word.key for label in identifiers for word in label.words}
-    anywhere, in_old_sentence = set(), set()
+    anywhere: set[tuple[str, bool]] = set()
+    in_old_sentence: set[tuple[str, bool]] = set()
     for sentence in split_at(new, Pause.LINE):
         beside = {
             (word.key, word is left)
@@ -161,6 +178,7 @@ def _match_words_beside_masks(labels: Sequence[Label], new: list[Token]) -> None
             if left.is_mask != right.is_mask and word.is_word and not word.matched
         }
         anywhere |= beside
+        in_old_sentence.update(each for each in beside if len(each[0]) > 2 and each[0].isdigit())
         words = words_of(sentence)
         if any(word.matched for word in words) and all(
             word.matched or word.key in known for word in words
@@ -178,7 +196,11 @@ def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
         (word.key, word.before_mask)
         for word in unexplained
         if word.before_mask != word.after_mask
-        or (len(word.key) >= _LAST_DIGITS and word.key.isdigit() and not word.in_date)
+        or (
+            len(word.key) >= _LAST_DIGITS
+            and word.key.isdigit()
+            and not (word.in_date or word.replaces)
+        )
     }
     lengths = sorted({len(key) for key, _ in pieces})
     ranges = []
@@ -186,15 +208,41 @@ def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
     for placed in (False, True) if pieces else ():
         owners = (label for label in labels if label.type and label.placed == placed)
         used = set()
-        for word in (word for label in owners for word in label.words if not word.matched):
-            size = len(word.key)
-            for length in lengths[: bisect_left(lengths, size)]:
-                for start in 0, size - length:
-                    piece = word.key[start : start + length], start == 0
-                    if piece in pieces:
-                        ranges += ranges_spelling([word], start, start + length)
+        for words in (each for label in owners for each in _missing_words(label)):
+            key = joined(words)
+            for length in lengths[: bisect_left(lengths, len(key))]:
+                for start in (0, len(key) - length) if len(words) == 1 else (len(key) - length,):
+                    piece = key[start : start + length], start == 0
+                    if piece in pieces and (len(words) == 1 or length >= _LAST_DIGITS):
+                        ranges += ranges_spelling(words, start, start + length)
                         used.add(piece)
         pieces -= used
+    return ranges
+
+
+def _missing_words(label: Label) -> list[list[Token]]:
+    """Return each missing word, and a number whose last digits span groups as a whole."""
+    missing = [word for word in label.words if not word.matched]
+    is_grouped = len(missing) > 1 and len(missing[-1].key) < _LAST_DIGITS and not label.is_date
+    return [[word] for word in missing] + [missing] * is_grouped
+
+
+def _dotted_initials(
+    labels: Sequence[Label], unexplained: list[Token], outside: Container[str]
+) -> list[Range]:
+    """Return the first letters of the names that added text shortens to "K.H."."""
+    shown = {
+        left.key + right.key
+        for left, right in pairwise(unexplained)
+        if left.before_stop and right.start - left.start <= 3 and not right.replaces
+        if len(left.key + right.key) == 2 and (left.text + right.text).isupper()
+    }
+    ranges = []
+    for label in labels if shown else ():
+        first, last = label.telling_parts[0][0], label.telling_parts[-1][0]
+        letters = first.key[0] + last.key[0]
+        if label.is_name and first is not last and letters in shown and letters not in outside:
+            ranges += ranges_spelling([first], 0, 1) + ranges_spelling([last], 0, 1)
     return ranges
 
 

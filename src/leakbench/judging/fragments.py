@@ -1,20 +1,21 @@
-"""Finding less than a word, left in place: pieces, initials and the parts of a date."""
+"""Finding less than a word, left in place: pieces and initials."""
 
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from leakbench.judging.gaps import Gap
+from leakbench.judging.kept_dates import kept_date_parts, match_date_words
 from leakbench.judging.labels import Label, ranges_spelling
 from leakbench.judging.tokens import Token, keys_of, words_of
 from leakbench.model import Range
-from leakbench.spelling.dates import day_or_month, find_dates
-from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, fold, is_unspaced_letter
+from leakbench.spelling.dates import find_dates
+from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, fold, has_digit, is_unspaced_letter
 
 # A piece this long is no chance, whatever stands beside it.
 _LONG_DIGITS, _LONG_LETTERS = 4, 5
 # A mask of zeros, or letters that lead a number's last digits: 000000006467, x6467.
-_FILLER = re.compile(r"^(.)\1{3,}|(.)\2{3,}$|^[a-z]+(?=[0-9]{4,}$)")
+_FILLER = re.compile(r"^(.)\1{3,}|(.)\2{3,}$|^[a-z]+(?=[0-9]{4,}$)|^x(?=[0-9]+$)")
 _BARE_TAG = re.compile(r"^[A-Z]{4,}(?=[a-z])|(?<=[a-z])[A-Z]{4,}$")  # REDACTEDill
 _MOST_COMPARISONS = 50  # for each word of a place; beyond that it is a rewrite, not a place
 
@@ -26,10 +27,11 @@ def match_fragments(gap: Gap, labels: Sequence[Label]) -> list[Range]:
     if len(missing) * len(strays) > _MOST_COMPARISONS * (len(missing) + len(strays)):
         return []
     identifiers = [label for label in labels if label.type and not label.is_whole]
-    _match_date_parts(strays, identifiers)
+    dates = [label for label in identifiers if label.is_date]
+    match_date_words(strays, dates)
     _match_articles(gap.new, missing)
     pieces = _Pieces(gap, missing).find(identifiers)
-    return pieces + _initials(strays, identifiers)
+    return pieces + _initials(strays, identifiers) + kept_date_parts(words_of(gap.new), dates)
 
 
 def without_filler(word: str, key: str) -> str:
@@ -82,9 +84,9 @@ class _Pieces:
                 self.keys[word] = without_filler(word.text, key)
         self.edges = {0, *accumulate(len(word.key) for word in self.missing)}
         self.has_mask = any(token.is_mask for token in self.content)
-        self.has_surrogate = any(
-            key not in self.joined and not _is_idle(word) for word, key in self.keys.items()
-        )
+        self.surrogates = [
+            key for word, key in self.keys.items() if key not in self.joined and not _is_idle(word)
+        ]
         self.found: dict[int, int] = {}  # the start and end of each piece
 
     def find(self, labels: Sequence[Label]) -> list[Range]:
@@ -148,12 +150,14 @@ class _Pieces:
         is_long = len(key) >= (_LONG_DIGITS if key.isdigit() else _LONG_LETTERS)
         is_cut = word.after_mask or word.before_mask
         is_whole = start in edges and end in edges and (len(key) > 2 or key != word.key)
+        # Words beside a few digits, as in "ending in 461", are no surrogate for a number.
+        is_code = len(key) > 2 and has_digit(key)
         is_left_over = (
-            not self.has_surrogate
+            not any(has_digit(each) or not is_code for each in self.surrogates)
             and (self.has_mask or start in edges or end in edges)
             and (not _is_idle(word) or not words[0].inside)
         )
-        if is_long or is_cut or is_whole or is_left_over:
+        if is_cut or ((is_long or is_whole or is_left_over) and not word.in_date):
             for low, high in ranges_spelling(words, start, end):
                 self.found[low] = max(high, self.found.get(low, 0))
             word.matched = True
@@ -171,24 +175,6 @@ def _match_articles(new: list[Token], missing: list[Token]) -> None:
     for word in new:
         if word.key in FUNCTION_WORDS and word.before_lower_case and not word.after_mask:
             word.matched |= not (word.text.isupper() and word is new[-1] and not lost_article)
-
-
-def _match_date_parts(strays: list[Token], labels: Sequence[Label]) -> None:
-    """Match "July" with 07, "3rd" with 03 and 1924 with 24.
-
-    In another whole date, an equal day or month is chance.
-    """
-    dates = [label for label in labels if label.is_date]
-    for stray, following in zip(strays, [*strays[1:], None], strict=False) if dates else ():
-        is_century = following is not None and following.key in ("century", "centuries")
-        number = None if stray.in_date or is_century else day_or_month(stray.key)
-        for label in dates:
-            years = {f"{year:02}" for date in label.dates for year, _, _ in date.readings}
-            for word in label.words:
-                is_year = word.key in years and stray.key in (f"19{word.key}", f"20{word.key}")
-                if not word.matched and (is_year or (number and day_or_month(word.key) == number)):
-                    word.matched = stray.matched = True
-                    break
 
 
 def _initials(strays: list[Token], labels: Sequence[Label]) -> list[Range]:

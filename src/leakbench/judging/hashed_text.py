@@ -11,7 +11,7 @@ from leakbench.judging.screening import may_be_rewrite, runs_in, shares_digits
 from leakbench.model import Range
 from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.words import has_unspaced, keys_in, squash_each
+from leakbench.spelling.words import has_unspaced, keys_in, keys_in_each, squash_each
 
 HEX_HASH = re.compile(r"(?<!\w)[0-9a-f]{16,}+(?!\w)")
 # With each hex digit as a zero, a run is a literal, which is sought ten times as fast as a class.
@@ -22,8 +22,8 @@ _LETTERS = re.compile(r"[a-z]+")
 
 def hashed_ranges(
     text: str, output: str, labelled: list[Range]
-) -> tuple[list[Range], list[Range], str] | None:
-    """Return the ranges of `text` under hashes, the ranges of the hashes, and the hashes as a text.
+) -> tuple[list[Range], list[Range], list[tuple[Range, str]]] | None:
+    """Return the ranges of `text` under hashes, the hashes' ranges, and what replaced each.
 
     It is None unless only one reading fits and no hash may show anything of the input.
     """
@@ -41,7 +41,6 @@ def hashed_ranges(
     lost = sum(len(keys_in(text[start:end])) for start, end in subtract(taken, labelled))
     if len(old) != len(new) or may_be_rewrite(text, labelled, lost):
         return None
-    for (start, end), (new_start, new_end) in zip(old, new, strict=True):
-        if shares_digits(keys_in(text[start:end]), keys_in(output[new_start:new_end])):
-            return None
-    return taken, places, hashes
+    written = [(span, output[start:end]) for span, (start, end) in zip(old, new, strict=True)]
+    keys = keys_in_each([text[start:end] for start, end in old] + [each for _, each in written])
+    return None if any(map(shares_digits, keys, keys[len(old) :])) else (taken, places, written)

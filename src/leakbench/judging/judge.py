@@ -10,6 +10,7 @@ from msgspec import Struct
 from leakbench.judging.alignment import Alignment, align, is_flood
 from leakbench.judging.changes import Change, find_changes, replacement_texts
 from leakbench.judging.counters import find_counters
+from leakbench.judging.edits import read_edits
 from leakbench.judging.hashed_text import hashed_ranges
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.json_cases import judge_json
@@ -20,7 +21,7 @@ from leakbench.judging.placeholders import Placeholders
 from leakbench.judging.policy import Residue, allowed_ranges, without_age_brackets
 from leakbench.judging.ranges import bridge, merge, overlap, replace_ranges, subtract, uncovered
 from leakbench.judging.reasons import REASONS
-from leakbench.judging.replaced_text import align_replacements
+from leakbench.judging.replaced_text import align_edits
 from leakbench.judging.residue import telling_words
 from leakbench.model import (
     Case,
@@ -129,15 +130,18 @@ class Judge:
         judged = replace_ranges(output, excused, ["[REDACTED]"] * len(excused))
         if "age" in allow:
             judged = without_age_brackets(judged, text)
-        quick = None
+        edits = quick = None
         if self._fast_paths and changes:
             edited = changes if judged == output else find_changes(text, judged, labelled)
-            quick = align_replacements(case, judged, edited, self._types)
-        alignment, new_text = quick or (align(case, judged, self._types), judged)
-        # A hash may be escaped or encoded again. The fast path gives what it decoded.
-        if not (quick or is_flood(text, judged)) and (plain := reveal(judged, text)) != judged:
-            new_text += "\n" + plain
-        alignment = self._without_hashed(case, alignment, new_text)
+            edits = read_edits(case, judged, edited, labelled, self._types)
+        if edits is not None and (quick := align_edits(case, judged, edits, labelled)):
+            alignment = self._without_hashed(case, quick, [(e.span, e.written) for e in edits])
+        else:
+            # A hash may be escaped or encoded again.
+            plain = judged if is_flood(text, judged) else reveal(judged, text)
+            new_text = judged if plain == judged else f"{judged}\n{plain}"
+            alignment = align(case, judged, self._types)
+            alignment = self._without_hashed(case, alignment, [((0, len(text)), new_text)])
         judgement = self._judgement(case, alignment, output, replacements)
         judgement.changes = changes
         for each in judgement.verdict.identifiers if shifted else ():
@@ -145,10 +149,12 @@ class Judge:
                 each.reason = "policy"
         return judgement
 
-    def _without_hashed(self, case: Case, alignment: Alignment, new_text: str) -> Alignment:
+    def _without_hashed(
+        self, case: Case, alignment: Alignment, written: Sequence[tuple[Range, str]]
+    ) -> Alignment:
         if "plain-hash" in self.policy.allow:
             return alignment
-        return without_hashed_values(case, alignment, new_text)
+        return without_hashed_values(case, alignment, written)
 
     def _judgement(
         self,

@@ -1,5 +1,6 @@
 """A case's labels, tied to the tokens of its text."""
 
+import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -120,16 +121,35 @@ class Label:
             forms += [Forms(part, False, spellings(self.spelling_of(part))) for part in parts]
             forms += [Forms(a + b, False, {joined(a + b)}) for a, b in pairwise(parts)]
         if self.kind == "NAME" and len(parts) > 1:
-            forms.append(Forms(parts[-1], False, logins(keys[0], keys[-1])))
+            forms.append(Forms(parts[-1], False, logins(keys)))
+        if self.age:
+            forms.append(Forms(telling, True, {self.age}))
+        for date in self.dates if self.type else ():
+            year = self.words[date.end - 1]
+            if len(year.key) == 2 and len(self.words[date.start].key) != 4:
+                forms.append(Forms([year], False, {f"19{year.key}", f"20{year.key}"}))
         return forms
+
+    @cached_property
+    def age(self) -> str | None:
+        """Return the digits of an age, however it is written: 93yo, 93F, ninety-three."""
+        keys = in_digits(keys_of(self.words)) if self.kind == "AGE" else []
+        numbers = re.findall(r"\d+", " ".join(keys))
+        return numbers[0] if len(numbers) == 1 else None
 
     def spelling_of(self, words: list[Token]) -> str:
         return self.text[words[0].start : words[-1].end]
 
 
-def logins(first: str, last: str) -> set[str]:
-    """Return the logins made of a last name and the first name's initial: jwu, wuj."""
-    return {first[0] + last, last + first[0]} if len(last) > 1 and last.isascii() else set()
+def logins(name: list[str]) -> set[str]:
+    """Return the logins made of a last name and initials: jwu, wuj, jmwu."""
+    first, last, initials = name[0][0], name[-1], "".join([key[0] for key in name[:-1]])
+    return {first + last, last + first, initials + last} if last[1:] and last.isascii() else set()
+
+
+@lru_cache(maxsize=4096)
+def is_date_type(type_name: str) -> bool:
+    return canonical_type(type_name) in ("DATE", "DOB")
 
 
 @lru_cache(maxsize=4096)

@@ -96,8 +96,8 @@ class Index:
                 for reading in date.readings & self.dates.keys():
                     yield Match(run[date.start : date.end], self.dates[reading])
             for date in find_short_dates(keys) if self._short_dates else ():
-                for reading in date.readings & self._short_dates.keys():
-                    seen = run[date.start : date.end]
+                seen = run[date.start : date.end]
+                for reading in date.readings & self._short_dates.keys() if _is_date(seen) else ():
                     yield Match(seen, self._short_dates[reading], date.start in in_dates)
             for start, end, phrase in phrases.find(keys):
                 yield Match(run[start:end], self.excerpts[phrase], start in in_dates)
@@ -107,16 +107,19 @@ class Index:
                         within[word.text] = list(self._within(word, phrases))
                     for phrase in within[word.text]:
                         yield Match([word], self.excerpts[phrase])
-                    for reading in self.dates and number_as_dates(word.key) & self.dates.keys():
-                        yield Match([word], self.dates[reading])
+                    # In another value's place, a number that reads as a date does so by chance.
+                    if self.dates and not word.replaces:
+                        for reading in number_as_dates(word.key) & self.dates.keys():
+                            yield Match([word], self.dates[reading])
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
         """Yield values that run together with other text: `patientVale`, `ref0007731902`."""
         is_one_word = word.text.isascii() and word.text.isalpha() and word.text[1:].islower()
         for subword in () if is_one_word or looks_random(word.text) else SUBWORD.findall(word.text):
             key = fold(subword)
-            if len(key) + subword.istitle() >= _MIN_SUBWORD and key != word.key:
-                yield from {key} & self.excerpts.keys()
+            for each in self.excerpts.keys() & {key, key.lstrip("0")} - {word.key}:
+                if len(each) + subword.istitle() >= _MIN_SUBWORD:
+                    yield each
         key = word.key
         for at in range(len(key) - _MIN_EMBEDDED + 1):
             if key[at : at + _MIN_EMBEDDED] in self._openings:
@@ -129,6 +132,12 @@ class Index:
     @cached_property
     def _openings(self) -> set[str]:
         return {phrase[:_MIN_EMBEDDED] for phrase in self.excerpts}
+
+
+def _is_date(seen: list[Token]) -> bool:
+    """Return whether a short date is written as one: 3/14 is, and 3.14 is not."""
+    sizes = [len(word.key) for word in seen if word.key.isdigit()]
+    return len(sizes) < 2 or min(sizes) > 1 or max(sizes) > 2 or seen[0].before_slash
 
 
 def runs_of(tokens: Iterable[Token], is_break: Callable[[Token], bool]) -> list[list[Token]]:

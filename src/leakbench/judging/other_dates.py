@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from leakbench.judging.changes import Change, find_replacements
-from leakbench.judging.labels import may_be_date
+from leakbench.judging.labels import is_date_type, may_be_date
 from leakbench.model import Case, Range
 from leakbench.spelling.dates import Reading, find_dates, find_short_dates, parse_date
-from leakbench.spelling.words import find_words, fold
+from leakbench.spelling.words import find_words, fold, has_digit, words_in
 
-_TIME = re.compile(r"(?:[ ,T]+\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
+_TIME = re.compile(r"(?:[ ,T]+(?:at )?\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 
 
 class _Date(NamedTuple):
@@ -24,13 +24,18 @@ def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Rang
     pairs: dict[Range, tuple[_Date, _Date]] = {}
     originals: set[Reading] = set()
     replacements = find_replacements(case, output, changes)
-    for label, replacement in zip(case.identifiers, replacements, strict=True):
+    for label, place in zip(case.identifiers, replacements, strict=True):
         span = label.start, label.end
         if old := may_be_date(label.type) and _first_date(case.text, span):
             originals |= old.readings
-            new = replacement and _first_date(output, replacement)
-            if new and new.is_full == old.is_full and old.readings.isdisjoint(new.readings):
-                pairs[span] = old, new
+            if not (place and (new := _first_date(output, place))):
+                continue
+            if new.is_full == old.is_full and old.readings.isdisjoint(new.readings):
+                # A weekday belongs to a value that is one date. Other numbers do not.
+                rest = f"{output[place[0] : new.span[0]]} {output[new.span[1] : place[1]]}"
+                is_whole = is_date_type(label.type) and not has_digit(rest)
+                is_whole &= set(words_in(rest)).issubset(words_in(case.text[slice(*span)]))
+                pairs[span] = old, new._replace(span=place) if is_whole else new
     # A new date that is another of the case's own may have been moved there. It was not if all the
     # dates were shifted by one number of days.
     shifts = [

@@ -11,13 +11,14 @@ from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
 from leakbench.model import Case
 from leakbench.spelling.dates import day_or_month
 from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.words import WORD_LISTS, fold, folded_set, squash, words_in
+from leakbench.spelling.words import WORD_LISTS, fold, folded_set, keys_in, squash, words_in
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 MASK = "█"
 
 _OPENERS, _CLOSERS = r"\[<{(【«⟨⟦〔［《‹", r"\]>})】»⟩⟧〕］》›"
-_LETTERS = r"[^\W\d_]{2,30}+"
+# Indic and Thai vowel signs are marks, which `re` takes for no letters.
+_LETTERS = r"[^\W\d_](?:[^\W\d_]{1,29}+|[\u0900-\u0e4e](?<!\d)){1,15}+"
 # [FECHA-1], ⟦Lugar 2⟧, date_3, DATUM-4, Person 5
 _COUNTED = re.compile(
     rf"""(?<![^\W_]) (?:
@@ -51,7 +52,7 @@ _CHANCE = re.compile(
       | (?<![Xx]) [Xx]{2,3} (?![Xx])""",
     re.VERBOSE,
 )
-_FOREIGN_NAMES = folded_set(WORD_LISTS["placeholder_names"])
+PLACEHOLDER_NAMES = folded_set(WORD_LISTS["placeholder_names"])
 _SHORT_VALUE = 20  # characters
 _type_key = lru_cache(maxsize=4096)(type_key)
 
@@ -66,9 +67,9 @@ class Placeholders:
         self._case, self._types = case, types
         self._searched: dict[str, bool] = {}
 
-    def is_value(self, word: str) -> bool:
-        """Return whether a folded word is all that some identifier has to tell, as an age is."""
-        return word in self._lone_values
+    def is_value(self, number: str) -> bool:
+        """Return whether a tag's number tells of an identifier, as an age or an area code does."""
+        return number in self._lone_values or (len(number) == 3 and number in self._openings)
 
     def blank(self, output: str) -> str:
         """Return the output at the same length, with its placeholders made plain.
@@ -97,18 +98,23 @@ class Placeholders:
         self, match: re.Match[str], placeholders: int, numbered: set[tuple[str, str]]
     ) -> str:
         name, counter = match[1] or match[3], match[2] or match[4]
+        if day_or_month(fold(name)) or len(set(name)) == 1:  # a date, or a mask: XX46, MMM-79
+            return match[0]
         separator = match[0][len(name) : -len(counter)]
         is_in_range = int(counter) <= placeholders
         if match[1] or separator in ("_", "#") or "id=" in separator:
             is_counter = is_in_range or (len(counter) <= 3 and ": " not in separator)
         elif " " in separator:
-            is_type = not name.islower() and (self._is_type(name) or fold(name) in _FOREIGN_NAMES)
-            is_counter = (is_type and len(counter) <= 2) or (name.isupper() and is_in_range)
+            is_type = not name.islower() and (
+                self._is_type(name) or fold(name) in PLACEHOLDER_NAMES
+            )
+            # It may be what was left beside a bare tag or a heading: STREET 12, HISTORY 3.
+            is_tag = name.isupper() and is_in_range and (is_type or not self._may_have(name))
+            is_counter = is_tag or (is_type and len(counter) <= 2 and not name.isupper())
         else:
             is_counter = (name.isupper() or self._is_type(name)) and len(counter) <= 2
         if (
             not (is_counter or (is_in_range and self._is_series(name, int(counter), numbered)))
-            or day_or_month(fold(name))
             or ((" " in separator or not is_in_range) and self.is_value(counter))
             or (self._may_have(name) and squash(match[0]) in self._own_counted)
         ):
@@ -173,13 +179,20 @@ class Placeholders:
 
     @cached_property
     def _lone_values(self) -> set[str]:
-        text = self._case.text
-        found = (
-            telling_words(text, each.start, each.end, each.type)
-            for each in self._case.identifiers
-            if each.end - each.start <= _SHORT_VALUE
-        )
-        return {fold(text[slice(*words[0])]) for words in found if len(words) == 1}
+        """Return the words that are all that an identifier has to tell, or that lead an age."""
+        text, found = self._case.text, set()
+        for each in self._case.identifiers:
+            if each.end - each.start <= _SHORT_VALUE:
+                words = telling_words(text, each.start, each.end, each.type)
+                if len(words) == 1 or (words and canonical_type(each.type) == "AGE"):
+                    found.add(fold(text[slice(*words[0])]))
+        return found
+
+    @cached_property
+    def _openings(self) -> set[str]:
+        """Return the first three characters of each word of an identifier."""
+        values = " ".join([self._case.text[e.start : e.end] for e in self._case.identifiers])
+        return {key[:3] for key in keys_in(values)}
 
     @cached_property
     def _own_counted(self) -> set[str]:

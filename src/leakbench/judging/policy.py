@@ -13,18 +13,23 @@ from leakbench.config import read_toml
 from leakbench.errors import LeakbenchError
 from leakbench.model import Policy, Range
 from leakbench.spelling.numbers import foreign_numbers, in_digits
-from leakbench.spelling.words import find_words, fold
+from leakbench.spelling.words import fold, has_digit, words_in
 from leakbench.taxonomy import bundled_table, canonical_type, type_key
 
 _TABLE = bundled_table("policies")
 _OLDEST_AGE = 89
 _OLDEST_BRACKET = re.compile(
-    r"""(?ix) \b90 (?:[ -]years?(?:[ -]old|\ of\ age)?)?
+    r"""(?ix) \b(?:90|ninety) (?:[ -]years?(?:[ -]old|\ of\ age)?)?
         (?:\ ?\+|\ (?:or|and)\ (?:older|over|above|more|up))
-      | (?:\bover|\babove|\bolder\ than|>)\ ?89\b | (?:≥|>=)\ ?90\b"""
+      | (?:\bover|\babove|\bolder\ than|>)\ ?(?:89|90)\b | (?:≥|>=)\ ?90\b"""
 )
-_YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?=(?:(?:0[1-9]|1[0-2])[0-3]\d)?(?!\d))")
-_SHORT_YEAR = re.compile(r"(?:^\d\d?([/.-])\w+\1|')(\d\d)$")
+_YOUNG = re.compile(  # ages under 90 that do not say so in years
+    r"(?i)\b\d{1,3}[ -](?:hour|day|week|month)s?\b|\b(?:twen|thir|for|fif|six|seven|eigh)ties\b"
+)
+_YEAR = re.compile(
+    r"(?:(?<!\d)|(?<=^\d{4}))(?:1[89]|20)\d\d(?=(?:(?:0[1-9]|1[0-2])[0-3]\d)?(?!\d))"
+)
+_SHORT_YEAR = re.compile(r"(?:^\d\d?([/. -])\w+\1|')(\d\d)$")
 _ZIP_PATTERN = r"\d{5}(?:[ -]?\d{4})?"
 _COUNTRY_PATTERN = r"(?:\W+(?:USA?|U\.S\.(?:A\.)?|United States))?\W*$"
 _ZIP = re.compile(rf"(?<![\w-])(?={_ZIP_PATTERN}{_COUNTRY_PATTERN})\d{{3}}")
@@ -75,7 +80,7 @@ def _age(residue: Residue) -> list[Range]:
     value = residue.value
     if canonical_type(residue.type) != "AGE":
         return []
-    words = [word[0] for word in find_words(_OLDEST_BRACKET.sub("0", value))]
+    words = words_in(_YOUNG.sub("0", _OLDEST_BRACKET.sub("0", value)))
     spelled = " ".join(in_digits(list(map(fold, words))))
     numbers = [*re.findall(r"\d+", spelled), *foreign_numbers(words)]
     is_young = all(len(each) <= 2 and int(each) <= _OLDEST_AGE for each in numbers)
@@ -103,9 +108,12 @@ def _state(residue: Residue) -> list[Range]:
     if canonical_type(type_name) not in _PLACES or type_key(type_name) in _SMALLER_THAN_A_STATE:
         return []
     match = _state_pattern().search(value)
+    if not match:
+        return []
     # Without a ZIP code or a comma before it, the last word may be a street's: "12 Elm CT".
-    if match and (match["zip"] or match.start() == 0 or "," in match["lead"]):
-        return [match.span("state")]
+    is_code = len(match["state"]) == 2 and not (has_digit(value) or value.isupper())
+    if match["zip"] or match.start() == 0 or "," in match["lead"] or is_code:
+        return [match.span("state"), (match.start("country"), len(value))]
     return []
 
 
@@ -114,7 +122,7 @@ def _state_pattern() -> re.Pattern[str]:
     codes, names = "|".join(_TABLE["states"]), "|".join(_TABLE["states"].values())
     return re.compile(
         rf"(?P<lead>^|\W+)(?P<state>{codes}|(?i:{names}))"
-        rf"(?P<zip>\W+{_ZIP_PATTERN})?{_COUNTRY_PATTERN}"
+        rf"(?P<zip>\W+{_ZIP_PATTERN})?(?P<country>{_COUNTRY_PATTERN})"
     )
 
 

@@ -3,16 +3,17 @@
 from bisect import bisect_left
 from collections.abc import Container, Sequence
 
+from leakbench.judging.matches import SUBWORD
 from leakbench.judging.tokens import Pause, Token
 from leakbench.spelling.similarity import is_everyday_word
-from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, folded_set
+from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, fold, folded_set
 
 _OPENERS = frozenset("\"'“„‘«「『([{<>|*`（")
 _CLOSERS = frozenset("\"'”“’»」』)]}<>|*`）")
 _SIGNS = frozenset(":=：→>")
 _COUNTING_WORDS = folded_set(WORD_LISTS["counting_words"])
 _COUNTED_WORDS = folded_set(WORD_LISTS["counted_words"])
-_NOTHING = Token("\n", "\n", -1, -1, is_word=False)
+_NOTHING = Token("\n", "", -1, -1, is_word=False)
 
 
 class Quotations:
@@ -28,7 +29,9 @@ class Quotations:
         """Return whether a word is set off as a value, by quotation marks, brackets or a colon."""
         at = self._index(word)
         before, after = self._at(at - 1), self._at(at + 1)
-        if word.key.isdigit() and self._is_count(at):
+        if after.text in "+-":  # O+
+            after = self._at(at + 2)
+        if word.key.isdigit() and not before.text == after.text == '"' and self._is_count(at):
             return False
         if before.text in _OPENERS and after.text in _CLOSERS:
             return True
@@ -42,17 +45,18 @@ class Quotations:
             return False
         if word.key.isdigit():
             return not self._is_count(at)
-        opens_sentence = word.pause >= Pause.COLON or not self._at(at - 1).is_word
-        if word.key in FUNCTION_WORDS or (len(word.key) == 1 and word.key.isascii()):
-            return len(word.key) > 1 and not (opens_sentence or word.text.islower())
-        return True
+        if word.key in FUNCTION_WORDS:
+            return len(word.key) > 1 and not word.text.islower()
+        return len(word.key) > 1 or not word.key.isascii()
 
     def is_everyday_use(self, word: Token, original: Token) -> bool:
         """Return whether a name such as Hope stands as the plain word: "I hope this helps"."""
-        if not (word.text.islower() and original.text[0].isupper()):
-            return False
         at = self._index(word)
         before, after = self._at(at - 1), self._at(at + 1)
+        if word.pause >= Pause.LINE and after.text in ("this", "that", "you", "regards"):
+            return is_everyday_word(word.key)
+        if not (word.text.islower() and original.text[0].isupper()):
+            return False
         in_prose = before.is_word and (after.start != word.end or after.text in ",.!?")
         return in_prose and self._at(at + 2).start != word.end + 1 and is_everyday_word(word.key)
 
@@ -62,27 +66,29 @@ class Quotations:
         for step, sign in (-1, before), (1, after):
             other = self._at(at + 2 * step)
             gap = max(word.start - other.end, other.start - word.end)
-            if sign.text in ".:" and other.key.isdigit() and gap == 1:
+            is_whole = sign is after and sign.text + other.text == ".0"
+            if sign.text in ".:" and other.key.isdigit() and gap == 1 and not is_whole:
                 return True
         if before.text == "\n" and after.text in ".)" and self._at(at + 2).text != "\n":
             return True
         if after.key in _COUNTED_WORDS:
             return True
         is_pair = after.text in "])" and before.text == "," and self._at(at - 2).key.isdigit()
-        return self._neighbour(at - 2 * is_pair, -1) in _COUNTING_WORDS
+        name = SUBWORD.findall(self._neighbour(at - 2 * is_pair, -1).text)  # BeginOffset
+        return bool(name) and fold(name[-1]) in _COUNTING_WORDS
 
     def _repeats_input(self, at: int) -> bool:
         """Return whether a word has the neighbour that it has in unlabelled text of the input."""
         key = self._at(at).key
-        before, after = self._neighbour(at, -1), self._neighbour(at, 1)
+        before, after = self._neighbour(at, -1).key, self._neighbour(at, 1).key
         return key in self._outside and (
             (before != "" and before + key in self._outside)
             or (after != "" and key + after in self._outside)
         )
 
-    def _neighbour(self, at: int, step: int) -> str:
+    def _neighbour(self, at: int, step: int) -> Token:
         near = (self._at(at + step * distance) for distance in range(1, 6))
-        return next((token.key for token in near if token.is_content), "")
+        return next((token for token in near if token.is_content), _NOTHING)
 
     def _index(self, word: Token) -> int:
         return bisect_left(self._new, word.start, key=lambda token: token.start)

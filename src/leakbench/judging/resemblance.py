@@ -10,12 +10,12 @@ from leakbench.judging.matches import runs_of
 from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Range
 from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.numbers import foreign_numbers
+from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers
 from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characters
 from leakbench.spelling.words import fold, has_digit, has_unspaced, squash
 
 _NUMBER_WITH_UNIT = re.compile(r"([0-9]+)([^\W\d_]{1,8})")
-_ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "s")
+_NO_UNIT = re.compile(r"[0-9]+s|[0-3]?[0-9](?:st|nd|rd|th)")  # a decade, a day or a century
 _LONGEST_CODE = 200  # characters
 _MOST_PAIRS = 400  # of codes and replacements in one gap
 _SHORTEST_PHONE = 7  # digits
@@ -26,6 +26,8 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
     places: dict[str, list[Range]] = defaultdict(list)
     numbers: dict[str, list[Range]] = defaultdict(list)
     for label in labels:
+        if label.age:
+            numbers[label.age] += label.telling
         for start, end in _reader_words(label):
             word = label.text[start:end]
             if label.is_date and not in_place:
@@ -45,8 +47,10 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
                 found += places.pop(word, ())
     if numbers:
         with_units = filter(None, map(_NUMBER_WITH_UNIT.fullmatch, spellings))
-        shown = {match[1] for match in with_units if match[2] not in _ORDINAL_ENDINGS}
-        for number in shown | foreign_numbers(spellings):
+        shown = {match[1] for match in with_units if not _NO_UNIT.fullmatch(match[0])}
+        if min(map(len, numbers)) <= LONGEST_SPELLED:
+            shown |= foreign_numbers(spellings)
+        for number in shown:
             found += numbers.get(number, ())
     if in_place and numbers:
         # A whole value stays itself with zeros before it or letters around it: 094Y, age94.

@@ -36,11 +36,13 @@ _LETTERS = re.compile(r"[a-z]+")
 _WEB = re.compile(
     r"""(?ix) ^\W*(?:(?:https?|ftp|mailto):/*)?(?:www\.)?
       | (?:\.(?:co|com|org|net|ac|gov|edu))?
-        \.(?:com|org|net|edu|gov|info|biz|example|html?|[a-z]{2})
+        \.(?:com|org|net|edu|gov|info|biz|dev|app|example|html?|[a-z]{2})
         (?=\W*$|[/:?\#])"""
 )
+_NAME_SUFFIX = re.compile(rf"(?<=.)(?:\W*(?:{'|'.join(WORD_LISTS['name_suffixes'])}))+\W*$")
+_STATE = re.compile(r"(?<=, )[A-Z]{2}\b")  # the CO of "Pueblo, CO" is no company
 _POST_BOX = re.compile(r"(?i)\bP\.? ?O\.? ?Box\b")
-_DIALLING_CODE = re.compile(r"(?:\+ ?|^00(?=\d{1,3}[ .-]))(\d{1,3})")
+_DIALLING_CODE = re.compile(r"(?:\+ ?|^00(?=\d{1,3}[ .-])|^(?=1[ .-]\(?\d{3}\D))(\d{1,3})")
 _KEY_PREFIX = re.compile("|".join(WORD_LISTS["key_prefixes"]))
 _PEM_ARMOUR = re.compile(r"(?:\\n)?-----(?:BEGIN|END) [A-Z0-9 ]+-----(?:\\n)?")
 _CODE_NAME = re.compile(r"([A-Za-z]{2,10})[ .:#-]+(?=\w*\d)")
@@ -64,7 +66,9 @@ def _is_code(type_name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_place(kind: str) -> bool:
-    return kind in _PLACE_TYPES or not _PLACE_WORDS.isdisjoint(re.split(r"[\W_]", kind.lower()))
+    """Return whether a type names places, as HOSPITAL_NAME does and HOSPITAL_STAFF does not."""
+    words = set(keys_in(kind)) - {"name", "address", "nombre"}
+    return kind in _PLACE_TYPES or bool(words and words <= _PLACE_WORDS)
 
 
 def telling_words(text: str, start: int, end: int, type_name: str) -> list[Range]:
@@ -84,7 +88,9 @@ def _telling(value: str, type_name: str) -> list[Range]:
 def _generic(value: str, type_name: str) -> list[Range]:
     """Return the ranges of a value that only say what kind of thing it is."""
     kind = canonical_type(type_name)
-    if kind == "NAME" or value.isdigit():
+    if kind == "NAME":
+        return [match.span()] if (match := _NAME_SUFFIX.search(value)) else []
+    if value.isdigit():
         return []
     if kind in ("PHONE", "FAX"):
         return _dialling_code(value) + [
@@ -131,7 +137,8 @@ def _place_words(value: str) -> list[Range]:
 
     def role(part: regex.Match[str]) -> str:
         word = part[0].lower()
-        return "generic" if word in _PLACE_WORDS else "name" if word[0].isalpha() else word[0]
+        is_generic = word in _PLACE_WORDS and not _STATE.match(value, part.start())
+        return "generic" if is_generic else "name" if word[0].isalpha() else word[0]
 
     parts = (part for part in _PART.finditer(value) if part[0] not in FUNCTION_WORDS)
     runs = [(",", []), *((key, list(run)) for key, run in groupby(parts, role)), (",", [])]

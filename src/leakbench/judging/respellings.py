@@ -33,5 +33,5 @@ def match_straddlers(labels: Sequence[Label], new: list[Token]) -> None:
         if match.kind not in judged and len({word.matched for word in match.seen}) > 1:
             judged.add(match.kind)
             for excerpt in match.excerpts:
-                if excerpt.is_whole or excerpt.is_date:
+                if excerpt.is_date or (excerpt.is_whole and not match.in_other_date):
                     mark(excerpt.words)

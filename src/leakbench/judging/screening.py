@@ -5,35 +5,36 @@ It may doubt too much, which only costs time. It must doubt whatever full alignm
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from itertools import chain, filterfalse
 from operator import add
 
-from msgspec import Struct
-
 from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
+from leakbench.judging.edits import Edit
 from leakbench.judging.fragments import without_filler
-from leakbench.judging.labels import logins, may_be_date
+from leakbench.judging.labels import is_date_type, may_be_date
 from leakbench.judging.matches import SUBWORD
 from leakbench.judging.placeholders import MASK
 from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
 from leakbench.model import Identifier, Range
 from leakbench.spelling.dates import (
     UNKNOWN,
-    DateMatch,
     Reading,
+    as_one_date,
+    date_parts,
     day_or_month,
     find_dates,
     find_epochs,
     find_short_dates,
     number_as_dates,
 )
-from leakbench.spelling.encodings import may_have_escapes
-from leakbench.spelling.hashes import looks_random
-from leakbench.spelling.numbers import NUMBER_WORDS, foreign_numbers, in_digits, spelled_numbers
-from leakbench.spelling.search import spellings
-from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characters
+from leakbench.spelling.encodings import may_have_escapes, misread_forms
+from leakbench.spelling.numbers import LONGEST_SPELLED, NUMBER_WORDS, foreign_numbers, in_digits
+from leakbench.spelling.search import Substrings, spellings
+from leakbench.spelling.similarity import SHARED_RUN, WordIndex, may_be_similar, shared_characters
 from leakbench.spelling.words import (
+    FUNCTION_WORDS,
+    HONORIFICS,
     fold,
     has_digit,
     is_distinctive,
@@ -46,124 +47,49 @@ from leakbench.taxonomy import canonical_type
 runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
 # Ordinary words and numbers, which are no initials and have no filler.
 _PLAIN_WORDS = re.compile(r"(?i:(?!.*(.)\1{3}))(?:[A-Za-z][a-z]{2,}+\b|[0-9]++\b|[ ,./:@()+-])*+")
+_BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
+_NUMBER = re.compile(r"\d+")
+_IDLE_WORDS = FUNCTION_WORDS | HONORIFICS
 _NEARBY = 24  # characters
-_SENTENCE_BREAK = re.compile(r"\n|[.!?।؟]\S*\s")
 
-
-class Edit(Struct, gc=False):
-    """A `span` of the input, and what is `written` in its place.
-
-    Without the words at their ends that stayed, those are `gone` and `put`. Their folded words are
-    `old` and `new`, and `words` is `new` as written. `lost` has those of `old` that are in none of
-    the `labels`, and `kept` those that `new` plainly has too.
-    """
-
-    span: Range
-    written: str
-    put: str
-    gone: Range
-    old: list[str]
-    new: list[str]
-    words: list[str]
-    lost: list[str]
-    kept: list[str]
-    labels: list[Identifier]
-    is_date: bool  # it changes one date label and nothing else
-    is_all_new: bool  # no word at its ends stayed
+Dates = dict[int, Set[Reading]]  # by the index of an edit
 
 
 def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
     """Return the indexes of the edits that need aligning, or None if text has moved."""
-    loose = {at for at, edit in enumerate(edits) if _is_loose(edit)}
-    dated: set[int] = set()  # the edits whose new words are one full date
-    new_clues, has_dates = [], False
-    for at, edit in enumerate(edits):
-        clues, dates = _new_clues(edit, at in loose)
-        for start, end, readings in dates:
-            has_dates = True
-            clues.update(_date_clues(readings))
-            if end - start == len(edit.new) == 3:
-                dated.add(at)
-        new_clues.append(clues)
-    all_new = set().union(*new_clues)
-    old_clues = [all_new.intersection(_old_clues(text, edit, has_dates)) for edit in edits]
-    shown: dict[Hashable, list[int]] = {clue: [] for clue in chain(*old_clues)}
-    for at, clues in enumerate(new_clues):
-        for clue in shown.keys() & clues:
-            shown[clue].append(at)
+    if _has_moved(edits):
+        return None
     doubtful: set[int] = set()
-    elsewhere: list[tuple[int, Hashable]] = []  # each edit's clues that another edit shows
+    old_dates: Dates = {}
+    new_dates: Dates = {}
+    clues: list[list[str]] = []
+    shown: list[str] = []
+    loose = []
     for at, edit in enumerate(edits):
-        for key in edit.lost:
-            if any(other != at and _gains(edits[other], key) for other in shown.get(key, ())):
-                return None
-        for clue in old_clues[at]:
-            is_own = clue in new_clues[at]
-            if is_own and not (isinstance(clue, str) and clue in "".join(edit.kept)):
-                doubtful.add(at)
-            if len(shown[clue]) > is_own:
-                elsewhere.append((at, clue))
-        if at not in doubtful and (
-            _has_unclear_edges(text, edit)
-            or _repeats_neighbour(text, edit)
-            or (edit.kept and at in loose)
-            or _may_keep_own(text, edit, at in dated)
-        ):
+        went, came, labels = edit.went, edit.came, edit.labels
+        is_date = len(labels) == 1 and is_date_type(labels[0].type) and not edit.lost
+        before = as_one_date(edit.old) if is_date else None
+        if before and (after := _full_date(edit)):
+            # One date for another, as most are, keeps nothing but the parts of a date.
+            old_dates[at], new_dates[at] = before, after
+            is_doubtful = _may_keep_date(edit, before, after)
+            clues.append(["".join(edit.old)])
+            shown.append("".join(came))
+        else:
+            own = _clues(edit)
+            clues.append(["".join(edit.old)] if before else own)
+            shown.append(letters := _letters_shown(came))
+            is_doubtful = bool(went and came) and _may_keep_own(edit, own, letters)
+            if is_date or (has_digit(edit.gone) and (edit.lost or any(map(_may_be_date, labels)))):
+                is_doubtful |= _read_dates(at, edit, old_dates, new_dates)
+            elif len(came) == 3:
+                new_dates[at] = as_one_date(came)
+            if came and _may_add_text(text, edit):
+                loose.append(at)
+        if is_doubtful or edit.is_unclear or (edit.lost and _repeats_neighbour(text, edit)):
             doubtful.add(at)
-    related = {at for at in dated if at in doubtful or edits[at].kept}
-    doubtful |= _copied(text, edits, elsewhere, shown, loose, dated, related)
-    return doubtful | _similar_to_loose(text, edits, loose) if loose else doubtful
-
-
-def _copied(
-    text: str,
-    edits: Sequence[Edit],
-    elsewhere: list[tuple[int, Hashable]],
-    shown: dict[Hashable, list[int]],
-    loose: set[int],
-    dated: set[int],
-    related: set[int],
-) -> set[int]:
-    """Return the edits of which another may have a copy, and those others.
-
-    The `related` dates may keep a word of their own, so that the rest is no date any more.
-    """
-    found: set[int] = set()
-    charged: set[Hashable] = set()
-    for at, clue in elsewhere:
-        edit, others = edits[at], shown[clue]
-        if (
-            edit.is_date
-            and _is_part(clue)
-            and all(e == at or e in dated for e in others)
-            and (
-                (clue in edit.old and len(edit.old) > 2)
-                or all(e == at or e not in related for e in others)
-            )
-        ):
-            continue  # any two dates may share a month or a year
-        if (loose and not loose.isdisjoint(others)) or _is_telling(text, edit, clue):
-            found.update([at] if clue in charged else [at, *others])
-            charged.add(clue)
-    return found
-
-
-def _similar_to_loose(text: str, edits: Sequence[Edit], loose: set[int]) -> set[int]:
-    """Return the loose edits with a word that is made from an old one, and that word's edits."""
-    owners = defaultdict(list)
-    for at, edit in enumerate(edits):
-        for word in words_in(text[slice(*edit.gone)]):
-            owners[word].append(at)
-    index, found = WordIndex(owners), set()
-    for at in loose:
-        for source in (each for word in edits[at].words for each in index.sources(word)):
-            found.update([at, *owners[source]])
-    return found
-
-
-def _gains(edit: Edit, key: str) -> bool:
-    """Return whether an edit writes a word more often than it takes it."""
-    return edit.new.count(key) > edit.old.count(key)
+    doubtful |= _copied(text, edits, clues, shown) | _copied_dates(old_dates, new_dates)
+    return doubtful | _shown_in_added_text(edits, loose, old_dates) if loose else doubtful
 
 
 def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
@@ -172,6 +98,28 @@ def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
         return False
     inside = sum([text.count(" ", start, end) + 1 for start, end in labelled])
     return 2 * lost > REWRITTEN_SHARE * (text.count(" ") - text.count("  ") - inside)
+
+
+def _has_moved(edits: Sequence[Edit]) -> bool:
+    """Return whether an edit gains an unlabelled word that another loses, or only others' words."""
+    lost = {key for edit in edits for key in edit.lost}
+    went = {*chain.from_iterable([edit.went for edit in edits])}
+    for edit in edits:
+        if not went.isdisjoint(came := edit.came):
+            is_left_over = len(came) < 3 and went.issuperset(came) and has_digit(edit.put)
+            if is_left_over or any(
+                edit.new.count(e) > edit.old.count(e) for e in lost.intersection(came)
+            ):
+                return True
+    return False
+
+
+def _may_add_text(text: str, edit: Edit) -> bool:
+    """Return whether the words that came may be added text, and not only a surrogate."""
+    if not edit.went or len(edit.came) > len(edit.went) + REPLACEMENT_SLACK:
+        return True
+    breaks = _BREAK.findall(edit.put)
+    return bool(breaks) and len(breaks) > len(_BREAK.findall(text, *edit.span))
 
 
 def _repeats_neighbour(text: str, edit: Edit) -> bool:
@@ -183,186 +131,139 @@ def _repeats_neighbour(text: str, edit: Edit) -> bool:
     return not {*keys_in(before)[-2:], *keys_in(after)[:2]}.isdisjoint(edit.new)
 
 
-def _is_loose(edit: Edit) -> bool:
-    """Return whether the new words may be added text, and not only a surrogate."""
-    if not edit.new:
+def _clues(edit: Edit) -> list[str]:
+    """Return runs of letters and digits, one of which is in any copy of the words that went."""
+    went, gone = edit.went, edit.gone
+    joined = "".join(went)
+    clues = [*went, joined]
+    if len(joined) > SHARED_RUN and not joined.isalpha():
+        clues += runs_in("".join(filterfalse(str.isalpha, went)))
+    if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
+        clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
+        if not (gone.isascii() or edit.put.isascii()):
+            clues += map(squash, misread_forms(gone))
+    return clues
+
+
+def _letters_shown(keys: list[str]) -> str:
+    """Return new words run together, and again with numbers for any number words."""
+    joined = "".join(keys)
+    return joined if NUMBER_WORDS.isdisjoint(keys) else f"{joined} {''.join(in_digits(keys))}"
+
+
+def _may_be_date(label: Identifier) -> bool:
+    return may_be_date(label.type)
+
+
+def _full_date(edit: Edit) -> Set[Reading]:
+    """Return the new dates' readings, if the words that came are nothing but a full date."""
+    if len(edit.new) == 3:
+        return as_one_date(edit.new)
+    return _dates_in(edit.new) if len(edit.came) == 3 and as_one_date(edit.came) else set()
+
+
+def _may_keep_date(edit: Edit, old: Set[Reading], new: Set[Reading]) -> bool:
+    """Return whether a new date keeps a part of an old one that went as a word."""
+    kept: list[int] = []
+    for year, month, day in old:
+        for new_year, new_month, new_day in new:
+            if year == new_year != UNKNOWN:
+                kept += [year, month] if month == new_month else [year]
+            if (month == new_month and day == new_day) or (month == new_day and day == new_month):
+                kept += month, day
+    return bool(kept) and not _numbers(edit.went).isdisjoint(kept)
+
+
+def _numbers(keys: list[str]) -> set[int]:
+    """Return the days, months and years within their centuries that some words may be."""
+    parts = chain.from_iterable(map(date_parts, keys))
+    numbers = (int(e[-2:]) if e.isdecimal() else day_or_month(e, True) for e in parts)
+    return {number for number in numbers if number is not None}
+
+
+def _read_dates(at: int, edit: Edit, old_dates: Dates, new_dates: Dates) -> bool:
+    """Record the dates in an edit that is more than one date for another.
+
+    Returns whether its new words may keep a part of a date.
+    """
+    old_dates[at] = before = _dates_in(in_digits(edit.old))
+    new_dates[at] = after = _dates_in(in_digits(edit.new))
+    if not (before or any(is_date_type(label.type) for label in edit.labels)):
         return False
-    return MASK in edit.put or (
-        len(edit.new) > 1
-        and (
-            len(edit.new) > len(edit.old) + REPLACEMENT_SLACK
-            or all(map(edit.new.__contains__, edit.old))
-            or _SENTENCE_BREAK.search(edit.put) is not None
+    numbers = set().union(*map(number_as_dates, edit.came))
+    is_apart = _numbers(in_digits(edit.went)).isdisjoint(_numbers(in_digits(edit.came)))
+    return not (is_apart and before.isdisjoint(after | numbers))
+
+
+def _dates_in(keys: list[str]) -> set[Reading]:
+    dates = find_dates(keys) or [*find_epochs(keys), *find_short_dates(keys)]
+    return {reading for date in dates for reading in date.readings}
+
+
+def _may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
+    """Return whether the words that came may keep a part of those that went."""
+    went, came = edit.went, edit.came
+    joined = "".join(went)
+    for clue in filter(shown.__contains__, clues):
+        # A few characters in another word are chance, unless they are all that there was.
+        if clue == joined or len(clue) > 3 or (not clue.isdigit() and _shows(edit, clue)):
+            return True
+    pieces = list(filter(joined.__contains__, came))
+    if pieces and _may_be_left_over(edit, pieces):
+        return True
+    if not _PLAIN_WORDS.fullmatch(edit.put) and _may_be_fragment(edit, joined):
+        return True
+    if not joined.isalpha():
+        if shares_digits(went, came):
+            return True
+        is_small = any(len(key) <= LONGEST_SPELLED and key.isdigit() for key in went[:1])
+        if is_small and not has_digit(edit.put) and foreign_numbers(words_in(edit.put)):
+            return True
+    if edit.labels and canonical_type(edit.labels[0].type) == "AGE":
+        ages = _NUMBER.findall(" ".join(in_digits(went)))
+        return not set(ages).isdisjoint(_NUMBER.findall(shown)) or _may_be_similar(edit)
+    return _may_be_similar(edit)
+
+
+def _may_be_similar(edit: Edit) -> bool:
+    """Return whether a word that came may be made from one that went."""
+    if edit.gone.isascii() and edit.put.isascii() and not may_be_similar(edit.went, edit.came):
+        return False
+    index = WordIndex(filterfalse(has_digit, words_in(edit.gone)))
+    words = (word for word in words_in(edit.put) if fold(word) in edit.came)
+    return any(next(index.sources(word), None) for word in words)
+
+
+def _may_be_left_over(edit: Edit, pieces: list[str]) -> bool:
+    """Return whether some new words that are pieces of the old ones may be no chance."""
+    others = [key for key in edit.came if key not in pieces and key not in _IDLE_WORDS]
+    pairs = list(map(add, edit.went, edit.went[1:]))
+    return (
+        not others
+        or MASK in edit.put
+        or "*" in edit.put
+        or any(
+            len(key) > 3 + key.isalpha()
+            or (
+                len(key) > 2
+                and (key in pairs or not (key.isalpha() or any(map(has_digit, others))))
+            )
+            for key in pieces
         )
     )
 
 
-def _may_be_date(edit: Edit) -> bool:
-    return bool(edit.lost) or any(may_be_date(label.type) for label in edit.labels)
-
-
-def _dates(keys: list[str]) -> Sequence[DateMatch]:
-    """Return the full dates among words, or if there is none, the short ones."""
-    return find_dates(keys) or list(find_short_dates(keys))
-
-
-def _date_clues(readings: frozenset[Reading]) -> list[Reading]:
-    return [*readings, *[(UNKNOWN, month, day) for _, month, day in readings]]
-
-
-def _is_part(clue: Hashable) -> bool:
-    """Return whether a clue is less than a full date."""
-    return not isinstance(clue, tuple) or UNKNOWN in clue
-
-
-def _new_clues(edit: Edit, is_loose: bool) -> tuple[set[Hashable], Sequence[DateMatch]]:
-    """Return the words and runs of characters by which new words may show a value, and dates."""
-    keys = edit.new
-    clues: set[Hashable] = {*keys, *map(add, keys, keys[1:]), "".join(keys)} if keys else set()
-    for key in keys:
-        if len(key) > SHARED_RUN and not (key.isalpha() and day_or_month(key)):
-            clues.update(runs_in(key))
-    if not _PLAIN_WORDS.fullmatch(edit.put):
-        words = list(filterfalse(looks_random, edit.words))
-        if not words:
-            return clues, ()
-        # A short run of letters in a longer word is chance. An age is a whole value.
-        subwords = chain.from_iterable(map(SUBWORD.findall, words))
-        clues.update([fold(each) for each in subwords if len(each) > 2 or each.isdigit()])
-    if not NUMBER_WORDS.isdisjoint(keys):
-        keys = in_digits(keys)
-        clues.update(keys)
-    number = "".join(filterfalse(str.isalpha, keys))
-    if is_loose or (not number and any(map(str.isdigit, edit.old))):
-        clues |= foreign_numbers(edit.words)
-    if not number and edit.is_all_new:
-        return clues, ()
-    clues.update(runs_in(number), [number] if number else ())
-    dates = _dates(keys if edit.is_all_new else in_digits(keys_in(edit.written)))
-    for key in keys:
-        if len(key) >= SHARED_RUN and key.isdigit() and (readings := number_as_dates(key)):
-            dates = [*dates, DateMatch(0, 0, frozenset(readings))]
-    return clues, dates
-
-
-def _old_clues(text: str, edit: Edit, has_dates: bool) -> list[Hashable]:
-    """Return the clues that would show some of the words that went."""
-    keys = edit.old
-    joined = "".join(keys)
-    clues: list[Hashable] = [*keys, *edit.lost, joined, joined[:SHARED_RUN]]
-    if len(keys) > 1:
-        for pair in map(add, keys, [*keys[1:], keys[0]]):
-            clues += pair, pair[:SHARED_RUN]
-    for label in edit.labels:
-        if canonical_type(label.type) == "NAME" and (
-            name := keys_in(text[label.start : label.end])
-        ):
-            for first in name[:-1]:
-                clues += logins(first, name[-1])
-    old = text[edit.span[0] : edit.span[1]]
-    whole = keys if edit.is_all_new else keys_in(old)
-    if not old.isascii() or may_have_escapes(old) or not NUMBER_WORDS.isdisjoint(whole):
-        words = words_in(text[slice(*edit.gone)])
-        forms = [form for each in (*words, " ".join(words), old) for form in spellings(each)]
-        clues += forms + [form[:SHARED_RUN] for form in forms]
-        whole = in_digits(whole)
-    if digits := list(filterfalse(str.isalpha, whole)):
-        clues += runs_in("".join(digits))
-        for key in digits:
-            if len(key) > 4:
-                clues += key[:4], key[:5], key[-4:], key[-5:]
-        if has_dates and (edit.is_date or _may_be_date(edit)):
-            for date in _dates(whole) or find_epochs(whole):
-                clues += _date_clues(date.readings)
-    return clues
-
-
-def _is_telling(text: str, edit: Edit, clue: Hashable) -> bool:
-    """Return whether a clue counts even in a surrogate for another identifier."""
-    if not isinstance(clue, str):
-        return True
-    if edit.lost or (is_distinctive(clue) and clue not in GENERIC_WORDS):
-        return True
-    for label in edit.labels:
-        words = telling_words(text, label.start, label.end, label.type)
-        keys = [squash(text[start:end]) for start, end in words]
-        is_word = clue in keys and (is_distinctive(clue) or (clue[1:] and may_be_name(label.type)))
-        if is_word or clue == "".join(keys):
+def _may_be_fragment(edit: Edit, joined: str) -> bool:
+    """Return whether the new words may have an initial, or a piece of a word with filler."""
+    initials = {key[0] for key in edit.old}
+    for word in words_in(edit.put):
+        if (key := fold(word)) not in edit.came:
+            continue
+        if word.isalpha() and (len(key) <= 2 or word.isupper()) and initials.issuperset(key):
             return True
-        if clue in map(add, keys, [*keys[1:], *keys[:1]]):
+        bare = without_filler(word, key)
+        if (bare != key and bare in joined) or (key[0].isdigit() and key[:-1] in edit.went):
             return True
-    return False
-
-
-def _may_keep_own(text: str, edit: Edit, is_dated: bool) -> bool:
-    """Return whether an edit may keep a part of its own old words that no clue shows."""
-    old, new = edit.old, edit.new
-    if not old or not new:
-        return False
-    if edit.kept:
-        old, new = ([key for key in keys if key not in edit.kept] for keys in (old, new))
-    joined, new_joined = "".join(old), "".join(new)
-    pieces = list(filter(joined.__contains__, new))
-    if len(pieces) == len(new):
-        return True
-    if is_dated and edit.is_date and edit.is_all_new:
-        years = [key[2:] for key in old if len(key) == 4 and key.isdigit()] or old
-        return any(len(key) > 2 and (key in pieces or key[2:] in years) for key in new)
-    if len(joined) > 1 and joined in new_joined:
-        return True
-    if not (edit.is_date or joined.isalpha()) and shares_digits(old, new):
-        return True
-    if len(new[0]) > SHARED_RUN and all(map(looks_random, edit.words)):
-        return bool(pieces)
-    # One or two digits in another number are chance.
-    if pieces and any(len(key) > 2 or not key.isdigit() for key in pieces):
-        return True
-    for key in filter(new_joined.__contains__, old):
-        if len(key) > 2 or "19" + key in new or "20" + key in new:
-            return True
-    for keys in edit.old, edit.new:
-        if not NUMBER_WORDS.isdisjoint(keys) and any(spelled_numbers(keys)):
-            return True
-    if not _PLAIN_WORDS.fullmatch(edit.put) and _may_be_fragment(text, edit, joined):
-        return True
-    if is_dated:
-        return False
-    if _may_be_date(edit) and ({*map(day_or_month, old)} & {*map(day_or_month, new)}) - {None}:
-        return True
-    return _may_be_similar(text[slice(*edit.gone)], edit, new_joined)
-
-
-def _may_be_similar(gone: str, edit: Edit, new_joined: str) -> bool:
-    """Return whether a new word may be made from an old one."""
-    if gone.isascii() and edit.put.isascii():
-        consonants = _without_vowels(new_joined)
-        if not any(
-            key[:2] in new_joined or _without_vowels(key) in consonants
-            for key in edit.old
-            if len(key) > 2 and key.isalpha()
-        ):
-            return False
-    index = WordIndex(filterfalse(has_digit, words_in(gone)))
-    return any(
-        next(index.sources(word), None) for word in edit.words if fold(word) not in edit.kept
-    )
-
-
-def _without_vowels(key: str) -> bytes:
-    return key.encode().translate(None, b"aeiou0123456789")
-
-
-def _has_unclear_edges(text: str, edit: Edit) -> bool:
-    """Return whether a word that stayed may be either of two equal ones, or a label cuts a word."""
-    (start, end), (low, high) = edit.span, edit.gone
-    if not edit.is_all_new:
-        stayed = keys_in(text[start:low] + " " + text[high:end])
-        if not set(stayed).isdisjoint(edit.old + edit.new):
-            return True
-    for label in edit.labels:
-        for edge in label.start, label.end:
-            if low < edge < high and text[edge - 1 : edge + 1].isalnum():
-                return True
     return False
 
 
@@ -380,12 +281,103 @@ def shares_digits(old: list[str], new: list[str]) -> bool:
     return False
 
 
-def _may_be_fragment(text: str, edit: Edit, joined: str) -> bool:
-    """Return whether the new words may have an initial, or a piece of a word with filler."""
-    initials = {key[0] for key in keys_in(text[edit.span[0] : edit.span[1]])}
-    for word, key in zip(edit.words, edit.new, strict=True):
-        if word.isalpha() and (len(key) <= 2 or word.isupper()) and initials.issuperset(key):
-            return True
-        if len(key) > 4 and without_filler(word, key) in joined:
+def _copied(text: str, edits: Sequence[Edit], clues: list[list[str]], shown: list[str]) -> set[int]:
+    """Return the edits of which another may have a copy, and those others."""
+    substrings = Substrings(shown)
+    hits = substrings.among({*chain.from_iterable(clues)})
+    found: set[int] = set()
+    holders: dict[str, list[int]] = {}
+    for at, own in enumerate(clues):
+        for clue in hits.intersection(own):
+            if len(clue) < 3 and len(edits[at].old) > 1 and (clue.isdigit() or len(clue) < 2):
+                continue
+            if clue not in holders:
+                holders[clue] = [e for e in substrings.holders(clue) if _shows(edits[e], clue)]
+            others = holders[clue]
+            if others and others != [at] and _is_telling(text, edits[at], clue):
+                found.update([at] if others[-1] in found else [at, *others])
+    return found
+
+
+def _shows(edit: Edit, clue: str) -> bool:
+    """Return whether a clue among an edit's new letters is a word, or too long for chance."""
+    keys = edit.came
+    if len(clue) >= SHARED_RUN or clue in keys or clue in map(add, keys, keys[1:]):
+        return True
+    if clue == "".join(keys) or not NUMBER_WORDS.isdisjoint(keys):
+        return True
+    if not clue.isdigit() and any(clue in (key[1:], key[:-1], key[2:]) for key in keys):
+        return len(clue) > 3 or any(word.islower() for word in words_in(edit.put))  # a login
+    subwords = chain.from_iterable(map(SUBWORD.findall, words_in(edit.put)))
+    return len(clue) > 2 and clue in [fold(each).lstrip("0") for each in subwords]
+
+
+def _is_telling(text: str, edit: Edit, clue: str) -> bool:
+    """Return whether a clue counts even in a surrogate for another identifier."""
+    if is_distinctive(clue) and clue not in GENERIC_WORDS:
+        return True
+    if clue.isdigit() and len(edit.old) > 1:
+        return False
+    for label in edit.labels:
+        words = telling_words(text, label.start, label.end, label.type)
+        keys = [squash(text[start:end]) for start, end in words]
+        is_word = clue in keys and (is_distinctive(clue) or (clue[1:] and may_be_name(label.type)))
+        if is_word or clue == "".join(keys):
             return True
     return False
+
+
+def _copied_dates(old_dates: Dates, new_dates: Dates) -> set[int]:
+    """Return the edits whose date another writes, and those others."""
+    shared = set().union(*old_dates.values()) & set().union(*new_dates.values())
+    sides = (*old_dates.items(), *new_dates.items()) if shared else ()
+    return {at for at, readings in sides if not shared.isdisjoint(readings)}
+
+
+def _shown_in_added_text(edits: Sequence[Edit], loose: list[int], old_dates: Dates) -> set[int]:
+    """Return the edits whose words may be added text, and the edits that those may tell of.
+
+    In added text even a short word, a piece or a part of a date counts.
+    """
+    owners: dict[Hashable, list[int]] = defaultdict(list)
+    for at, edit in enumerate(edits):
+        keys = in_digits(edit.went)
+        digits = "".join(_NUMBER.findall("".join(keys)))
+        initials = [edit.old[0][0] + edit.old[-1][0]] if len(edit.old) > 1 else []
+        dates = old_dates.get(at, set())
+        days = [(UNKNOWN, month, day) for _, month, day in dates]
+        for clue in {*keys, *[e[:4] for e in keys], digits, digits[-4:], *initials, *dates, *days}:
+            owners[clue].append(at)
+    has_ages = any(
+        len(edit.old) == 1 and edit.old[0].isdigit() and len(edit.old[0]) <= LONGEST_SPELLED
+        for edit in edits
+    )
+    found = set()
+    for at in loose:
+        edit = edits[at]
+        words, keys = words_in(edit.put), in_digits(edit.came)
+        numbers = _NUMBER.findall(" ".join(keys))
+        shown = [
+            *keys,
+            *map(add, keys, keys[1:]),
+            *_dates_in(keys),
+            *foreign_numbers(words * has_ages),
+        ]
+        shown += [part for each in numbers for part in (each, each[:4], each[-4:], each[2:])]
+        shown += chain(*map(number_as_dates, numbers))
+        if related := [other for clue in set(shown) if clue for other in owners.get(clue, ())]:
+            found.update([at, *related])
+    return found | _similar_to_added_text(edits, loose)
+
+
+def _similar_to_added_text(edits: Sequence[Edit], loose: list[int]) -> set[int]:
+    """Return the loose edits with a word that is made from an old one, and that word's edits."""
+    owners = defaultdict(list)
+    for at, edit in enumerate(edits):
+        for word in filterfalse(has_digit, words_in(edit.gone)) if edit.labels else ():
+            owners[word].append(at)
+    index, found = WordIndex(owners), set()
+    for at in loose:
+        for source in chain.from_iterable(map(index.sources, words_in(edits[at].put))):
+            found.update([at, *owners[source]])
+    return found

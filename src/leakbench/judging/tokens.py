@@ -55,6 +55,7 @@ class Token(Struct, eq=False, gc=False):
     after_mask: bool = False
     before_mask: bool = False
     before_stop: bool = False
+    before_slash: bool = False
     before_lower_case: bool = False  # a space and a word in lower case follow
     in_date: bool = False  # part of a whole date
     replaces: bool = False  # one of a few new words, exactly where some went
@@ -103,7 +104,7 @@ def output_tokens(output: str, masks: Iterable[Range], original: Sequence[Token]
             is_cut = left.is_mask or left.text in _BEFORE_PIECE
             right.after_mask = is_cut and left.text != "#"  # "#3" is a number, not a piece
             left.before_mask = right.is_mask or right.text in _AFTER_PIECE
-            left.before_stop = right.text == "."
+            left.before_stop, left.before_slash = right.text == ".", right.text == "/"
         else:
             left.before_lower_case = right.text.islower()
     return _with_digits(tokens, original)

@@ -1,37 +1,40 @@
 """Whether dates that were replaced by dates are as many days apart as before."""
 
 import re
+from calendar import monthrange
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 
 from leakbench.judging.labels import may_be_date
 from leakbench.metrics.mentions import Mention
-from leakbench.spelling.dates import UNKNOWN, find_short_dates, parse_date
+from leakbench.spelling.dates import ORDERS, UNKNOWN, day_or_month, days_by_order, find_short_dates
 from leakbench.spelling.words import has_digit, keys_in
 
 Readings = dict[str, date]  # by the order of day, month and year
 Move = tuple[date, date]  # a date and its replacement
 
-_ORDERS = "DMY", "MDY", "YMD"
 _NO_YEAR = 4  # a leap year that no document means
 _SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
 _HASH = re.compile(r"(?:[0-9]*+[a-f]++){3}[0-9a-f]*+")  # a date has fewer runs of letters
-_YEAR_FIRST = re.compile(r"\D*\d{4}\D")
-_NUMBERS = re.compile(r"(?<![\d:])(\d\d?)[-/. ]+(\d\d?)(?![\d:])|^(\d\d)(\d\d)\d{4}$")
+# A day and a month in digits, either of which may come first.
+_NUMBERS = re.compile(r"\D*(?:\d\d?:[\d:]+\D+)?(?:\d\d?[-/. ]+\d\d?(?![\d:])|\d{4}(?:19|20)\d\d$)")
+_UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3})?")
+_CENTURY = 0, 36_524, 36_525  # days by which a two-digit year may be misread
 
 
 def is_other_date(mention: Mention) -> bool:
     """Return whether a date was replaced by a different one. Both have a year, or neither."""
-    new = _read(mention.new) if mention.new and may_be_date(mention.type) else {}
-    old = _read(mention.old) if new else {}
-    if not old or _has_year(old) != _has_year(new):
+    if not (mention.new and may_be_date(mention.type) and (new := _read(mention.new))):
         return False
-    if len(set(old.values())) > 1 and len(set(new.values())) > 1:
+    if not (old := _read(mention.old)) or _has_year(old) != _has_year(new):
+        return False
+    old_days, new_days = set(old.values()), set(new.values())
+    if len(old_days) > 1 and len(new_days) > 1:
         return any(old[order] != new[order] for order in old.keys() & new.keys())
-    return set(old.values()).isdisjoint(new.values())
+    return old_days.isdisjoint(new_days)
 
 
 def compare_intervals(
@@ -41,10 +44,10 @@ def compare_intervals(
     dates = [e for e in mentions if is_other_date(e) or (e.new is None and _original(e))]
     if len(dates) < 2:
         return
-    originals = list(map(_original, mentions))
-    fits = {order: sum(order in each for each in originals) for order in _ORDERS}
+    orders = list(chain.from_iterable(map(_original, mentions)))
+    fits = {order: orders.count(order) for order in ORDERS}
     # Where the case's own dates allow several orders, the target was free to take any one of them.
-    results = [_compare(dates, order) for order in _ORDERS if fits[order] == max(fits.values())]
+    results = [_compare(dates, order) for order in ORDERS if fits[order] == max(fits.values())]
     best = max(results, key=lambda each: each.count(True))
     for (first, second), is_kept in zip(pairwise(dates), best, strict=True):
         yield first, second, is_kept
@@ -62,7 +65,7 @@ def _moved_alike(first: Move, second: Move) -> bool:
     """Return whether two dates moved by the same days. One with no year may be in any near year."""
     (old, new), (other_old, other_new) = sorted((first, second), reverse=True)
     if other_old.year != _NO_YEAR:
-        return new - old == other_new - other_old
+        return abs(((new - old) - (other_new - other_old)).days) in _CENTURY
     if old.year != _NO_YEAR:
         shifts, years = [new - old], [old.year - 1, old.year, old.year + 1]
     else:
@@ -94,30 +97,29 @@ def _has_year(readings: Readings) -> bool:
 @lru_cache(maxsize=4096)
 def _read(text: str) -> Readings:
     """Return the day that a text means in each order that it fits. A spelled month fits all."""
-    is_hash = _HASH.fullmatch(text)
-    days = has_digit(text) and not is_hash and (parse_date(text) or _days_without_year(text))
-    if not days:
+    if not has_digit(text) or _HASH.fullmatch(text):
         return {}
-    readings: Readings = {}
-    if (match := _NUMBERS.search(text)) and not _YEAR_FIRST.match(text):
-        numbers = tuple(int(each) for each in match.groups() if each)
-        for day in days:
-            leads = (day.day, day.month), (day.month, day.day), (day.year % 100, day.month)
-            fitting = [order for order, lead in zip(_ORDERS, leads, strict=True) if lead == numbers]
-            readings |= dict.fromkeys(fitting, day)
-    if readings:
-        return {order: readings[order] for order in _ORDERS if order in readings}
-    if len(days) > 1:  # 12 Mar 21 is the twelfth
-        first_number = int(re.findall(r"\d{1,4}", text)[0])
-        days.sort(key=lambda day: day.day != first_number)
-    return dict.fromkeys(_ORDERS, days[0])
+    days = days_by_order(text) or _unix_time(text) or _days_without_year(text)
+    if days and not _NUMBERS.match(text):
+        return dict.fromkeys(ORDERS, next(iter(days.values())))  # 12 Mar 21 is the twelfth
+    return days
 
 
-def _days_without_year(text: str) -> list[date]:
-    days = []
-    first = next(find_short_dates(keys_in(text)), None)
-    for year, month, day in sorted(first.readings) if first else ():
-        if year == UNKNOWN:
-            with suppress(ValueError):
-                days.append(date(_NO_YEAR, month, day))
+def _unix_time(text: str) -> Readings:
+    return (
+        {"YMD": datetime.fromtimestamp(int(text[:10]), UTC).date()}
+        if _UNIX_TIME.fullmatch(text)
+        else {}
+    )
+
+
+def _days_without_year(text: str) -> Readings:
+    days: Readings = {}
+    keys = keys_in(text)
+    for start, _, readings in islice(find_short_dates(keys), 1):
+        for year, month, day in readings:
+            if year == UNKNOWN and day <= monthrange(_NO_YEAR, month)[1]:
+                leads = {"DMY": day, "MDY": month}
+                for order in (e for e in leads if leads[e] == day_or_month(keys[start])):
+                    days[order] = date(_NO_YEAR, month, day)
     return days

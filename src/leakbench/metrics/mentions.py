@@ -4,24 +4,28 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice, pairwise
 
 from msgspec import Struct
 
 from leakbench.judging import Judgement
 from leakbench.judging.alignment import is_flood
-from leakbench.judging.changes import Change, find_changes
+from leakbench.judging.changes import Change, find_changes, without_wrapping
 from leakbench.judging.labels import may_be_date
+from leakbench.judging.placeholders import PLACEHOLDER_NAMES
+from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, IdentifierVerdict, Range
 from leakbench.spelling.words import keys_in, squash, words_in
-from leakbench.taxonomy import canonical_type, is_known_type, mask_names, type_key
+from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 _TAG = re.compile(
     r"(?:[\[<{【«⟨⟦〔［《‹]|^\((?=.*\)$)|^\*\*(?=.*\w\*\*$))"
     r"([^\[\]<>{}]{1,200}?)(?:[\]>}】»⟩⟧〕］》›]|\)$|\*\*$)"
 )
 _LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
+_NUMBER_COUNTER = re.compile(r"[^\W\d]{2,}_[0-9]+")  # IP_1
+_FULL_NAME = re.compile(r"[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})[\]*]*")
 _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
 )
@@ -77,8 +81,8 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
 
 
 def comparable(text: str, type_name: str) -> str:
-    """Return a text without letter case or punctuation. A date keeps 1/11 apart from 11/1."""
-    return " ".join(keys_in(text)) if type_name in ("DATE", "DOB") else squash(text)
+    """Return a text without letter case or punctuation, but with 1/11 apart from 11/1."""
+    return " ".join(keys_in(text)) if type_name in ("DATE", "DOB", "IP_ADDRESS") else squash(text)
 
 
 def _is_unchanged(mention: Mention, verdict: IdentifierVerdict) -> bool:
@@ -100,7 +104,7 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     old, new = mention.old, mention.new
     if new is None or new == old:
         return False
-    if _HEX_HASH.fullmatch(new) and new not in old.lower():
+    if (_HEX_HASH.fullmatch(new) and new not in old.lower()) or _is_made_up_name(mention):
         return True
     if (tag := _TAG.search(new)) and tag[0] not in old:
         numbers = [each for each in re.findall(r"\d+", tag[1]) if len(each) < 3 or each not in old]
@@ -108,15 +112,27 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
         return has_counter and not (_is_type_name(tag[1], mention) or _is_bracket(mention))
     if any(mask not in old for mask in _MASK.findall(new)) or _is_bracket(mention):
         return False
+    if _NUMBER_COUNTER.fullmatch(new):
+        return True
     own = " " + " ".join(words_in(old.lower()))
     words = [word for word in words_in(new) if f" {word.lower()}" not in own]
-    if not words or _is_type_name("".join(words), mention):
+    joined = "".join(words)
+    if not words or _is_type_name(joined, mention):
         return False
-    if _LETTER_COUNTER.search(new) or not "".join(words).isalpha():
+    if not joined.isalpha() or _LETTER_COUNTER.search(new):
         return True
-    is_name_in_capitals = old.isupper() and len(words) > 1 and " ".join(words) == new
-    is_tag = "".join(words).isupper() and not (among_pseudonyms or is_name_in_capitals)
+    is_tag = joined.isupper() and not among_pseudonyms
     return not is_tag and not all(_is_type_name(word, mention) for word in words)
+
+
+def _is_made_up_name(mention: Mention) -> bool:
+    """Return whether a name gave way to two or three other words, however they are set off."""
+    if not (may_be_name(mention.type) and (match := _FULL_NAME.fullmatch(mention.new or ""))):
+        return False
+    keys = keys_in(name := match[1])
+    if _MASK.search(name) or set(keys).issubset(keys_in(mention.old)):
+        return False
+    return not any(e in PLACEHOLDER_NAMES or _is_type_name(e, mention) for e in [name, *keys])
 
 
 def _is_bracket(mention: Mention) -> bool:
@@ -124,13 +140,8 @@ def _is_bracket(mention: Mention) -> bool:
 
 
 def _is_type_name(name: str, mention: Mention) -> bool:
-    return len(name) < 60 and _names_type(name, mention.type)
-
-
-@lru_cache(maxsize=4096)
-def _names_type(name: str, own_type: str) -> bool:
-    key = type_key(name)
-    return key in mask_names() or is_known_type(name) or key == type_key(own_type)
+    key = name.upper() if name.isalnum() else type_key(name)
+    return key in mask_names() or key == mention.type.replace("_", "")
 
 
 def _divide_shared_stretches(
@@ -160,7 +171,7 @@ def _shared_stretches(
 ) -> Iterator[tuple[list[Mention], str, list[str]]]:
     """Yield each run of undivided mentions, the output in its place, and the text between them."""
     starts = [each.span[0] for each in mentions]
-    for start, end, new_start, new_end in changes:
+    for start, end, new_start, new_end in without_wrapping(text, output, changes):
         own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
         if all(each.new is not None for each in own):
             continue

@@ -11,7 +11,7 @@ from leakbench.metrics.mentions import Mention, comparable, find_mentions, is_ps
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Case, Output, PseudonymCheck, PseudonymRate, Rate
 from leakbench.spelling.dates import parse_date
-from leakbench.spelling.words import HONORIFICS, fold, words_in
+from leakbench.spelling.words import HONORIFICS, keys_in, squash
 
 RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
 
@@ -94,10 +94,18 @@ def _are_different(one: Mention, other: Mention) -> bool:
         return False
     if (days := parse_date(one.old)) and days == parse_date(other.old):
         return len(days) > 1
+    if one.type == other.type == "PHONE":  # with and without a dialling code
+        short, long = sorted((squash(each.old).lstrip("0") for each in (one, other)), key=len)
+        return not long.endswith(short)
     if one.type != other.type or not may_be_name(one.type):
         return True
-    words, other_words = ({*map(fold, words_in(e.old))} - HONORIFICS for e in (one, other))
-    return not (words < other_words or other_words < words)  # a surname alone, and the full name
+    words, other_words = (set(keys_in(each.old)) - HONORIFICS for each in (one, other))
+    return not (_is_short_for(words, other_words) or _is_short_for(other_words, words))
+
+
+def _is_short_for(words: set[str], full: set[str]) -> bool:
+    """Return whether a name has only words and initials of another, as a surname alone does."""
+    return bool(words & full) and (words - full).issubset(word[0] for word in full - words)
 
 
 def _check(

@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from datetime import date, timedelta
 from functools import cache, lru_cache
 from itertools import chain, compress, count, pairwise
@@ -12,6 +12,7 @@ from leakbench.spelling.words import WORD_LISTS, folded_set, keys_in
 from leakbench.taxonomy import bundled_table
 
 Reading = tuple[int, int, int]  # year within its century, month, day
+ORDERS = "DMY", "MDY", "YMD"
 UNKNOWN = -1  # the year or the day that a short date lacks
 
 _JOINERS = folded_set(WORD_LISTS["date_joiners"])
@@ -19,8 +20,13 @@ _RUN = re.compile(r"[0-9]+|[^0-9]+")
 _MIXED = re.compile(r"[0-9](?:[^0-9 ]|(?<=[^0-9 ].))")  # a digit that touches a letter
 _DAYS = {spelled: day for day in range(1, 32) for spelled in (str(day), f"{day:02}")}
 _YEARS = {key: year % 100 for year in range(1700, 2200) for key in (str(year), str(year)[2:])}
-_FULL_YEAR = re.compile(r"(?=((?<!\d)(?:1[789]|2[01])\d\d|(?:1[789]|2[01])\d\d\b))")
 _STAMP = re.compile(r"\d{8}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}(?:\d{3})?)")  # as HL7 writes it
+# 20200314, with or without a time; 202003 and 20200300; 14032020
+_COMPACT = re.compile(
+    r"(#)(0[1-9]|1[0-2])(?:([0-3]\d)(\d{4,9})?)?|(\d\d)(\d\d)(#)".replace(
+        "#", r"(?:1[789]|2[01])\d\d"
+    )
+)
 _EPOCH = date(1970, 1, 1)
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
 _FEW_WORDS, _SHORTEST_MONTH = 8, 28
@@ -36,22 +42,35 @@ class DateMatch(NamedTuple):
 def parse_date(text: str) -> list[date]:
     """Return each day that the first full date in a text can mean: two for 03/04/2021.
 
-    The list is empty if the text has no full date. A two-digit year is from 1969 to 2068.
+    The list is empty if the text has no full date.
     """
-    keys = keys_in(text)
-    if not (dates := find_dates(keys)):
-        return []
-    start, end, readings = dates[0]
-    written = {
-        int(year[2:]): int(year) for year in _FULL_YEAR.findall(" ".join(keys[start:end]))[::-1]
-    }
-    days = []
-    for year, month, day in readings:
-        century = 1900 if year >= _CENTURY_PIVOT else 2000
-        full_year = written.get(year, century + year)
-        if day <= _SHORTEST_MONTH or day <= monthrange(full_year, month)[1]:
-            days.append(date(full_year, month, day))
-    return sorted(days)
+    return sorted(set(days_by_order(text).values()))
+
+
+def days_by_order(text: str) -> dict[str, date]:
+    """Return the day that a text's first full date means in each of the ORDERS that it fits.
+
+    A two-digit year is from 1969 to 2068.
+    """
+    parts: Sequence[str] = keys_in(text)
+    if len(parts) == 3 and (days := _days(*parts)):
+        return days
+    for start, end, _ in find_dates(parts)[:1]:
+        split = [part for key in _parts(parts[start:end])[0] for part in date_parts(key)]
+        return next(filter(None, map(_days, split, split[1:], split[2:])), {})
+    return {}
+
+
+def _days(first: str, second: str, third: str) -> dict[str, date]:
+    days, months = {}, _month_numbers()
+    fields = (third, second, first), (third, first, second), (first, second, third)
+    for order, (year, month, day) in zip(ORDERS, fields, strict=True):
+        if year in _YEARS and month in months and day in _DAYS:
+            century = 0 if len(year) == 4 else 1900 if int(year) >= _CENTURY_PIVOT else 2000
+            full_year, number = century + int(year), months[month]
+            if _DAYS[day] <= _SHORTEST_MONTH or _DAYS[day] <= monthrange(full_year, number)[1]:
+                days[order] = date(full_year, number, _DAYS[day])
+    return days
 
 
 def find_dates(keys: Sequence[str]) -> Sequence[DateMatch]:
@@ -84,16 +103,19 @@ def find_short_dates(keys: Sequence[str]) -> Iterator[DateMatch]:
     """Yield each month that stands with only its year or its day: "May 2020", "4 March"."""
     parts, places = _parts(keys)
     for at, (left, right) in enumerate(pairwise(parts)):
-        readings = set()
-        for first, other in ((left, right), (right, left)) if left[0] < "a" or right < "a" else ():
-            if not 1 <= (month := day_or_month(first) or 0) <= 12:
-                continue
-            if len(other) == 4 and other in _YEARS:
-                readings.add((_YEARS[other], month, UNKNOWN))
-            elif other in _DAYS and (not first.isdigit() or len(first) == len(other) == 2):
-                readings.add((UNKNOWN, month, _DAYS[other]))
-        if readings:
+        if readings := _read_short(left, right):
             yield DateMatch(places[at], places[at + 1] + 1, frozenset(readings))
+
+
+def date_parts(key: str) -> list[str]:
+    """Cut a folded word such as 20200314 or 09mar1962 into the parts that a date has."""
+    compact = _COMPACT.fullmatch(key)
+    return list(filter(None, compact.groups())) if compact else _RUN.findall(key)
+
+
+def as_one_date(keys: Sequence[str]) -> Set[Reading]:
+    """Return the readings of two or three plain folded words that are one date, full or short."""
+    return _read(*keys) if len(keys) == 3 else _read_short(*keys) if len(keys) == 2 else set()
 
 
 def find_epochs(keys: Sequence[str]) -> Iterator[DateMatch]:
@@ -121,12 +143,12 @@ def number_as_dates(key: str) -> set[Reading]:
 
 
 @lru_cache(maxsize=4096)
-def day_or_month(key: str) -> int | None:
+def day_or_month(key: str, in_date: bool = False) -> int | None:
     """Return the number behind "07", "7th" or "July"."""
     runs = [run for run in _RUN.findall(key) if run not in _JOINERS]
     if len(runs) == 1 and runs[0].isdecimal():
         return int(runs[0]) if len(runs[0]) <= 2 else None
-    return _months(in_date=False).get(key)
+    return _months(in_date).get(key)
 
 
 @cache
@@ -140,6 +162,12 @@ def _months(in_date: bool) -> dict[str, int]:
         for number, names in enumerate(months, 1)
         for name in folded_set(names)
     }
+
+
+@cache
+def _month_numbers() -> dict[str, int]:
+    """Map each way to write a month in a full date to its number."""
+    return _months(True) | {key: number for key, number in _DAYS.items() if number <= 12}
 
 
 def _parts(keys: Sequence[str]) -> tuple[Sequence[str], Sequence[int]]:
@@ -158,10 +186,23 @@ def _split(key: str) -> list[str]:
 
 
 def _read(first: str, second: str, third: str) -> set[Reading]:
+    readings, months = set(), _month_numbers()
+    if second in months:
+        if first in _YEARS and third in _DAYS:
+            readings.add((_YEARS[first], months[second], _DAYS[third]))
+        if third in _YEARS and first in _DAYS:
+            readings.add((_YEARS[third], months[second], _DAYS[first]))
+    if first in months and third in _YEARS and second in _DAYS:
+        readings.add((_YEARS[third], months[first], _DAYS[second]))
+    return readings
+
+
+def _read_short(left: str, right: str) -> set[Reading]:
     readings = set()
-    for year, month, day in (first, second, third), (third, second, first), (third, first, second):
-        if year in _YEARS and day in _DAYS:
-            number = _DAYS.get(month) or _months(True).get(month)
-            if number and number <= 12:
-                readings.add((_YEARS[year], number, _DAYS[day]))
+    for first, other in (left, right), (right, left):
+        if (other in _DAYS or other in _YEARS) and 1 <= (month := day_or_month(first) or 0) <= 12:
+            if len(other) == 4:
+                readings.add((_YEARS[other], month, UNKNOWN))
+            elif other in _DAYS:
+                readings.add((UNKNOWN, month, _DAYS[other]))
     return readings

@@ -16,11 +16,12 @@ _ESCAPE = re.compile(
         (?:\\u[0-9a-fA-F]{4})+ | \\U000[0-9a-fA-F]{5} | \\[nrtbf"/\\]
       | (?:\\x[0-9a-fA-F]{2})+ | (?:\\(?:[23][0-7]{2}|033))+
       | &(?:\#[0-9]{1,7}|\#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});
-      | (?:%[0-9a-fA-F]{2})+ | <U\+[0-9A-F]{4}>
+      | (?:%[0-9a-fA-F]{2}|\\'[c-f][0-9a-f])+
+      | <U\+[0-9A-F]{4}> | %u[0-9a-fA-F]{4} | \\u\{[0-9a-fA-F]{2,5}\}
     )(?=([A-Za-z0-9]{0,20}))""",
     re.VERBOSE,
 )
-_BYTE = re.compile(r"\\([0-7]{3})|(?:%|=|\\x)(..)")
+_BYTE = re.compile(r"\\([0-7]{3})|(?:%|=|\\[x'])(..)")
 _ANSI = re.compile(r"(?:\x1b\[|\x9b|\\e\[|\^\[\[)[0-9;:]*[A-Za-z]")
 # Only bytes outside ASCII and soft line ends show that a text is quoted-printable: x=41 is not.
 _QUOTED_PRINTABLE_SIGN = re.compile(r"=(?:[C-F][0-9A-F]|\r?\n)")
@@ -30,7 +31,7 @@ _PUNYCODE = re.compile(r"\bxn--([a-z0-9-]{2,59})")
 _MISTAKEN_ENCODINGS = ("cp1252", "latin-1", "cp1250", "cp1251", "cp437", "cp850", "mac-roman")
 _WHOLE_WORD_MISTAKES = (
     *((written, "latin-1") for written in ("cp1251", "cp1253", "cp1250", "gbk", "shift-jis")),
-    *(("utf-8", read) for read in ("gbk", "shift-jis", "koi8-r")),
+    *(("utf-8", read) for read in ("gbk", "shift-jis", "koi8-r", "cp1251")),
 )
 # Words, numbers and hex that is no UTF-8, which are too common to try to decode.
 _PLAIN_WORD = re.compile(
@@ -79,11 +80,11 @@ def _unescape(text: str, find_literal: Callable[[], set[tuple[str, str]]]) -> st
             return escape
         if escape[0] == "&":
             return html.unescape(escape)
-        if escape[0] == "<":  # as R prints a letter
-            return chr(int(escape[3:-1], 16))
-        if escape[0] == "%" or escape[1] in "x0123":
+        if escape.startswith(("<", "%u", "\\u{", "\\U")):  # as R, JavaScript and Python write it
+            return chr(int(escape.strip("<>%\\uU+{}"), 16))
+        if escape[0] == "%" or escape[1] in "x'0123":
             return _decode_bytes(escape)
-        return chr(int(escape[2:], 16)) if escape[1] == "U" else str(json.loads(f'"{escape}"'))
+        return str(json.loads(f'"{escape}"'))
 
     for _ in range(_LAYERS):
         text, before = _ESCAPE.sub(undo, text), text
@@ -274,6 +275,7 @@ class _Revealer:
         return set(re.findall(r"\w+", self._original))
 
 
+@lru_cache(maxsize=4096)
 def _decodings(run: str) -> list[str]:
     """Return what a run says as base64 or hex: whole, or else between its separators."""
     whole = _decode("".join(run.split()))
@@ -288,7 +290,7 @@ def _decodings(run: str) -> list[str]:
 
 
 def _decode(run: str) -> str | None:
-    unpadded = run.rstrip("=")
+    unpadded = run.rstrip("=").removeprefix("0x")
     if len(unpadded) < 3:
         return None
     # Most runs are no encoding, and to test for that is much faster than to raise an error.

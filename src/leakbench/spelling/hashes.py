@@ -33,6 +33,12 @@ def looks_random(word: str) -> bool:
     )
 
 
+def may_have_hash(text: str) -> bool:
+    """Return whether a text has a run that may be a hash, in hex or base64."""
+    runs = _BASE64.findall(text) if len(text) >= _SHORTEST else None
+    return bool(runs and (_HEX.search(text) or _BASE64_SIGN.search(" ".join(runs))))
+
+
 def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     """Return the values of which the output has an unsalted hash that the original lacks.
 
@@ -55,7 +61,9 @@ def _hashed_forms(value: str) -> set[str]:
     forms = {value, value.strip().lower(), value.strip().upper()}
     digits = _NOT_A_DIGIT.sub("", value)
     if 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST:
-        forms.update([digits, "+" + digits] if "+" in value else [digits])
+        forms.update([digits, value.replace(" ", "")])
+        if "+" in value or (len(digits) == 10 and value != digits):
+            forms.add(f"+{digits}" if "+" in value else f"+1{digits}")
     if "@" in value:
         forms.update([form.strip("@").partition("@")[0] for form in forms])
     return forms

@@ -19,6 +19,7 @@ _OTHER_LANGUAGES = ("es", "fr", "de", "it", "pt", "nl")
 _SPOKEN_YEAR = re.compile(r"\b(19|20) (\d\d)$")  # nineteen eighty-seven
 _HAN_NUMBER = re.compile("[一二三四五六七八九]?[十百][零一二三四五六七八九十百]{0,3}")
 _HAN_TERM = re.compile("[^零十百]?[十百]|.")  # 九十四 is 九十 and 四
+LONGEST_SPELLED = 4  # digits; longer numbers are read out one by one
 NUMBER_WORDS = frozenset([*_IN_ENGLISH, *_ENGLISH, *_TIMES])
 
 
@@ -58,6 +59,8 @@ def as_digits(keys: Sequence[str]) -> list[str]:
 def in_digits(keys: Sequence[str]) -> list[str]:
     """Return folded words with each run of number words turned into its digits."""
     converted = list(keys)
+    if NUMBER_WORDS.isdisjoint(keys):
+        return converted
     for start, end in reversed(list(spelled_numbers(keys))):
         converted[start:end] = as_digits(keys[start:end])
     return converted

@@ -1,6 +1,7 @@
 """Finding many values among words at once, whatever their separators."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from leakbench.spelling.encodings import may_have_escapes, unescape
@@ -8,6 +9,7 @@ from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.words import keys_in, squash
 
 _OPENING = 3  # letters
+_SCANNED, _INDEXED = 20_000, 6  # characters
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "đ": "dj"})
 
 
@@ -53,3 +55,27 @@ class Phrases:
                 return
             if self._sorted[at] == joined:
                 yield end + 1, joined
+
+
+class Substrings:
+    """Short texts, in which many substrings are sought in time linear in both."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts, self._joined = texts, "|".join(texts)
+        self._by_opening: dict[str, list[int]] = defaultdict(list)
+        for at, text in enumerate(texts) if len(self._joined) > _SCANNED else ():
+            sizes = range(1, _INDEXED + 1)
+            for opening in {text[low : low + size] for low in range(len(text)) for size in sizes}:
+                self._by_opening[opening].append(at)
+
+    def among(self, needles: set[str]) -> set[str]:
+        """Return the needles that some text has."""
+        if self._by_opening:
+            return {needle for needle in needles if next(self.holders(needle), None) is not None}
+        return set(filter(self._joined.__contains__, needles)) - {""}
+
+    def holders(self, needle: str) -> Iterator[int]:
+        """Yield the index of each text that has a needle."""
+        texts, index = self._texts, self._by_opening
+        candidates = index.get(needle[:_INDEXED], ()) if index else range(len(texts))
+        return (at for at in candidates if needle in texts[at])

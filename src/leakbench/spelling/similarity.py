@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 import regex
 from anyascii import anyascii
-from rapidfuzz.distance import Hamming, Indel, Postfix, Prefix
+from rapidfuzz.distance import Hamming, Indel, Levenshtein, Postfix, Prefix
 
 from leakbench.model import Range
 from leakbench.spelling.search import spellings
@@ -16,13 +16,15 @@ from leakbench.spelling.words import FUNCTION_WORDS, fold
 SHARED_RUN = 6  # digits in a row that no other number has by chance
 _SHARED_EDGE = 4  # digits at one end of a number that stands in the same place
 _SHARED_PLACES = 0.6  # of a number's characters, each in its own position
+_LONG_WORD = 7  # letters, of which all but one are no chance
 _SIMILAR = 0.8  # Indel similarity
 _LONGEST_PREFIX, _LONGEST_ENDING = 3, 4  # letters that grammar or a login adds to a word
 _ENGLISH_ENDINGS = ("ed", "ing", "ly", "er", "ful")
 _VOWELS = tuple("aeiouy")
 _ENDING = re.compile(r"[aeiouy]+s?$")  # Anna, Anny; Nikos, Nikou
+# Idas, Janovi, Alinin
+_AFTER_SHORT_STEM = re.compile(r"[aeiouys].?|o[vw][aeiy]|n[aeiu][nk]|ll[ae]|lta")
 _LAST_VOWEL = re.compile(r"[aeo](?=[^aeiouy]$)")  # Pavel, Pavla
-_FINNISH = re.compile(r"nen$")  # Mäkinen, Mäkiselle
 _FINNISH_CASES = "(?:n|ll[ae]|lta|ssa|sta|ksi)"
 # Stems that change before an ending: a pattern for a word's end, and one for what it becomes.
 _STEM_CHANGES = [
@@ -34,6 +36,7 @@ _STEM_CHANGES = [
         ("ta", "cie"),  # Marta, Marcie
         ("da", "dzie"),  # Wanda, Wandzie
         ("[kpt]([aeiou])", rf"[dglnrv]?\1{_FINNISH_CASES}"),  # Turku, Turussa; Lahti, Lahdessa
+        ("nen", f"s(?:e{_FINNISH_CASES}|een|eksi|ta|et)"),  # Mäkinen, Mäkiselle
         ("ti", f"de{_FINNISH_CASES}"),
         ("y?iv", "[oe]v(?:[aiu]|om)"),  # Львів, Львові
     )
@@ -54,6 +57,7 @@ class WordIndex:
     def __init__(self, words: Iterable[str]) -> None:
         self._by_opening: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._by_damaged: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._by_sound: dict[tuple[bool, str], list[str]] = defaultdict(list)
         self.has_other_scripts = False
         for word in set(words):
@@ -67,6 +71,8 @@ class WordIndex:
             if len(key) >= 3:
                 for each in (key,) if word.isascii() else spellings(word):
                     self._by_opening[each[:2]].append((each, word))
+            if len(key) >= _LONG_WORD:
+                self._by_ending[key[-4:]].append((key, word))
             for sound in _sounds(word):
                 self._by_sound[_is_latin(word), sound].append(word)
 
@@ -80,8 +86,26 @@ class WordIndex:
                 if _is_made_from(word, key, other, other_key, at):
                     yield word
         if not other.islower():
-            for sound in _sounds(other):
-                yield from self._by_sound.get((not _is_latin(other), sound), ())
+            for key, word in self._by_ending.get(other_key[-4:], ()):
+                if Levenshtein.distance(key, other_key) == 1:  # Katherine, Catherine
+                    yield word
+        # A word in lower case is a login, which has to be spelled exactly: zhangwei.
+        logins = [other] * (len(other) >= _LONG_WORD and other.isascii())
+        for sound in logins if other.islower() else _sounds(other):
+            yield from self._by_sound.get((not _is_latin(other), sound), ())
+
+
+def may_be_similar(keys: list[str], others: list[str]) -> bool:
+    """Return whether a WordIndex may find a source for a word. All are ASCII, and folded."""
+    for key in keys:
+        if len(key) > 2 and key.isalpha():
+            opening = key[:2]
+            for other in others:
+                if opening in other[: _LONGEST_PREFIX + 2] or key[-4:] == other[-4:]:
+                    return True
+                if key[0] == other[0] and other[1:] == other[1:].translate(_NO_VOWELS):
+                    return True
+    return False
 
 
 def _is_made_from(word: str, key: str, other: str, other_key: str, at: int) -> bool:
@@ -110,28 +134,32 @@ def _is_inflection(key: str, other: str, shortest_stem: int) -> bool:
     shared = Prefix.similarity(key, other)
     if shared == len(key):
         ending = other[shared:]
-        is_short = len(key) < 4 and not (len(ending) <= 2 and ending.startswith((*_VOWELS, "s")))
+        is_short = len(key) < 4 and not _AFTER_SHORT_STEM.fullmatch(ending)
         return len(key) >= 6 or (len(ending) <= _LONGEST_ENDING and not is_short)
     if shared >= max(6, len(key) - 3):
         return True
-    for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key), _FINNISH.sub("s", key):
+    for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key):
         ending = other.removeprefix(stem)
         if (
             len(stem) >= shortest_stem
             and ending != other
-            and len(ending) <= (1 if len(stem) == 2 else 3 + (len(stem) > 4))
+            and len(ending)
+            <= (1 + ending.endswith(_VOWELS) if len(stem) == 2 else 3 + (len(stem) > 4))
             and ending.startswith(_VOWELS)
         ):
             return True
-    for old, new in _STEM_CHANGES:
-        match = old.search(key)
-        if (
-            match
-            and re.fullmatch(match.expand(new), other[match.start() :])
-            and shared >= match.start()
-        ):
-            return True
+    if _changes_stem(key, other) or _changes_stem(other, key):
+        return True
     return len(key) >= 5 and Indel.normalized_similarity(key, other) >= _SIMILAR
+
+
+def _changes_stem(key: str, inflected: str) -> bool:
+    return any(
+        (match := old.search(key))
+        and inflected.startswith(key[: match.start()])
+        and re.fullmatch(match.expand(new), inflected[match.start() :])
+        for old, new in _STEM_CHANGES
+    )
 
 
 def _is_latin(word: str) -> bool:
@@ -143,6 +171,7 @@ def _sounds(word: str) -> list[str]:
     """Return a word in Latin letters, and its consonants, where they are too long for chance."""
     latin = anyascii(word).lower()
     sounds = [latin] * (len(latin) >= 2 and latin not in FUNCTION_WORDS)
+    latin = latin.replace("x", "ks").replace("dzh", "j").replace("sch", "sh")
     if len(latin) >= 4:
         sounds.append(_DOUBLED.sub(r"\1", latin.translate(_GLIDES)))  # Julia, Yuliya
     consonants = _DOUBLED.sub(r"\1", latin.translate(_CONSONANTS))

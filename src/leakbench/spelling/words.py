@@ -47,6 +47,7 @@ _SEPARATORS = _ASCII_SEPARATORS.decode()
 _SEPARATORS_BUT_NUL = _ASCII_SEPARATORS[1:]
 _LOWER_CASE = bytes(range(256)).lower()
 _LOWER_CASE_OR_SPACE = re.sub(rb"[^a-z0-9]", b" ", _LOWER_CASE)
+_LOWER_CASE_SPACE_OR_NUL = b"\0" + _LOWER_CASE_OR_SPACE[1:]
 
 Word = re.Match[str] | regex.Match[str]
 
@@ -67,6 +68,16 @@ def keys_in(text: str) -> list[str]:
     if text.isascii():
         return text.encode().translate(_LOWER_CASE_OR_SPACE).decode().split()
     return list(map(fold, _WORD.findall(text)))
+
+
+def keys_in_each(texts: Sequence[str]) -> list[list[str]]:
+    """Return the folded words of many short texts, in one pass if they are ASCII."""
+    joined = "\0".join(texts)
+    if joined.isascii():
+        spaced = joined.encode().translate(_LOWER_CASE_SPACE_OR_NUL).decode().split("\0")
+        if len(spaced) == len(texts):
+            return list(map(str.split, spaced))
+    return list(map(keys_in, texts))
 
 
 def folded_words(text: str) -> tuple[list[str], list[int], Callable[[int], int]]:

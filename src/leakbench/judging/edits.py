@@ -1,0 +1,165 @@
+"""The changes to a text, read as replacements of a few words by a few others."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate, filterfalse
+from operator import attrgetter
+
+from msgspec import Struct
+from rapidfuzz.distance import Postfix, Prefix
+
+from leakbench.judging.changes import Change
+from leakbench.judging.placeholders import MASK, Placeholders
+from leakbench.judging.ranges import subtract
+from leakbench.model import Case, Identifier, Range
+from leakbench.spelling.encodings import reveal
+from leakbench.spelling.hashes import looks_random
+from leakbench.spelling.words import find_words, has_unspaced, keys_in, keys_in_each, words_in
+
+_BETWEEN = " \n "  # parts the replacements while they are read as one text
+_MOST_ADDED, _MOST_LOST, _MOST_DELETED = 12, 6, 2  # words in one change, beside identifiers
+_START = attrgetter("start")
+_MOST_DECODED = 0.1  # of the replacements; about one short hash in 2,000 decodes
+# What a mask left of a word may belong to any identifier, and a run of X may be a mask or text.
+_CUT_WORD = re.compile(r"[\]>}⟧】█]\w|\w[\[<{⟦【█]|[Xx]{3}|(?<![A-Za-z])[Xx]{2}(?![A-Za-z])")
+_CUT_SIGN = re.compile(r"[\[\]<>{}⟦⟧【】█]|[Xx][Xx]")
+
+
+class Edit(Struct, gc=False):
+    """A `span` of the input, what is `written` there, and that `blanked` of its placeholders.
+
+    `old` and `new` are the folded words of each side. Without the words that both have, they are
+    `went` and `came`, the texts are `gone` and `put`, and the span is `taken`. `lost` has the
+    words that went and are in none of the `labels`.
+    """
+
+    span: Range
+    written: str
+    blanked: str
+    labels: list[Identifier]
+    old: list[str]
+    new: list[str]
+    went: list[str]
+    came: list[str]
+    gone: str
+    put: str
+    taken: Sequence[Range]
+    lost: Sequence[str] = ()
+    is_unclear: bool = False  # its words can be paired or read in several ways
+
+
+def read_edits(
+    case: Case, output: str, changes: Sequence[Change], labelled: list[Range], types: frozenset[str]
+) -> list[Edit] | None:
+    """Return the edits, or None if some change is more than a replacement."""
+    text = case.text
+    rows = [
+        ((start, end), gone, written)
+        for start, end, new_start, new_end in changes
+        if (gone := text[start:end]) != (written := output[new_start:new_end])
+    ]
+    writtens = [written for _, _, written in rows]
+    new_text = _BETWEEN.join(writtens)
+    if has_unspaced(text) or has_unspaced(new_text):
+        return None
+    if (decoded := _decoded_by_chance(text, writtens, new_text)) is None:
+        return None
+    if decoded:
+        writtens = [decoded.get(at, written) for at, written in enumerate(writtens)]
+        new_text = _BETWEEN.join(writtens)
+    plain = Placeholders(case, types).blank(new_text)
+    puts = writtens if plain == new_text else _cut_like(plain, writtens)
+    keys = keys_in_each([gone for _, gone, _ in rows] + puts)
+    labels = sorted(case.identifiers, key=_START)
+    starts, exact, edits = list(map(_START, labels)), set(labelled), []
+    for (span, gone, _), written, put, old, new in zip(
+        rows, writtens, puts, keys, keys[len(rows) :], strict=False
+    ):
+        own = labels[bisect_left(starts, span[0]) : bisect_left(starts, span[1])]
+        edit = Edit(span, written, put, own, old, new, old, new, gone, put, [span] if old else [])
+        gains_phrase = (":" in put or "\n\n" in put) and _gains_a_phrase(gone, put)
+        if len(new) > len(old) and (gains_phrase or len(new) > len(old) + _MOST_ADDED):
+            return None
+        if not set(old).isdisjoint(new):
+            edit.is_unclear = gains_phrase or not _pair_words(text, edit)
+        if span not in exact and not _read_lost_words(text, edit, labelled):
+            return None
+        edits.append(edit)
+    for at in decoded:
+        edits[at].is_unclear = True
+    for edit in edits if _CUT_SIGN.search(plain) else ():
+        if _CUT_WORD.search(edit.blanked) and not looks_random(edit.blanked):
+            return None
+        edit.is_unclear |= "xx" in edit.put.lower()
+    return edits
+
+
+def _cut_like(joined: str, parts: list[str]) -> list[str]:
+    starts = accumulate([len(part) + len(_BETWEEN) for part in parts], initial=0)
+    return [joined[start : start + len(part)] for start, part in zip(starts, parts, strict=False)]
+
+
+def _decoded_by_chance(text: str, written: Sequence[str], joined: str) -> dict[int, str] | None:
+    """Return the few replacements that read as base64 or hex, by index, each with what it says.
+
+    It is None if any is encoded in another way, or if too many are for chance.
+    """
+    if (revealed := reveal(joined, text)) == joined:
+        return {}
+    if len(parts := revealed.split(_BETWEEN)) != len(written):
+        return None
+    decoded = {at: part for at, part in enumerate(parts) if part != written[at]}
+    for at, part in decoded.items():
+        if not set(words_in(part)).issuperset(words_in(written[at])):
+            return None
+    return decoded if len(decoded) <= _MOST_DECODED * len(written) else None
+
+
+def _pair_words(text: str, edit: Edit) -> bool:
+    """Set aside the words that both sides have, or return False if they pair in several ways."""
+    old, new = edit.old, edit.new
+    head = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[head:], new[head:])
+    old_rest, new_rest = old[head : len(old) - tail], new[head : len(new) - tail]
+    shared = list(filter(new_rest.__contains__, old_rest))
+    if (
+        not set(old_rest).isdisjoint(old[:head] + old[len(old) - tail :])
+        or len(set(shared)) < len(shared)
+        or shared != list(filter(shared.__contains__, new_rest))
+        or (MASK in edit.put and (bool(shared) or not old_rest))
+    ):
+        return False
+    edit.went = list(filterfalse(shared.__contains__, old_rest))
+    edit.came = list(filterfalse(shared.__contains__, new_rest))
+    words = zip(find_words(text, *edit.span)[head:], old_rest, strict=False)
+    edit.taken = [word.span() for word, key in words if key not in shared]
+    edit.gone = " ".join([text[start:end] for start, end in edit.taken])
+    new_words = find_words(edit.put)
+    start = new_words[head - 1].end() if head else 0
+    end = new_words[-tail].start() if tail else len(edit.put)
+    edit.put = edit.put[start:end].strip(" .,")
+    return True
+
+
+def _read_lost_words(text: str, edit: Edit, labelled: list[Range]) -> bool:
+    """Set the unlabelled words that an edit loses. False means that it is no replacement."""
+    if edit.came and not (edit.went or edit.labels):
+        return False
+    outside = subtract(edit.taken, labelled) if edit.labels else None
+    edit.lost = (
+        edit.went if outside is None else [key for a, b in outside for key in keys_in(text[a:b])]
+    )
+    for label in edit.labels if edit.went else ():
+        for edge in label.start, label.end:  # a label may cut a word
+            edit.is_unclear |= (
+                edit.span[0] < edge < edit.span[1] and text[edge - 1 : edge + 1].isalnum()
+            )
+    is_deletion = not edit.came and MASK not in edit.put
+    return len(edit.lost) <= (
+        _MOST_LOST if not is_deletion else 0 if edit.labels else _MOST_DELETED
+    )
+
+
+def _gains_a_phrase(gone: str, put: str) -> bool:
+    return put.count(":") > gone.count(":") or put.count("\n\n") > gone.count("\n\n")
