@@ -22,7 +22,7 @@ _LETTERS = re.compile(r"[a-z]+")
 
 def hashed_ranges(
     text: str, output: str, labelled: list[Range]
-) -> tuple[list[Range], list[Range], list[tuple[Range, str]]] | None:
+) -> tuple[list[Range], list[Range], dict[Range, str]] | None:
     """Return the ranges of `text` under hashes, the hashes' ranges, and what replaced each.
 
     It is None unless only one reading fits and no hash may show anything of the input.
@@ -41,6 +41,6 @@ def hashed_ranges(
     lost = sum(len(keys_in(text[start:end])) for start, end in subtract(taken, labelled))
     if len(old) != len(new) or may_be_rewrite(text, labelled, lost):
         return None
-    written = [(span, output[start:end]) for span, (start, end) in zip(old, new, strict=True)]
-    keys = keys_in_each([text[start:end] for start, end in old] + [each for _, each in written])
+    written = {span: output[start:end] for span, (start, end) in zip(old, new, strict=True)}
+    keys = keys_in_each([*[text[start:end] for start, end in old], *written.values()])
     return None if any(map(shares_digits, keys, keys[len(old) :])) else (taken, places, written)

@@ -1,7 +1,7 @@
 """The judge, which gives verdicts for a case and its output."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
@@ -135,13 +135,13 @@ class Judge:
             edited = changes if judged == output else find_changes(text, judged, labelled)
             edits = read_edits(case, judged, edited, labelled, self._types)
         if edits is not None and (quick := align_edits(case, judged, edits, labelled)):
-            alignment = self._without_hashed(case, quick, [(e.span, e.written) for e in edits])
+            alignment = self._without_hashed(case, quick, {e.span: e.written for e in edits})
         else:
             # A hash may be escaped or encoded again.
             plain = judged if is_flood(text, judged) else reveal(judged, text)
             new_text = judged if plain == judged else f"{judged}\n{plain}"
             alignment = align(case, judged, self._types)
-            alignment = self._without_hashed(case, alignment, [((0, len(text)), new_text)])
+            alignment = self._without_hashed(case, alignment, {(0, len(text)): new_text})
         judgement = self._judgement(case, alignment, output, replacements)
         judgement.changes = changes
         for each in judgement.verdict.identifiers if shifted else ():
@@ -150,7 +150,7 @@ class Judge:
         return judgement
 
     def _without_hashed(
-        self, case: Case, alignment: Alignment, written: Sequence[tuple[Range, str]]
+        self, case: Case, alignment: Alignment, written: Mapping[Range, str]
     ) -> Alignment:
         if "plain-hash" in self.policy.allow:
             return alignment

@@ -106,7 +106,7 @@ def _has_moved(edits: Sequence[Edit]) -> bool:
     went = {*chain.from_iterable([edit.went for edit in edits])}
     for edit in edits:
         if not went.isdisjoint(came := edit.came):
-            is_left_over = len(came) < 3 and went.issuperset(came) and has_digit(edit.put)
+            is_left_over = len(edit.new) < 3 and went.issuperset(edit.new) and has_digit(edit.put)
             if is_left_over or any(
                 edit.new.count(e) > edit.old.count(e) for e in lost.intersection(came)
             ):

@@ -20,6 +20,8 @@ _PIECES = re.compile(rf"(?=(\S{{{_SHORTEST},{_COMPARED}}}))")
 _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
 _BASE64_SIGN = re.compile(r"[a-z0-9][A-Z]|[A-Zg-z][0-9]|[A-Z]{2}[a-z]|[0-9][g-z]|[+]")
+HASH_SIGN = re.compile(rf"[0-9a-fA-F]{{8}}|{_BASE64_SIGN.pattern}")  # any hash has one
+_CLEAR_RUN = re.compile(r"[A-Za-z0-9+/_-]{22,}(?<![a-f0-9]{8})|[0-9a-fA-F]{8,}")
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_A_DIGIT = re.compile(r"\D+")
 _RANDOM = re.compile(r"(?=.*?[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
@@ -33,10 +35,9 @@ def looks_random(word: str) -> bool:
     )
 
 
-def may_have_hash(text: str) -> bool:
-    """Return whether a text has a run that may be a hash, in hex or base64."""
-    runs = _BASE64.findall(text) if len(text) >= _SHORTEST else None
-    return bool(runs and (_HEX.search(text) or _BASE64_SIGN.search(" ".join(runs))))
+def has_clear_hash(text: str) -> bool:
+    """Return whether a text has a run that a surrogate seldom has: hex, or long base64."""
+    return any(map(looks_random, _CLEAR_RUN.findall(text)))
 
 
 def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
@@ -48,7 +49,8 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     base64_runs = set(filter(_BASE64_SIGN.search, runs - hex_runs))
     if not hex_runs and not base64_runs:
         return set()
-    forms = {value: _hashed_forms(value) for value in values}
+    spell = _all_forms if has_clear_hash(output) else _plain_forms
+    forms = {value: spell(value) for value in values}
     if hashed := _hashed_in(set().union(*forms.values()), hex_runs, base64_runs):
         # The original's own runs seldom match, so they are set aside only now.
         known = {*_HEX.findall(original), *_BASE64.findall(original)}
@@ -56,24 +58,28 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     return {value for value in forms if not hashed.isdisjoint(forms[value])}
 
 
-def _hashed_forms(value: str) -> set[str]:
-    """Return a value as written, in either case, as its digits, in E.164 and without its domain."""
-    forms = {value, value.strip().lower(), value.strip().upper()}
+def _plain_forms(value: str) -> set[str]:
+    """Return a value as written, in lower case and as its digits."""
     digits = _NOT_A_DIGIT.sub("", value)
-    if 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST:
-        forms.update([digits, value.replace(" ", "")])
-        if "+" in value or (len(digits) == 10 and value != digits):
-            forms.add(f"+{digits}" if "+" in value else f"+1{digits}")
+    is_number = 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST
+    return {value, value.strip().lower(), digits if is_number else value}
+
+
+def _all_forms(value: str) -> set[str]:
+    """Return also what a redactor may make of a value first, such as E.164 or a line for md5sum."""
+    forms = _plain_forms(value)
+    if number := next(filter(str.isdigit, forms - {value}), None):
+        forms.add(value.replace(" ", ""))
+        if "+" in value or len(number) == 10:
+            forms.add(f"+{number}" if "+" in value else f"+1{number}")
+    forms.update([value.strip().upper(), value + "\n", value.lower() + "\n"])
     if "@" in value:
         forms.update([form.strip("@").partition("@")[0] for form in forms])
     return forms
 
 
 def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) -> set[str]:
-    """Return each text whose hash opens anywhere in a run, or ends where a hex run ends.
-
-    A text is also hashed with a line end, as `echo | md5sum` does.
-    """
+    """Return each text whose hash opens anywhere in a run, or ends where a hex run ends."""
     in_hex = set(_PIECES.findall(" ".join(hex_runs).lower()))
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
     endings = {run[-_COMPARED:].lower() for run in hex_runs}
@@ -97,12 +103,9 @@ def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) 
             hasher = empty.copy()
             hasher.update(data)
             digests.append(hasher.digest())
-            hasher.update(b"\n")
-            digests.append(hasher.digest())
         fours, step = _in_fours(b"".join(digests)), empty.digest_size // 4
         if not (shown.isdisjoint(fours[::step]) and shown.isdisjoint(fours[step - 1 :: step])):
-            owners = (form for form in encoded for _ in range(2))
-            found.update(compress(owners, map(is_shown, digests)))
+            found.update(compress(encoded, map(is_shown, digests)))
     return found
 
 
