@@ -26,7 +26,7 @@ def find_counters(case: Case, output: str, changes: Sequence[Change]) -> list[Ra
     Each stands alone in an identifier's place, in a series that runs through the case or through
     one type. A series may be what is left of the values, unless some number is no part of its own.
     """
-    if not any(_ONE.search(output, start, end) for _, _, start, end in changes):
+    if not _ONE.search(" " + " ".join([output[start:end] for _, _, start, end in changes])):
         return []
     text = case.text
     places: dict[_Numbered, list[Range]] = defaultdict(list)

@@ -6,7 +6,7 @@ It may doubt too much, which only costs time. It must doubt whatever full alignm
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence, Set
-from itertools import chain, filterfalse
+from itertools import accumulate, chain, filterfalse
 from operator import add
 
 from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
@@ -46,7 +46,9 @@ from leakbench.taxonomy import canonical_type
 
 runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
 # Ordinary words and numbers, which are no initials and have no filler.
-_PLAIN_WORDS = re.compile(r"(?i:(?!.*(.)\1{3}))(?:[A-Za-z][a-z]{2,}+\b|[0-9]++\b|[ ,./:@()+-])*+")
+_PLAIN_WORDS = re.compile(
+    r"(?:(?!(.)\1{3})(?:[A-Za-z][a-z]{2,}+|[0-9]++)\b(?<!xxxx|0000|9999)|[ ,./:@()+-]++)*+"
+)
 _BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
 _NUMBER = re.compile(r"\d+")
 _IDLE_WORDS = FUNCTION_WORDS | HONORIFICS
@@ -216,7 +218,7 @@ def _may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     if not joined.isalpha():
         if shares_digits(went, came):
             return True
-        is_small = any(len(key) <= LONGEST_SPELLED and key.isdigit() for key in went[:1])
+        is_small = len(went[0]) <= LONGEST_SPELLED and went[0].isdigit()
         if is_small and not has_digit(edit.put) and foreign_numbers(words_in(edit.put)):
             return True
     if edit.labels and canonical_type(edit.labels[0].type) == "AGE":
@@ -300,16 +302,20 @@ def _copied(text: str, edits: Sequence[Edit], clues: list[list[str]], shown: lis
 
 
 def _shows(edit: Edit, clue: str) -> bool:
-    """Return whether a clue among an edit's new letters is a word, or too long for chance."""
+    """Return whether a clue among an edit's new letters is whole words, or too long for chance."""
     keys = edit.came
-    if len(clue) >= SHARED_RUN or clue in keys or clue in map(add, keys, keys[1:]):
+    if clue in keys or not NUMBER_WORDS.isdisjoint(keys):
         return True
-    if clue == "".join(keys) or not NUMBER_WORDS.isdisjoint(keys):
+    start, edges = "".join(keys).find(clue), list(accumulate(map(len, keys), initial=0))
+    if start in edges and start + len(clue) in edges:
         return True
-    if not clue.isdigit() and any(clue in (key[1:], key[:-1], key[2:]) for key in keys):
-        return len(clue) > 3 or any(word.islower() for word in words_in(edit.put))  # a login
-    subwords = chain.from_iterable(map(SUBWORD.findall, words_in(edit.put)))
-    return len(clue) > 2 and clue in [fold(each).lstrip("0") for each in subwords]
+    if len(clue) >= SHARED_RUN + 2 * clue.isalpha():
+        return clue.isdigit() or any(clue in key for key in keys)
+    words = words_in(edit.put)
+    if len(clue) > 2 and clue in [fold(e).lstrip("0") for e in chain(*map(SUBWORD.findall, words))]:
+        return True
+    logins = (word for word in words if len(word) - len(clue) < 3 and not word.istitle())
+    return clue.isalpha() and any(clue in fold(word) for word in logins)
 
 
 def _is_telling(text: str, edit: Edit, clue: str) -> bool:

@@ -16,7 +16,7 @@ from leakbench.judging.labels import may_be_date
 from leakbench.judging.placeholders import PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, IdentifierVerdict, Range
-from leakbench.spelling.words import keys_in, squash, words_in
+from leakbench.spelling.words import keys_in, keys_in_each, squash, squash_each, words_in
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 _TAG = re.compile(
@@ -24,6 +24,7 @@ _TAG = re.compile(
     r"([^\[\]<>{}]{1,200}?)(?:[\]>}】»⟩⟧〕］》›]|\)$|\*\*$)"
 )
 _LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
+_NUMBER = re.compile(r"[1-9][0-9]{2}[0-9 ./-]*")
 _NUMBER_COUNTER = re.compile(r"[^\W\d]{2,}_[0-9]+")  # IP_1
 _FULL_NAME = re.compile(r"[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})[\]*]*")
 _MASK = re.compile(  # or a piece of a tag
@@ -31,6 +32,7 @@ _MASK = re.compile(  # or a piece of a tag
 )
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
 _HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
+_GROUPED = frozenset({"DATE", "DOB", "IP_ADDRESS"})
 _MOST_STEPS = 2000  # in dividing one stretch of output
 
 
@@ -52,47 +54,54 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
     """Return the case's identifiers in text order. Labels that overlap are one mention."""
     is_readable = output is not None and not judgement.is_rewrite
     replacements = judgement.replacements if is_readable else [None] * len(case.identifiers)
-    rows = zip(case.identifiers, judgement.verdict.identifiers, replacements, strict=True)
-    mentions: list[Mention] = []
-    verdicts: list[IdentifierVerdict] = []
-    for label, verdict, new in sorted(rows, key=lambda row: (row[0].start, -row[0].end)):
-        start, end = label.start, label.end
-        if mentions and start < mentions[-1].span[1]:
-            if end <= mentions[-1].span[1]:
-                continue
-            start, new = mentions.pop().span[0], None
-            verdicts.pop()
-        old, kind = case.text[start:end], canonical_type(label.type)
-        value = label.entity, kind, comparable(old, kind)
-        mentions.append(Mention((start, end), kind, label.entity, value, old, new))
-        verdicts.append(verdict)
+    text, labels, verdicts = case.text, case.identifiers, judgement.verdict.identifiers
+    rows: list[tuple[int, int, int]] = []  # each mention's range, and its last label's index
+    for start, minus_end, at in sorted([(e.start, -e.end, at) for at, e in enumerate(labels)]):
+        if not rows or start >= rows[-1][1]:
+            rows.append((start, -minus_end, at))
+        elif -minus_end > rows[-1][1]:
+            rows[-1], replacements[at] = (rows[-1][0], -minus_end, at), None
+    olds = [text[start:end] for start, end, _ in rows]
+    kinds = [canonical_type(labels[at].type) for _, _, at in rows]
+    mentions = [
+        Mention(
+            (start, end),
+            kind,
+            entity := labels[at].entity,
+            (entity, kind, key),
+            old,
+            replacements[at],
+        )
+        for (start, end, at), kind, old, key in zip(
+            rows, kinds, olds, comparable(olds, kinds), strict=True
+        )
+    ]
     if (
         output is not None
         and is_readable
-        and None in replacements
+        and None in [each.new for each in mentions]
         and not is_flood(case.text, output)
     ):
         changes = judgement.changes or find_changes(case.text, output, judgement.labelled)
         _divide_shared_stretches(case.text, output, changes, mentions)
-    for mention, verdict in zip(mentions, verdicts, strict=True):
-        if _is_unchanged(mention, verdict):
+    for mention, (_, _, at) in zip(mentions, rows, strict=True):
+        if verdicts[at].verdict == "leaked" and _is_unchanged(mention, verdicts[at]):
             mention.new = mention.old
     return mentions
 
 
-def comparable(text: str, type_name: str) -> str:
-    """Return a text without letter case or punctuation, but with 1/11 apart from 11/1."""
-    return " ".join(keys_in(text)) if type_name in ("DATE", "DOB", "IP_ADDRESS") else squash(text)
+def comparable(texts: Sequence[str], kinds: Sequence[str]) -> list[str]:
+    """Return texts without letter case or punctuation, but with 1/11 apart from 11/1."""
+    rows = zip(keys_in_each(texts), kinds, strict=True)
+    return [(" " if kind in _GROUPED else "").join(keys) for keys, kind in rows]
 
 
 def _is_unchanged(mention: Mention, verdict: IdentifierVerdict) -> bool:
-    if verdict.verdict != "leaked":
-        return False
-    if mention.new is None:
-        return verdict.reason is None
-    if may_be_date(mention.type):  # 1 May 2020 is within 11 May 2020
-        return comparable(mention.old, mention.type) == comparable(mention.new, mention.type)
-    return squash(mention.old) in squash(mention.new)
+    """Return whether a leaked identifier was left as it was."""
+    if mention.new is None or mention.new == mention.old:
+        return mention.new is not None or verdict.reason is None
+    old, new = comparable([mention.old, mention.new], [mention.type] * 2)
+    return old == new if may_be_date(mention.type) else old in new  # 1 May is within 11 May
 
 
 def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
@@ -104,6 +113,8 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     old, new = mention.old, mention.new
     if new is None or new == old:
         return False
+    if _NUMBER.fullmatch(new) and mention.type != "AGE" and new[:3] not in old:
+        return True
     if (_HEX_HASH.fullmatch(new) and new not in old.lower()) or _is_made_up_name(mention):
         return True
     if (tag := _TAG.search(new)) and tag[0] not in old:
@@ -148,12 +159,13 @@ def _divide_shared_stretches(
     text: str, output: str, changes: list[Change], mentions: list[Mention]
 ) -> None:
     """Fill in the replacements of neighbours that ran together, as in `Ada Quill Leeds`."""
-    stretches = list(_shared_stretches(text, output, changes, mentions))
+    if not (stretches := list(_shared_stretches(text, output, changes, mentions))):
+        return
     # The mentions that may have got each replacement of each value.
     places: dict[tuple[Hashable, str], set[Range]] = defaultdict(set)
-    for each in mentions:
-        if each.new is not None:
-            places[each.value, squash(each.new)].add(each.span)
+    known = [each for each in mentions if each.new is not None]
+    for each, key in zip(known, squash_each([each.new or "" for each in known]), strict=True):
+        places[each.value, key].add(each.span)
     taken = {key for _, key in places}
     for own, stretch, separators in stretches:
         for pieces in _divisions(stretch, separators):
@@ -171,10 +183,11 @@ def _shared_stretches(
 ) -> Iterator[tuple[list[Mention], str, list[str]]]:
     """Yield each run of undivided mentions, the output in its place, and the text between them."""
     starts = [each.span[0] for each in mentions]
+    unknown = [each.span[0] for each in mentions if each.new is None]
     for start, end, new_start, new_end in without_wrapping(text, output, changes):
-        own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
-        if all(each.new is not None for each in own):
+        if bisect_left(unknown, start) == bisect_left(unknown, end):
             continue
+        own = mentions[bisect_left(starts, start) : bisect_left(starts, end)]
         head, tail = text[start : own[0].span[0]], text[own[-1].span[1] : end]
         stretch = output[new_start:new_end]
         if not (stretch.startswith(head) and stretch[len(head) :].endswith(tail)):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import get_args
 
 from leakbench.judging import Judgement
@@ -14,6 +15,7 @@ from leakbench.spelling.dates import parse_date
 from leakbench.spelling.words import HONORIFICS, keys_in, squash
 
 RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
+_KEPT: tuple[bool, Sequence[Mention]] = True, ()
 
 
 def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[PseudonymCheck]:
@@ -31,13 +33,11 @@ def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[P
     for each in known:
         if each.type in tagged and (is_pseudonym(each, True) or is_other_date(each)):
             tagged.remove(each.type)
-    keyed = [
-        (each, None if each.new is None else comparable(each.new, each.type))
-        for each in replaced
-        if each.type not in tagged
-    ]
+    replaced = [each for each in replaced if each.type not in tagged]
+    keys = comparable([each.new or "" for each in replaced], [each.type for each in replaced])
+    keyed = [(e, None if e.new is None else key) for e, key in zip(replaced, keys, strict=True)]
     firsts = {each.value: each for each in reversed(mentions)}
-    entities = {_entity(each): each for each in reversed(mentions)}
+    entities = {each.entity or each.value: each for each in reversed(mentions)}
     return [
         *_consistency(keyed, firsts),
         *_distinctness(keyed, entities),
@@ -63,34 +63,35 @@ def _consistency(keyed: Keyed, firsts: dict[Hashable, Mention]) -> Iterator[Pseu
             yield _check("consistency", firsts[value], is_kept, (each for each, _ in rows))
 
 
-def _distinctness(keyed: Keyed, firsts: dict[Hashable, Mention]) -> Iterator[PseudonymCheck]:
+def _distinctness(keyed: Keyed, firsts: dict[Hashable, Mention]) -> list[PseudonymCheck]:
     owners: dict[str | None, dict[Hashable, Mention]] = defaultdict(dict)
     for each, key in keyed:
         owners[key].setdefault(each.value, each)
-    checks: dict[Hashable, PseudonymCheck] = {}
-    for mention in owners.pop(None, {}).values():
-        entity = _entity(mention)
-        checks[entity] = _check("distinctness", firsts[entity], None, [mention])
-    for sharing in owners.values():
+    # For each entity, whether it was kept apart, and the mentions that show why not.
+    outcomes: dict[Hashable, tuple[bool | None, Sequence[Mention]]] = {}
+    for key, sharing in owners.items():
         for mention in sharing.values():
-            entity = _entity(mention)
-            others = (each for each in sharing.values() if _are_different(mention, each))
-            if len(sharing) > 1 and (other := next(others, None)):
-                checks[entity] = _check("distinctness", firsts[entity], False, [mention, other])
-            elif entity not in checks:
-                checks[entity] = _check("distinctness", firsts[entity], True, ())
-    yield from sorted(checks.values(), key=lambda check: check.start)
+            entity = mention.entity or mention.value
+            if key is None:
+                if outcomes.get(entity, _KEPT) is _KEPT:
+                    outcomes[entity] = None, [mention]
+            elif len(sharing) > 1 and (other := _other_entity(mention, sharing.values())):
+                outcomes[entity] = False, [mention, other]
+            else:
+                outcomes.setdefault(entity, _KEPT)
+    checks = [_check("distinctness", firsts[entity], *each) for entity, each in outcomes.items()]
+    return sorted(checks, key=attrgetter("start"))
 
 
-def _entity(mention: Mention) -> Hashable:
-    return mention.entity or mention.value
+def _other_entity(mention: Mention, others: Iterable[Mention]) -> Mention | None:
+    return next((each for each in others if _are_different(mention, each)), None)
 
 
 def _are_different(one: Mention, other: Mention) -> bool:
     """Return whether two mentions are of different entities. Without labels, their text decides."""
     if one.entity and other.entity:
         return one.entity != other.entity
-    if comparable(one.old, one.type) == comparable(other.old, one.type):
+    if len(set(comparable([one.old, other.old], [one.type] * 2))) == 1:
         return False
     if (days := parse_date(one.old)) and days == parse_date(other.old):
         return len(days) > 1

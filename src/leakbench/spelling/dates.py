@@ -1,7 +1,6 @@
 """Dates in any format and language. An ambiguous one stands for each of its readings."""
 
 import re
-from calendar import monthrange
 from collections.abc import Iterator, Sequence, Set
 from datetime import date, timedelta
 from functools import cache, lru_cache
@@ -19,7 +18,9 @@ _JOINERS = folded_set(WORD_LISTS["date_joiners"])
 _RUN = re.compile(r"[0-9]+|[^0-9]+")
 _MIXED = re.compile(r"[0-9](?:[^0-9 ]|(?<=[^0-9 ].))")  # a digit that touches a letter
 _DAYS = {spelled: day for day in range(1, 32) for spelled in (str(day), f"{day:02}")}
-_YEARS = {key: year % 100 for year in range(1700, 2200) for key in (str(year), str(year)[2:])}
+_FULL_YEARS = {str(year): year for year in range(1700, 2200)}
+_FULL_YEARS |= {str(year)[2:]: year for year in range(1969, 2069)}  # as POSIX reads two digits
+_YEARS = {key: year % 100 for key, year in _FULL_YEARS.items()}
 _STAMP = re.compile(r"\d{8}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}(?:\d{3})?)")  # as HL7 writes it
 # 20200314, with or without a time; 202003 and 20200300; 14032020
 _COMPACT = re.compile(
@@ -29,8 +30,7 @@ _COMPACT = re.compile(
 )
 _EPOCH = date(1970, 1, 1)
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
-_FEW_WORDS, _SHORTEST_MONTH = 8, 28
-_CENTURY_PIVOT = 69  # as POSIX reads a two-digit year
+_FEW_WORDS = 8
 
 
 class DateMatch(NamedTuple):
@@ -63,13 +63,16 @@ def days_by_order(text: str) -> dict[str, date]:
 
 def _days(first: str, second: str, third: str) -> dict[str, date]:
     days, months = {}, _month_numbers()
-    fields = (third, second, first), (third, first, second), (first, second, third)
-    for order, (year, month, day) in zip(ORDERS, fields, strict=True):
-        if year in _YEARS and month in months and day in _DAYS:
-            century = 0 if len(year) == 4 else 1900 if int(year) >= _CENTURY_PIVOT else 2000
-            full_year, number = century + int(year), months[month]
-            if _DAYS[day] <= _SHORTEST_MONTH or _DAYS[day] <= monthrange(full_year, number)[1]:
-                days[order] = date(full_year, number, _DAYS[day])
+    for order, year, month, day in (
+        ("DMY", third, second, first),
+        ("MDY", third, first, second),
+        ("YMD", first, second, third),
+    ):
+        if month in months and day in _DAYS and year in _FULL_YEARS:
+            try:
+                days[order] = date(_FULL_YEARS[year], months[month], _DAYS[day])
+            except ValueError:  # 30 February
+                continue
     return days
 
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 from leakbench.spelling.hashes import looks_random
 
@@ -115,8 +115,7 @@ def _undo_transport(text: str, original: str) -> str:
     if original.isascii():
         return text
     text = _PUNYCODE.sub(lambda name: name[1].encode().decode("punycode", "ignore"), text)
-    known, present = set(original), set(text)
-    if present <= known:
+    if text.isascii() or (present := set(text)) <= (known := set(original)):
         return text
     repairs = {
         garbled: letter
@@ -255,8 +254,13 @@ class _Revealer:
         if len(decoded) >= _MIN_UNMISTAKABLE:
             return True
         words = re.split(r"[ ,.:;/'-]+", decoded.rstrip(" ,.:;\n"))
-        may_be_there = len(self._original) > _SEARCHED or words[0] in self._original
-        return len(decoded) > 1 and may_be_there and self._words.issuperset(words)
+        return len(decoded) > 1 and all(map(self._has_word, words))
+
+    def _has_word(self, word: str) -> bool:
+        if len(self._original) > _SEARCHED:
+            return word in self._words
+        parts = self._original.split(word) if word.isalnum() else []
+        return any(not (a[-1:].isalnum() or b[:1].isalnum()) for a, b in pairwise(parts))
 
     @cached_property
     def _escapes(self) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 import regex
 from anyascii import anyascii
-from rapidfuzz.distance import Hamming, Indel, Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Hamming, Indel, LCSseq, Levenshtein, Postfix, Prefix
 
 from leakbench.model import Range
 from leakbench.spelling.search import spellings
@@ -98,13 +98,13 @@ class WordIndex:
 def may_be_similar(keys: list[str], others: list[str]) -> bool:
     """Return whether a WordIndex may find a source for a word. All are ASCII, and folded."""
     for key in keys:
-        if len(key) > 2 and key.isalpha():
-            opening = key[:2]
-            for other in others:
-                if opening in other[: _LONGEST_PREFIX + 2] or key[-4:] == other[-4:]:
-                    return True
-                if key[0] == other[0] and other[1:] == other[1:].translate(_NO_VOWELS):
-                    return True
+        opening = key[: 3 if len(key) > 4 else 2]
+        for other in others if len(key) > 2 and key.isalpha() else ():
+            # Each rule keeps a word's opening or its end, or its first letter and three more.
+            if opening in other[: _LONGEST_PREFIX + 3] or key[-4:] == other[-4:]:
+                return True
+            if key[0] == other[0] and LCSseq.similarity(key, other) >= min(len(key) - 1, 4):
+                return True
     return False
 
 
