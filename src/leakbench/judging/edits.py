@@ -65,11 +65,11 @@ def read_edits(
         return None
     if (decoded := _decoded_by_chance(text, writtens, new_text)) is None:
         return None
-    if decoded:
-        writtens = [decoded.get(at, written) for at, written in enumerate(writtens)]
-        new_text = _BETWEEN.join(writtens)
-    plain = Placeholders(case, types).blank(new_text)
-    puts = writtens if plain == new_text else _cut_like(plain, writtens)
+    placeholders = Placeholders(case, types)
+    plain = placeholders.blank(new_text)
+    puts = list(writtens) if plain == new_text else _cut_like(plain, writtens)
+    for at, revealed in decoded.items():  # its punctuation is most often chance
+        writtens[at], puts[at] = revealed, " ".join(words_in(placeholders.blank(revealed)))
     keys = keys_in_each([gone for _, gone, _ in rows] + puts)
     labels = sorted(case.identifiers, key=_START)
     starts, exact, edits = list(map(_START, labels)), set(labelled), []
@@ -89,7 +89,7 @@ def read_edits(
     for at in decoded:
         edits[at].is_unclear = True
     for edit in edits if _CUT_SIGN.search(plain) else ():
-        if _CUT_WORD.search(edit.blanked) and not looks_random(edit.blanked):
+        if _CUT_WORD.search(edit.put) and not looks_random(edit.put):
             return None
         edit.is_unclear |= "xx" in edit.put.lower()
     return edits

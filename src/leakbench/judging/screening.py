@@ -50,7 +50,7 @@ _PLAIN_WORDS = re.compile(
     r"(?:(?!(.)\1{3})(?:[A-Za-z][a-z]{2,}+|[0-9]++)\b(?<!xxxx|0000|9999)|[ ,./:@()+-]++)*+"
 )
 _BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
-_NUMBER = re.compile(r"\d+")
+_NUMBER, _YEAR = re.compile(r"\d+"), re.compile(r"(?:1[789]|2[01])\d\d")
 _IDLE_WORDS = FUNCTION_WORDS | HONORIFICS
 _NEARBY = 24  # characters
 
@@ -179,7 +179,7 @@ def _may_keep_date(edit: Edit, old: Set[Reading], new: Set[Reading]) -> bool:
 def _numbers(keys: list[str]) -> set[int]:
     """Return the days, months and years within their centuries that some words may be."""
     parts = chain.from_iterable(map(date_parts, keys))
-    numbers = (int(e[-2:]) if e.isdecimal() else day_or_month(e, True) for e in parts)
+    numbers = (int(e[2:]) if _YEAR.fullmatch(e) else day_or_month(e, True) for e in parts)
     return {number for number in numbers if number is not None}
 
 

@@ -5,7 +5,6 @@ import re
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress
 from operator import itemgetter
 
 _EMPTY_HASHES = [  # to copy an empty hash is faster than to make one
@@ -105,7 +104,12 @@ def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) 
             digests.append(hasher.digest())
         fours, step = _in_fours(b"".join(digests)), empty.digest_size // 4
         if not (shown.isdisjoint(fours[::step]) and shown.isdisjoint(fours[step - 1 :: step])):
-            found.update(compress(encoded, map(is_shown, digests)))
+            rows = zip(encoded, digests, fours[::step], fours[step - 1 :: step], strict=True)
+            found.update(
+                form
+                for form, digest, *ends in rows
+                if shown.intersection(ends) and is_shown(digest)
+            )
     return found
 
 
