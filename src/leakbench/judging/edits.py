@@ -10,6 +10,7 @@ from msgspec import Struct
 from rapidfuzz.distance import Postfix, Prefix
 
 from leakbench.judging.changes import Change
+from leakbench.judging.labels import LONGEST_VALUE
 from leakbench.judging.placeholders import MASK, Placeholders
 from leakbench.judging.ranges import subtract
 from leakbench.model import Case, Identifier, Range
@@ -79,7 +80,8 @@ def read_edits(
         own = labels[bisect_left(starts, span[0]) : bisect_left(starts, span[1])]
         edit = Edit(span, written, put, own, old, new, old, new, gone, put, [span] if old else [])
         gains_phrase = (":" in put or "\n\n" in put) and _gains_a_phrase(gone, put)
-        if len(new) > len(old) and (gains_phrase or len(new) > len(old) + _MOST_ADDED):
+        added = len(new) - len(old)
+        if len(old) > LONGEST_VALUE or added > (0 if gains_phrase else _MOST_ADDED):
             return None
         if not set(old).isdisjoint(new):
             edit.is_unclear = gains_phrase or not _pair_words(text, edit)
@@ -146,19 +148,15 @@ def _read_lost_words(text: str, edit: Edit, labelled: list[Range]) -> bool:
     """Set the unlabelled words that an edit loses. False means that it is no replacement."""
     if edit.came and not (edit.went or edit.labels):
         return False
-    outside = subtract(edit.taken, labelled) if edit.labels else None
-    edit.lost = (
-        edit.went if outside is None else [key for a, b in outside for key in keys_in(text[a:b])]
-    )
-    for label in edit.labels if edit.went else ():
-        for edge in label.start, label.end:  # a label may cut a word
-            edit.is_unclear |= (
-                edit.span[0] < edge < edit.span[1] and text[edge - 1 : edge + 1].isalnum()
-            )
-    is_deletion = not edit.came and MASK not in edit.put
-    return len(edit.lost) <= (
-        _MOST_LOST if not is_deletion else 0 if edit.labels else _MOST_DELETED
-    )
+    outside = subtract(edit.taken, labelled)
+    edit.lost = [key for start, end in outside for key in keys_in(text[start:end])]
+    low, high = edit.span
+    edges = [edge for label in edit.labels for edge in (label.start, label.end)]
+    if edit.went and any(low < at < high and text[at - 1 : at + 1].isalnum() for at in edges):
+        edit.is_unclear = True  # a label cuts a word
+    if edit.came or MASK in edit.put:
+        return len(edit.lost) <= _MOST_LOST
+    return len(edit.lost) <= (0 if edit.labels else _MOST_DELETED)
 
 
 def _gains_a_phrase(gone: str, put: str) -> bool:

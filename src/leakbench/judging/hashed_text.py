@@ -7,7 +7,9 @@ import re
 
 from leakbench.judging.masked_text import masked_ranges
 from leakbench.judging.ranges import bridge, merge, subtract
-from leakbench.judging.screening import may_be_rewrite, runs_in, shares_digits
+from leakbench.judging.screening.clues import runs_in
+from leakbench.judging.screening.doubts import may_be_rewrite
+from leakbench.judging.screening.own_place import shares_digits
 from leakbench.model import Range
 from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from leakbench.judging.alignment import Alignment, align_plain, with_respelled
 from leakbench.judging.edits import Edit
 from leakbench.judging.ranges import merge, uncovered
-from leakbench.judging.screening import doubtful_edits, may_be_rewrite
+from leakbench.judging.screening.doubts import doubtful_edits, may_be_rewrite
 from leakbench.model import Case, Identifier, Keep, Range
 from leakbench.spelling.words import folded_words, has_letters, squash_each
 

@@ -1,0 +1,56 @@
+"""The runs of letters and digits by which new words may show old ones."""
+
+import re
+from itertools import accumulate, chain, filterfalse
+
+from leakbench.judging.edits import Edit
+from leakbench.judging.matches import SUBWORD
+from leakbench.spelling.encodings import may_have_escapes, misread_forms
+from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
+from leakbench.spelling.search import spellings
+from leakbench.spelling.similarity import SHARED_RUN
+from leakbench.spelling.words import (
+    fold,
+    squash,
+    words_in,
+)
+
+runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
+NUMBER = re.compile(r"\d+")
+
+
+def find_clues(edit: Edit) -> list[str]:
+    """Return runs of letters and digits, one of which is in any copy of the words that went."""
+    went, gone = edit.went, edit.gone
+    joined = "".join(went)
+    clues = [*went, joined]
+    if len(joined) > SHARED_RUN and not joined.isalpha():
+        clues += runs_in("".join(filterfalse(str.isalpha, went)))
+    if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
+        clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
+        if not (gone.isascii() or edit.put.isascii()):
+            clues += map(squash, misread_forms(gone))
+    return clues
+
+
+def letters_shown(keys: list[str]) -> str:
+    """Return new words run together, and again with numbers for any number words."""
+    joined = "".join(keys)
+    return joined if NUMBER_WORDS.isdisjoint(keys) else f"{joined} {''.join(in_digits(keys))}"
+
+
+def shows(edit: Edit, clue: str) -> bool:
+    """Return whether a clue among an edit's new letters is whole words, or too long for chance."""
+    keys = edit.came
+    if clue in keys or not NUMBER_WORDS.isdisjoint(keys):
+        return True
+    start, edges = "".join(keys).find(clue), list(accumulate(map(len, keys), initial=0))
+    if start in edges and start + len(clue) in edges:
+        return True
+    if len(clue) >= SHARED_RUN + 2 * clue.isalpha():
+        return clue.isdigit() or any(clue in key for key in keys)
+    words = words_in(edit.put)
+    if len(clue) > 2 and clue in [fold(e).lstrip("0") for e in chain(*map(SUBWORD.findall, words))]:
+        return True
+    logins = (word for word in words if len(word) - len(clue) < 3 and not word.istitle())
+    return clue.isalpha() and any(clue in fold(word) for word in logins)

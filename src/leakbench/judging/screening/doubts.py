@@ -1,0 +1,111 @@
+"""Which edits need aligning, and whether text has moved."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+
+from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
+from leakbench.judging.edits import Edit
+from leakbench.judging.labels import is_date_type, may_be_date
+from leakbench.judging.placeholders import MASK
+from leakbench.judging.screening.clues import find_clues, letters_shown
+from leakbench.judging.screening.dates import (
+    Dates,
+    copied_dates,
+    full_date,
+    may_keep_date,
+    read_dates,
+)
+from leakbench.judging.screening.other_places import copied, shown_in_added_text
+from leakbench.judging.screening.own_place import may_keep_own
+from leakbench.model import Identifier, Range
+from leakbench.spelling.dates import (
+    as_one_date,
+)
+from leakbench.spelling.words import (
+    has_digit,
+    keys_in,
+)
+
+_BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
+_NEARBY = 24  # characters
+
+
+def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
+    """Return the indexes of the edits that need aligning, or None if text has moved."""
+    if _has_moved(edits):
+        return None
+    doubtful: set[int] = set()
+    old_dates: Dates = {}
+    new_dates: Dates = {}
+    clues: list[list[str]] = []
+    shown: list[str] = []
+    loose = []
+    for at, edit in enumerate(edits):
+        went, came, labels = edit.went, edit.came, edit.labels
+        is_date = len(labels) == 1 and is_date_type(labels[0].type) and not edit.lost
+        before = as_one_date(edit.old) if is_date else None
+        if before and (after := full_date(edit)):
+            # One date for another, as most are, keeps nothing but the parts of a date.
+            old_dates[at], new_dates[at] = before, after
+            is_doubtful = may_keep_date(edit, before, after)
+            clues.append(["".join(edit.old)])
+            shown.append("".join(came))
+        else:
+            own = find_clues(edit)
+            clues.append(["".join(edit.old)] if before else own)
+            shown.append(letters := letters_shown(came))
+            is_doubtful = bool(went and came) and may_keep_own(edit, own, letters)
+            if is_date or (has_digit(edit.gone) and (edit.lost or any(map(_may_be_date, labels)))):
+                is_doubtful |= read_dates(at, edit, old_dates, new_dates)
+            elif len(came) == 3:
+                new_dates[at] = as_one_date(came)
+            if came and _may_add_text(text, edit):
+                loose.append(at)
+        if is_doubtful or edit.is_unclear or (edit.lost and _repeats_neighbour(text, edit)):
+            doubtful.add(at)
+    doubtful |= copied(text, edits, clues, shown) | copied_dates(old_dates, new_dates)
+    return doubtful | shown_in_added_text(edits, loose, old_dates) if loose else doubtful
+
+
+def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
+    """Return whether `lost` unlabelled words are enough for alignment to see a rewrite."""
+    if not lost:
+        return False
+    inside = sum([text.count(" ", start, end) + 1 for start, end in labelled])
+    return 2 * lost > REWRITTEN_SHARE * (text.count(" ") - text.count("  ") - inside)
+
+
+def _has_moved(edits: Sequence[Edit]) -> bool:
+    """Return whether an edit gains an unlabelled word that another loses, or only others' words."""
+    lost = {key for edit in edits for key in edit.lost}
+    went = {*chain.from_iterable([edit.went for edit in edits])}
+    for edit in edits:
+        if not went.isdisjoint(came := edit.came):
+            is_left_over = len(edit.new) < 3 and went.issuperset(edit.new) and has_digit(edit.put)
+            if is_left_over or any(
+                edit.new.count(e) > edit.old.count(e) for e in lost.intersection(came)
+            ):
+                return True
+    return False
+
+
+def _may_add_text(text: str, edit: Edit) -> bool:
+    """Return whether the words that came may be added text, and not only a surrogate."""
+    if not edit.went or len(edit.came) > len(edit.went) + REPLACEMENT_SLACK:
+        return True
+    breaks = _BREAK.findall(edit.put)
+    return bool(breaks) and len(breaks) > len(_BREAK.findall(text, *edit.span))
+
+
+def _repeats_neighbour(text: str, edit: Edit) -> bool:
+    """Return whether a new word equals one just beside the edit, which may then have moved."""
+    start, end = edit.span
+    before, after = text[max(start - _NEARBY, 0) : start], text[end : end + _NEARBY]
+    if not any(map(f"{before} {after}".lower().__contains__, edit.new)):
+        return False
+    return not {*keys_in(before)[-2:], *keys_in(after)[:2]}.isdisjoint(edit.new)
+
+
+def _may_be_date(label: Identifier) -> bool:
+    return may_be_date(label.type)

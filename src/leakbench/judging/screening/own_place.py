@@ -1,0 +1,107 @@
+"""Whether an edit may keep a part of the words that it replaces."""
+
+import re
+from itertools import filterfalse
+from operator import add
+
+from leakbench.judging.edits import Edit
+from leakbench.judging.fragments import without_filler
+from leakbench.judging.placeholders import MASK
+from leakbench.judging.screening.clues import NUMBER, shows
+from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
+from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
+from leakbench.spelling.words import (
+    FUNCTION_WORDS,
+    HONORIFICS,
+    fold,
+    has_digit,
+    words_in,
+)
+from leakbench.taxonomy import canonical_type
+
+# Ordinary words and numbers, which are no initials and have no filler.
+_PLAIN_WORDS = re.compile(
+    r"(?:(?!(.)\1{3})(?:[A-Za-z][a-z]{2,}+|[0-9]++)\b(?<!xxxx|0000|9999)|[ ,./:@()+-]++)*+"
+)
+_IDLE_WORDS = FUNCTION_WORDS | HONORIFICS
+
+
+def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
+    """Return whether the words that came may keep a part of those that went."""
+    went, came = edit.went, edit.came
+    joined = "".join(went)
+    for clue in filter(shown.__contains__, clues):
+        # A few characters in another word are chance, unless they are all that there was.
+        if clue == joined or len(clue) > 3 or (not clue.isdigit() and shows(edit, clue)):
+            return True
+    pieces = list(filter(joined.__contains__, came))
+    if pieces and _may_be_left_over(edit, pieces):
+        return True
+    if not _PLAIN_WORDS.fullmatch(edit.put) and _may_be_fragment(edit, joined):
+        return True
+    if not joined.isalpha():
+        if shares_digits(went, came):
+            return True
+        is_small = len(went[0]) <= LONGEST_SPELLED and went[0].isdigit()
+        if is_small and not has_digit(edit.put) and foreign_numbers(words_in(edit.put)):
+            return True
+    if edit.labels and canonical_type(edit.labels[0].type) == "AGE":
+        ages = NUMBER.findall(" ".join(in_digits(went)))
+        return not set(ages).isdisjoint(NUMBER.findall(shown)) or _may_be_similar(edit)
+    return _may_be_similar(edit)
+
+
+def shares_digits(old: list[str], new: list[str]) -> bool:
+    """Return whether new folded words keep more of the old ones' digits than chance explains."""
+    codes = list(filterfalse(str.isalpha, old))
+    others = list(filterfalse(str.isalpha, new)) if codes else []
+    for words in codes, others:
+        if len(words) > 1:
+            words.append("".join(words))
+    for code in codes:
+        for other in others if len(code) > 3 else ():
+            if shared_characters(code, other):
+                return True
+    return False
+
+
+def _may_be_similar(edit: Edit) -> bool:
+    """Return whether a word that came may be made from one that went."""
+    if edit.gone.isascii() and edit.put.isascii() and not may_be_similar(edit.went, edit.came):
+        return False
+    index = WordIndex(filterfalse(has_digit, words_in(edit.gone)))
+    words = (word for word in words_in(edit.put) if fold(word) in edit.came)
+    return any(next(index.sources(word), None) for word in words)
+
+
+def _may_be_left_over(edit: Edit, pieces: list[str]) -> bool:
+    """Return whether some new words that are pieces of the old ones may be no chance."""
+    others = [key for key in edit.came if key not in pieces and key not in _IDLE_WORDS]
+    pairs = list(map(add, edit.went, edit.went[1:]))
+    return (
+        not others
+        or MASK in edit.put
+        or "*" in edit.put
+        or any(
+            len(key) > 3 + key.isalpha()
+            or (
+                len(key) > 2
+                and (key in pairs or not (key.isalpha() or any(map(has_digit, others))))
+            )
+            for key in pieces
+        )
+    )
+
+
+def _may_be_fragment(edit: Edit, joined: str) -> bool:
+    """Return whether the new words may have an initial, or a piece of a word with filler."""
+    initials = {key[0] for key in edit.old}
+    for word in words_in(edit.put):
+        if (key := fold(word)) not in edit.came:
+            continue
+        if word.isalpha() and (len(key) <= 2 or word.isupper()) and initials.issuperset(key):
+            return True
+        bare = without_filler(word, key)
+        if (bare != key and bare in joined) or (key[0].isdigit() and key[:-1] in edit.went):
+            return True
+    return False
