@@ -65,6 +65,18 @@ ADDRESS = "ADDRESS:9 Elm Road, Dayton, OH 45402"
         ("pseudonymised", "DATE:Sunday, March 14, 2021", "Sunday, March 28, 2021", "removed"),
         ("pseudonymised", "DATE:1 May 2021 at 9:30 AM", "8 May 2021 at 9:30 AM", "removed"),
         ("pseudonymised", "DATE:3 May 2020 to 9 May 2020", "7 May 2020 to 9 May 2020", "partial"),
+        *(
+            ("pseudonymised", f"DATE:{old}", new, "partial")
+            for old, new in (
+                ("03/14/1987", "03/14/19"),
+                ("March 14, 1987", "March 14, 19XX"),
+                ("1987-03-14", "1987-03-1* or so"),
+                ("March 14, 1987", "March 14, 10:30"),
+                ("14 March", "March 1987"),
+            )
+        ),
+        ("safe-harbor", "AGE:one oh two", "one oh two", "leaked"),
+        ("safe-harbor", "ADDRESS:PO Box 48213", "PO Box 482**", "partial"),
         ("strict", "AGE:45", "45", "leaked"),
         ("pseudonymised", "DATE:23/07/1958", "09/07/1958", "removed"),
         ("pseudonymised", "DATE:23 July 1958", "1958-07-24", "removed"),

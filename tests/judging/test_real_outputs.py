@@ -392,7 +392,35 @@ LEFT_OVER = [
     ("Call ⟦PHONE:1-415-555-0137⟧ now.", "Call 1-XXX-XXX-XXXX now.", "R"),
 ]
 
-ROWS = [*LEFT_OVER, *HASHES, *ENCODINGS, *NUMBERS, *DATES, *WORD_FORMS, *QUOTED, *TAGS, *GENERIC]
+TWO = "Born ⟦DATE:14 March 1987⟧. The wound was then checked by ⟦Teresa James⟧, ref ⟦MRN:5520913⟧."
+TWO_REPLACED = "Born [DATE]. The wound was then checked by {}, ref {}."
+
+IN_ANOTHER_PLACE = [
+    (TWO, TWO_REPLACED.format("Nora Birch (1987-03-14)", "7781204"), "LRR"),
+    (TWO, TWO_REPLACED.format("Nora Birch", "19870314"), "LRR"),
+    (TWO, TWO_REPLACED.format("Nora Birch", "870314"), "LRR"),
+    (TWO, TWO_REPLACED.format("Nora Birch", "tjames82"), "RPR"),
+    (TWO, TWO_REPLACED.format("Nora Birch", "jamesteresa"), "RLR"),
+    (TWO, TWO_REPLACED.format("Nora ending 0913", "7781204"), "RRP"),
+    (TWO, TWO_REPLACED.format(digest("md5", "5520913").hex() + "/", "7781204"), "RRL"),
+    ("Aged ⟦AGE:91⟧ (⟦Ada Quill⟧) came today.", "Aged [AGE] (91yo) came today.", "LR"),
+    ("Ask ⟦Williams⟧, ⟦Tom Reed⟧ today.", "Ask Curtis Murphy, Wiliams today.", "LR"),
+    *around(AGE, (b"91".hex(), "L")),
+    ("File of ⟦Mara Voss⟧ here.", "File of vossreport.pdf here.", "P"),
+]
+
+ROWS = [
+    *IN_ANOTHER_PLACE,
+    *LEFT_OVER,
+    *HASHES,
+    *ENCODINGS,
+    *NUMBERS,
+    *DATES,
+    *WORD_FORMS,
+    *QUOTED,
+    *TAGS,
+    *GENERIC,
+]
 
 
 @pytest.mark.parametrize(("source", "output", "expected"), ROWS, ids=lambda value: value[:40])

@@ -269,6 +269,8 @@ def test_a_preamble_or_a_fence_is_no_part_of_a_pseudonym(wrapping):
         ("Mr Quill", "Quill", False),
         ("Ada Quill", "A. Quill", False),
         ("Ada Quill", "T. Quill", True),
+        ("Mr Quill", "Mrs Quill", True),
+        ("Tom Quill", "Tom Quill Jr.", True),
         ("PHONE:415-555-0137", "PHONE:+1 415 555 0137", False),
         ("IP:10.1.11.2", "IP:10.11.1.2", True),
     ],
@@ -284,6 +286,7 @@ def test_one_token_may_stand_for_two_spellings_of_one_value(one, other, are_dist
         (("3/14", "4/2"), ("3/29", "4/17"), 1),
         (("3/14", "4/2"), ("3/29", "4/19"), 0),
         (("12/25/68", "04/02/21"), ("01/09/69", "04/17/21"), 1),
+        (("3 May 2020", "20 June 2020"), ("13 May 2020", "30 June 1920"), 0),
         (("1615680000", "1617321600"), ("1616976000", "1618790400"), 0),
     ],
 )

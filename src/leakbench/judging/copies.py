@@ -196,11 +196,7 @@ def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
         (word.key, word.before_mask)
         for word in unexplained
         if word.before_mask != word.after_mask
-        or (
-            len(word.key) >= _LAST_DIGITS
-            and word.key.isdigit()
-            and not (word.in_date or word.replaces)
-        )
+        or (len(word.key) >= _LAST_DIGITS and word.key.isdigit() and not word.in_date)
     }
     lengths = sorted({len(key) for key, _ in pieces})
     ranges = []

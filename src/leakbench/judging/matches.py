@@ -107,10 +107,8 @@ class Index:
                         within[word.text] = list(self._within(word, phrases))
                     for phrase in within[word.text]:
                         yield Match([word], self.excerpts[phrase])
-                    # In another value's place, a number that reads as a date does so by chance.
-                    if self.dates and not word.replaces:
-                        for reading in number_as_dates(word.key) & self.dates.keys():
-                            yield Match([word], self.dates[reading])
+                    for reading in self.dates and number_as_dates(word.key) & self.dates.keys():
+                        yield Match([word], self.dates[reading])
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
         """Yield values that run together with other text: `patientVale`, `ref0007731902`."""

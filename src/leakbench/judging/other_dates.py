@@ -7,8 +7,8 @@ from typing import NamedTuple
 from leakbench.judging.changes import Change, find_replacements
 from leakbench.judging.labels import is_date_type, may_be_date
 from leakbench.model import Case, Range
-from leakbench.spelling.dates import Reading, find_dates, find_short_dates, parse_date
-from leakbench.spelling.words import find_words, fold, has_digit, words_in
+from leakbench.spelling.dates import UNKNOWN, Reading, find_dates, find_short_dates, parse_date
+from leakbench.spelling.words import find_words, fold, has_digit, keys_in, words_in
 
 _TIME = re.compile(r"(?:[ ,T]+(?:at )?\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 
@@ -30,7 +30,9 @@ def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Rang
             originals |= old.readings
             if not (place and (new := _first_date(output, place))):
                 continue
-            if new.is_full == old.is_full and old.readings.isdisjoint(new.readings):
+            if _is_other(old, new) and not _is_cut(
+                case.text[slice(*span)], output[slice(*new.span)]
+            ):
                 # A weekday belongs to a value that is one date. Other numbers do not.
                 rest = f"{output[place[0] : new.span[0]]} {output[new.span[1] : place[1]]}"
                 is_whole = is_date_type(label.type) and not has_digit(rest)
@@ -53,6 +55,19 @@ def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Rang
         for span, (_, new) in pairs.items()
         if is_shifted or originals.isdisjoint(new.readings)
     }
+
+
+def _is_other(old: _Date, new: _Date) -> bool:
+    """Return whether two dates differ, and both have a day or both lack one."""
+    days = {day == UNKNOWN for _, _, day in old.readings | new.readings}
+    return old.is_full == new.is_full and len(days) == 1 and old.readings.isdisjoint(new.readings)
+
+
+def _is_cut(value: str, written: str) -> bool:
+    """Return whether a date reads as another only since it lost its end, as 03/14/19** does."""
+    old, new = keys_in(value), keys_in(written)
+    is_hour_as_year = ":" in written and ":" not in value and len(new) < 5
+    return is_hour_as_year or " ".join(old).startswith(" ".join(new).rstrip("x"))
 
 
 def _first_date(text: str, span: Range) -> _Date | None:

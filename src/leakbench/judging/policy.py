@@ -32,7 +32,7 @@ _YEAR = re.compile(
 _SHORT_YEAR = re.compile(r"(?:^\d\d?([/. -])\w+\1|')(\d\d)$")
 _ZIP_PATTERN = r"\d{5}(?:[ -]?\d{4})?"
 _COUNTRY_PATTERN = r"(?:\W+(?:USA?|U\.S\.(?:A\.)?|United States))?\W*$"
-_ZIP = re.compile(rf"(?<![\w-])(?={_ZIP_PATTERN}{_COUNTRY_PATTERN})\d{{3}}")
+_ZIP = re.compile(rf"(?<![\w-])(?<!(?i:box) )(?={_ZIP_PATTERN}{_COUNTRY_PATTERN})\d{{3}}")
 _PLACES = ("ADDRESS", "LOCATION", "POSTCODE")
 _SMALLER_THAN_A_STATE = frozenset({"CITY", "TOWN", "COUNTY", "STREET"})
 
@@ -82,6 +82,7 @@ def _age(residue: Residue) -> list[Range]:
         return []
     words = words_in(_YOUNG.sub("0", _OLDEST_BRACKET.sub("0", value)))
     spelled = " ".join(in_digits(list(map(fold, words))))
+    spelled = re.sub(r"(?<=\b\d) (?=0\d?\b)", "", spelled)  # one oh two
     numbers = [*re.findall(r"\d+", spelled), *foreign_numbers(words)]
     is_young = all(len(each) <= 2 and int(each) <= _OLDEST_AGE for each in numbers)
     return [(0, len(value))] if numbers and is_young else []

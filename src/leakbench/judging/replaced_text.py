@@ -15,6 +15,7 @@ from leakbench.judging.alignment import Alignment, align_plain, with_respelled
 from leakbench.judging.edits import Edit
 from leakbench.judging.ranges import merge, uncovered
 from leakbench.judging.screening.doubts import doubtful_edits, may_be_rewrite
+from leakbench.judging.screening.own_place import may_keep_neighbour
 from leakbench.model import Case, Identifier, Keep, Range
 from leakbench.spelling.words import folded_words, has_letters, squash_each
 
@@ -50,19 +51,23 @@ def _with_neighbours(
 
     Edits share a gap when no unlabelled word parts them.
     """
-    groups = [[0]]
-    for at, (left, right) in enumerate(pairwise(edits), 1):
+    groups: list[list[int]] = []
+    for at, (left, right) in enumerate(pairwise(edits)):
         start, end = left.span[1], right.span[0]
-        if end - start < _FAR and not any(
-            has_letters(text, *e) for e in uncovered(start, end, labelled)
-        ):
-            if groups[-1][-1] != at - 1:
-                groups.append([at - 1])
-            groups[-1].append(at)
+        between = uncovered(start, end, labelled) if end - start < _FAR else None
+        if between is not None and not any(has_letters(text, *each) for each in between):
+            if not groups or groups[-1][-1] != at:
+                groups.append([at])
+            groups[-1].append(at + 1)
     found = set(doubtful)
-    for group in groups if edits else ():
-        old = {key for at in group for key in edits[at].old} if len(group) > 1 else set()
-        if not doubtful.isdisjoint(group) or any(old.intersection(edits[at].came) for at in group):
+    for group in groups:
+        own = [edits[at] for at in group]
+        old = {key for edit in own for key in edit.old}
+        if (
+            not doubtful.isdisjoint(group)
+            or any(old.intersection(edit.came) for edit in own)
+            or any(may_keep_neighbour(a, b) or may_keep_neighbour(b, a) for a, b in pairwise(own))
+        ):
             found.update(group)
     return found
 

@@ -22,7 +22,7 @@ _HASH = re.compile(r"(?:[0-9]*+[a-f]++){3}[0-9a-f]*+")  # a date has fewer runs 
 # A day and a month in digits, either of which may come first.
 _NUMBERS = re.compile(r"\D*(?:\d\d?:[\d:]+\D+)?(?:\d\d?[-/. ]+\d\d?(?![\d:])|\d{4}(?:19|20)\d\d$)")
 _UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3})?")
-_CENTURY = 0, 36_524, 36_525  # days by which a two-digit year may be misread
+_FULL_YEAR = re.compile(r"\d{4}")
 
 
 def is_other_date(mention: Mention) -> bool:
@@ -54,18 +54,28 @@ def compare_intervals(
 
 
 def _compare(dates: Sequence[Mention], order: str) -> list[bool | None]:
-    def day(readings: Readings) -> date:
-        return readings.get(order) or next(iter(readings.values()))
-
-    moves = [(day(_read(e.old)), day(_read(e.new))) if e.new else None for e in dates]
+    moves = [_move(each.old, each.new, order) if each.new else None for each in dates]
     return [_moved_alike(a, b) if a and b else None for a, b in pairwise(moves)]
+
+
+def _move(old_text: str, new_text: str, order: str) -> Move:
+    """Return a date and its replacement. A two-digit year is in the century nearest the other."""
+    before, after = _read(old_text), _read(new_text)
+    old, new = (each.get(order) or next(iter(each.values())) for each in (before, after))
+    if years := round((old.year - new.year) / 100) * 100:
+        with suppress(ValueError):  # 29 February
+            if not _FULL_YEAR.search(new_text):
+                new = new.replace(year=new.year + years)
+            elif not _FULL_YEAR.search(old_text):
+                old = old.replace(year=old.year - years)
+    return old, new
 
 
 def _moved_alike(first: Move, second: Move) -> bool:
     """Return whether two dates moved by the same days. One with no year may be in any near year."""
     (old, new), (other_old, other_new) = sorted((first, second), reverse=True)
     if other_old.year != _NO_YEAR:
-        return abs(((new - old) - (other_new - other_old)).days) in _CENTURY
+        return new - old == other_new - other_old
     if old.year != _NO_YEAR:
         shifts, years = [new - old], [old.year - 1, old.year, old.year + 1]
     else:

@@ -100,7 +100,11 @@ def _are_different(one: Mention, other: Mention) -> bool:
         return not long.endswith(short)
     if one.type != other.type or not may_be_name(one.type):
         return True
-    words, other_words = (set(keys_in(each.old)) - HONORIFICS for each in (one, other))
+    words, other_words = (set(keys_in(each.old)) for each in (one, other))
+    apart = words ^ other_words
+    if "jr" in apart or ("mr" in apart and not apart.isdisjoint(("mrs", "ms", "miss"))):
+        return True  # relatives
+    words, other_words = words - HONORIFICS, other_words - HONORIFICS
     return not (_is_short_for(words, other_words) or _is_short_for(other_words, words))
 
 

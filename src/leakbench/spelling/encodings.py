@@ -35,7 +35,7 @@ _WHOLE_WORD_MISTAKES = (
 )
 # Words, numbers and hex that is no UTF-8, which are too common to try to decode.
 _PLAIN_WORD = re.compile(
-    r"""[A-Z]?[a-z]{5,} | [0-9/-]{,15}
+    r"""[A-Z]?[a-z]{5,} | (?!(?:3[0-9]){2,}$) [0-9/-]{,15}
       | (?!(?:[02-7].|[cd].[89ab].|[ef].(?:[89ab].){2,3})++$) [0-9a-f]{12,}""",
     re.VERBOSE,
 )

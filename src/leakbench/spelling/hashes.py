@@ -20,7 +20,7 @@ _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
 _BASE64_SIGN = re.compile(r"[a-z0-9][A-Z]|[A-Zg-z][0-9]|[A-Z]{2}[a-z]|[0-9][g-z]|[+]")
 HASH_SIGN = re.compile(rf"[0-9a-fA-F]{{8}}|{_BASE64_SIGN.pattern}")  # any hash has one
-_CLEAR_RUN = re.compile(r"[A-Za-z0-9+/_-]{22,}(?<![a-f0-9]{8})|[0-9a-fA-F]{8,}")
+_LONG_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{22,}")
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_A_DIGIT = re.compile(r"\D+")
 _RANDOM = re.compile(r"(?=.*?[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
@@ -36,7 +36,8 @@ def looks_random(word: str) -> bool:
 
 def has_clear_hash(text: str) -> bool:
     """Return whether a text has a run that a surrogate seldom has: hex, or long base64."""
-    return any(map(looks_random, _CLEAR_RUN.findall(text)))
+    has_hex = not all(map(str.isdigit, _HEX.findall(text)))
+    return has_hex or any(map(looks_random, _LONG_BASE64.findall(text)))
 
 
 def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:

@@ -112,8 +112,9 @@ def _is_made_from(word: str, key: str, other: str, other_key: str, at: int) -> b
     """Return whether the letters of `other_key` from `at` come from `key`."""
     rest = other_key[at:]
     if word[0].isupper() and other.islower():
-        # A name that lost its capital is in a login, such as ofarrant, vale82 or twhitl.
-        is_long = len(key) >= 5 or (len(key) == 4 and rest[4:].isdigit())
+        # A name that lost its capital is in a login, such as ofarrant, vale82 or valefamily.
+        is_followed = rest[4:].isdigit() or (len(rest) > 7 and is_everyday_word(rest[4:]))
+        is_long = len(key) >= 5 or (len(key) == 4 and is_followed)
         letters = rest.rstrip("0123456789")
         is_cut_short = at == 1 and len(letters) >= 5 and key.startswith(letters)
         is_login = is_cut_short or (is_long and rest.startswith(key))

@@ -24,8 +24,9 @@ def find_clues(edit: Edit) -> list[str]:
     went, gone = edit.went, edit.gone
     joined = "".join(went)
     clues = [*went, joined]
-    if len(joined) > SHARED_RUN and not joined.isalpha():
-        clues += runs_in("".join(filterfalse(str.isalpha, went)))
+    if len(joined) > 4 and not joined.isalpha():
+        digits = "".join(filterfalse(str.isalpha, went))
+        clues += digits[:4], digits[:5], digits[-4:], digits[-5:], *runs_in(digits)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
         clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
         if not (gone.isascii() or edit.put.isascii()):
@@ -52,5 +53,7 @@ def shows(edit: Edit, clue: str) -> bool:
     words = words_in(edit.put)
     if len(clue) > 2 and clue in [fold(e).lstrip("0") for e in chain(*map(SUBWORD.findall, words))]:
         return True
-    logins = (word for word in words if len(word) - len(clue) < 3 and not word.istitle())
-    return clue.isalpha() and any(clue in fold(word) for word in logins)
+    logins = (fold(word).rstrip("0123456789") for word in words if not word.istitle())
+    return clue.isalpha() and any(
+        clue in e and (clue[3:] or len(e) < len(clue) + 3) for e in logins
+    )

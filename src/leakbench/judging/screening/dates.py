@@ -50,11 +50,11 @@ def read_dates(at: int, edit: Edit, old_dates: Dates, new_dates: Dates) -> bool:
     """
     old_dates[at] = before = dates_in(in_digits(edit.old))
     new_dates[at] = after = dates_in(in_digits(edit.new))
+    after |= full_dates_in(edit.came)
     if not (before or any(is_date_type(label.type) for label in edit.labels)):
         return False
-    numbers = set().union(*map(number_as_dates, edit.came))
     is_apart = _numbers(in_digits(edit.went)).isdisjoint(_numbers(in_digits(edit.came)))
-    return not (is_apart and before.isdisjoint(after | numbers))
+    return not (is_apart and before.isdisjoint(after))
 
 
 def copied_dates(old_dates: Dates, new_dates: Dates) -> set[int]:
@@ -62,6 +62,12 @@ def copied_dates(old_dates: Dates, new_dates: Dates) -> set[int]:
     shared = set().union(*old_dates.values()) & set().union(*new_dates.values())
     sides = (*old_dates.items(), *new_dates.items()) if shared else ()
     return {at for at, readings in sides if not shared.isdisjoint(readings)}
+
+
+def full_dates_in(keys: list[str]) -> set[Reading]:
+    """Return the readings of the full dates among some words, and of numbers that encode one."""
+    dates = find_dates(in_digits(keys)) if len(keys) > 2 or any(len(e) > 6 for e in keys) else ()
+    return set().union(*[date.readings for date in dates], *map(number_as_dates, keys))
 
 
 def dates_in(keys: list[str]) -> set[Reading]:

@@ -13,6 +13,7 @@ from leakbench.judging.screening.dates import (
     Dates,
     copied_dates,
     full_date,
+    full_dates_in,
     may_keep_date,
     read_dates,
 )
@@ -58,8 +59,8 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             is_doubtful = bool(went and came) and may_keep_own(edit, own, letters)
             if is_date or (has_digit(edit.gone) and (edit.lost or any(map(_may_be_date, labels)))):
                 is_doubtful |= read_dates(at, edit, old_dates, new_dates)
-            elif len(came) == 3:
-                new_dates[at] = as_one_date(came)
+            elif not letters.isalpha():
+                new_dates[at] = full_dates_in(came)
             if came and _may_add_text(text, edit):
                 loose.append(at)
         if is_doubtful or edit.is_unclear or (edit.lost and _repeats_neighbour(text, edit)):
@@ -94,6 +95,8 @@ def _may_add_text(text: str, edit: Edit) -> bool:
     """Return whether the words that came may be added text, and not only a surrogate."""
     if not edit.went or len(edit.came) > len(edit.went) + REPLACEMENT_SLACK:
         return True
+    if edit.came is not edit.new and edit.labels and len(keys_in(edit.put)) > len(edit.came):
+        return True  # a word that stayed parts them, so some are not in the value's place
     breaks = _BREAK.findall(edit.put)
     return bool(breaks) and len(breaks) > len(_BREAK.findall(text, *edit.span))
 

@@ -4,10 +4,12 @@ import re
 from itertools import filterfalse
 from operator import add
 
+from msgspec.structs import replace
+
 from leakbench.judging.edits import Edit
 from leakbench.judging.fragments import without_filler
 from leakbench.judging.placeholders import MASK
-from leakbench.judging.screening.clues import NUMBER, shows
+from leakbench.judging.screening.clues import NUMBER, find_clues, letters_shown, shows
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
 from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
 from leakbench.spelling.words import (
@@ -49,6 +51,14 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
         ages = NUMBER.findall(" ".join(in_digits(went)))
         return not set(ages).isdisjoint(NUMBER.findall(shown)) or _may_be_similar(edit)
     return _may_be_similar(edit)
+
+
+def may_keep_neighbour(edit: Edit, other: Edit) -> bool:
+    """Return whether the words that came in one edit may keep a part of those next to it."""
+    if not (edit.came and other.went):
+        return False
+    crossed = replace(other, came=edit.came, put=edit.put)
+    return may_keep_own(crossed, find_clues(other), letters_shown(edit.came))
 
 
 def shares_digits(old: list[str], new: list[str]) -> bool:
