@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from itertools import count
 
 import pytest
+from msgspec.structs import replace
 
 import leakbench
 from leakbench import Identifier, Output, Span
@@ -293,3 +294,11 @@ def test_one_token_may_stand_for_two_spellings_of_one_value(one, other, are_dist
 def test_intervals_between_short_dates_and_unix_times(old, new, kept):
     case = marked("Seen on ⟦DATE:{}⟧ and then on ⟦DATE:{}⟧ as planned.".format(*old))
     assert rates(case, *new)[2] == (kept, 1)
+
+
+def test_a_note_counts_the_cases_that_fell_back_to_tags():
+    cases = [replace(LETTER, id=name) for name in "ab"]
+    names = "Eve Moss", "Ian Holt", "Eve Moss", "0161 496 0753"
+    outputs = [filled(LETTER, *names), filled(LETTER, *["[REDACTED]"] * 4)]
+    assert any("no pseudonym: 1." in note for note in score(cases, outputs).notes)
+    assert not any("no pseudonym" in note for note in score(cases, outputs[1:] * 2).notes)

@@ -128,6 +128,7 @@ class PseudonymTally:
     def __init__(self) -> None:
         self._ratios = {rate: Ratio() for rate in RATES}
         self._unknown: Counter[str] = Counter()
+        self.cases_left_out = 0  # with identifiers, and no pseudonym
 
     def add(self, checks: Sequence[PseudonymCheck]) -> None:
         outcomes = Counter([(each.rate, each.outcome) for each in checks])

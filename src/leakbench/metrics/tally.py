@@ -55,6 +55,8 @@ class Tally:
         self._twins.add(case, verdict)
         if verdict.pseudonyms:
             self.pseudonyms.add(verdict.pseudonyms)
+        else:
+            self.pseudonyms.cases_left_out += bool(keys)
         if verdict.structure:
             self._structure.add(verdict.structure.kept, 1)
             self.paths.add(verdict, [e.path and for_any_item(e.path) for e in verdict.identifiers])

@@ -98,7 +98,7 @@ def score_cases(
         conventions={
             name: msgspec.to_builtins(each.result()) for name, each in conventions.items()
         },
-        notes=_notes(counts, stamp, tally.dates_with_only_a_year, sum(unknown.values())),
+        notes=_notes(counts, stamp, tally),
     )
 
 
@@ -117,9 +117,7 @@ def _judge_output(judge: Judging, case: Case, output: Output) -> Judgement:
     return judgement
 
 
-def _notes(
-    counts: Counts, stamp: Stamp, dates_with_only_a_year: int, unknown_pseudonyms: int
-) -> list[str]:
+def _notes(counts: Counts, stamp: Stamp, tally: Tally) -> list[str]:
     notes = []
     if stamp.self_reported:
         notes.append(
@@ -152,13 +150,18 @@ def _notes(
             "Some cases are partly labelled, so removing a real but unlabelled identifier looks "
             "like a cost. Precision and text lost are bounds; over-redaction gives the cost."
         )
-    if dates_with_only_a_year and "year" not in stamp.policy.allow:
+    if tally.dates_with_only_a_year and "year" not in stamp.policy.allow:
         notes.append(
             f"Dates that are partial only for their year, as shifted dates are: "
-            f"{dates_with_only_a_year:,}. If a year may stay, use --policy safe-harbor. "
+            f"{tally.dates_with_only_a_year:,}. If a year may stay, use --policy safe-harbor. "
             "If dates are shifted on purpose, use --policy pseudonymised."
         )
-    if unknown_pseudonyms:
+    if tally.pseudonyms.rates() and (left_out := tally.pseudonyms.cases_left_out):
+        notes.append(
+            f"Cases with identifiers but no pseudonym: {left_out:,}. They got only tags or masks, "
+            "or were left as they were, and are not in consistency, distinctness or intervals kept."
+        )
+    if unknown_pseudonyms := sum(tally.pseudonyms.unknown().values()):
         notes.append(
             f"Checks of pseudonyms that could not be made: {unknown_pseudonyms:,}. The case "
             "errored, or the text around an identifier changed too, so its replacement is unknown. "
