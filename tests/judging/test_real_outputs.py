@@ -59,6 +59,7 @@ HASHES = [
         (digest("sha256", "pepper Marit Oakden").hex(), "R"),
         (digest("md5", "Nora Quint").hex(), "R"),
     ),
+    *around(NAME, ("0x" + hashlib.sha1("Marit Oakden".encode("utf-16-le")).hexdigest(), "L")),
     *around(PHONE, (digest("sha256", "01614960753").hex(), "L")),
     *around(AGE, (digest("md5", "91").hex(), "L")),
     *around(AGE, (base64.b64encode(digest("md5", "91").hex().encode()).decode(), "L")),
@@ -394,6 +395,7 @@ LEFT_OVER = [
 
 TWO = "Born ⟦DATE:14 March 1987⟧. The wound was then checked by ⟦Teresa James⟧, ref ⟦MRN:5520913⟧."
 TWO_REPLACED = "Born [DATE]. The wound was then checked by {}, ref {}."
+COUPLE = "His record, which came by post, gives {}, and the one for his wife gives {} instead."
 
 IN_ANOTHER_PLACE = [
     (TWO, TWO_REPLACED.format("Nora Birch (1987-03-14)", "7781204"), "LRR"),
@@ -407,6 +409,26 @@ IN_ANOTHER_PLACE = [
     ("Ask ⟦Williams⟧, ⟦Tom Reed⟧ today.", "Ask Curtis Murphy, Wiliams today.", "LR"),
     *around(AGE, (b"91".hex(), "L")),
     ("File of ⟦Mara Voss⟧ here.", "File of vossreport.pdf here.", "P"),
+    (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format(91, 93), "LL"),
+    (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format("47 years", "93 years"), "LR"),
+    (COUPLE.format("⟦AGE:93yo⟧", "⟦AGE:91 years⟧"), COUPLE.format("91 years", 93), "LL"),
+    (COUPLE.format("⟦AGE:93 years⟧", "⟦AGE:91 years⟧"), COUPLE.format("91 years", "5 years"), "RL"),
+    (COUPLE.format("⟦AGE:77yo⟧", "⟦SSN:041-52-8058⟧"), COUPLE.format(40, "579-77-1479"), "RR"),
+    (COUPLE.format("⟦AGE:25⟧", "⟦DATE:04/12/2020⟧"), COUPLE.format(40, "04/25/2020"), "RP"),
+    (
+        COUPLE.format("⟦PHONE:+1 341 317 4288⟧", "⟦MRN:5520913⟧"),
+        COUPLE.format("+1 455 838 3925", "134131"),
+        "PR",
+    ),
+    (COUPLE.format("⟦Seth Vega⟧", "⟦MRN:5520913⟧"), COUPLE.format("Nelson", "Sethv"), "PR"),
+    *(
+        ("Ask ⟦Anna Wu⟧ about it.", f"Ask [NAME] about it. Login: {login}", verdict)
+        for login, verdict in [("annaw", "P"), ("awu3", "P"), ("annak", "R"), ("bwu3", "R")]
+    ),
+    *(
+        ("At ⟦ADDRESS:412 Elm Road⟧ now.", f"At [ADDRESS] now.\n\n{remark}", verdict)
+        for remark, verdict in [("I took out house 412.", "P"), ("I read 412 tokens.", "R")]
+    ),
 ]
 
 ROWS = [

@@ -192,14 +192,14 @@ def _read_gap(gap: Gap, all_labels: list[Label], found: _Findings) -> None:
         found.add("similar", similar_words(identifiers, strays, in_place=True), [])
         found.pieces += match_fragments(gap, labels)
         if not masks:
-            _mark_replacement(gap, missing)
+            _mark_replacement(gap, missing, labels)
     # A mask stands for a few words. Where more have gone, a label among them has lost its place.
     if sum(not word.inside and not word.matched for word in missing) <= 2 * masks:
         for label in labels:
             label.placed = True
 
 
-def _mark_replacement(gap: Gap, missing: list[Token]) -> None:
+def _mark_replacement(gap: Gap, missing: list[Token], labels: list[Label]) -> None:
     """Mark a few new words that stand on one line, exactly where others went."""
     strays = [word for word in words_of(gap.new) if not word.matched]
     extra = len(strays) - len(missing)
@@ -208,6 +208,7 @@ def _mark_replacement(gap: Gap, missing: list[Token]) -> None:
         is_surrogate = is_surrogate and all(word.inside for word in missing)
         for word in strays:
             word.replaces = True
+            word.replaces_age |= len(labels) == 1 and labels[0].kind == "AGE"
             word.in_surrogate |= is_surrogate
 
 

@@ -62,6 +62,7 @@ class _Use(NamedTuple):
     in_legend: bool
     in_surrogate: bool
     replaces: bool
+    replaces_age: bool
     is_quoted: bool
     is_mentioned: bool
     is_everyday: bool
@@ -113,6 +114,7 @@ class _Copies:
             word in self.in_legend,
             word.in_surrogate,
             word.replaces,
+            word.replaces_age,
             is_alone and quotations.is_quoted(word),
             # A number in words has no place in the text, and is seldom a count.
             quotations.is_mentioned(word) if is_alone else len(word.key) > 1 and not word.replaces,
@@ -122,8 +124,10 @@ class _Copies:
     def _is_copy(self, excerpt: Excerpt, match: Match, use: _Use) -> bool:
         label, key, seen = excerpt.label, joined(excerpt.words), match.seen[0]
         is_lone = len(excerpt.words) == 1
-        if label.is_date and seen.key[2:] == key:  # a year in full
-            key = seen.key
+        if label.age and use.replaces_age and excerpt.is_whole:  # two ages have changed places
+            return True
+        if (label.is_date and seen.key[2:] == key) or seen.key == label.age:
+            key = seen.key  # a year in full, or an age without its unit
         # Another value's surrogate shares a part of a date, or two short numbers, by chance.
         if use.replaces and not excerpt.is_date:
             if label.is_date and (match.in_other_date or seen.in_date or not excerpt.is_whole):
@@ -150,6 +154,8 @@ class _Copies:
             return False
         if excerpt.is_whole and (use.in_legend or not label.placed):
             return True
+        if label.type and len(key) > 2 and key.isdigit() and use.is_mentioned and not is_common:
+            return True  # a house number or an area code
         if label.type is None or not (excerpt.is_whole or (label.is_name and key.isalpha())):
             return False
         is_word = len(key) > 1 and not is_common

@@ -121,7 +121,9 @@ class Label:
             forms += [Forms(part, False, spellings(self.spelling_of(part))) for part in parts]
             forms += [Forms(a + b, False, {joined(a + b)}) for a, b in pairwise(parts)]
         if self.kind == "NAME" and len(parts) > 1:
-            forms.append(Forms(parts[-1], False, logins(keys)))
+            forms.append(Forms(parts[-1], False, _logins(keys)))
+            if len(keys[0]) > 2 and keys[0].isascii():  # markl
+                forms.append(Forms(parts[0], False, {keys[0] + keys[-1][0]}))
         if self.age:
             forms.append(Forms(telling, True, {self.age}))
         for date in self.dates if self.type else ():
@@ -141,7 +143,7 @@ class Label:
         return self.text[words[0].start : words[-1].end]
 
 
-def logins(name: list[str]) -> set[str]:
+def _logins(name: list[str]) -> set[str]:
     """Return the logins made of a last name and initials: jwu, wuj, jmwu."""
     first, last, initials = name[0][0], name[-1], "".join([key[0] for key in name[:-1]])
     return {first + last, last + first, initials + last} if last[1:] and last.isascii() else set()

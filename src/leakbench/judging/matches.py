@@ -23,7 +23,7 @@ from leakbench.spelling.search import Phrases
 from leakbench.spelling.words import fold
 
 SUBWORD = re.compile(r"[A-Z]?[^\W\dA-Z]+|[A-Z]+(?![a-z])|\d+")
-_MIN_SUBWORD = 4  # shorter ones turn up in hashes; a leading capital counts as one more
+_MIN_SUBWORD = 4  # shorter ones turn up in hashes; one that stands out may have one less
 _MIN_EMBEDDED = 6
 _SHORT_DATE = 4  # words: "the 4th of March"
 
@@ -115,8 +115,9 @@ class Index:
         is_one_word = word.text.isascii() and word.text.isalpha() and word.text[1:].islower()
         for subword in () if is_one_word or looks_random(word.text) else SUBWORD.findall(word.text):
             key = fold(subword)
+            stands_out = subword.istitle() or word.key.rstrip("0123456789") == key  # awu3
             for each in self.excerpts.keys() & {key, key.lstrip("0")} - {word.key}:
-                if len(each) + subword.istitle() >= _MIN_SUBWORD:
+                if len(each) + stands_out >= _MIN_SUBWORD:
                     yield each
         key = word.key
         for at in range(len(key) - _MIN_EMBEDDED + 1):

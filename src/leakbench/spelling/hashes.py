@@ -13,6 +13,7 @@ _EMPTY_HASHES = [  # to copy an empty hash is faster than to make one
 ]
 _SHORTEST = 8  # characters of a hash that is cut short
 _COMPARED = 12  # characters that must agree where the output has that many
+_WHOLE = 22  # characters of the shortest whole hash, which is MD5 in base64
 _SIZES = range(_SHORTEST, _COMPARED + 1)
 _OPENING = itemgetter(slice(_SHORTEST))
 _PIECES = re.compile(rf"(?=(\S{{{_SHORTEST},{_COMPARED}}}))")
@@ -50,7 +51,10 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     if not hex_runs and not base64_runs:
         return set()
     spell = _all_forms if has_clear_hash(output) else _plain_forms
-    forms = {value: spell(value) for value in values}
+    forms = {value: {e.encode("utf-8", "surrogatepass") for e in spell(value)} for value in values}
+    if any(len(run) >= _WHOLE for run in runs):
+        for value, own in forms.items():  # as SQL Server hashes its text
+            own.add(value.encode("utf-16-le", "surrogatepass"))
     if hashed := _hashed_in(set().union(*forms.values()), hex_runs, base64_runs):
         # The original's own runs seldom match, so they are set aside only now.
         known = {*_HEX.findall(original), *_BASE64.findall(original)}
@@ -78,7 +82,7 @@ def _all_forms(value: str) -> set[str]:
     return forms
 
 
-def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) -> set[str]:
+def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> set[bytes]:
     """Return each text whose hash opens anywhere in a run, or ends where a hex run ends."""
     in_hex = set(_PIECES.findall(" ".join(hex_runs).lower()))
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
@@ -95,17 +99,16 @@ def _hashed_in(forms: Iterable[str], hex_runs: set[str], base64_runs: set[str]) 
     ends = bytes.fromhex("".join([*map(_OPENING, in_hex), *[each[-8:] for each in endings]]))
     ends += b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
     shown = set(_in_fours(ends))
-    encoded = {form: form.encode("utf-8", "surrogatepass") for form in forms}
-    found: set[str] = set()
+    found: set[bytes] = set()
     for empty in _EMPTY_HASHES:
         digests = []
-        for data in encoded.values():
+        for form in forms:
             hasher = empty.copy()
-            hasher.update(data)
+            hasher.update(form)
             digests.append(hasher.digest())
         fours, step = _in_fours(b"".join(digests)), empty.digest_size // 4
         if not (shown.isdisjoint(fours[::step]) and shown.isdisjoint(fours[step - 1 :: step])):
-            rows = zip(encoded, digests, fours[::step], fours[step - 1 :: step], strict=True)
+            rows = zip(forms, digests, fours[::step], fours[step - 1 :: step], strict=True)
             found.update(
                 form
                 for form, digest, *ends in rows

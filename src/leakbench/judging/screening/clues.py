@@ -14,6 +14,7 @@ from leakbench.spelling.words import (
     squash,
     words_in,
 )
+from leakbench.taxonomy import canonical_type
 
 runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
 NUMBER = re.compile(r"\d+")
@@ -27,11 +28,19 @@ def find_clues(edit: Edit) -> list[str]:
     if len(joined) > 4 and not joined.isalpha():
         digits = "".join(filterfalse(str.isalpha, went))
         clues += digits[:4], digits[:5], digits[-4:], digits[-5:], *runs_in(digits)
+    if went is not edit.old:  # a copy may take in words that stayed, such as a dialling code
+        clues += "".join(edit.old), *runs_in("".join(filterfalse(str.isalpha, edit.old)))
+    if is_age(edit):
+        clues += NUMBER.findall(joined)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
         clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
         if not (gone.isascii() or edit.put.isascii()):
             clues += map(squash, misread_forms(gone))
     return clues
+
+
+def is_age(edit: Edit) -> bool:
+    return bool(edit.labels) and canonical_type(edit.labels[0].type) == "AGE"
 
 
 def letters_shown(keys: list[str]) -> str:
@@ -53,7 +62,8 @@ def shows(edit: Edit, clue: str) -> bool:
     words = words_in(edit.put)
     if len(clue) > 2 and clue in [fold(e).lstrip("0") for e in chain(*map(SUBWORD.findall, words))]:
         return True
-    logins = (fold(word).rstrip("0123456789") for word in words if not word.istitle())
+    words = [word for word in words if not word.istitle() or len(word) == len(clue) + 1]
+    logins = (fold(word).rstrip("0123456789") for word in words)
     return clue.isalpha() and any(
         clue in e and (clue[3:] or len(e) < len(clue) + 3) for e in logins
     )
