@@ -410,6 +410,8 @@ IN_ANOTHER_PLACE = [
     *around(AGE, (b"91".hex(), "L")),
     ("File of ⟦Mara Voss⟧ here.", "File of vossreport.pdf here.", "P"),
     (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format(91, 93), "LL"),
+    ("Row: ⟦Thomas⟧\nRow: ⟦AGE:66⟧", "Row: 66\nRow: [NAME]", "RL"),
+    (COUPLE.format("⟦AGE:9⟧", "⟦AGE:4⟧"), COUPLE.format("[AGE]", 9), "LR"),
     (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format("47 years", "93 years"), "LR"),
     (COUPLE.format("⟦AGE:93yo⟧", "⟦AGE:91 years⟧"), COUPLE.format("91 years", 93), "LL"),
     (COUPLE.format("⟦AGE:93 years⟧", "⟦AGE:91 years⟧"), COUPLE.format("91 years", "5 years"), "RL"),

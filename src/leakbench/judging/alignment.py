@@ -206,9 +206,11 @@ def _mark_replacement(gap: Gap, missing: list[Token], labels: list[Label]) -> No
     if extra <= REPLACEMENT_SLACK and all(word.pause < Pause.LINE for word in strays[1:]):
         is_surrogate = len(strays) > 1 and extra <= _SURROGATE_SLACK
         is_surrogate = is_surrogate and all(word.inside for word in missing)
+        is_age = len(labels) == 1 and labels[0].kind == "AGE"
+        is_all_gone = any(not any(word.matched for word in label.words) for label in labels)
         for word in strays:
             word.replaces = True
-            word.replaces_age |= len(labels) == 1 and labels[0].kind == "AGE"
+            word.is_new_value |= is_age or (len(strays) == 1 and is_all_gone)
             word.in_surrogate |= is_surrogate
 
 

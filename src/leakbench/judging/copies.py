@@ -62,7 +62,7 @@ class _Use(NamedTuple):
     in_legend: bool
     in_surrogate: bool
     replaces: bool
-    replaces_age: bool
+    is_new_value: bool
     is_quoted: bool
     is_mentioned: bool
     is_everyday: bool
@@ -114,7 +114,7 @@ class _Copies:
             word in self.in_legend,
             word.in_surrogate,
             word.replaces,
-            word.replaces_age,
+            word.is_new_value,
             is_alone and quotations.is_quoted(word),
             # A number in words has no place in the text, and is seldom a count.
             quotations.is_mentioned(word) if is_alone else len(word.key) > 1 and not word.replaces,
@@ -124,7 +124,7 @@ class _Copies:
     def _is_copy(self, excerpt: Excerpt, match: Match, use: _Use) -> bool:
         label, key, seen = excerpt.label, joined(excerpt.words), match.seen[0]
         is_lone = len(excerpt.words) == 1
-        if label.age and use.replaces_age and excerpt.is_whole:  # two ages have changed places
+        if label.age and use.is_new_value and excerpt.is_whole:  # it has changed places
             return True
         if (label.is_date and seen.key[2:] == key) or seen.key == label.age:
             key = seen.key  # a year in full, or an age without its unit

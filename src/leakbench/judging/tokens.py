@@ -59,7 +59,7 @@ class Token(Struct, eq=False, gc=False):
     before_lower_case: bool = False  # a space and a word in lower case follow
     in_date: bool = False  # part of a whole date
     replaces: bool = False  # one of a few new words, exactly where some went
-    replaces_age: bool = False  # and those were only an age's
+    is_new_value: bool = False  # the one word for a whole identifier, or any in an age's place
     in_surrogate: bool = False  # one of several that replace identifiers alone
     outside: bool = False  # accounted for by text that has no label
 
