@@ -13,6 +13,7 @@ from leakbench.judging.screening.own_place import shares_digits
 from leakbench.model import Range
 from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random
+from leakbench.spelling.search import Substrings
 from leakbench.spelling.words import has_unspaced, keys_in, keys_in_each, squash_each
 
 HEX_HASH = re.compile(r"(?<!\w)[0-9a-f]{16,}+(?!\w)")
@@ -34,10 +35,11 @@ def hashed_ranges(
     places = [match.span() for match in matches if looks_random(match[0])]
     if not places or has_unspaced(text) or (taken := masked_ranges(text, output, places)) is None:
         return None
-    hashes = " ".join([output[start:end] for start, end in places])
+    hashes = [output[start:end] for start, end in places]
+    joined = " ".join(hashes)
     values = "|".join(squash_each([text[start:end] for start, end in merge(labelled + taken)]))
     shown = _NOT_HEX.sub("|", values) + "|" + _LETTERS.sub("", values)
-    if not set(runs_in(shown)).isdisjoint(runs_in(hashes)) or reveal(hashes, text) != hashes:
+    if Substrings(hashes).among(set(runs_in(shown))) or reveal(joined, text) != joined:
         return None
     old, new = bridge(text, taken), bridge(output, places)
     lost = sum(len(keys_in(text[start:end])) for start, end in subtract(taken, labelled))

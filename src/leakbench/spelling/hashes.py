@@ -5,7 +5,6 @@ import re
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable
 from functools import lru_cache
-from operator import itemgetter
 
 _EMPTY_HASHES = [  # to copy an empty hash is faster than to make one
     hashlib.new(name, usedforsecurity=False)
@@ -15,7 +14,6 @@ _SHORTEST = 8  # characters of a hash that is cut short
 _COMPARED = 12  # characters that must agree where the output has that many
 _WHOLE = 22  # characters of the shortest whole hash, which is MD5 in base64
 _SIZES = range(_SHORTEST, _COMPARED + 1)
-_OPENING = itemgetter(slice(_SHORTEST))
 _PIECES = re.compile(rf"(?=(\S{{{_SHORTEST},{_COMPARED}}}))")
 _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
@@ -84,8 +82,10 @@ def _all_forms(value: str) -> set[str]:
 
 def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> set[bytes]:
     """Return each text whose hash opens anywhere in a run, or ends where a hex run ends."""
-    in_hex = set(_PIECES.findall(" ".join(hex_runs).lower()))
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
+    if not (candidates := _with_shown_ends(forms, "".join(hex_runs), in_base64)):
+        return set()
+    in_hex = set(_PIECES.findall(" ".join(hex_runs).lower()))
     endings = {run[-_COMPARED:].lower() for run in hex_runs}
 
     def is_shown(digest: bytes) -> bool:
@@ -95,11 +95,20 @@ def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> 
             for size in _SIZES
         )
 
-    # Four bytes at either end rule out nearly every hash, and are compared in bulk.
-    ends = bytes.fromhex("".join([*map(_OPENING, in_hex), *[each[-8:] for each in endings]]))
-    ends += b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
-    shown = set(_in_fours(ends))
-    found: set[bytes] = set()
+    return {form for form, digest in candidates if is_shown(digest)}
+
+
+def _with_shown_ends(
+    forms: set[bytes], hex_digits: str, in_base64: set[str]
+) -> list[tuple[bytes, bytes]]:
+    """Return each text, with its hash, where the output has the hash's first or last four bytes.
+
+    That rules out nearly every hash, and is compared in bulk.
+    """
+    size = len(hex_digits)
+    windows = "".join([hex_digits[at : size - (size - at) % 8] for at in range(8)])
+    ends = bytes.fromhex(windows) + b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
+    shown, found = set(_in_fours(ends)), []
     for empty in _EMPTY_HASHES:
         digests = []
         for form in forms:
@@ -109,11 +118,7 @@ def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> 
         fours, step = _in_fours(b"".join(digests)), empty.digest_size // 4
         if not (shown.isdisjoint(fours[::step]) and shown.isdisjoint(fours[step - 1 :: step])):
             rows = zip(forms, digests, fours[::step], fours[step - 1 :: step], strict=True)
-            found.update(
-                form
-                for form, digest, *ends in rows
-                if shown.intersection(ends) and is_shown(digest)
-            )
+            found += [(form, digest) for form, digest, *ends in rows if shown.intersection(ends)]
     return found
 
 
