@@ -411,6 +411,12 @@ IN_ANOTHER_PLACE = [
     ("File of ⟦Mara Voss⟧ here.", "File of vossreport.pdf here.", "P"),
     (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format(91, 93), "LL"),
     ("Row: ⟦Thomas⟧\nRow: ⟦AGE:66⟧", "Row: 66\nRow: [NAME]", "RL"),
+    (COUPLE.format("⟦Ada⟧ ⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format("Nora 47", 93), "RLR"),
+    (
+        f"{COUPLE} {COUPLE}".format("⟦Ward⟧", "⟦Daniels⟧", "⟦Cody Cole⟧", "⟦EMAIL:jo@ev.org⟧"),
+        f"{COUPLE} {COUPLE}".format("Kim Fox", "Erik Cole", "Tom Leach", "ward.nicole@br.net"),
+        "LRPR",
+    ),
     (COUPLE.format("⟦AGE:9⟧", "⟦AGE:4⟧"), COUPLE.format("[AGE]", 9), "LR"),
     (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format("47 years", "93 years"), "LR"),
     (COUPLE.format("⟦AGE:93yo⟧", "⟦AGE:91 years⟧"), COUPLE.format("91 years", 93), "LL"),

@@ -6,6 +6,7 @@ from itertools import accumulate, chain, filterfalse
 from leakbench.judging.edits import Edit
 from leakbench.judging.matches import SUBWORD
 from leakbench.spelling.encodings import may_have_escapes, misread_forms
+from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN
@@ -30,8 +31,8 @@ def find_clues(edit: Edit) -> list[str]:
         clues += digits[:4], digits[:5], digits[-4:], digits[-5:], *runs_in(digits)
     if went is not edit.old:  # a copy may take in words that stayed, such as a dialling code
         clues += "".join(edit.old), *runs_in("".join(filterfalse(str.isalpha, edit.old)))
-    if is_age(edit):
-        clues += NUMBER.findall(joined)
+    if not joined.isalpha() and has_age(edit):
+        clues += NUMBER.findall(gone)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
         clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
         if not (gone.isascii() or edit.put.isascii()):
@@ -39,8 +40,8 @@ def find_clues(edit: Edit) -> list[str]:
     return clues
 
 
-def is_age(edit: Edit) -> bool:
-    return bool(edit.labels) and canonical_type(edit.labels[0].type) == "AGE"
+def has_age(edit: Edit) -> bool:
+    return "AGE" in [canonical_type(label.type) for label in edit.labels]
 
 
 def letters_shown(keys: list[str]) -> str:
@@ -59,7 +60,7 @@ def shows(edit: Edit, clue: str) -> bool:
         return True
     if len(clue) >= SHARED_RUN + 2 * clue.isalpha():
         return clue.isdigit() or any(clue in key for key in keys)
-    words = words_in(edit.put)
+    words = list(filterfalse(looks_random, words_in(edit.put)))
     if len(clue) > 2 and clue in [fold(e).lstrip("0") for e in chain(*map(SUBWORD.findall, words))]:
         return True
     words = [word for word in words if not word.istitle() or len(word) == len(clue) + 1]

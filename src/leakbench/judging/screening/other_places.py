@@ -7,7 +7,7 @@ from operator import add
 
 from leakbench.judging.edits import Edit
 from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
-from leakbench.judging.screening.clues import NUMBER, is_age, shows
+from leakbench.judging.screening.clues import NUMBER, has_age, shows
 from leakbench.judging.screening.dates import Dates, dates_in
 from leakbench.spelling.dates import (
     UNKNOWN,
@@ -29,18 +29,20 @@ def copied(text: str, edits: Sequence[Edit], clues: list[list[str]], shown: list
     substrings = Substrings(shown)
     hits = substrings.among({*chain.from_iterable(clues)})
     found: set[int] = set()
+    telling: set[str] = set()
     holders: dict[str, list[int]] = {}
     for at, own in enumerate(clues):
         for clue in hits.intersection(own):
             is_slight = len(clue) < 2 + clue.isdigit() and len(edits[at].old) > 1
-            if is_slight and not is_age(edits[at]):
+            if is_slight and not has_age(edits[at]):
                 continue
             if clue not in holders:
                 holders[clue] = [e for e in substrings.holders(clue) if shows(edits[e], clue)]
             others = holders[clue]
             if others and others != [at] and _is_telling(text, edits[at], clue):
-                found.update([at] if others[-1] in found else [at, *others])
-    return found
+                found.add(at)
+                telling.add(clue)
+    return found.union(*[holders[clue] for clue in telling])
 
 
 def shown_in_added_text(edits: Sequence[Edit], loose: list[int], old_dates: Dates) -> set[int]:
@@ -83,8 +85,8 @@ def _is_telling(text: str, edit: Edit, clue: str) -> bool:
     """Return whether a clue counts even in a surrogate for another identifier."""
     if is_distinctive(clue) and clue not in GENERIC_WORDS:
         return True
-    if clue.isdigit() and (is_age(edit) or len(edit.old) > 1):
-        return is_age(edit)
+    if clue.isdigit() and (has_age(edit) or len(edit.old) > 1):
+        return has_age(edit)
     for label in edit.labels:
         words = telling_words(text, label.start, label.end, label.type)
         keys = [squash(text[start:end]) for start, end in words]

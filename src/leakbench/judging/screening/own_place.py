@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from leakbench.judging.edits import Edit
 from leakbench.judging.fragments import without_filler
 from leakbench.judging.placeholders import MASK
-from leakbench.judging.screening.clues import NUMBER, find_clues, is_age, letters_shown, shows
+from leakbench.judging.screening.clues import NUMBER, find_clues, has_age, letters_shown, shows
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
 from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
 from leakbench.spelling.words import (
@@ -46,7 +46,7 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
         is_small = len(went[0]) <= LONGEST_SPELLED and went[0].isdigit()
         if is_small and not has_digit(edit.put) and foreign_numbers(words_in(edit.put)):
             return True
-    if is_age(edit):
+    if has_age(edit):
         ages = NUMBER.findall(" ".join(in_digits(went)))
         return not set(ages).isdisjoint(NUMBER.findall(shown)) or _may_be_similar(edit)
     return _may_be_similar(edit)
