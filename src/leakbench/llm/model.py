@@ -20,10 +20,10 @@ from leakbench.llm.apis import (
     Messages,
     ModelReply,
     PerplexityAgent,
-    SdkTransport,
 )
 from leakbench.llm.complaints import is_about_length, is_out_of_credit
 from leakbench.llm.replies import json_in, safe_excerpt
+from leakbench.llm.sdk_transport import SdkTransport
 from leakbench.model import TargetInfo
 from leakbench.transport.errors import EarlyRefusalError, TimedOutError
 from leakbench.transport.http import start_event_loop
