@@ -107,8 +107,9 @@ class Index:
                         within[word.text] = list(self._within(word, phrases))
                     for phrase in within[word.text]:
                         yield Match([word], self.excerpts[phrase])
-                    for reading in self.dates and number_as_dates(word.key) & self.dates.keys():
-                        yield Match([word], self.dates[reading])
+                    if self.dates:
+                        for reading in number_as_dates(word.key) & self.dates.keys():
+                            yield Match([word], self.dates[reading])
 
     def _within(self, word: Token, phrases: Phrases) -> Iterator[str]:
         """Yield values that run together with other text: `patientVale`, `ref0007731902`."""

@@ -30,13 +30,12 @@ def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Rang
             originals |= old.readings
             if not (place and (new := _first_date(output, place))):
                 continue
-            if _is_other(old, new) and not _is_cut(
-                case.text[slice(*span)], output[slice(*new.span)]
-            ):
+            value = case.text[slice(*span)]
+            if _is_other(old, new) and not _is_cut(value, output[slice(*new.span)]):
                 # A weekday belongs to a value that is one date. Other numbers do not.
                 rest = f"{output[place[0] : new.span[0]]} {output[new.span[1] : place[1]]}"
                 is_whole = is_date_type(label.type) and not has_digit(rest)
-                is_whole &= set(words_in(rest)).issubset(words_in(case.text[slice(*span)]))
+                is_whole &= set(words_in(rest)).issubset(words_in(value))
                 pairs[span] = old, new._replace(span=place) if is_whole else new
     # A new date that is another of the case's own may have been moved there. It was not if all the
     # dates were shifted by one number of days.

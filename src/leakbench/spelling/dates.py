@@ -22,11 +22,10 @@ _FULL_YEARS = {str(year): year for year in range(1700, 2200)}
 _FULL_YEARS |= {str(year)[2:]: year for year in range(1969, 2069)}  # as POSIX reads two digits
 _YEARS = {key: year % 100 for key, year in _FULL_YEARS.items()}
 _STAMP = re.compile(r"\d{8}(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2}(?:\d{3})?)")  # as HL7 writes it
+FULL_YEAR = re.compile(r"(?:1[789]|2[01])\d\d")
 # 20200314, with or without a time; 202003 and 20200300; 14032020
 _COMPACT = re.compile(
-    r"(#)(0[1-9]|1[0-2])(?:([0-3]\d)(\d{4,9})?)?|(\d\d)(\d\d)(#)".replace(
-        "#", r"(?:1[789]|2[01])\d\d"
-    )
+    r"(#)(0[1-9]|1[0-2])(?:([0-3]\d)(\d{4,9})?)?|(\d\d)(\d\d)(#)".replace("#", FULL_YEAR.pattern)
 )
 _EPOCH = date(1970, 1, 1)
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds

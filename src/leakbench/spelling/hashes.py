@@ -19,7 +19,7 @@ _HEX = re.compile(r"[0-9a-fA-F]{8,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{8,}")
 _BASE64_SIGN = re.compile(r"[a-z0-9][A-Z]|[A-Zg-z][0-9]|[A-Z]{2}[a-z]|[0-9][g-z]|[+]")
 HASH_SIGN = re.compile(rf"[0-9a-fA-F]{{8}}|{_BASE64_SIGN.pattern}")  # any hash has one
-_LONG_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{22,}")
+_LONG_BASE64 = re.compile(rf"[A-Za-z0-9+/_-]{{{_WHOLE},}}")
 _URL_SAFE = str.maketrans("-_", "+/")
 _NOT_A_DIGIT = re.compile(r"\D+")
 _RANDOM = re.compile(r"(?=.*?[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
@@ -106,6 +106,7 @@ def _with_shown_ends(
     That rules out nearly every hash, and is compared in bulk.
     """
     size = len(hex_digits)
+    # A hash may start at any digit, so the digits are cut into eights from each of eight offsets.
     windows = "".join([hex_digits[at : size - (size - at) % 8] for at in range(8)])
     ends = bytes.fromhex(windows) + b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
     shown, found = set(_in_fours(ends)), []
@@ -118,7 +119,7 @@ def _with_shown_ends(
         fours, step = _in_fours(b"".join(digests)), empty.digest_size // 4
         if not (shown.isdisjoint(fours[::step]) and shown.isdisjoint(fours[step - 1 :: step])):
             rows = zip(forms, digests, fours[::step], fours[step - 1 :: step], strict=True)
-            found += [(form, digest) for form, digest, *ends in rows if shown.intersection(ends)]
+            found += [(form, digest) for form, digest, *own in rows if shown.intersection(own)]
     return found
 
 

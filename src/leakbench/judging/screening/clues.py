@@ -10,11 +10,7 @@ from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN
-from leakbench.spelling.words import (
-    fold,
-    squash,
-    words_in,
-)
+from leakbench.spelling.words import fold, squash, words_in
 from leakbench.taxonomy import canonical_type
 
 runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
@@ -66,5 +62,5 @@ def shows(edit: Edit, clue: str) -> bool:
     words = [word for word in words if not word.istitle() or len(word) == len(clue) + 1]
     logins = (fold(word).rstrip("0123456789") for word in words)
     return clue.isalpha() and any(
-        clue in e and (clue[3:] or len(e) < len(clue) + 3) for e in logins
+        clue in e and (len(clue) > 3 or len(e) < len(clue) + 3) for e in logins
     )

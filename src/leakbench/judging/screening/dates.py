@@ -1,12 +1,12 @@
 """Whether a new date may keep a part of the one in its place, or be another."""
 
-import re
 from collections.abc import Set
 from itertools import chain
 
 from leakbench.judging.edits import Edit
 from leakbench.judging.labels import is_date_type
 from leakbench.spelling.dates import (
+    FULL_YEAR,
     UNKNOWN,
     Reading,
     as_one_date,
@@ -20,8 +20,6 @@ from leakbench.spelling.dates import (
 from leakbench.spelling.numbers import in_digits
 
 Dates = dict[int, Set[Reading]]  # by the index of an edit
-
-_YEAR = re.compile(r"(?:1[789]|2[01])\d\d")
 
 
 def full_date(edit: Edit) -> Set[Reading]:
@@ -71,6 +69,7 @@ def full_dates_in(keys: list[str]) -> set[Reading]:
 
 
 def dates_in(keys: list[str]) -> set[Reading]:
+    """Return the readings of the full dates in some words, or else of Unix and short dates."""
     dates = find_dates(keys) or [*find_epochs(keys), *find_short_dates(keys)]
     return {reading for date in dates for reading in date.readings}
 
@@ -78,5 +77,5 @@ def dates_in(keys: list[str]) -> set[Reading]:
 def _numbers(keys: list[str]) -> set[int]:
     """Return the days, months and years within their centuries that some words may be."""
     parts = chain.from_iterable(map(date_parts, keys))
-    numbers = (int(e[2:]) if _YEAR.fullmatch(e) else day_or_month(e, True) for e in parts)
+    numbers = (int(e[2:]) if FULL_YEAR.fullmatch(e) else day_or_month(e, True) for e in parts)
     return {number for number in numbers if number is not None}

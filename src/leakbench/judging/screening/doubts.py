@@ -20,13 +20,8 @@ from leakbench.judging.screening.dates import (
 from leakbench.judging.screening.other_places import copied, shown_in_added_text
 from leakbench.judging.screening.own_place import may_keep_own
 from leakbench.model import Identifier, Range
-from leakbench.spelling.dates import (
-    as_one_date,
-)
-from leakbench.spelling.words import (
-    has_digit,
-    keys_in,
-)
+from leakbench.spelling.dates import as_one_date
+from leakbench.spelling.words import has_digit, keys_in
 
 _BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
 _NEARBY = 24  # characters

@@ -9,19 +9,11 @@ from leakbench.judging.edits import Edit
 from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
 from leakbench.judging.screening.clues import NUMBER, has_age, shows
 from leakbench.judging.screening.dates import Dates, dates_in
-from leakbench.spelling.dates import (
-    UNKNOWN,
-    number_as_dates,
-)
+from leakbench.spelling.dates import UNKNOWN, number_as_dates
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
 from leakbench.spelling.search import Substrings
 from leakbench.spelling.similarity import WordIndex
-from leakbench.spelling.words import (
-    has_digit,
-    is_distinctive,
-    squash,
-    words_in,
-)
+from leakbench.spelling.words import has_digit, is_distinctive, squash, words_in
 
 
 def copied(text: str, edits: Sequence[Edit], clues: list[list[str]], shown: list[str]) -> set[int]:
@@ -85,8 +77,10 @@ def _is_telling(text: str, edit: Edit, clue: str) -> bool:
     """Return whether a clue counts even in a surrogate for another identifier."""
     if is_distinctive(clue) and clue not in GENERIC_WORDS:
         return True
-    if clue.isdigit() and (has_age(edit) or len(edit.old) > 1):
-        return has_age(edit)
+    if clue.isdigit() and has_age(edit):
+        return True
+    if clue.isdigit() and len(edit.old) > 1:
+        return False
     for label in edit.labels:
         words = telling_words(text, label.start, label.end, label.type)
         keys = [squash(text[start:end]) for start, end in words]

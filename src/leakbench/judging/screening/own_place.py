@@ -12,13 +12,7 @@ from leakbench.judging.placeholders import MASK
 from leakbench.judging.screening.clues import NUMBER, find_clues, has_age, letters_shown, shows
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
 from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
-from leakbench.spelling.words import (
-    FUNCTION_WORDS,
-    HONORIFICS,
-    fold,
-    has_digit,
-    words_in,
-)
+from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, fold, has_digit, words_in
 
 # Ordinary words and numbers, which are no initials and have no filler.
 _PLAIN_WORDS = re.compile(
