@@ -408,6 +408,8 @@ IN_ANOTHER_PLACE = [
     ("Aged ⟦AGE:91⟧ (⟦Ada Quill⟧) came today.", "Aged [AGE] (91yo) came today.", "LR"),
     ("Ask ⟦Williams⟧, ⟦Tom Reed⟧ today.", "Ask Curtis Murphy, Wiliams today.", "LR"),
     *around(AGE, (b"91".hex(), "L")),
+    ("File ⟦MRN:5520913⟧ came by post.", "File a3f552091bcde1f7a came by post.", "P"),
+    ("File ⟦MRN:5520913⟧ came by post.", "File [MRN] came by post. Trace a3f1bcde7a520913", "P"),
     ("File of ⟦Mara Voss⟧ here.", "File of vossreport.pdf here.", "P"),
     (COUPLE.format("⟦AGE:93⟧", "⟦AGE:91⟧"), COUPLE.format(91, 93), "LL"),
     ("Row: ⟦Thomas⟧\nRow: ⟦AGE:66⟧", "Row: 66\nRow: [NAME]", "RL"),

@@ -17,7 +17,7 @@ from leakbench.spelling.words import fold, has_digit, has_unspaced, squash
 _NUMBER_WITH_UNIT = re.compile(r"([0-9]+)([^\W\d_]{1,8})")
 _NO_UNIT = re.compile(r"[0-9]+s|[0-3]?[0-9](?:st|nd|rd|th)")  # a decade, a day or a century
 _LONGEST_CODE = 200  # characters
-_LONG_HASH = 16  # characters; in a long text, some share six digits with a value by chance
+_LONG_HASH = 32  # characters; in a long text, some share six digits with a value by chance
 _MOST_PAIRS = 400  # of codes and replacements in one gap
 _SHORTEST_PHONE = 7  # digits
 
