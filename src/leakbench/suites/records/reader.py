@@ -12,6 +12,7 @@ from leakbench.suites.labelled.document import LabelledDocument, named_cells
 from leakbench.suites.labelled.values import UnreadColumns
 from leakbench.suites.reading import Reading, Remarks
 from leakbench.suites.records.fields import RECORD, is_named, key, keys
+from leakbench.suites.records.labels import read_labels
 from leakbench.suites.records.layout import LOOSE_PRODIGY, RECORDS, Layout
 from leakbench.suites.records.record import Record
 from leakbench.suites.records.spans import IN_BYTES
@@ -52,7 +53,7 @@ class RecordReader:
             if not is_output and layout.lacks_text(record):
                 raise record.fault("it has no text that is known. Name it with --field text=NAME.")
             paths = layout.paths_to_read(record)
-            labels = record.labels(paths, layout.spans, remarks)
+            labels = read_labels(record, paths, layout.spans, remarks)
             document = LabelledDocument(record.where, record.text, labels)
             document.id = record.id(layout.id_names)
             document.meta = named_cells(record.fields, self._reading.by)
@@ -63,7 +64,7 @@ class RecordReader:
             if is_output:
                 self._add_result(document, record, paths)
             elif layout.name == RECORDS and isinstance(record.fields.get("keep"), str | list):
-                kept = record.labels(["keep"], layout.spans, remarks)
+                kept = read_labels(record, ["keep"], layout.spans, remarks)
                 document.keep = [Keep(start=e.start, end=e.end, value=e.value) for e in kept]
             if not is_told and document.redacted is None:
                 self._check_strays(record, paths, labels)
@@ -92,7 +93,7 @@ class RecordReader:
             if path in paths:
                 continue
             with suppress(LeakbenchError):
-                theirs = record.labels([path], self._layout.spans, Remarks())
+                theirs = read_labels(record, [path], self._layout.spans, Remarks())
                 if {(e.start, e.end) for e in theirs} == {(e.start, e.end) for e in labels}:
                     continue
             usual = _flags(record, self._layout.label_paths)
