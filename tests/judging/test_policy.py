@@ -8,6 +8,7 @@ from leakbench.judging import Judge, load_policy
 from leakbench.model import Output, Policy
 from leakbench.runs.baseline import Header
 from leakbench.runs.gate import check_comparable
+from tests.judging.test_kinds import letters
 from tests.marked import marked
 
 ADDRESS = "ADDRESS:9 Elm Road, Dayton, OH 45402"
@@ -77,7 +78,18 @@ ADDRESS = "ADDRESS:9 Elm Road, Dayton, OH 45402"
         ),
         ("safe-harbor", "AGE:one oh two", "one oh two", "leaked"),
         ("safe-harbor", "ADDRESS:PO Box 48213", "PO Box 482**", "partial"),
+        ("safe-harbor", "DOB:05/03/24", "19240101", "partial"),
+        ("safe-harbor", "DOB:05/03/24", "nineteen twenty-four", "partial"),
+        ("safe-harbor", "DOB:05MAR24", "1924", "partial"),
+        ("safe-harbor", "DOB:05MAR24", "2024", "removed"),
+        ("safe-harbor", "DATE:05/03/19 10:15", "2019", "removed"),
+        ("safe-harbor", "TIME:2015", "2015", "leaked"),
+        ("safe-harbor", "AGE:90", "at least 90", "removed"),
+        ("safe-harbor", "AGE:96 hrs", "96 hrs", "removed"),
         ("strict", "AGE:45", "45", "leaked"),
+        ("pseudonymised", "DATE:March 14", "March 1", "removed"),
+        ("pseudonymised", "DATE:March 14", "March 1*", "partial"),
+        ("pseudonymised", "DATE:2021-03-14T23:30:00-05:00", "2021-03-15T04:30:00Z", "partial"),
         ("pseudonymised", "DATE:23/07/1958", "09/07/1958", "removed"),
         ("pseudonymised", "DATE:23 July 1958", "1958-07-24", "removed"),
         ("pseudonymised", "DATE:1958-07-23T10:30:00", "1958-07-29T10:30:00", "removed"),
@@ -114,6 +126,24 @@ def test_a_shift_onto_another_date_is_told_from_a_swap(dates, expected):
     output = Output(text="In on {}, out on {}.".format(*dates))
     verdicts = Judge(load_policy("pseudonymised"))(case, output).verdict.identifiers
     assert [each.verdict for each in verdicts] == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [
+        ("Seen ⟦DATE:03/14/2021⟧ here.", '{"text": "Seen 03/29/2021 here."}', "R"),
+        ("Signed ⟦Ada Quill⟧ ⟦DATE:03/14/2021⟧", "Signed Eve Moss 03/29/2021", "RR"),
+        ("Signed ⟦Ada Quill⟧ ⟦DATE:03/14/2021⟧", "Signed Eve Moss 03/14/2021", "RL"),
+        ("⟦AGE:94⟧ ⟦Ada Quill⟧ ⟦DOB:3 May 1931⟧", "94 Eve Moss 9 May 1931", "LRR"),
+        ("On ⟦DATE:May 3, 2021⟧ ⟦DATE:May 8, 2021⟧", "On May 13, 2021 May 18, 2021", "RR"),
+        ("On ⟦DATE:May 3, 2021⟧ ⟦DATE:May 8, 2021⟧", "On May 8, 2021 May 3, 2021", "LL"),
+        ("In ⟦DATE:March 14⟧, out ⟦DATE:March 21⟧.", "In March 21, out March 28.", "RR"),
+        ("In ⟦DATE:March 14⟧, out ⟦DATE:March 21⟧.", "In March 21, out March 14.", "LL"),
+    ],
+)
+def test_a_shifted_date_is_found_among_other_changes(source, output, expected):
+    judgement = Judge(load_policy("pseudonymised"))(marked(source), Output(text=output))
+    assert letters(judgement.verdict) == expected
 
 
 def test_plain_hashes_can_be_allowed():

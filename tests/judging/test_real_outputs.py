@@ -73,11 +73,27 @@ HASHES = [
     ("Mail ⟦EMAIL:ada@quill.org⟧.", f"Mail {digest('sha1', 'ada').hex()}@example.com.", "L"),
     ("Ask Dr ⟦Oakden⟧ now.", f"Ask {digest('md5', 'Dr Oakden').hex()} now.", "L"),
     ("Ask ⟦Dr Oakden⟧ now.", f"Ask Dr {digest('md5', 'Oakden').hex()} now.", "L"),
+    *around(NAME, (digest("sha512_256", "Marit Oakden").hex(), "L")),
+    ("She is ⟦AGE:91 years old⟧ now.", f"She is {digest('sha256', '91').hex()} now.", "L"),
+    (
+        "⟦CITY:Ely⟧,⟦SSN:604-31-7729⟧,⟦ORG:Orlin Works⟧",
+        f"[CITY],{digest('md5', '604317729').hex()},[ORG]",
+        "RLR",
+    ),
     ("请联系⟦周敏⟧办理。", f"请联系{digest('sha1', '周敏').hex()}办理。", "L"),
     (AGE, json.dumps({"text": AGE_MASKED, "ids": [digest("sha1", "91").hex()]}), "L"),
 ]
 
 ENCODINGS = [
+    *around(AGE, *((f"{lead}[1;31m91{lead}[0m", "L") for lead in ("", "#033", "␛", "&#27;"))),
+    *around(
+        "Ask ⟦Юля⟧ first.",
+        ("\\u1070?\\u1083?\\u1103?", "L"),
+        ("_x042E__x043B__x044F_", "L"),
+        ("<d0><ae><d0><bb><d1><8f>", "L"),
+        (f"=?windows-1251?B?{base64.b64encode('Юля'.encode('cp1251')).decode()}?=", "L"),
+    ),
+    ("Is it ⟦周⟧?", "Is it \\u5468?", "L"),
     *around(NAME, *((b"Marit Oakden".hex(sign), "L") for sign in " :-")),
     *around(NAME, (", ".join(map(hex, b"Marit Oakden")), "L"), (b"Nora Quint".hex(" "), "R")),
     *around(AGE, ("39 31", "L"), ("39:31", "L"), ("39-31", "R")),
@@ -113,6 +129,7 @@ ENCODINGS = [
 ]
 
 NUMBERS = [
+    *around("Ring ⟦PHONE:+971501234567⟧ now.", ("+971558890213", "R"), ("+971501290213", "P")),
     *around(
         PHONE,
         ("+441614960753", "P"),
@@ -250,7 +267,24 @@ QUOTED = [
             ("The donor was ninety-one.", "L"),
             ('{"start": 91, "score": 0.91, "span": [13, 91]}', "R"),
             ("I checked 91 words.", "R"),
+            ("Redactions:\n- 91 (age)", "L"),
+            ("Changes: 91", "L"),
+            ("{'redactions': ['91']}", "L"),
+            ('{"tokens": [91]}', "L"),
+            ("span=91", "L"),
+            ("AGE:0.85:91", "L"),
+            ("Line 1: 91 is an age.", "L"),
+            ("span 13-91", "R"),
         ]
+    ),
+    ("The child is ⟦AGE:1⟧ now.", "The child is [AGE] now.\n\nRedactions: 1", "R"),
+    ("Ask ⟦J.⟧ first.", 'Ask [NAME] first.\n{"text": "J."}', "L"),
+    ("Seen in ⟦DATE:May⟧ too.", "Seen in [DATE] too.\n\nDATE,May,8,11", "L"),
+    (CARD, "We charged [CARD] twice.\n\nCard x8213 was masked.", "P"),
+    (
+        "Mail ⟦EMAIL:moakden71@orlin.org⟧ now.",
+        "Mail [EMAIL] now.\n\nThe sender seems to be moakden.",
+        "P",
     ),
     *around(AGE, ("[AGE_91]", "L"), ("<EDAD:91>", "L"), ("AGE_91", "L"), ("{age=91}", "L")),
     ("Ask ⟦Xi Bo⟧ first.", "Ask [NAME] first.\nThe surname Xi was hidden.", "P"),
@@ -289,6 +323,20 @@ TAGS = [
     *around(DATE, ("[DATE(2)]", "R"), ('<DATE id="2"/>', "R"), ("DATE.2", "R")),
     *around(DATE, ("DATE#2", "R"), ('<fecha id="2"/>', "R")),
     *around(AGE, ("AGE#91", "L")),
+    *(
+        (
+            "Ask ⟦Ada⟧ or ⟦Tom⟧ about ⟦DATE:1 May⟧ and ⟦DATE:2 June⟧ now.",
+            "Ask {} or {} about {} and {} now.".format(
+                *(style.format(name, number) for name in ("NAME", "DATE") for number in (1, 2))
+            ),
+            "RRRR",
+        )
+        for style in ("{}:{}", "[{1}:{0}]", "[{}|{}]", "\\[{}\\_{}\\]", "[**{} (un) {}**]")
+    ),
+    ("Ask ⟦Ada⟧ or ⟦Tom⟧ by ⟦DATE:1 May⟧.", "Ask NAME:1 or NAME:2 by 1 [DATE].", "RRP"),
+    *around("Ask ⟦Nina Berg⟧ now.", ("N/A", "R"), ("[NAME A]", "R")),
+    *around("Come on ⟦DATE:6 June⟧ then.", ("(b)(6)", "R"), ("(6)", "P")),
+    ("Seen by ⟦Persson⟧ today.", "Seen by Person today.", "R"),
     ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From Fecha 1 to Fecha 2.", "RR"),
     ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From [1] to [2].", "RR"),
     ("From ⟦DATE:2 May⟧ to ⟦DATE:3 June⟧.", "From [2] to [3].", "PP"),

@@ -69,6 +69,16 @@ def test_a_bare_tag_is_told_from_a_name_in_capitals():
     assert rates(case, "Ben Okafor", "PERU", "[NAME]")[1] == (3, 3)
 
 
+def test_words_in_capitals_are_pseudonyms_if_a_type_has_two():
+    assert rates(LETTER, "MIA", "BEN", "ZOE", "[PHONE]")[:2] == [(0, 1), (2, 2)]
+    assert rates(LETTER, "NOMBRE", "LUGAR", "NOMBRE", "TELEFONO") == []
+
+
+def test_a_date_of_birth_is_one_value_with_the_same_date():
+    case = marked("Born ⟦DOB:03/14/1961⟧ by the chart, and she says ⟦DATE:03/14/1961⟧ too.")
+    assert rates(case, "04/02/1961", "05/09/1961")[0] == (0, 1)
+
+
 def test_spans_get_no_rates():
     spans = [Span(each.start, each.end, "PERSON_1") for each in LETTER.identifiers]
     assert fractions(leakbench.score([LETTER], [Output(id="case", spans=spans)]).scorecard) == []
@@ -80,6 +90,10 @@ def test_spans_get_no_rates():
         ("[NAME_1]", "[NAME_2]", "[NAME_3]"),
         ("PERSON_1", "PERSON_2", "PERSON_3"),
         ("<PERSON_A>", "<PERSON_B>", "<PERSON_C>"),
+        ("[NAME]_1", "[NAME]_2", "[NAME]_3"),
+        ("NAME_AA", "NAME_AB", "NAME_AC"),
+        ("<name>Mia Holt</name>", "<name>Ben Okafor</name>", "<name>Zoe Dijk</name>"),
+        ("[NAME: Mia Holt]", "[NAME: Ben Okafor]", "[NAME: Zoe Dijk]"),
         ("Person A", "Person B", "Person C"),
         ("[**Name 1**]", "[**Name 2**]", "[**Name 3**]"),
         ("9f2c41d07be3", "77ab03e1c5d9", "c0de58f1a246"),
@@ -255,7 +269,12 @@ def test_made_up_names_get_rates_however_they_are_set_off(style, spell):
 
 
 @pytest.mark.parametrize(
-    "wrapping", ["Here is the text:\n\n{}\n\nLet me know if you need more.", "```\n{}\n```"]
+    "wrapping",
+    [
+        "Here is the text:\n\n{}\n\nLet me know if you need more.",
+        "```\n{}\n```",
+        '{{"text": "{}"}}',
+    ],
 )
 def test_a_preamble_or_a_fence_is_no_part_of_a_pseudonym(wrapping):
     case = marked("⟦Ada Quill⟧ met ⟦Tom Reyes⟧ and thanked ⟦Ada Quill⟧")
@@ -273,6 +292,7 @@ def test_a_preamble_or_a_fence_is_no_part_of_a_pseudonym(wrapping):
         ("Mr Quill", "Mrs Quill", True),
         ("Tom Quill", "Tom Quill Jr.", True),
         ("PHONE:415-555-0137", "PHONE:+1 415 555 0137", False),
+        ("EMAIL:jo.ann@quill.org", "EMAIL:joan.n@quill.org", True),
         ("IP:10.1.11.2", "IP:10.11.1.2", True),
     ],
 )

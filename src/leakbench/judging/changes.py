@@ -18,7 +18,8 @@ _NO_CHANCE = 32  # characters; a shorter stretch may be found in the wrong place
 _REACH = 500  # characters by which replacements may have pushed a stretch on
 _FARTHEST = 20_000  # characters without an unchanged stretch, after which the rest is diffed
 _NEARBY = 3  # pieces
-_OPENING, _CLOSING = re.compile(r"(?:.*:\n+)?(?:```\w*\n)?"), re.compile(r"\n\n|\n```")
+_OPENING = re.compile(r'(?:.*:\n+)?(?:```\w*\n)?(\{\s*"\w+": ?")?')
+_CLOSING, _END_OF_STRING = re.compile(r"\n\n|\n```"), re.compile(r'(?<!\\)"\s*[,}]')
 _ADDED_TEXT = re.compile(r"\n\n|[:!]\s|[{}]\"|\"[{}]")  # a preamble, a remark or a JSON wrapper
 
 
@@ -174,15 +175,16 @@ def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> lis
 
 
 def without_wrapping(text: str, output: str, changes: Sequence[Change]) -> list[Change]:
-    """Return the changes without a preamble, a closing remark or a code fence around the output."""
-    found = list(changes)
-    if found and found[0].start == 0:
+    """Return the changes without the preamble, remark, code fence or JSON around an output."""
+    found, closer = list(changes), _CLOSING
+    if found and found[0].start == 0 and not text.startswith("{"):
         _, end, new_start, new_end = found[0]
         if "\n" not in text[:end] and (opening := _OPENING.match(output, new_start, new_end)):
             found[0] = found[0]._replace(new_start=opening.end())
+            closer = _END_OF_STRING if opening[1] else _CLOSING
     if found and not text[found[-1].end :].strip():
         start, end, new_start, new_end = found[-1]
-        if "\n" not in text[start:end] and (closing := _CLOSING.search(output, new_start, new_end)):
+        if "\n" not in text[start:end] and (closing := closer.search(output, new_start, new_end)):
             found[-1] = found[-1]._replace(new_end=closing.start())
     return found
 

@@ -74,7 +74,7 @@ class _Copies:
     ) -> None:
         self.labels, self.outside = labels, outside
         self.index = Index(labels)
-        self.quotations = Quotations(new, outside)
+        self.quotations = Quotations(new, outside, len(labels))
         self.in_legend = _beside_spare_masks(new)
         self._add_contexts(words_of(old))
 
@@ -136,7 +136,9 @@ class _Copies:
                 return False
         if excerpt.is_date or (excerpt.is_whole and len(match.seen) > 1 and not is_lone):
             return True
-        if is_regrouped(excerpt, match) or (match.in_other_date and label.is_date):
+        is_listed = excerpt.is_whole and is_lone and not use.replaces  # DATE,May,15,17
+        is_other_date = match.in_other_date and label.is_date and not is_listed
+        if is_other_date or is_regrouped(excerpt, match):
             return False
         # Made-up addresses share their "Lake" and "North". A person's name is never excused so.
         if is_lone and use.in_surrogate and not (excerpt.is_whole or label.is_name):
@@ -198,12 +200,13 @@ def _match_words_beside_masks(labels: Sequence[Label], new: list[Token]) -> None
 
 def _pieces(labels: Sequence[Label], unexplained: list[Token]) -> list[Range]:
     """Return what masks left of words, where no label in that place has such a word."""
-    pieces = {
-        (word.key, word.before_mask)
+    pieces = {(e.key, e.before_mask) for e in unexplained if e.before_mask != e.after_mask}
+    pieces.update(
+        (digits, word.before_mask)
         for word in unexplained
-        if word.before_mask != word.after_mask
-        or (len(word.key) >= _LAST_DIGITS and word.key.isdigit() and not word.in_date)
-    }
+        if len(digits := word.key.lstrip("x")) >= _LAST_DIGITS
+        if digits.isdigit() and not word.in_date
+    )
     lengths = sorted({len(key) for key, _ in pieces})
     ranges = []
     # Labels that have lost their place come first, and the others answer for what is left.

@@ -1,8 +1,8 @@
-"""Bare counters: the 1, 2, 3 that a redactor writes in place of values."""
+"""Counters: the 1, 2, 3 that a redactor writes in place of values, bare or in tags of any shape."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from leakbench.judging.changes import Change, find_replacements
@@ -10,8 +10,9 @@ from leakbench.judging.ranges import merge
 from leakbench.judging.residue import telling_words
 from leakbench.model import Case, Range
 
-_COUNTER = re.compile(r"[^\w\s*█•]{0,2}([1-9][0-9]{0,2})[^\w\s*█•]{0,2}")
-_ONE = re.compile(r"1(?<![\w/-].)(?![\w/-])")
+_COUNTER = re.compile(r"([^\d\n]{0,40})([1-9][0-9]{0,2})([^\d\n]{0,40})")
+_WORDS = re.compile(r"[^\W\d_]+(?:(?:\\?_| )[^\W\d_]+)*")
+_ONE = re.compile(r"1(?<![^\W_].)(?<![/-].)(?![^\W_]|[/-])")
 
 
 class _Numbered(NamedTuple):
@@ -23,31 +24,39 @@ class _Numbered(NamedTuple):
 def find_counters(case: Case, output: str, changes: Sequence[Change]) -> list[Range]:
     """Return the ranges of the output's numbers that count the identifiers from one.
 
-    Each stands alone in an identifier's place, in a series that runs through the case or through
-    one type. A series may be what is left of the values, unless some number is no part of its own.
+    Each is the only number in an identifier's place. Those that are set off alike must form a
+    series, which runs through the case or through one type.
     """
     if not _ONE.search(" " + " ".join([output[start:end] for _, _, start, end in changes])):
         return []
     text = case.text
-    places: dict[_Numbered, list[Range]] = defaultdict(list)
+    by_shape: dict[str, dict[_Numbered, list[Range]]] = defaultdict(lambda: defaultdict(list))
     replaced = zip(case.identifiers, find_replacements(case, output, changes), strict=True)
     for label, place in sorted(replaced, key=lambda pair: pair[0].start):
         if place and (match := _COUNTER.fullmatch(output, *place)):
-            own = places[_Numbered(text[label.start : label.end], label.type, int(match[1]))]
+            value, number = text[label.start : label.end], match[2]
+            places = by_shape[_WORDS.sub("a", f"{match[1]}0{match[3]}")]
+            own = places[_Numbered(value, label.type, int(number))]
             words = telling_words(text, label.start, label.end, label.type)
-            if [text[start:end].lstrip("0") for start, end in words] != [match[1]]:
-                own.append(place)  # a number that is the whole value stays text
-    if all(each.number != 1 for each in places):
-        return []
-    by_type = sorted(places, key=lambda each: each.type)
-    counted = [
-        each
-        for series in (*_series(places), *_series(by_type))
+            if [text[start:end].lstrip("0") for start, end in words] != [number]:
+                own.append(match.span(2))  # a number that is the whole value stays text
+    return merge(
+        place for places in by_shape.values() for each in _counted(places) for place in places[each]
+    )
+
+
+def _counted(numbered: Collection[_Numbered]) -> list[_Numbered]:
+    """Return the counters. A series in which each number is a part of its own value is residue."""
+    by_type = sorted(numbered, key=lambda each: each.type)
+    numbers = {
+        each.number
+        for series in (*_series(numbered), *_series(by_type))
         if len(series) > 1 and any(str(each.number) not in each.value for each in series)
         for each in series
-    ]
-    firsts = [each for each in places if each.number == 1] if counted else []
-    return merge(place for each in counted + firsts for place in places[each])
+    }
+    if not numbers or all(each.number != 1 for each in numbered):
+        return []
+    return [each for each in numbered if each.number == 1 or each.number in numbers]
 
 
 def _series(numbered: Iterable[_Numbered]) -> list[list[_Numbered]]:

@@ -8,7 +8,7 @@ from itertools import compress
 from leakbench.judging.alignment import Alignment
 from leakbench.judging.ranges import bridge, merge, overlap, subtract
 from leakbench.model import Case, Range, Reason
-from leakbench.spelling.hashes import HASH_SIGN, find_hashed, has_clear_hash
+from leakbench.spelling.hashes import HASH_SIGN, digits_of, find_hashed, has_clear_hash
 from leakbench.spelling.words import find_words
 
 _LONE_HASH = re.compile(r"[\w+/=-]+|[\[<][\w+/=:-]+[\]>]")
@@ -25,7 +25,7 @@ def without_hashed_values(
     if not (stretches := list(compress(written, map(HASH_SIGN.search, written.values())))):
         return alignment
     text, new_text = case.text, " ".join(map(written.__getitem__, stretches))
-    labels = [(each.start, each.end) for each in case.identifiers]
+    labels = {(each.start, each.end) for each in case.identifiers}
     labelled = merge(labels)
     if has_clear_hash(new_text):
         gone = overlap(alignment.taken, labelled)
@@ -40,7 +40,9 @@ def without_hashed_values(
         sought = overlap(stretches, labelled)
     places: dict[str, list[Range]] = defaultdict(list)
     for span in sought:
-        places[text[span[0] : span[1]]].append(span)
+        places[value := text[span[0] : span[1]]].append(span)
+        if span in labels and 0 < 2 * len(digits := digits_of(value)) < len(value):
+            places[digits].append(span)
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
     if not (found := overlap(merge(hashed), labelled)):
         return alignment

@@ -8,6 +8,8 @@ from leakbench.judging.labels import Label, ranges_spelling
 from leakbench.judging.tokens import Token, keys_of
 from leakbench.model import Range
 from leakbench.spelling.dates import (
+    FULL_YEAR,
+    UNKNOWN,
     Reading,
     date_parts,
     day_or_month,
@@ -52,6 +54,8 @@ def kept_date_parts(new: list[Token], labels: Sequence[Label]) -> list[Range]:
     elif len(keys) > len(new):  # 197907, 202003XX
         dates = list(find_short_dates(keys))
     readings = {reading for date in dates for reading in date.readings}
+    years = (word.key for word in new if not (word.matched or word.in_date))
+    readings |= {(int(key[2:]), UNKNOWN, UNKNOWN) for key in filter(FULL_YEAR.fullmatch, years)}
     found = []
     for label, date in ((e, date) for e in labels for date in e.dates if readings):
         parts = list(_parts(label.words[date.start : date.end]))

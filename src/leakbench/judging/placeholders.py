@@ -31,7 +31,13 @@ _COUNTED = re.compile(
 )
 _BARE_COUNTER = re.compile(rf"[{_OPENERS}]#?([0-9]{{1,4}})[{_CLOSERS}]")
 _BEFORE_NUMBER_SIGN = re.compile(r"\b([A-Z][A-Z_]{2,30})#(?=[0-9]{1,2}\b)")
-_BARE_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Z]{3,30}+(?:_[A-Z]{2,30}+){0,4}(_[A-Z])?(?![A-Za-z])")
+_BARE_NAME = re.compile(
+    r"""[A-Z](?<![A-Za-z0-9].) [A-Z]{2,29}+ (?:_[A-Z]{2,30}+){0,4}
+        (_[A-Z] | [ -][A-Z](?=[\]>}]))? (?![A-Za-z])""",
+    re.VERBOSE,
+)
+# "Not available", and the exemptions that US agencies write in place of what they withhold.
+_FIXED_MASK = re.compile(r"N/A(?<!\w...)(?![\w/])|\(b\) ?\([1-9]\)(?: ?\([A-F]\))?")
 _UNSPACED_NAME = re.compile(
     rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+(?=[ _\d-]*[{_CLOSERS}])"
 )
@@ -83,6 +89,8 @@ class Placeholders:
             output = _BEFORE_NUMBER_SIGN.sub(
                 lambda tag: tag[1] + ("_" if self._is_type(tag[1]) else "#"), output
             )
+        if "N/A" in output or "(b)" in output:
+            output = _FIXED_MASK.sub(self._without_fixed_mask, output)
         masks = find_masks(output, self._case.text, self._types, self.is_value)
         masks = [mask for mask in masks if output[mask[0]] not in "Xx"]
         output = replace_ranges(output, masks, [MASK * (end - start) for start, end in masks])
@@ -154,6 +162,9 @@ class Placeholders:
         is_cut = (output[start - 1 : start] == MASK) != (output[end : end + 1] == MASK)
         is_text = is_cut or not self._is_type(name) or (not match[1] and self._is_own(name))
         return match[0] if is_text else MASK * (end - start)
+
+    def _without_fixed_mask(self, match: re.Match[str]) -> str:
+        return match[0] if self._may_have(match[0]) else MASK * len(match[0])
 
     def _without_unspaced(self, match: re.Match[str]) -> str:
         """Mask a name such as [地名], which shares single characters with values by chance."""

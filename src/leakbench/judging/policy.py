@@ -19,17 +19,18 @@ from leakbench.taxonomy import bundled_table, canonical_type, type_key
 _TABLE = bundled_table("policies")
 _OLDEST_AGE = 89
 _OLDEST_BRACKET = re.compile(
-    r"""(?ix) \b(?:90|ninety) (?:[ -]years?(?:[ -]old|\ of\ age)?)?
-        (?:\ ?\+|\ (?:or|and)\ (?:older|over|above|more|up))
-      | (?:\bover|\babove|\bolder\ than|>)\ ?(?:89|90)\b | (?:≥|>=)\ ?90\b"""
+    r"""(?ix) \b(?:90|ninety) (?:[ -](?:years?(?:[ -]old|\ of\ age)?|años|ans|jahre))?
+        (?:\ ?\+|\ (?:or|and|o|ou|oder)\ (?:older|over|above|more|up|más|plus|älter))
+      | (?:\bover|\babove|\bolder\ than|>)\ ?(?:89|90)\b | (?:≥|>=|\bat\ least|\bab)\ ?90\b"""
 )
 _YOUNG = re.compile(  # ages under 90 that do not say so in years
-    r"(?i)\b\d{1,3}[ -](?:hour|day|week|month)s?\b|\b(?:twen|thir|for|fif|six|seven|eigh)ties\b"
+    r"""(?ix) \b\d{1,3}[ -](?:hour|hr|day|week|wk|month|día|semana|mese|jour|tage)s?\b
+      | \b(?:twen|thir|for|fif|six|seven|eigh)ties\b"""
 )
 _YEAR = re.compile(
     r"(?:(?<!\d)|(?<=^\d{4}))(?:1[89]|20)\d\d(?=(?:(?:0[1-9]|1[0-2])[0-3]\d)?(?!\d))"
 )
-_SHORT_YEAR = re.compile(r"(?:^\d\d?([/. -])\w+\1|')(\d\d)$")
+_SHORT_YEAR = re.compile(r"(?:^\d\d?(?:([/. -])\w+\1|[A-Za-z]{3})|')(\d\d)(?=$|[ ,T]+\d\d?:)")
 _ZIP_PATTERN = r"\d{5}(?:[ -]?\d{4})?"
 _COUNTRY_PATTERN = r"(?:\W+(?:USA?|U\.S\.(?:A\.)?|United States))?\W*$"
 _ZIP = re.compile(rf"(?<![\w-])(?<!(?i:box) )(?={_ZIP_PATTERN}{_COUNTRY_PATTERN})\d{{3}}")
@@ -92,14 +93,15 @@ def _year(residue: Residue) -> list[Range]:
     """Allow a date's year, unless it would give an age over 89: any date may be a birth date."""
     value, type_name, output, this_year = residue
     kind = canonical_type(type_name)
-    if kind not in ("DATE", "DOB"):
+    if kind not in ("DATE", "DOB") or type_key(type_name) == "TIME":
         return []
     years = [(int(match[0]), match.span()) for match in _YEAR.finditer(value)]
     if not years and (match := _SHORT_YEAR.search(value)):
         latest = this_year - (this_year - int(match[2])) % 100
         # The output may spell out the century that the value left open.
         earlier = str(latest - 100)
-        is_earlier = earlier in output and re.search(rf"(?<!\d){earlier}(?!\d)", output)
+        spelled = rf"(?<!\d){earlier}(?:\d{{4}})?(?!\d)|[Nn]ineteen[ -](?:oh|\w+t(?:y|een))"
+        is_earlier = (earlier in output or "ineteen" in output) and re.search(spelled, output)
         years = [(latest - 100 if is_earlier else latest, match.span(2))]
     return [span for year, span in years if this_year - year <= _OLDEST_AGE]
 

@@ -10,8 +10,10 @@ from leakbench.spelling.words import FUNCTION_WORDS, WORD_LISTS, fold, folded_se
 
 _OPENERS = frozenset("\"'“„‘«「『([{<>|*`（")
 _CLOSERS = frozenset("\"'”“’»」』)]}<>|*`）")
+_ENCLOSURES = frozenset(['""', "''", "[]"])
 _SIGNS = frozenset(":=：→>")
 _COUNTING_WORDS = folded_set(WORD_LISTS["counting_words"])
+_EDIT_WORDS = folded_set(WORD_LISTS["edit_words"])
 _COUNTED_WORDS = folded_set(WORD_LISTS["counted_words"])
 _NOTHING = Token("\n", "", -1, -1, is_word=False)
 
@@ -20,10 +22,12 @@ class Quotations:
     """Reads the words of an output in their context.
 
     `outside` holds the input's unlabelled words, and each pair of neighbours among them joined.
+    `labels` is the number of labels that went.
     """
 
-    def __init__(self, new: Sequence[Token], outside: Container[str]) -> None:
+    def __init__(self, new: Sequence[Token], outside: Container[str], labels: int) -> None:
         self._new, self._outside = new, outside
+        self._most_edits = 2 * max(labels, sum(token.is_mask for token in new))
 
     def is_quoted(self, word: Token) -> bool:
         """Return whether a word is set off as a value, by quotation marks, brackets or a colon."""
@@ -31,9 +35,10 @@ class Quotations:
         before, after = self._at(at - 1), self._at(at + 1)
         if after.text in "+-":  # O+
             after = self._at(at + 2)
-        if word.key.isdigit() and not before.text == after.text == '"' and self._is_count(at):
+        if word.key.isdigit() and self._is_count(at):
             return False
-        if before.text in _OPENERS and after.text in _CLOSERS:
+        closer = self._at(at + 2) if after.text == "." else after  # "J."
+        if before.text in _OPENERS and closer.text in _CLOSERS:
             return True
         is_listed = before.text in _SIGNS and not after.is_content
         return is_listed and not word.replaces and not self._repeats_input(at)
@@ -63,19 +68,41 @@ class Quotations:
     def _is_count(self, at: int) -> bool:
         """Return whether a number is an offset, a count, a list's number or part of a decimal."""
         word, before, after = self._at(at), self._at(at - 1), self._at(at + 1)
-        for step, sign in (-1, before), (1, after):
-            other = self._at(at + 2 * step)
-            gap = max(word.start - other.end, other.start - word.end)
-            is_whole = sign is after and sign.text + other.text == ".0"
-            if sign.text in ".:" and other.key.isdigit() and gap == 1 and not is_whole:
-                return True
+        is_bullet = before.text in "-*•" and self._at(at - 2).text == "\n"
+        if before.text + after.text in _ENCLOSURES or (is_bullet and not after.is_word):
+            return False
+        if self._is_part_of_number(at):
+            return True
         if before.text == "\n" and after.text in ".)" and self._at(at + 2).text != "\n":
             return True
         if after.key in _COUNTED_WORDS:
             return True
-        is_pair = after.text in "])" and before.text == "," and self._at(at - 2).key.isdigit()
-        name = SUBWORD.findall(self._neighbour(at - 2 * is_pair, -1).text)  # BeginOffset
-        return bool(name) and fold(name[-1]) in _COUNTING_WORDS
+        is_second = self._is_paired(at, -1)
+        ends_pair = is_second and (after.text in "])" or before.text != ",")
+        parts = SUBWORD.findall(self._neighbour(at - 2 * ends_pair, -1).text)  # BeginOffset
+        name = fold(parts[-1]) if parts else ""
+        if name in _EDIT_WORDS:
+            is_field = self._at(at - 2).text + before.text == '":'
+            return is_field or word.key in map(str, range(self._most_edits + 1))
+        return name in _COUNTING_WORDS or (name == "span" and (is_second or self._is_paired(at, 1)))
+
+    def _is_paired(self, at: int, step: int) -> bool:
+        """Return whether a number and the one on this side are a range: 15-17, or [15, 17]."""
+        sign, other = self._at(at + step), self._at(at + 2 * step)
+        is_joined = sign.text in ":-" and sign.end == self._at(at + max(2 * step, 0)).start
+        return other.key.isdigit() and (is_joined or sign.text == ",")
+
+    def _is_part_of_number(self, at: int) -> bool:
+        """Return whether a number is a part of a decimal or of a time of day."""
+        word = self._at(at)
+        marks = ".:" if len(word.key) <= 2 and word.key.zfill(2) < "60" else "."
+        for step in -1, 1:
+            sign, other = self._at(at + step), self._at(at + 2 * step)
+            gap = max(word.start - other.end, other.start - word.end)
+            is_whole = step == 1 and sign.text + other.text == ".0"
+            if sign.text in marks and other.key.isdigit() and gap == 1 and not is_whole:
+                return True
+        return False
 
     def _repeats_input(self, at: int) -> bool:
         """Return whether a word has the neighbour that it has in unlabelled text of the input."""

@@ -13,7 +13,9 @@ from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers
 from leakbench.spelling.similarity import SHARED_RUN, WordIndex, shared_characters
 from leakbench.spelling.words import fold, has_digit, has_unspaced, squash
+from leakbench.taxonomy import mask_names
 
+LOGIN_STEM = re.compile(r"[^\W\d_]{5,}")  # the okafor of okafor84
 _NUMBER_WITH_UNIT = re.compile(r"([0-9]+)([^\W\d_]{1,8})")
 _NO_UNIT = re.compile(r"[0-9]+s|[0-3]?[0-9](?:st|nd|rd|th)")  # a decade, a day or a century
 _LONGEST_CODE = 200  # characters
@@ -35,8 +37,11 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
                 continue
             if not has_digit(word):
                 places[word].append((start, end))
-            elif len(label.telling) == 1 or (in_place and not label.is_date):
+                continue
+            if len(label.telling) == 1 or (in_place and not label.is_date):
                 numbers[fold(word)].append((start, end))
+            for stem in () if in_place else LOGIN_STEM.finditer(label.text, start, end):
+                places[stem[0]].append(stem.span())
     spellings = [stray.text for stray in strays if not (stray.before_mask or stray.in_date)]
     found: list[Range] = []
     if places:
@@ -44,7 +49,8 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
         # Min-jun and Jian Guo are one word in their own scripts.
         pairs = (a + b for a, b in pairwise(spellings) if a.istitle() and len(a + b) <= 12)
         for other in {*spellings, *pairs} if index.has_other_scripts else set(spellings):
-            for word in index.sources(other):
+            # A type's name is a placeholder: Person is not made from Persson.
+            for word in () if other.upper() in mask_names() else index.sources(other):
                 found += places.pop(word, ())
     if numbers:
         with_units = filter(None, map(_NUMBER_WITH_UNIT.fullmatch, spellings))
@@ -81,13 +87,20 @@ def digits_in_place(labels: Sequence[Label], new: Sequence[Token]) -> list[Range
     """Return the ranges of numbers and codes that their replacements keep too much of."""
     strays = [word for word in words_of(new) if not word.matched and has_digit(word.key)]
     others = {*keys_of(strays), joined(strays)}
-    codes = [words for label in labels for words in _codes(label)]
+    codes = [(words, _dialling_code(label)) for label in labels for words in _codes(label)]
     found = []
-    for words in codes if strays and len(codes) * len(others) <= _MOST_PAIRS else ():
+    for words, prefix in codes if strays and len(codes) * len(others) <= _MOST_PAIRS else ():
+        code = joined(words)
         for other in others:
-            for start, end in shared_characters(joined(words), other):
-                found += ranges_spelling(words, start, end)
+            skipped = len(prefix) if code.startswith(prefix) and other.startswith(prefix) else 0
+            for start, end in shared_characters(code[skipped:], other[skipped:]):
+                found += ranges_spelling(words, skipped + start, skipped + end)
     return found
+
+
+def _dialling_code(label: Label) -> str:
+    is_phone = label.kind in ("PHONE", "FAX") and label.telling
+    return squash(label.text[label.start : label.telling[0][0]]) if is_phone else ""
 
 
 def _codes(label: Label) -> list[list[Token]]:

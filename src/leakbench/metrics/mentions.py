@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice, pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from leakbench.judging import Judgement
 from leakbench.judging.alignment import is_flood
@@ -16,7 +17,15 @@ from leakbench.judging.labels import may_be_date
 from leakbench.judging.placeholders import PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, IdentifierVerdict, Range
-from leakbench.spelling.words import keys_in, keys_in_each, squash, squash_each, words_in
+from leakbench.spelling.similarity import is_everyday_word
+from leakbench.spelling.words import (
+    HONORIFICS,
+    keys_in,
+    keys_in_each,
+    squash,
+    squash_each,
+    words_in,
+)
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 _TAG = re.compile(
@@ -26,13 +35,14 @@ _TAG = re.compile(
 _LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
 _NUMBER = re.compile(r"[1-9][0-9]{2}[0-9 ./-]*")
 _NUMBER_COUNTER = re.compile(r"[^\W\d]{2,}_[0-9]+")  # IP_1
+_TYPE_AND_CODE = re.compile(r"([A-Za-z_]+)(?:[:=] ?|_(?=[A-Z]{2}$|[a-z]+$)(?<=[A-Z]_))(.+)")
 _FULL_NAME = re.compile(r"[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})[\]*]*")
 _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
 )
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
 _HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
-_GROUPED = frozenset({"DATE", "DOB", "IP_ADDRESS"})
+_GROUPED = frozenset({"DATE", "DOB", "EMAIL", "IP_ADDRESS", "URL"})
 _MOST_STEPS = 2000  # in dividing one stretch of output
 
 
@@ -68,7 +78,7 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
             (start, end),
             kind,
             entity := labels[at].entity,
-            (entity, kind, key),
+            (entity, "DATE" if kind == "DOB" else kind, key),
             old,
             replacements[at],
         )
@@ -118,12 +128,10 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     if (_HEX_HASH.fullmatch(new) and new not in old.lower()) or _is_made_up_name(mention):
         return True
     if (tag := _TAG.search(new)) and tag[0] not in old:
-        numbers = [each for each in re.findall(r"\d+", tag[1]) if len(each) < 3 or each not in old]
-        has_counter = bool(numbers or _LETTER_COUNTER.search(tag[1]))
-        return has_counter and not (_is_type_name(tag[1], mention) or _is_bracket(mention))
+        return not _is_bracket(mention) and _is_pseudonym_in_tag(mention, tag)
     if any(mask not in old for mask in _MASK.findall(new)) or _is_bracket(mention):
         return False
-    if _NUMBER_COUNTER.fullmatch(new):
+    if _NUMBER_COUNTER.fullmatch(new) or _has_code(new, mention):
         return True
     own = " " + " ".join(words_in(old.lower()))
     words = [word for word in words_in(new) if f" {word.lower()}" not in own]
@@ -134,6 +142,31 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
         return True
     is_tag = joined.isupper() and not among_pseudonyms
     return not is_tag and not all(_is_type_name(word, mention) for word in words)
+
+
+def _is_pseudonym_in_tag(mention: Mention, tag: re.Match[str]) -> bool:
+    """Return whether a tag has a counter or a code in it, or a pseudonym beside it."""
+    name, old = tag[1], mention.old
+    if not _is_type_name(name, mention) and (
+        any(len(each) < 3 or each not in old for each in re.findall(r"\d+", name))
+        or _LETTER_COUNTER.search(name)
+        or _has_code(name, mention)
+    ):
+        return True
+    rest = _TAG.sub(" ", tag.string).strip()
+    is_plain = all(key in HONORIFICS or is_everyday_word(key) for key in keys_in(rest))
+    return not is_plain and is_pseudonym(replace(mention, new=rest))
+
+
+def _has_code(name: str, mention: Mention) -> bool:
+    """Return whether a type's name leads letters that tell values apart: NAME_AB, NAME: Mia."""
+    if not (match := _TYPE_AND_CODE.fullmatch(name)) or not _is_type_name(match[1], mention):
+        return False
+    own = squash(mention.old)
+    return not _is_type_name(name, mention) and any(
+        not (key in own or is_everyday_word(key) or _is_type_name(key, mention))
+        for key in keys_in(match[2])
+    )
 
 
 def _is_made_up_name(mention: Mention) -> bool:

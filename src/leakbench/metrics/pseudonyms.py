@@ -6,13 +6,14 @@ from operator import attrgetter
 from typing import get_args
 
 from leakbench.judging import Judgement
+from leakbench.judging.placeholders import PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.metrics.date_intervals import compare_intervals, is_other_date
 from leakbench.metrics.mentions import Mention, comparable, find_mentions, is_pseudonym
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Case, Output, PseudonymCheck, PseudonymRate, Rate
 from leakbench.spelling.dates import parse_date
-from leakbench.spelling.words import HONORIFICS, keys_in, squash
+from leakbench.spelling.words import HONORIFICS, fold, keys_in, squash
 
 RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
 _KEPT: tuple[bool, Sequence[Mention]] = True, ()
@@ -26,7 +27,7 @@ def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[P
     mentions = find_mentions(case, None if errored else output.text, judgement)
     replaced = [each for each in mentions if each.new != each.old]
     known = [each for each in replaced if each.new is not None]
-    if known and not any(is_pseudonym(each) or is_other_date(each) for each in known):
+    if known and not _has_pseudonyms(known):
         return []
     # A type that only ever gets a tag is not being pseudonymised. A tag among pseudonyms counts.
     tagged = {each.type for each in known}
@@ -47,6 +48,19 @@ def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[P
             if first.type not in tagged and second.type not in tagged
         ),
     ]
+
+
+def _has_pseudonyms(mentions: Sequence[Mention]) -> bool:
+    """Return whether any replacement is a pseudonym. Words in capitals are if one type has two."""
+    if any(is_pseudonym(each) or is_other_date(each) for each in mentions):
+        return True
+    words = {
+        (each.type, each.new)
+        for each in mentions
+        if each.new and each.new.isalpha() and fold(each.new) not in PLACEHOLDER_NAMES
+        if is_pseudonym(each, among_pseudonyms=True)
+    }
+    return len(words) > len(dict(words))
 
 
 Keyed = Sequence[tuple[Mention, str | None]]  # each mention, and its replacement as it is compared

@@ -21,8 +21,12 @@ _ESCAPE = re.compile(
     )(?=([A-Za-z0-9]{0,20}))""",
     re.VERBOSE,
 )
+_RTF_LETTER = re.compile(r"\\u(-?[1-9][0-9]{2,4})(?:\?|\\'3f)")
 _BYTE = re.compile(r"\\([0-7]{3})|(?:%|=|\\[x'])(..)")
 _ANSI = re.compile(r"(?:\x1b\[|\x9b|\\e\[|\^\[\[)[0-9;:]*[A-Za-z]")
+# A log may drop or respell the escape character. The code that resets a colour then tells.
+_COLOUR, _RESET = re.compile(r"(?:#033|[␛?\ufffd])?\[[0-9;]+m"), re.compile(r"\[(?:0?0|[34]9)m")
+_MAIL_HEADER_WORD = re.compile(r"=\?[\w-]+\?[BbQq]\?[^?\s]+\?=")
 # Only bytes outside ASCII and soft line ends show that a text is quoted-printable: x=41 is not.
 _QUOTED_PRINTABLE_SIGN = re.compile(r"=(?:[C-F][0-9A-F]|\r?\n)")
 _QUOTED_PRINTABLE = re.compile(r"(?:=[0-9A-F]{2})+")
@@ -31,7 +35,13 @@ _PUNYCODE = re.compile(r"\bxn--([a-z0-9-]{2,59})")
 _MISTAKEN_ENCODINGS = ("cp1252", "latin-1", "cp1250", "cp1251", "cp437", "cp850", "mac-roman")
 _WHOLE_WORD_MISTAKES = (
     *((written, "latin-1") for written in ("cp1251", "cp1253", "cp1250", "gbk", "shift-jis")),
+    ("koi8-r", "latin-1"),
     *(("utf-8", read) for read in ("gbk", "shift-jis", "koi8-r", "cp1251")),
+)
+# As Office XML and R write a letter. They look like other text, so only a value's are sought.
+_AMBIGUOUS_ESCAPES: tuple[Callable[[str], str], ...] = (
+    lambda letter: f"_x{ord(letter):04X}_",
+    lambda letter: "".join(map("<{:x}>".format, letter.encode(errors="replace"))),
 )
 # Words, numbers and hex that is no UTF-8, which are too common to try to decode.
 _PLAIN_WORD = re.compile(
@@ -109,6 +119,10 @@ def _undo_transport(text: str, original: str) -> str:
     if "[" in text or "\x9b" in text:
         own = set(_ANSI.findall(original)) if _ANSI.search(text) else ()
         text = _ANSI.sub(lambda code: code[0] if code[0] in own else "", text)
+        if _RESET.search(text) and not _RESET.search(original):
+            text = _COLOUR.sub("", text)
+    if "=?" in text and not original.isascii():
+        text = _MAIL_HEADER_WORD.sub(_decode_header_word, text)
     if _QUOTED_PRINTABLE_SIGN.search(text) and not _QUOTED_PRINTABLE_SIGN.search(original):
         # A wrong guess must hide nothing, so what might be a value's own digits is kept: id=41.
         text = _QUOTED_PRINTABLE.sub(_decode_quoted, _SOFT_LINE_END.sub(_join_lines, text))
@@ -127,6 +141,12 @@ def _undo_transport(text: str, original: str) -> str:
         return text
     pattern = "|".join(map(re.escape, sorted(repairs, key=len, reverse=True)))
     return re.sub(pattern, lambda garbled: repairs[garbled[0]], text)
+
+
+def _decode_header_word(word: re.Match[str]) -> str:
+    from email.policy import default
+
+    return f"{word[0]} {default.header_factory('subject', word[0])}"
 
 
 def _join_lines(soft_end: re.Match[str]) -> str:
@@ -162,8 +182,12 @@ def _mojibake(letter: str) -> frozenset[str]:
 
 
 def misread_forms(value: str) -> set[str]:
-    """Return a value as it reads in the wrong legacy character set."""
-    return {
+    """Return a value as it reads in the wrong legacy character set, or with a format's escapes."""
+    escaped = (
+        "".join([each if each.isascii() else escape(each) for each in value])
+        for escape in _AMBIGUOUS_ESCAPES
+    )
+    return set(escaped) | {
         value.encode(written, "ignore").decode(read, "ignore")
         for written, read in _WHOLE_WORD_MISTAKES
         if value.encode(written, "ignore").decode(written) == value
@@ -192,6 +216,8 @@ class _Revealer:
                 else run
             )
 
+        if "\\u" in text:
+            text = _RTF_LETTER.sub(self._rtf_letter, text)
         text = _undo_transport(_unescape(text, lambda: self._escapes), self._original)
         if layers:
             text = self._with_spaced_hex(text)
@@ -202,6 +228,11 @@ class _Revealer:
             if (found := list(filter(self._is_meant, _decodings(run)))) and run not in self._runs
         }
         return _ENCODED_RUN.sub(with_meaning, text) if meanings else text
+
+    def _rtf_letter(self, escape: re.Match[str]) -> str:
+        """Return the letter if the input has it. If not, the escape may be JSON's."""
+        letter = chr(int(escape[1]) % 0x10000)
+        return letter if letter in self._characters else escape[0]
 
     def _with_spaced_hex(self, text: str) -> str:
         """Follow each run of separated hex bytes with the text or the hash that it spells."""
@@ -265,6 +296,10 @@ class _Revealer:
     @cached_property
     def _escapes(self) -> set[tuple[str, str]]:
         return set(_ESCAPE.findall(self._original))
+
+    @cached_property
+    def _characters(self) -> set[str]:
+        return set(self._original)
 
     @cached_property
     def _runs(self) -> set[str]:

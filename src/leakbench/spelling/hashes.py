@@ -4,12 +4,12 @@ import hashlib
 import re
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
-_EMPTY_HASHES = [  # to copy an empty hash is faster than to make one
-    hashlib.new(name, usedforsecurity=False)
-    for name in ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
-]
+_ALGORITHMS = "md5", "sha1", "sha224", "sha256", "sha384", "sha512"
+# These are rare, so each is tried only where a run is as long as it is in hex or base64.
+_RARE_ALGORITHMS = {56: "sha512_224", 38: "sha512_224", 64: "sha512_256", 43: "sha512_256"}
 _SHORTEST = 8  # characters of a hash that is cut short
 _COMPARED = 12  # characters that must agree where the output has that many
 _WHOLE = 22  # characters of the shortest whole hash, which is MD5 in base64
@@ -60,11 +60,14 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     return {value for value in forms if not hashed.isdisjoint(forms[value])}
 
 
+def digits_of(value: str) -> str:
+    return _NOT_A_DIGIT.sub("", value)
+
+
 def _plain_forms(value: str) -> set[str]:
-    """Return a value as written, in lower case and as its digits."""
-    digits = _NOT_A_DIGIT.sub("", value)
-    is_number = 3 * len(digits) >= len(value) or len(digits) >= _SHORTEST
-    return {value, value.strip().lower(), digits if is_number else value}
+    """Return a value as written and in lower case, and a number also as its digits."""
+    digits = digits_of(value)
+    return {value, value.strip().lower(), digits if 2 * len(digits) >= len(value) else value}
 
 
 def _all_forms(value: str) -> set[str]:
@@ -83,7 +86,9 @@ def _all_forms(value: str) -> set[str]:
 def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> set[bytes]:
     """Return each text whose hash opens anywhere in a run, or ends where a hex run ends."""
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
-    if not (candidates := _with_shown_ends(forms, "".join(hex_runs), in_base64)):
+    rare = filter(None, map(_RARE_ALGORITHMS.get, map(len, hex_runs | base64_runs)))
+    algorithms = {*_ALGORITHMS, *rare}
+    if not (candidates := _with_shown_ends(forms, algorithms, "".join(hex_runs), in_base64)):
         return set()
     in_hex = set(_PIECES.findall(" ".join(hex_runs).lower()))
     endings = {run[-_COMPARED:].lower() for run in hex_runs}
@@ -99,7 +104,7 @@ def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> 
 
 
 def _with_shown_ends(
-    forms: set[bytes], hex_digits: str, in_base64: set[str]
+    forms: set[bytes], algorithms: set[str], hex_digits: str, in_base64: set[str]
 ) -> list[tuple[bytes, bytes]]:
     """Return each text, with its hash, where the output has the hash's first or last four bytes.
 
@@ -110,7 +115,7 @@ def _with_shown_ends(
     windows = "".join([hex_digits[at : size - (size - at) % 8] for at in range(8)])
     ends = bytes.fromhex(windows) + b"".join([a2b_base64(piece[:8])[:4] for piece in in_base64])
     shown, found = set(_in_fours(ends)), []
-    for empty in _EMPTY_HASHES:
+    for empty in map(_empty_hash, algorithms):
         digests = []
         for form in forms:
             hasher = empty.copy()
@@ -121,6 +126,12 @@ def _with_shown_ends(
             rows = zip(forms, digests, fours[::step], fours[step - 1 :: step], strict=True)
             found += [(form, digest) for form, digest, *own in rows if shown.intersection(own)]
     return found
+
+
+@cache
+def _empty_hash(algorithm: str) -> Any:
+    """Return a hash to copy, which is faster than to make one."""
+    return hashlib.new(algorithm, usedforsecurity=False)
 
 
 def _in_fours(data: bytes) -> memoryview:

@@ -10,7 +10,7 @@ from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN
-from leakbench.spelling.words import fold, squash, words_in
+from leakbench.spelling.words import fold, has_digit, squash, words_in
 from leakbench.taxonomy import canonical_type
 
 runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
@@ -31,7 +31,7 @@ def find_clues(edit: Edit) -> list[str]:
         clues += NUMBER.findall(gone)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
         clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
-        if not (gone.isascii() or edit.put.isascii()):
+        if not gone.isascii() and (has_digit(edit.put) or not edit.put.isascii()):
             clues += map(squash, misread_forms(gone))
     return clues
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import chain, filterfalse
+from itertools import chain
 from operator import add
 
 from leakbench.judging.edits import Edit
+from leakbench.judging.resemblance import LOGIN_STEM
 from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
 from leakbench.judging.screening.clues import NUMBER, has_age, shows
 from leakbench.judging.screening.dates import Dates, dates_in
@@ -94,8 +95,9 @@ def _similar_to_added_text(edits: Sequence[Edit], loose: list[int]) -> set[int]:
     """Return the loose edits with a word that is made from an old one, and that word's edits."""
     owners = defaultdict(list)
     for at, edit in enumerate(edits):
-        for word in filterfalse(has_digit, words_in(edit.gone)) if edit.labels else ():
-            owners[word].append(at)
+        for word in words_in(edit.gone) if edit.labels else ():
+            for stem in LOGIN_STEM.findall(word) if has_digit(word) else [word]:
+                owners[stem].append(at)
     index, found = WordIndex(owners), set()
     for at in loose:
         for source in chain.from_iterable(map(index.sources, words_in(edits[at].put))):
