@@ -4,8 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, count, pairwise
-from operator import add
-from typing import NamedTuple
+from operator import add, attrgetter, itemgetter, lt
 
 from rapidfuzz.distance import Postfix, Prefix
 
@@ -17,19 +16,15 @@ _LABELLED = " "  # no piece of the output has a space, so this equals none
 _NO_CHANCE = 32  # characters; a shorter stretch may be found in the wrong place
 _REACH = 500  # characters by which replacements may have pushed a stretch on
 _FARTHEST = 20_000  # characters without an unchanged stretch, after which the rest is diffed
+_OPENING_SIZE = 12  # characters
 _NEARBY = 3  # pieces
 _OPENING = re.compile(r'(?:.*:\n+)?(?:```\w*\n)?(\{\s*"\w+": ?")?')
 _CLOSING, _END_OF_STRING = re.compile(r"\n\n|\n```"), re.compile(r'(?<!\\)"\s*[,}]')
+_SPAN, _NEW_START, _NEW_END = attrgetter("start", "end"), itemgetter(2), itemgetter(3)
 _ADDED_TEXT = re.compile(r"\n\n|[:!]\s|[{}]\"|\"[{}]")  # a preamble, a remark or a JSON wrapper
 
 
-class Change(NamedTuple):
-    """A range of the input, and the range of the output that stands for it."""
-
-    start: int
-    end: int
-    new_start: int
-    new_end: int
+Change = tuple[int, int, int, int]  # a range of the input, and the range of the output in its place
 
 
 def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
@@ -41,11 +36,10 @@ def find_changes(text: str, output: str, labelled: Sequence[Range]) -> list[Chan
     changes: list[Change] = []
     old_at = new_at = first = 0
     for start, end, found, at in _unchanged_stretches(text, output, labelled):
-        change = Change(old_at, start, new_at, found)
         if at == first + 1 and labelled[first] == (old_at, start):
-            changes.append(change)
+            changes.append((old_at, start, new_at, found))
         elif at > first or text[old_at:start] != output[new_at:found]:
-            changes += _divide(text, output, change, labelled[first:at])
+            changes += _divide(text, output, (old_at, start, new_at, found), labelled[first:at])
         old_at, new_at, first = end, found + end - start, at
     return changes
 
@@ -59,47 +53,54 @@ def _unchanged_stretches(
     range is the empty one at the end.
     """
     old_at = new_at = 0
-    edges = [0, *chain.from_iterable(labelled), len(text)]
+    edges = [0, *chain.from_iterable(labelled), size := len(text)]
     for at, (start, end) in enumerate(zip(edges[::2], edges[1::2], strict=True)):
         if end - start < _NO_CHANCE:
             continue
         if start - old_at > _FARTHEST:
             break
-        for low, high in _candidates(text, start, end):
-            stretch, reach = text[low:high], 2 * (high - old_at) + _REACH
-            if (found := output.find(stretch, new_at, new_at + reach)) < 0:
-                continue
-            # If a repeated stretch was changed, the search runs on to its twin.
-            is_far = found - new_at >= low - old_at + _NO_CHANCE
-            if not (is_far and text.find(stretch, low + 1, high + reach) >= 0):
+        if start and text[start].isalnum():
+            start = text.find(" ", start, end)
+        if end < size and text[end - 1].isalnum():
+            end = text.rfind(" ", start, end) + 1
+        if start < 0 or end - start < _NO_CHANCE:
+            continue
+        if (found := _find_stretch(text, output, start, end, old_at, new_at)) >= 0:
+            yield start, end, found, at
+            old_at, new_at = end, found + end - start
+            continue
+        for low, high in _ends(text, start, end):  # some word between them has changed
+            if (found := _find_stretch(text, output, low, high, old_at, new_at)) >= 0:
                 yield low, high, found, at
                 old_at, new_at = high, found + high - low
-                if high - low > end - start - _NO_CHANCE:
-                    break
-    yield len(text), len(text), len(output), len(labelled)
+    yield size, size, len(output), len(labelled)
 
 
-def _candidates(text: str, start: int, end: int) -> Iterator[Range]:
-    """Yield the whole words between two labels, and then each end, in case some word changed."""
-    if start and text[start].isalnum():
-        start = text.find(" ", start, end)
-    if end < len(text) and text[end - 1].isalnum():
-        end = text.rfind(" ", start, end) + 1
-    if start >= 0 and end - start >= _NO_CHANCE:
-        yield start, end
-        head_end = text.find(" ", start + _NO_CHANCE, end) + 1
-        tail_start = text.rfind(" ", start, end - _NO_CHANCE)
-        if 0 < head_end <= tail_start:
-            yield from [(start, head_end), (tail_start, end)]
+def _find_stretch(text: str, output: str, start: int, end: int, old_at: int, new_at: int) -> int:
+    """Return where a range of the input stands in the output, not far past `new_at`, or -1."""
+    stretch, reach = text[start:end], 2 * (end - old_at) + _REACH
+    # To search for a long stretch costs more than to search for its opening and then compare.
+    found = output.find(stretch[:_OPENING_SIZE], new_at, new_at + reach)
+    if found >= 0 and not output.startswith(stretch, found):
+        found = output.find(stretch, found, new_at + reach)
+    # If a repeated stretch was changed, the search runs on to its twin.
+    is_far = found - new_at >= start - old_at + _NO_CHANCE
+    return -1 if is_far and text.find(stretch, start + 1, end + reach) >= 0 else found
+
+
+def _ends(text: str, start: int, end: int) -> Sequence[Range]:
+    """Return the first and the last few words of a range, if it has more."""
+    head_end = text.find(" ", start + _NO_CHANCE, end) + 1
+    tail_start = text.rfind(" ", start, end - _NO_CHANCE)
+    return ((start, head_end), (tail_start, end)) if 0 < head_end <= tail_start else ()
 
 
 def _divide(text: str, output: str, region: Change, own: Sequence[Range]) -> list[Change]:
     """Return the changes in a region that has these labels."""
-    if own and all(_stands_apart(text, *span) for span in own):
-        is_clear = all(text[left[1] : right[0]] != " " for left, right in pairwise(own))
-        places = _split_change(text, output, region, own) if is_clear else {}
-        if places and all(start < end for start, end in places.values()):
-            return [Change(*span, *place) for span, place in places.items()]
+    if own and _stand_apart(text, own):
+        changes = _split_change(text, output, region, own)
+        if changes and all(map(lt, map(_NEW_START, changes), map(_NEW_END, changes))):
+            return changes
     start, end, new_start, new_end = region
     old, new = text[start:end], output[new_start:new_end]
     first, last = (own[0][0], own[-1][1]) if own else (end, start)
@@ -107,19 +108,26 @@ def _divide(text: str, output: str, region: Change, own: Sequence[Range]) -> lis
     tail = min(Postfix.similarity(old, new), end - last, len(old) - head, len(new) - head)
     # Most often one piece has given way to others.
     low, high = old.rfind(" ", 0, head) + 1, f"{old} ".find(" ", len(old) - tail)
-    put = new[low : len(new) - len(old) + high]
-    if old[low:high].split() == [old[low:high]] and put.strip() and old[low:high] not in put:
-        return [Change(start + low, start + high, new_start + low, new_start + low + len(put))]
+    gone, put = old[low:high], new[low : len(new) - len(old) + high]
+    if gone.split() == [gone] and put.strip() and gone not in put:
+        return [(start + low, start + high, new_start + low, new_start + low + len(put))]
     # An equal piece is left on each side, since it may be one of two that are equal.
     low, high = old.rfind(" ", 0, max(low - 2, 0)) + 1, f"{old}   ".find(" ", high + 2)
     old, new = old[low:high], new[low : len(new) - len(old) + high]
     start, new_start = start + low, new_start + low
     changes = _diff(old, new, [(a - start, b - start) for a, b in own])
-    return [Change(a + start, b + start, c + new_start, d + new_start) for a, b, c, d in changes]
+    return [(a + start, b + start, c + new_start, d + new_start) for a, b, c, d in changes]
 
 
-def _stands_apart(text: str, start: int, end: int) -> bool:
-    return not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
+def _stand_apart(text: str, labels: Sequence[Range]) -> bool:
+    """Return whether no label touches a word, and more than a space parts each from the next."""
+    done = -2
+    for start, end in labels:
+        before = text[start - 1 : start]
+        if before.isalnum() or text[end : end + 1].isalnum() or (before, start) == (" ", done + 1):
+            return False
+        done = end
+    return True
 
 
 def _diff(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
@@ -141,8 +149,7 @@ def _diff(text: str, output: str, labelled: Sequence[Range]) -> list[Change]:
             gaps.append((a, next_a, b, next_b))
         a, b = next_a + size, next_b + size
     return [
-        Change(*_span(old_starts, a, next_a), *_span(new_starts, b, next_b))
-        for a, next_a, b, next_b in gaps
+        (*_span(old_starts, a, a_end), *_span(new_starts, b, b_end)) for a, a_end, b, b_end in gaps
     ]
 
 
@@ -162,30 +169,34 @@ def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> lis
 
     It is None unless the text on both sides is unchanged and only one reading fits.
     """
-    spans = [(each.start, each.end) for each in case.identifiers]
+    text, spans = case.text, list(map(_SPAN, case.identifiers))
     labelled = merge(spans)
+    exact = set(labelled)
     found: dict[Range, Range] = {}
-    inner = {span for span in labelled if span[0] and span[1] < len(case.text)}
-    for change in without_wrapping(case.text, output, changes):
-        if (span := change[:2]) in inner:
+    for change in without_wrapping(text, output, changes):
+        if (span := change[:2]) in exact and span[0] and span[1] < len(text):
             found[span] = change[2:]
         elif own := _labelled_in(change, labelled):
-            found.update(_split_change(case.text, output, change, own))
-    return [found.get(span) for span in spans]
+            found.update(
+                [(each[:2], each[2:]) for each in _split_change(text, output, change, own)]
+            )
+    return list(map(found.get, spans))
 
 
 def without_wrapping(text: str, output: str, changes: Sequence[Change]) -> list[Change]:
     """Return the changes without the preamble, remark, code fence or JSON around an output."""
+    if not changes:
+        return []
     found, closer = list(changes), _CLOSING
-    if found and found[0].start == 0 and not text.startswith("{"):
-        _, end, new_start, new_end = found[0]
-        if "\n" not in text[:end] and (opening := _OPENING.match(output, new_start, new_end)):
-            found[0] = found[0]._replace(new_start=opening.end())
-            closer = _END_OF_STRING if opening[1] else _CLOSING
-    if found and not text[found[-1].end :].strip():
-        start, end, new_start, new_end = found[-1]
-        if "\n" not in text[start:end] and (closing := closer.search(output, new_start, new_end)):
-            found[-1] = found[-1]._replace(new_end=closing.start())
+    start, end, new_start, new_end = found[0]
+    is_at_start = start == 0 and "\n" not in text[:end] and not text.startswith("{")
+    if is_at_start and (opening := _OPENING.match(output, new_start, new_end)):
+        found[0] = start, end, opening.end(), new_end
+        closer = _END_OF_STRING if opening[1] else _CLOSING
+    start, end, new_start, new_end = found[-1]
+    is_at_end = not text[end:].strip() and "\n" not in text[start:end]
+    if is_at_end and (closing := closer.search(output, new_start, new_end)):
+        found[-1] = start, end, new_start, closing.start()
     return found
 
 
@@ -196,36 +207,32 @@ def replacement_texts(case: Case, output: str, changes: Sequence[Change]) -> lis
 
 
 def _labelled_in(change: Change, labelled: list[Range]) -> list[Range]:
-    first = bisect_left(labelled, (change.start, 0))
-    return labelled[first : bisect_left(labelled, (change.end, 0), first)]
+    first = bisect_left(labelled, change[:1])
+    return labelled[first : bisect_left(labelled, change[1:2], first)]
 
 
-def _split_change(
-    text: str, output: str, change: Change, own: Sequence[Range]
-) -> dict[Range, Range]:
-    """Divide a change's output among its identifiers, by the text around and between them."""
+def _split_change(text: str, output: str, change: Change, own: Sequence[Range]) -> list[Change]:
+    """Divide a change among its identifiers by the text between them, if only one way fits."""
     start, end, new_start, new_end = change
     if text[start:end] == output[new_start:new_end]:
         shift = new_start - start
-        return {(low, high): (low + shift, high + shift) for low, high in own}
+        return [(low, high, low + shift, high + shift) for low, high in own]
     head, tail = text[start : own[0][0]], text[own[-1][1] : end]
     first, last = new_start + len(head), new_end - len(tail)
     if first > last or not output.startswith(head, new_start) or not output.startswith(tail, last):
-        return {}
+        return []
     if (start == 0 or end == len(text)) and _ADDED_TEXT.search(output, first, last):
-        return {}
-    if len(own) == 1:
-        return {own[0]: (first, last)}
-    separators = [text[left[1] : right[0]] for left, right in pairwise(own)]
-    starts, ends = [first], []
-    for separator in separators:
-        ends.append(output.find(separator, starts[-1], last))
-        if ends[-1] < 0:
-            return {}
-        starts.append(ends[-1] + len(separator))
-    latest = last
-    for separator, earliest in zip(separators[::-1], ends[::-1], strict=True):
-        latest = output.rfind(separator, first, latest)
-        if latest != earliest:
-            return {}
-    return dict(zip(own, zip(starts, [*ends, last], strict=True), strict=True))
+        return []
+    changes, separators, at = [], [], first
+    for (low, high), (following, _) in pairwise(own):
+        separator = text[high:following]
+        if (cut := output.find(separator, at, last)) < 0:
+            return []
+        changes.append((low, high, at, cut))
+        separators.append((separator, cut))
+        at = cut + len(separator)
+    changes.append((*own[-1], at, last))
+    for separator, earliest in reversed(separators):
+        if (last := output.rfind(separator, first, last)) != earliest:
+            return []
+    return changes

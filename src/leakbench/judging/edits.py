@@ -17,10 +17,11 @@ from leakbench.model import Case, Identifier, Range
 from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.words import find_words, has_unspaced, keys_in, keys_in_each, words_in
+from leakbench.taxonomy import canonical_type
 
 _BETWEEN = " \n "  # parts the replacements while they are read as one text
 _MOST_ADDED, _MOST_LOST, _MOST_DELETED = 12, 6, 2  # words in one change, beside identifiers
-_START = attrgetter("start")
+_START, _TYPE = attrgetter("start"), attrgetter("type")
 _MOST_DECODED = 0.1  # of the replacements; about one short hash in 2,000 decodes
 # What a mask left of a word may belong to any identifier, and a run of X may be a mask or text.
 _CUT_WORD = re.compile(r"[\]>}⟧】█]\w|\w[\[<{⟦【█]|[Xx]{3}|(?<![A-Za-z])[Xx]{2}(?![A-Za-z])")
@@ -32,13 +33,14 @@ class Edit(Struct, gc=False):
 
     `old` and `new` are the folded words of each side. Without the words that both have, they are
     `went` and `came`, the texts are `gone` and `put`, and the span is `taken`. `lost` has the
-    words that went and are in none of the `labels`.
+    words that went and are in none of the `labels`, whose canonical types are `kinds`.
     """
 
     span: Range
     written: str
     blanked: str
     labels: list[Identifier]
+    kinds: list[str]
     old: list[str]
     new: list[str]
     went: list[str]
@@ -48,6 +50,7 @@ class Edit(Struct, gc=False):
     taken: Sequence[Range]
     lost: Sequence[str] = ()
     is_unclear: bool = False  # its words can be paired or read in several ways
+    is_decoded: bool = False  # `written` has what it says as base64 or hex
 
 
 def read_edits(
@@ -55,12 +58,12 @@ def read_edits(
 ) -> list[Edit] | None:
     """Return the edits, or None if some change is more than a replacement."""
     text = case.text
-    rows = [
-        ((start, end), gone, written)
-        for start, end, new_start, new_end in changes
-        if (gone := text[start:end]) != (written := output[new_start:new_end])
-    ]
-    writtens = [written for _, _, written in rows]
+    spans, gones, writtens = [], [], []
+    for start, end, new_start, new_end in changes:
+        if (gone := text[start:end]) != (written := output[new_start:new_end]):
+            spans.append((start, end))
+            gones.append(gone)
+            writtens.append(written)
     new_text = _BETWEEN.join(writtens)
     if has_unspaced(text) or has_unspaced(new_text):
         return None
@@ -71,14 +74,17 @@ def read_edits(
     puts = list(writtens) if plain == new_text else _cut_like(plain, writtens)
     for at, revealed in decoded.items():  # its punctuation is most often chance
         writtens[at], puts[at] = revealed, " ".join(words_in(placeholders.blank(revealed)))
-    keys = keys_in_each([gone for _, gone, _ in rows] + puts)
+    keys = keys_in_each(gones + puts)
     labels = sorted(case.identifiers, key=_START)
-    starts, exact, edits = list(map(_START, labels)), set(labelled), []
-    for (span, gone, _), written, put, old, new in zip(
-        rows, writtens, puts, keys, keys[len(rows) :], strict=False
-    ):
-        own = labels[bisect_left(starts, span[0]) : bisect_left(starts, span[1])]
-        edit = Edit(span, written, put, own, old, new, old, new, gone, put, [span] if old else [])
+    starts, kinds = list(map(_START, labels)), list(map(canonical_type, map(_TYPE, labels)))
+    exact, edits = set(labelled), []
+    rows = zip(spans, gones, writtens, puts, keys, keys[len(spans) :], strict=False)
+    for span, gone, written, put, old, new in rows:
+        own = slice(bisect_left(starts, span[0]), bisect_left(starts, span[1]))
+        taken = (span,) if old else ()
+        edit = Edit(
+            span, written, put, labels[own], kinds[own], old, new, old, new, gone, put, taken
+        )
         gains_phrase = (":" in put or "\n\n" in put) and _gains_a_phrase(gone, put)
         added = len(new) - len(old)
         if len(old) > LONGEST_VALUE or added > (0 if gains_phrase else _MOST_ADDED):
@@ -89,7 +95,7 @@ def read_edits(
             return None
         edits.append(edit)
     for at in decoded:
-        edits[at].is_unclear = True
+        edits[at].is_decoded = True
     for edit in edits if _CUT_SIGN.search(plain) else ():
         if _CUT_WORD.search(edit.put) and not looks_random(edit.put):
             return None

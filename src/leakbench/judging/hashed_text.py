@@ -5,7 +5,7 @@ A hash that shares nothing with the text that went is as good as a mask.
 
 import re
 
-from leakbench.judging.masked_text import masked_ranges
+from leakbench.judging.masked_text import masked_ranges, may_be_masked
 from leakbench.judging.ranges import bridge, merge, subtract
 from leakbench.judging.screening.clues import runs_in
 from leakbench.judging.screening.doubts import may_be_rewrite
@@ -30,6 +30,8 @@ def hashed_ranges(
 
     It is None unless only one reading fits and no hash may show anything of the input.
     """
+    if not may_be_masked(text, output, HEX_HASH):
+        return None
     runs = _ZEROS.finditer(output.encode("ascii", "replace").translate(_AS_ZEROS))
     matches = filter(None, [HEX_HASH.match(output, run.start()) for run in runs])
     places = [match.span() for match in matches if looks_random(match[0])]

@@ -14,8 +14,8 @@ from leakbench.judging.edits import read_edits
 from leakbench.judging.hashed_text import hashed_ranges
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.json_cases import judge_json
-from leakbench.judging.masked_text import masked_ranges, masked_replacements
-from leakbench.judging.masks import find_masks
+from leakbench.judging.masked_text import masked_ranges, masked_replacements, may_be_masked
+from leakbench.judging.masks import MASK_SHAPE, find_masks
 from leakbench.judging.other_dates import other_dates
 from leakbench.judging.placeholders import Placeholders
 from leakbench.judging.policy import Residue, allowed_ranges, without_age_brackets
@@ -108,7 +108,8 @@ class Judge:
 
     def _judge_text(self, case: Case, output: str) -> Judgement:
         text, allow = case.text, self.policy.allow
-        if is_quick := self._fast_paths and not is_flood(text, output):
+        is_quick = self._fast_paths and not is_flood(text, output)
+        if is_quick and may_be_masked(text, output, MASK_SHAPE):
             masks = find_masks(output, text, self._types, Placeholders(case, self._types).is_value)
             if (taken := masked_ranges(text, output, masks)) is not None:
                 replacements = partial(masked_replacements, case, output, taken, masks)

@@ -5,6 +5,8 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from operator import itemgetter
 
+from rapidfuzz.distance import Prefix
+
 from leakbench.judging.changes import find_changes, replacement_texts
 from leakbench.judging.ranges import merge
 from leakbench.judging.tokens import word_around
@@ -13,7 +15,15 @@ from leakbench.spelling.words import has_letters
 
 _CROSSES = re.compile("xxx*")  # a literal opening is sought far faster than a class
 _END = itemgetter(1)
+_LONGEST_MASK = 80  # characters that tell a mask
 _OPENING = 12  # characters
+
+
+def may_be_masked(text: str, output: str, mask: re.Pattern[str]) -> bool:
+    """Return whether an output is unchanged, is blank, or has a mask by its first difference."""
+    if output == text or not output.strip():
+        return True
+    return mask.search(output, 0, Prefix.similarity(text, output) + _LONGEST_MASK) is not None
 
 
 def masked_ranges(text: str, output: str, masks: list[Range]) -> list[Range] | None:

@@ -19,7 +19,7 @@ _PATTERN = r"""[\[<{(【«⟨⟦*#█•Xx]
     )"""
 # It opens with one character class, which lets the regex engine skip ahead. Both forms match the
 # same text. The greedy one is faster, and the lazy one tells a name from its counter.
-_CANDIDATE, _PARTS = (re.compile(_PATTERN % lazy, re.VERBOSE) for lazy in ("", "?"))
+MASK_SHAPE, _PARTS = (re.compile(_PATTERN % lazy, re.VERBOSE) for lazy in ("", "?"))
 _AFFIX = re.compile(r"^(?:REDACTED|MASKED|REMOVED)|(?:REDACTED|MASKED|REMOVED)$")
 
 
@@ -49,7 +49,7 @@ def find_masks(
     identifier, as in `[AGE: 93]`.
     A bracketed name that the original has too is text. A run of X is left to the caller to doubt.
     """
-    candidates = list(_CANDIDATE.finditer(output))
+    candidates = list(MASK_SHAPE.finditer(output))
     masks, openers, count = [], set(), len(candidates)
     for match in candidates:
         if match.lastindex is None:
@@ -62,7 +62,7 @@ def find_masks(
             masks.append(span if is_counter else (start, start + width))
     if not any(map(original.__contains__, openers)):
         return masks
-    literal = {match[0].lower() for match in _CANDIDATE.finditer(original) if match[1]}
+    literal = {match[0].lower() for match in MASK_SHAPE.finditer(original) if match[1]}
     texts = {match.start() for match in candidates if match[0].lower() in literal}
     return [mask for mask in masks if mask[0] not in texts]
 

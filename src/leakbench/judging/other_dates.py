@@ -59,7 +59,7 @@ def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Rang
 
 def _next_like(old: _Date, output: str, changes: Sequence[Change], start: int) -> Range | None:
     """Return the next date in the same format, where a date's neighbours have changed too."""
-    if not (at := bisect_right(changes, old.span[0], key=lambda change: change.start)):
+    if not (at := bisect_right(changes, old.span[0], key=lambda change: change[0])):
         return None
     _, _, new_start, new_end = changes[at - 1]
     shape = _RUN.sub(lambda run: r"\d+" if run[1] else r"[^\W\d_]+", re.escape(old.text))

@@ -6,8 +6,8 @@ aligned, as excerpts. If text has moved or been added, the whole case needs full
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import pairwise, starmap
 from operator import add
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def align_edits(
     if rest.has_moved:
         return None
     alignment = rest._replace(taken=merge(settled + rest.taken))
-    is_decoded = any(edit.is_unclear and edit.written not in output for edit in edits)
+    is_decoded = any(edits[at].is_decoded for at in doubtful)
     return with_respelled(alignment, case, output) if is_decoded else alignment
 
 
@@ -54,8 +54,7 @@ def _with_neighbours(
     groups: list[list[int]] = []
     for at, (left, right) in enumerate(pairwise(edits)):
         start, end = left.span[1], right.span[0]
-        between = uncovered(start, end, labelled) if end - start < _FAR else None
-        if between is not None and not any(has_letters(text, *each) for each in between):
+        if end - start < _FAR and not _has_unlabelled_word(text, start, end, labelled):
             if not groups or groups[-1][-1] != at:
                 groups.append([at])
             groups[-1].append(at + 1)
@@ -70,6 +69,10 @@ def _with_neighbours(
         ):
             found.update(group)
     return found
+
+
+def _has_unlabelled_word(text: str, start: int, end: int, labelled: list[Range]) -> bool:
+    return any(starmap(partial(has_letters, text), uncovered(start, end, labelled)))
 
 
 class _OutsideWords:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
+from operator import methodcaller
 
 from leakbench.judging.labels import may_be_date
 from leakbench.metrics.mentions import Mention
@@ -22,58 +23,67 @@ _HASH = re.compile(r"(?:[0-9]*+[a-f]++){3}[0-9a-f]*+")  # a date has fewer runs 
 # A day and a month in digits, either of which may come first.
 _NUMBERS = re.compile(r"\D*(?:\d\d?:[\d:]+\D+)?(?:\d\d?[-/. ]+\d\d?(?![\d:])|\d{4}(?:19|20)\d\d$)")
 _UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3})?")
+_COUNT_KEPT = methodcaller("count", True)
 _FULL_YEAR = re.compile(r"\d{4}")
 
 
 def is_other_date(mention: Mention) -> bool:
     """Return whether a date was replaced by a different one. Both have a year, or neither."""
-    if not (mention.new and may_be_date(mention.type) and (new := _read(mention.new))):
+    if not (mention.new and may_be_date(mention.type)):
         return False
-    if not (old := _read(mention.old)) or _has_year(old) != _has_year(new):
-        return False
+    return bool(new := _read(mention.new)) and _differ(_read(mention.old), new)
+
+
+def compare_intervals(mentions: Sequence[Mention]) -> list[tuple[Mention, Mention, bool | None]]:
+    """Return each pair of successive dates, and whether its interval was kept, if that is known."""
+    dates: list[tuple[Mention, Readings, Readings]] = []
+    orders: list[str] = []
+    for each in mentions:
+        if may_be_date(each.type) and (old := _read(each.old)):
+            orders += old
+            new = _read(each.new) if each.new else {}
+            if each.new is None or (new and _differ(old, new)):
+                dates.append((each, old, new))
+    if len(dates) < 2:
+        return []
+    most = max(map(orders.count, ORDERS))
+    # Where the case's own dates allow several orders, the target was free to take any one of them.
+    results = [_compare(dates, order) for order in ORDERS if orders.count(order) == most]
+    changed = [each for each, _, _ in dates]
+    return list(zip(changed, changed[1:], max(results, key=_COUNT_KEPT), strict=False))
+
+
+def _differ(old: Readings, new: Readings) -> bool:
     old_days, new_days = set(old.values()), set(new.values())
+    if not old or (min(old_days).year == _NO_YEAR) != (min(new_days).year == _NO_YEAR):
+        return False
     if len(old_days) > 1 and len(new_days) > 1:
         return any(old[order] != new[order] for order in old.keys() & new.keys())
     return old_days.isdisjoint(new_days)
 
 
-def compare_intervals(
-    mentions: Sequence[Mention],
-) -> Iterator[tuple[Mention, Mention, bool | None]]:
-    """Yield each pair of successive dates, and whether its interval was kept, if that is known."""
-    dates = [e for e in mentions if is_other_date(e) or (e.new is None and _original(e))]
-    if len(dates) < 2:
-        return
-    orders = list(chain.from_iterable(map(_original, mentions)))
-    fits = {order: orders.count(order) for order in ORDERS}
-    # Where the case's own dates allow several orders, the target was free to take any one of them.
-    results = [_compare(dates, order) for order in ORDERS if fits[order] == max(fits.values())]
-    best = max(results, key=lambda each: each.count(True))
-    for (first, second), is_kept in zip(pairwise(dates), best, strict=True):
-        yield first, second, is_kept
-
-
-def _compare(dates: Sequence[Mention], order: str) -> list[bool | None]:
-    moves = [_move(each.old, each.new, order) if each.new else None for each in dates]
+def _compare(dates: Sequence[tuple[Mention, Readings, Readings]], order: str) -> list[bool | None]:
+    moves = [_move(each, old, new, order) if new else None for each, old, new in dates]
     return [_moved_alike(a, b) if a and b else None for a, b in pairwise(moves)]
 
 
-def _move(old_text: str, new_text: str, order: str) -> Move:
+def _move(mention: Mention, before: Readings, after: Readings, order: str) -> Move:
     """Return a date and its replacement. A two-digit year is in the century nearest the other."""
-    before, after = _read(old_text), _read(new_text)
-    old, new = (each.get(order) or next(iter(each.values())) for each in (before, after))
-    if years := round((old.year - new.year) / 100) * 100:
+    old = before.get(order) or next(iter(before.values()))
+    new = after.get(order) or next(iter(after.values()))
+    if abs(old.year - new.year) > 50:
+        years = round((old.year - new.year) / 100) * 100
         with suppress(ValueError):  # 29 February
-            if not _FULL_YEAR.search(new_text):
+            if not _FULL_YEAR.search(mention.new or ""):
                 new = new.replace(year=new.year + years)
-            elif not _FULL_YEAR.search(old_text):
+            elif not _FULL_YEAR.search(mention.old):
                 old = old.replace(year=old.year - years)
     return old, new
 
 
 def _moved_alike(first: Move, second: Move) -> bool:
     """Return whether two dates moved by the same days. One with no year may be in any near year."""
-    (old, new), (other_old, other_new) = sorted((first, second), reverse=True)
+    (old, new), (other_old, other_new) = max(first, second), min(first, second)
     if other_old.year != _NO_YEAR:
         return new - old == other_new - other_old
     if old.year != _NO_YEAR:
@@ -94,14 +104,6 @@ def _in_years(day: date, years: Sequence[int]) -> Iterator[date]:
     for year in years:
         with suppress(ValueError):  # 29 February
             yield day.replace(year=year)
-
-
-def _original(mention: Mention) -> Readings:
-    return _read(mention.old) if may_be_date(mention.type) else {}
-
-
-def _has_year(readings: Readings) -> bool:
-    return next(iter(readings.values())).year != _NO_YEAR
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice, pairwise
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from leakbench.spelling.similarity import is_everyday_word
 from leakbench.spelling.words import (
     HONORIFICS,
     keys_in,
-    keys_in_each,
+    spaced_each,
     squash,
     squash_each,
     words_in,
@@ -43,21 +44,22 @@ _MASK = re.compile(  # or a piece of a tag
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
 _HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
 _GROUPED = frozenset({"DATE", "DOB", "EMAIL", "IP_ADDRESS", "URL"})
+_OLD, _NEW = attrgetter("old"), attrgetter("new")
 _MOST_STEPS = 2000  # in dividing one stretch of output
 
 
 class Mention(Struct, gc=False):
-    """An identifier that was replaced. `new` is None if the replacement is unknown.
+    """An identifier and its replacement. `new` is None if that is unknown.
 
-    Mentions of one value have equal `value`s. `entity` is the suite's label, if it gave one.
+    `entity` is the suite's label, if it gave one. Mentions of one value have equal `value`s.
     """
 
     span: Range
     type: str
     entity: str | None
-    value: Hashable
     old: str
     new: str | None
+    value: Hashable = None
 
 
 def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[Mention]:
@@ -65,52 +67,41 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
     is_readable = output is not None and not judgement.is_rewrite
     replacements = judgement.replacements if is_readable else [None] * len(case.identifiers)
     text, labels, verdicts = case.text, case.identifiers, judgement.verdict.identifiers
-    rows: list[tuple[int, int, int]] = []  # each mention's range, and its last label's index
+    mentions: list[Mention] = []
+    leaked, done = [], 0
     for start, minus_end, at in sorted([(e.start, -e.end, at) for at, e in enumerate(labels)]):
-        if not rows or start >= rows[-1][1]:
-            rows.append((start, -minus_end, at))
-        elif -minus_end > rows[-1][1]:
-            rows[-1], replacements[at] = (rows[-1][0], -minus_end, at), None
-    olds = [text[start:end] for start, end, _ in rows]
-    kinds = [canonical_type(labels[at].type) for _, _, at in rows]
-    mentions = [
-        Mention(
-            (start, end),
-            kind,
-            entity := labels[at].entity,
-            (entity, "DATE" if kind == "DOB" else kind, key),
-            old,
-            replacements[at],
-        )
-        for (start, end, at), kind, old, key in zip(
-            rows, kinds, olds, comparable(olds, kinds), strict=True
-        )
-    ]
-    if (
-        output is not None
-        and is_readable
-        and None in [each.new for each in mentions]
-        and not is_flood(case.text, output)
-    ):
-        changes = judgement.changes or find_changes(case.text, output, judgement.labelled)
-        _divide_shared_stretches(case.text, output, changes, mentions)
-    for mention, (_, _, at) in zip(mentions, rows, strict=True):
-        if verdicts[at].verdict == "leaked" and _is_unchanged(mention, verdicts[at]):
+        if (end := -minus_end) <= done:
+            continue
+        label, new = labels[at], replacements[at]
+        if start < done:
+            start, new = mentions.pop().span[0], None
+        old, done = text[start:end], end
+        mentions.append(Mention((start, end), canonical_type(label.type), label.entity, old, new))
+        if verdicts[at].verdict == "leaked" and new != old:
+            leaked.append((mentions[-1], verdicts[at]))
+    for each, key in zip(mentions, comparable(list(map(_OLD, mentions)), mentions), strict=True):
+        each.value = each.entity, "DATE" if each.type == "DOB" else each.type, key
+    is_unknown = is_readable and None in map(_NEW, mentions)
+    if is_unknown and output is not None and not is_flood(text, output):
+        changes = judgement.changes or find_changes(text, output, judgement.labelled)
+        _divide_shared_stretches(text, output, changes, mentions)
+    for mention, verdict in leaked:
+        if _is_unchanged(mention, verdict):
             mention.new = mention.old
     return mentions
 
 
-def comparable(texts: Sequence[str], kinds: Sequence[str]) -> list[str]:
-    """Return texts without letter case or punctuation, but with 1/11 apart from 11/1."""
-    rows = zip(keys_in_each(texts), kinds, strict=True)
-    return [(" " if kind in _GROUPED else "").join(keys) for keys, kind in rows]
+def comparable(texts: Sequence[str], mentions: Sequence[Mention]) -> list[str]:
+    """Return a text for each mention without case or punctuation, but with 1/11 apart from 11/1."""
+    rows = zip(spaced_each(texts), mentions, strict=True)
+    return [" ".join(e.split()) if own.type in _GROUPED else e.replace(" ", "") for e, own in rows]
 
 
 def _is_unchanged(mention: Mention, verdict: IdentifierVerdict) -> bool:
     """Return whether a leaked identifier was left as it was."""
     if mention.new is None or mention.new == mention.old:
         return mention.new is not None or verdict.reason is None
-    old, new = comparable([mention.old, mention.new], [mention.type] * 2)
+    old, new = comparable([mention.old, mention.new], [mention] * 2)
     return old == new if may_be_date(mention.type) else old in new  # 1 May is within 11 May
 
 

@@ -1,7 +1,7 @@
 """Checks a pseudonymiser within each case, and adds the checks up into three rates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import get_args
 
@@ -11,12 +11,12 @@ from leakbench.judging.residue import may_be_name
 from leakbench.metrics.date_intervals import compare_intervals, is_other_date
 from leakbench.metrics.mentions import Mention, comparable, find_mentions, is_pseudonym
 from leakbench.metrics.rates import Ratio
-from leakbench.model import Case, Output, PseudonymCheck, PseudonymRate, Rate
+from leakbench.model import Case, Output, PseudonymCheck, PseudonymRate, Range, Rate
 from leakbench.spelling.dates import parse_date
 from leakbench.spelling.words import HONORIFICS, fold, keys_in, squash
 
 RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
-_KEPT: tuple[bool, Sequence[Mention]] = True, ()
+_SPAN, _START, _TYPE = attrgetter("span"), attrgetter("start"), attrgetter("type")
 
 
 def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[PseudonymCheck]:
@@ -26,28 +26,31 @@ def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[P
         return []
     mentions = find_mentions(case, None if errored else output.text, judgement)
     replaced = [each for each in mentions if each.new != each.old]
+    if (tagged := _tagged_types(replaced)) is None:
+        return []
+    if tagged:
+        replaced = [each for each in replaced if each.type not in tagged]
+    keys = comparable([each.new or "" for each in replaced], replaced)
+    firsts: dict[Hashable, Range] = {}  # of each value and each entity
+    for each in reversed(mentions):
+        firsts[each.value] = firsts[each.entity] = each.span
+    checks = _consistency(replaced, keys, firsts) + _distinctness(replaced, keys, firsts)
+    for first, second, is_kept in compare_intervals(mentions):
+        if first.type not in tagged and second.type not in tagged:
+            checks.append(_check("intervals_kept", second.span, is_kept, (first, second)))
+    return checks
+
+
+def _tagged_types(replaced: Sequence[Mention]) -> set[str] | None:
+    """Return the types that get nothing but tags, or None if all do."""
     known = [each for each in replaced if each.new is not None]
     if known and not _has_pseudonyms(known):
-        return []
-    # A type that only ever gets a tag is not being pseudonymised. A tag among pseudonyms counts.
-    tagged = {each.type for each in known}
+        return None
+    pseudonymised = set()
     for each in known:
-        if each.type in tagged and (is_pseudonym(each, True) or is_other_date(each)):
-            tagged.remove(each.type)
-    replaced = [each for each in replaced if each.type not in tagged]
-    keys = comparable([each.new or "" for each in replaced], [each.type for each in replaced])
-    keyed = [(e, None if e.new is None else key) for e, key in zip(replaced, keys, strict=True)]
-    firsts = {each.value: each for each in reversed(mentions)}
-    entities = {each.entity or each.value: each for each in reversed(mentions)}
-    return [
-        *_consistency(keyed, firsts),
-        *_distinctness(keyed, entities),
-        *(
-            _check("intervals_kept", second, is_kept, [first, second])
-            for first, second, is_kept in compare_intervals(mentions)
-            if first.type not in tagged and second.type not in tagged
-        ),
-    ]
+        if each.type not in pseudonymised and (is_other_date(each) or is_pseudonym(each, True)):
+            pseudonymised.add(each.type)
+    return set(map(_TYPE, known)) - pseudonymised
 
 
 def _has_pseudonyms(mentions: Sequence[Mention]) -> bool:
@@ -63,38 +66,40 @@ def _has_pseudonyms(mentions: Sequence[Mention]) -> bool:
     return len(words) > len(dict(words))
 
 
-Keyed = Sequence[tuple[Mention, str | None]]  # each mention, and its replacement as it is compared
+def _consistency(
+    replaced: Sequence[Mention], keys: Sequence[str], firsts: Mapping[Hashable, Range]
+) -> list[PseudonymCheck]:
+    by_value: dict[Hashable, list[int]] = defaultdict(list)
+    for at, each in enumerate(replaced):
+        by_value[each.value].append(at)
+    checks = []
+    for value, places in by_value.items():
+        if len(places) > 1:
+            known = [keys[at] for at in places if replaced[at].new is not None]
+            is_kept = False if len(set(known)) > 1 else len(known) == len(places) or None
+            mentions = map(replaced.__getitem__, places)
+            checks.append(_check("consistency", firsts[value], is_kept, mentions))
+    return checks
 
 
-def _consistency(keyed: Keyed, firsts: dict[Hashable, Mention]) -> Iterator[PseudonymCheck]:
-    by_value = defaultdict(list)
-    for row in keyed:
-        by_value[row[0].value].append(row)
-    for value, rows in by_value.items():
-        if len(rows) > 1:
-            keys = {key for _, key in rows}
-            is_kept = False if len(keys - {None}) > 1 else None if None in keys else True
-            yield _check("consistency", firsts[value], is_kept, (each for each, _ in rows))
-
-
-def _distinctness(keyed: Keyed, firsts: dict[Hashable, Mention]) -> list[PseudonymCheck]:
-    owners: dict[str | None, dict[Hashable, Mention]] = defaultdict(dict)
-    for each, key in keyed:
-        owners[key].setdefault(each.value, each)
-    # For each entity, whether it was kept apart, and the mentions that show why not.
-    outcomes: dict[Hashable, tuple[bool | None, Sequence[Mention]]] = {}
-    for key, sharing in owners.items():
-        for mention in sharing.values():
-            entity = mention.entity or mention.value
-            if key is None:
-                if outcomes.get(entity, _KEPT) is _KEPT:
-                    outcomes[entity] = None, [mention]
-            elif len(sharing) > 1 and (other := _other_entity(mention, sharing.values())):
-                outcomes[entity] = False, [mention, other]
-            else:
-                outcomes.setdefault(entity, _KEPT)
-    checks = [_check("distinctness", firsts[entity], *each) for entity, each in outcomes.items()]
-    return sorted(checks, key=attrgetter("start"))
+def _distinctness(
+    replaced: Sequence[Mention], keys: Sequence[str], firsts: Mapping[Hashable, Range]
+) -> list[PseudonymCheck]:
+    checks: dict[Hashable, PseudonymCheck] = {}  # by entity
+    owners: dict[str, dict[Hashable, Mention]] = defaultdict(dict)
+    for each, key in zip(replaced, keys, strict=True):
+        entity = each.entity or each.value
+        if each.new is not None:
+            owners[key].setdefault(each.value, each)
+        if entity not in checks or (each.new is None and checks[entity].outcome == "kept"):
+            is_kept = None if each.new is None else True
+            checks[entity] = _check("distinctness", firsts[entity], is_kept, (each,))
+    for sharing in owners.values():
+        for each in sharing.values() if len(sharing) > 1 else ():
+            if other := _other_entity(each, sharing.values()):
+                entity = each.entity or each.value
+                checks[entity] = _check("distinctness", firsts[entity], False, (each, other))
+    return sorted(checks.values(), key=_START)
 
 
 def _other_entity(mention: Mention, others: Iterable[Mention]) -> Mention | None:
@@ -105,7 +110,7 @@ def _are_different(one: Mention, other: Mention) -> bool:
     """Return whether two mentions are of different entities. Without labels, their text decides."""
     if one.entity and other.entity:
         return one.entity != other.entity
-    if len(set(comparable([one.old, other.old], [one.type] * 2))) == 1:
+    if len(set(comparable([one.old, other.old], [one] * 2))) == 1:
         return False
     if (days := parse_date(one.old)) and days == parse_date(other.old):
         return len(days) > 1
@@ -128,12 +133,13 @@ def _is_short_for(words: set[str], full: set[str]) -> bool:
 
 
 def _check(
-    rate: PseudonymRate, subject: Mention, is_kept: bool | None, mentions: Iterable[Mention]
+    rate: PseudonymRate, subject: Range, is_kept: bool | None, mentions: Iterable[Mention]
 ) -> PseudonymCheck:
+    start, end = subject
     if is_kept:
-        return PseudonymCheck(rate, *subject.span, "kept")
-    spans = [each.span for each in mentions]
-    return PseudonymCheck(rate, *subject.span, "unknown" if is_kept is None else "broken", spans)
+        return PseudonymCheck(rate, start, end, "kept")
+    spans = list(map(_SPAN, mentions))
+    return PseudonymCheck(rate, start, end, "unknown" if is_kept is None else "broken", spans)
 
 
 class PseudonymTally:
@@ -145,11 +151,12 @@ class PseudonymTally:
         self.cases_left_out = 0  # with identifiers, and no pseudonym
 
     def add(self, checks: Sequence[PseudonymCheck]) -> None:
-        outcomes = Counter([(each.rate, each.outcome) for each in checks])
-        for rate, ratio in self._ratios.items():
-            kept, unknown = outcomes[rate, "kept"], outcomes[rate, "unknown"]
-            ratio.add(kept, kept + unknown + outcomes[rate, "broken"])
-            self._unknown[rate] += unknown
+        outcomes: dict[PseudonymRate, list[str]] = {rate: [] for rate in RATES}
+        for each in checks:
+            outcomes[each.rate].append(each.outcome)
+        for rate, own in outcomes.items():
+            self._ratios[rate].add(own.count("kept"), len(own))
+            self._unknown[rate] += own.count("unknown")
 
     def rates(self) -> dict[str, Rate]:
         """Return the three rates, or none if no output was seen to hold a pseudonym."""

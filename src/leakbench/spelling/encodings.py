@@ -224,7 +224,7 @@ class _Revealer:
         runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
         meanings = {
             run: found
-            for run in runs
+            for run in filter(_decodings, runs)
             if (found := list(filter(self._is_meant, _decodings(run)))) and run not in self._runs
         }
         return _ENCODED_RUN.sub(with_meaning, text) if meanings else text
@@ -333,12 +333,14 @@ def _decode(run: str) -> str | None:
     if len(unpadded) < 3:
         return None
     # Most runs are no encoding, and to test for that is much faster than to raise an error.
-    readings = [bytes.fromhex(unpadded)] if _HEX_BYTES.fullmatch(unpadded) else []
-    if len(unpadded) % 4 != 1:
-        readings.append(binascii.a2b_base64(unpadded.encode().translate(_URL_SAFE) + b"=="))
-    return next(filter(None, map(_as_text, readings)), None)
+    if _HEX_BYTES.fullmatch(unpadded) and (text := _as_text(bytes.fromhex(unpadded))):
+        return text
+    if len(unpadded) % 4 == 1:
+        return None
+    return _as_text(binascii.a2b_base64(unpadded.encode().translate(_URL_SAFE) + b"==")) or None
 
 
 def _as_text(data: bytes) -> str | None:
-    text = data.decode(errors="surrogateescape")  # a surrogate is not printable
-    return text if "".join(text.split()).isprintable() else None
+    text = data.decode(errors="replace")
+    is_text = "\ufffd" not in text or text.encode() == data
+    return text if is_text and "".join(text.split()).isprintable() else None

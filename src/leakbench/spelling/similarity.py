@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import regex
 from anyascii import anyascii
@@ -55,17 +55,18 @@ class WordIndex:
     """Words of values, indexed to find those that another word was made from."""
 
     def __init__(self, words: Iterable[str]) -> None:
+        self._words = set(words)
         self._by_opening: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._by_damaged: dict[str, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        self._by_sound: dict[tuple[bool, str], list[str]] = defaultdict(list)
-        self.has_other_scripts = False
-        for word in set(words):
-            self.has_other_scripts |= not _is_latin(word)
-            # A careless conversion drops the accented letters, and an abbreviation the vowels.
+        self.has_other_scripts = not all(map(_is_latin, self._words))
+        for word in self._words:
             key = fold(word)
-            short = key[0] + key[1:].translate(_NO_VOWELS)
-            for damaged in _NOT_ASCII.sub("", word).lower(), short * (len(short) > 4):
+            # An abbreviation drops the vowels, and a careless conversion the accented letters.
+            if 4 < len(short := key[0] + key[1:].translate(_NO_VOWELS)) < len(key):
+                self._by_damaged[short].append(word)
+            if not word.isascii():
+                damaged = _NOT_ASCII.sub("", word).lower()
                 if len(damaged) >= 3 and damaged != key:
                     self._by_damaged[damaged].append(word)
             if len(key) >= 3:
@@ -73,8 +74,6 @@ class WordIndex:
                     self._by_opening[each[:2]].append((each, word))
             if len(key) >= _LONG_WORD:
                 self._by_ending[key[-4:]].append((key, word))
-            for sound in _sounds(word):
-                self._by_sound[_is_latin(word), sound].append(word)
 
     def sources(self, other: str) -> Iterator[str]:
         """Yield the words of which `other` is an inflection, a login or a transliteration."""
@@ -89,21 +88,36 @@ class WordIndex:
             for key, word in self._by_ending.get(other_key[-4:], ()):
                 if Levenshtein.distance(key, other_key) == 1:  # Katherine, Catherine
                     yield word
+        if _is_latin(other) and not self.has_other_scripts:
+            return
         # A word in lower case is a login, which has to be spelled exactly: zhangwei.
         logins = [other] * (len(other) >= _LONG_WORD and other.isascii())
         for sound in logins if other.islower() else _sounds(other):
             yield from self._by_sound.get((not _is_latin(other), sound), ())
 
+    @cached_property
+    def _by_sound(self) -> dict[tuple[bool, str], list[str]]:
+        by_sound = defaultdict(list)
+        for word in self._words:
+            for sound in _sounds(word):
+                by_sound[_is_latin(word), sound].append(word)
+        return by_sound
+
 
 def may_be_similar(keys: list[str], others: list[str]) -> bool:
     """Return whether a WordIndex may find a source for a word. All are ASCII, and folded."""
     for key in keys:
-        opening = key[: 3 if len(key) > 4 else 2]
-        for other in others if len(key) > 2 and key.isalpha() else ():
-            # Each rule keeps a word's opening or its end, or its first letter and three more.
-            if opening in other[: _LONGEST_PREFIX + 3] or key[-4:] == other[-4:]:
+        if len(key) < 3 or not key.isalpha():
+            continue
+        first, head, tail = key[0], key[:4], key[-4:]
+        for other in others:
+            # Each rule keeps a word's opening or its end, or its first letter and a few more.
+            if head in other or other.endswith(tail):
                 return True
-            if key[0] == other[0] and LCSseq.similarity(key, other) >= min(len(key) - 1, 4):
+            if other[0] == first and (
+                other.startswith(key[: 3 if len(key) > 4 else 2])
+                or LCSseq.similarity(key, other) >= min(len(key) - 1, 4)
+            ):
                 return True
     return False
 

@@ -71,13 +71,20 @@ def keys_in(text: str) -> list[str]:
 
 
 def keys_in_each(texts: Sequence[str]) -> list[list[str]]:
-    """Return the folded words of many short texts, in one pass if they are ASCII."""
+    """Return the folded words of many short texts."""
+    return list(map(str.split, spaced_each(texts)))
+
+
+def spaced_each(texts: Sequence[str]) -> list[str]:
+    """Return many short texts as folded words between spaces, in one pass over those in ASCII."""
     joined = "\0".join(texts)
-    if joined.isascii():
-        spaced = joined.encode().translate(_LOWER_CASE_SPACE_OR_NUL).decode().split("\0")
-        if len(spaced) == len(texts):
-            return list(map(str.split, spaced))
-    return list(map(keys_in, texts))
+    folded = joined.encode("ascii", "ignore").translate(_LOWER_CASE_SPACE_OR_NUL).decode()
+    if len(spaced := folded.split("\0")) != len(texts):
+        return [" ".join(keys_in(text)) for text in texts]
+    for at, text in () if joined.isascii() else enumerate(texts):
+        if not text.isascii():
+            spaced[at] = " ".join(keys_in(text))
+    return spaced
 
 
 def folded_words(text: str) -> tuple[list[str], list[int], Callable[[int], int]]:

@@ -11,7 +11,6 @@ from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN
 from leakbench.spelling.words import fold, has_digit, squash, words_in
-from leakbench.taxonomy import canonical_type
 
 runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
 NUMBER = re.compile(r"\d+")
@@ -27,7 +26,7 @@ def find_clues(edit: Edit) -> list[str]:
         clues += digits[:4], digits[:5], digits[-4:], digits[-5:], *runs_in(digits)
     if went is not edit.old:  # a copy may take in words that stayed, such as a dialling code
         clues += "".join(edit.old), *runs_in("".join(filterfalse(str.isalpha, edit.old)))
-    if not joined.isalpha() and has_age(edit):
+    if has_age(edit):
         clues += NUMBER.findall(gone)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
         clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
@@ -37,7 +36,7 @@ def find_clues(edit: Edit) -> list[str]:
 
 
 def has_age(edit: Edit) -> bool:
-    return "AGE" in [canonical_type(label.type) for label in edit.labels]
+    return "AGE" in edit.kinds
 
 
 def letters_shown(keys: list[str]) -> str:

@@ -49,7 +49,7 @@ def read_dates(at: int, edit: Edit, old_dates: Dates, new_dates: Dates) -> bool:
     old_dates[at] = before = dates_in(in_digits(edit.old))
     new_dates[at] = after = dates_in(in_digits(edit.new))
     after |= full_dates_in(edit.came)
-    if not (before or any(is_date_type(label.type) for label in edit.labels)):
+    if not (before or any(map(is_date_type, edit.kinds))):
         return False
     is_apart = _numbers(in_digits(edit.went)).isdisjoint(_numbers(in_digits(edit.came)))
     return not (is_apart and before.isdisjoint(after))
@@ -62,10 +62,15 @@ def copied_dates(old_dates: Dates, new_dates: Dates) -> set[int]:
     return {at for at, readings in sides if not shared.isdisjoint(readings)}
 
 
-def full_dates_in(keys: list[str]) -> set[Reading]:
+def full_dates_in(keys: list[str], may_have_year: bool = True) -> set[Reading]:
     """Return the readings of the full dates among some words, and of numbers that encode one."""
-    dates = find_dates(in_digits(keys)) if len(keys) > 2 or any(len(e) > 6 for e in keys) else ()
-    return set().union(*[date.readings for date in dates], *map(number_as_dates, keys))
+    readings: set[Reading] = set()
+    for key in keys:
+        if len(key) > 5:
+            readings |= number_as_dates(key)
+    for date in find_dates(in_digits(keys)) if may_have_year else ():
+        readings |= date.readings
+    return readings
 
 
 def dates_in(keys: list[str]) -> set[Reading]:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from itertools import chain
+from operator import attrgetter
 
 from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
 from leakbench.judging.edits import Edit
-from leakbench.judging.labels import is_date_type, may_be_date
+from leakbench.judging.labels import may_be_date
 from leakbench.judging.placeholders import MASK
 from leakbench.judging.screening.clues import find_clues, has_age, letters_shown
 from leakbench.judging.screening.dates import (
@@ -19,11 +20,12 @@ from leakbench.judging.screening.dates import (
 )
 from leakbench.judging.screening.other_places import copied, shown_in_added_text
 from leakbench.judging.screening.own_place import may_keep_own
-from leakbench.model import Identifier, Range
+from leakbench.model import Range
 from leakbench.spelling.dates import as_one_date
 from leakbench.spelling.words import has_digit, keys_in
 
-_BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
+_BREAK = re.compile(rf"[\n{MASK}.!?।؟](?:(?<=[\n{MASK}])|\S*\s)")
+_ONE_DATE = ["DATE"], ["DOB"]
 _NEARBY = 24  # characters
 
 
@@ -37,9 +39,10 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
     clues: list[list[str]] = []
     shown: list[str] = []
     loose = []
+    undated = []  # edits of other values, which may have been given a date
     for at, edit in enumerate(edits):
-        went, came, labels = edit.went, edit.came, edit.labels
-        is_date = len(labels) == 1 and is_date_type(labels[0].type) and not edit.lost
+        came, kinds = edit.came, edit.kinds
+        is_date = kinds in _ONE_DATE and not edit.lost
         before = as_one_date(edit.old) if is_date else None
         if before and (after := full_date(edit)):
             # One date for another, as most are, keeps nothing but the parts of a date.
@@ -51,15 +54,18 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             own = find_clues(edit)
             clues.append(["".join(edit.old)] if before else own)
             shown.append(letters := letters_shown(came))
-            is_doubtful = bool(went and came) and may_keep_own(edit, own, letters)
-            if is_date or (has_digit(edit.gone) and (edit.lost or any(map(_may_be_date, labels)))):
+            is_doubtful = bool(came and edit.went) and may_keep_own(edit, own, letters)
+            if is_date or ((edit.lost or any(map(may_be_date, kinds))) and has_digit(edit.gone)):
                 is_doubtful |= read_dates(at, edit, old_dates, new_dates)
             elif not letters.isalpha():
-                new_dates[at] = full_dates_in(came)
+                undated.append(at)
             if came and _may_add_text(text, edit):
                 loose.append(at)
         if is_doubtful or edit.is_unclear or (edit.lost and _repeats_neighbour(text, edit)):
             doubtful.add(at)
+    years = {f"{year:02}" for readings in old_dates.values() for year, _, _ in readings}
+    for at in undated if years else ():
+        new_dates[at] = full_dates_in(edits[at].came, any(map(shown[at].__contains__, years)))
     doubtful |= copied(text, edits, clues, shown) | copied_dates(old_dates, new_dates)
     return doubtful | shown_in_added_text(edits, loose, old_dates) if loose else doubtful
 
@@ -69,13 +75,14 @@ def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
     if not lost:
         return False
     inside = sum([text.count(" ", start, end) + 1 for start, end in labelled])
-    return 2 * lost > REWRITTEN_SHARE * (text.count(" ") - text.count("  ") - inside)
+    enough = inside + int(2 * lost / REWRITTEN_SHARE)
+    return len(text.split(None, enough + 1)) <= enough + 1
 
 
 def _has_moved(edits: Sequence[Edit]) -> bool:
     """Return whether an edit gains an unlabelled word that another loses, or only others' words."""
-    lost = {key for edit in edits for key in edit.lost}
-    went = {*chain.from_iterable([edit.went for edit in edits])}
+    lost = set(chain.from_iterable(map(attrgetter("lost"), edits)))
+    went = set(chain.from_iterable(map(attrgetter("went"), edits)))
     for edit in edits:
         if not went.isdisjoint(came := edit.came):
             is_left_over = len(edit.new) < 3 and went.issuperset(edit.new) and has_digit(edit.put)
@@ -93,8 +100,9 @@ def _may_add_text(text: str, edit: Edit) -> bool:
         return True
     if edit.came is not edit.new and edit.labels and len(keys_in(edit.put)) > len(edit.came):
         return True  # a word that stayed parts them, so some are not in the value's place
-    breaks = _BREAK.findall(edit.put)
-    return bool(breaks) and len(breaks) > len(_BREAK.findall(text, *edit.span))
+    if not _BREAK.search(edit.put):
+        return False
+    return len(_BREAK.findall(edit.put)) > len(_BREAK.findall(text, *edit.span))
 
 
 def _repeats_neighbour(text: str, edit: Edit) -> bool:
@@ -104,7 +112,3 @@ def _repeats_neighbour(text: str, edit: Edit) -> bool:
     if not any(map(f"{before} {after}".lower().__contains__, edit.new)):
         return False
     return not {*keys_in(before)[-2:], *keys_in(after)[:2]}.isdisjoint(edit.new)
-
-
-def _may_be_date(label: Identifier) -> bool:
-    return may_be_date(label.type)

@@ -25,9 +25,13 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     """Return whether the words that came may keep a part of those that went."""
     went, came = edit.went, edit.came
     joined = "".join(went)
-    for clue in filter(shown.__contains__, clues):
+    for clue in clues:
         # A few characters in another word are chance, unless they are all that there was.
-        if clue == joined or len(clue) > 3 or (not clue.isdigit() and shows(edit, clue)):
+        if clue in shown and (
+            len(clue) > 3
+            or (clue == joined and (len(clue) > 1 or clue.isdigit()))
+            or (not clue.isdigit() and shows(edit, clue))
+        ):
             return True
     pieces = list(filter(joined.__contains__, came))
     if pieces and _may_be_left_over(edit, pieces):
@@ -42,8 +46,11 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
             return True
     if has_age(edit):
         ages = NUMBER.findall(" ".join(in_digits(went)))
-        return not set(ages).isdisjoint(NUMBER.findall(shown)) or _may_be_similar(edit)
-    return _may_be_similar(edit)
+        if not set(ages).isdisjoint(NUMBER.findall(shown)):
+            return True
+    if edit.gone.isascii() and edit.put.isascii():
+        return not joined.isdigit() and may_be_similar(went, came) and _is_similar(edit)
+    return _is_similar(edit)
 
 
 def may_keep_neighbour(edit: Edit, other: Edit) -> bool:
@@ -61,17 +68,15 @@ def shares_digits(old: list[str], new: list[str]) -> bool:
     for words in codes, others:
         if len(words) > 1:
             words.append("".join(words))
-    for code in codes:
-        for other in others if len(code) > 3 else ():
-            if shared_characters(code, other):
+    for other in others:
+        for code in codes if len(other) > 2 else ():
+            if len(code) > 3 and shared_characters(code, other):
                 return True
     return False
 
 
-def _may_be_similar(edit: Edit) -> bool:
-    """Return whether a word that came may be made from one that went."""
-    if edit.gone.isascii() and edit.put.isascii() and not may_be_similar(edit.went, edit.came):
-        return False
+def _is_similar(edit: Edit) -> bool:
+    """Return whether a word that came is made from one that went."""
     index = WordIndex(filterfalse(has_digit, words_in(edit.gone)))
     words = (word for word in words_in(edit.put) if fold(word) in edit.came)
     return any(next(index.sources(word), None) for word in words)
@@ -97,14 +102,21 @@ def _may_be_left_over(edit: Edit, pieces: list[str]) -> bool:
 
 
 def _may_be_fragment(edit: Edit, joined: str) -> bool:
-    """Return whether the new words may have an initial, or a piece of a word with filler."""
+    """Return whether the new words may have initials, or a piece of a word with filler."""
     initials = {key[0] for key in edit.old}
+    pieces = {}  # by the word that each is in
     for word in words_in(edit.put):
         if (key := fold(word)) not in edit.came:
             continue
-        if word.isalpha() and (len(key) <= 2 or word.isupper()) and initials.issuperset(key):
+        if initials.issuperset(key) and word.isalpha() and (len(key) == 1 or word.isupper()):
             return True
-        bare = without_filler(word, key)
-        if (bare != key and bare in joined) or (key[0].isdigit() and key[:-1] in edit.went):
+        if key[0].isdigit() and key[:-1] in edit.went:
             return True
-    return False
+        if (bare := without_filler(word, key)) != key and bare in joined:
+            if bare in edit.went:
+                return True
+            pieces[key] = bare
+    if not pieces:
+        return False
+    stripped = replace(edit, came=[pieces.get(key, key) for key in edit.came])
+    return _may_be_left_over(stripped, list(pieces.values()))
