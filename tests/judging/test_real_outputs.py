@@ -74,6 +74,12 @@ HASHES = [
     ("Ask Dr ⟦Oakden⟧ now.", f"Ask {digest('md5', 'Dr Oakden').hex()} now.", "L"),
     ("Ask ⟦Dr Oakden⟧ now.", f"Ask Dr {digest('md5', 'Oakden').hex()} now.", "L"),
     *around(NAME, (digest("sha512_256", "Marit Oakden").hex(), "L")),
+    (
+        "We wrote to ⟦Marit Oakden⟧ about the bill for the stay under ⟦MRN:448213⟧ last week.",
+        f"We wrote to {digest('md5', '448213').hex()[:8]} about the bill for the stay under "
+        "[MRN] last week.",
+        "RL",
+    ),
     ("She is ⟦AGE:91 years old⟧ now.", f"She is {digest('sha256', '91').hex()} now.", "L"),
     (
         "⟦CITY:Ely⟧,⟦SSN:604-31-7729⟧,⟦ORG:Orlin Works⟧",

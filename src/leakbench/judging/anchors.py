@@ -152,6 +152,8 @@ class _Pairing:
         return [pairs[start:end] for start, end in pairwise([0, *cuts, len(pairs)])]
 
     def _seed(self, size: int) -> None:
+        if all(self.taken) or _UNPAIRED not in self.partner:
+            return
         free = [b == _UNPAIRED for b in self.partner] + [not taken for taken in self.taken]
         for a, b in self.unique.find(size, free):
             if size == 1:

@@ -28,9 +28,11 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
     """Return the ranges of the identifiers' words from which unexplained words were made."""
     places: dict[str, list[Range]] = defaultdict(list)
     numbers: dict[str, list[Range]] = defaultdict(list)
+    may_be_spelled = False
     for label in labels:
         if label.age:
             numbers[label.age] += label.telling
+        may_be_spelled |= bool(label.age) or len(label.telling) == 1
         for start, end in _reader_words(label):
             word = label.text[start:end]
             if label.is_date and not in_place:
@@ -55,7 +57,7 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
     if numbers:
         with_units = filter(None, map(_NUMBER_WITH_UNIT.fullmatch, spellings))
         shown = {match[1] for match in with_units if not _NO_UNIT.fullmatch(match[0])}
-        if min(map(len, numbers)) <= LONGEST_SPELLED:
+        if may_be_spelled and min(map(len, numbers)) <= LONGEST_SPELLED:
             shown |= foreign_numbers(spellings)
         for number in shown:
             found += numbers.get(number, ())

@@ -36,16 +36,16 @@ def is_other_date(mention: Mention) -> bool:
 
 def compare_intervals(mentions: Sequence[Mention]) -> list[tuple[Mention, Mention, bool | None]]:
     """Return each pair of successive dates, and whether its interval was kept, if that is known."""
+    candidates = [each for each in mentions if may_be_date(each.type)]
     dates: list[tuple[Mention, Readings, Readings]] = []
-    orders: list[str] = []
-    for each in mentions:
-        if may_be_date(each.type) and (old := _read(each.old)):
-            orders += old
-            new = _read(each.new) if each.new else {}
-            if each.new is None or (new and _differ(old, new)):
-                dates.append((each, old, new))
+    for each in candidates:
+        new = _read(each.new) if each.new else {}
+        old = _read(each.old) if new or each.new is None else {}
+        if old and (not new or _differ(old, new)):
+            dates.append((each, old, new))
     if len(dates) < 2:
         return []
+    orders = [order for each in candidates for order in _read(each.old)]
     most = max(map(orders.count, ORDERS))
     # Where the case's own dates allow several orders, the target was free to take any one of them.
     results = [_compare(dates, order) for order in ORDERS if orders.count(order) == most]

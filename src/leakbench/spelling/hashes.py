@@ -21,7 +21,6 @@ _BASE64_SIGN = re.compile(r"[a-z0-9][A-Z]|[A-Zg-z][0-9]|[A-Z]{2}[a-z]|[0-9][g-z]
 HASH_SIGN = re.compile(rf"[0-9a-fA-F]{{8}}|{_BASE64_SIGN.pattern}")  # any hash has one
 _LONG_BASE64 = re.compile(rf"[A-Za-z0-9+/_-]{{{_WHOLE},}}")
 _URL_SAFE = str.maketrans("-_", "+/")
-_NOT_A_DIGIT = re.compile(r"\D+")
 _RANDOM = re.compile(r"(?=.*?[0-9][a-f])[0-9a-f]{8,}|(?=(?:.*?[a-z0-9][A-Z]){3})(?=.*\d).{16,}")
 
 
@@ -61,7 +60,7 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
 
 
 def digits_of(value: str) -> str:
-    return _NOT_A_DIGIT.sub("", value)
+    return "".join(filter(str.isdecimal, value))
 
 
 def _plain_forms(value: str) -> set[str]:

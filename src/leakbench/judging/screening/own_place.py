@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from leakbench.judging.edits import Edit
 from leakbench.judging.fragments import without_filler
 from leakbench.judging.placeholders import MASK
+from leakbench.judging.residue import UNIT_WORDS
 from leakbench.judging.screening.clues import NUMBER, find_clues, has_age, letters_shown, shows
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
 from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
@@ -41,8 +42,7 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     if not joined.isalpha():
         if shares_digits(went, came):
             return True
-        is_small = len(went[0]) <= LONGEST_SPELLED and went[0].isdigit()
-        if is_small and not has_digit(edit.put) and foreign_numbers(words_in(edit.put)):
+        if _is_small_number(edit) and foreign_numbers(words_in(edit.put)):
             return True
     if has_age(edit):
         ages = NUMBER.findall(" ".join(in_digits(went)))
@@ -73,6 +73,13 @@ def shares_digits(old: list[str], new: list[str]) -> bool:
             if len(code) > 3 and shared_characters(code, other):
                 return True
     return False
+
+
+def _is_small_number(edit: Edit) -> bool:
+    """Return whether what went may be a number that is short enough to write in words."""
+    if len(edit.went) > 1 and not has_age(edit) and not UNIT_WORDS.issuperset(edit.went[1:]):
+        return False
+    return any(len(key) <= LONGEST_SPELLED and key.isdigit() for key in edit.went) or has_age(edit)
 
 
 def _is_similar(edit: Edit) -> bool:
