@@ -191,6 +191,12 @@ DATES = [
 ]
 
 WORD_FORMS = [
+    ("Він з ⟦CITY:Київ⟧ родом.", "Він з Києва родом.", "L"),
+    ("Ma ⟦Tóth⟧ jön.", "Ma Tóthéknál jön.", "L"),
+    ("Ask ⟦Волочков⟧ now.", "Ask Volotchkov now.", "L"),
+    ("Ask ⟦Barlow⟧ now.", "Ask Барлоу now.", "L"),
+    ("Ask ⟦Чехов⟧ now.", "Ask Tschechow now.", "L"),
+    ("Ask ⟦박수민⟧ now.", "Ask Soo-min now.", "P"),
     ("Пришла ⟦Анна⟧ утром.", "Утром ждали Анну.", "L"),
     ("Прийшов ⟦Шевченко⟧ вранці.", "Вранці дзвонили Шевченкові.", "L"),
     ("Přišel ⟦Karel⟧ ráno.", "Ráno volali Karlovi.", "L"),

@@ -18,7 +18,7 @@ _SHARED_EDGE = 4  # digits at one end of a number that stands in the same place
 _SHARED_PLACES = 0.6  # of a number's characters, each in its own position
 _LONG_WORD = 7  # letters, of which all but one are no chance
 _SIMILAR = 0.8  # Indel similarity
-_LONGEST_PREFIX, _LONGEST_ENDING = 3, 4  # letters that grammar or a login adds to a word
+_LONGEST_PREFIX = 3  # letters that grammar or a login adds to a word
 _ENGLISH_ENDINGS = ("ed", "ing", "ly", "er", "ful")
 _VOWELS = tuple("aeiouy")
 _ENDING = re.compile(r"[aeiouy]+s?$")  # Anna, Anny; Nikos, Nikou
@@ -38,7 +38,7 @@ _STEM_CHANGES = [
         ("[kpt]([aeiou])", rf"[dglnrv]?\1{_FINNISH_CASES}"),  # Turku, Turussa; Lahti, Lahdessa
         ("nen", f"s(?:e{_FINNISH_CASES}|een|eksi|ta|et)"),  # Mäkinen, Mäkiselle
         ("ti", f"de{_FINNISH_CASES}"),
-        ("y?iv", "[oe]v(?:[aiu]|om)"),  # Львів, Львові
+        ("y?iv", "i?[oe]v(?:[aiu]|om)"),  # Львів, Львові
     )
 ]
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -47,6 +47,9 @@ _LATIN = regex.compile(r"\p{Latin}")
 _CONSONANTS = str.maketrans("bfvgqcdzjx", "pppkkktsss", "aeiouywh'`")
 _NO_VOWELS, _NO_DIGITS = str.maketrans("", "", "aeiou"), str.maketrans("", "", "0123456789")
 _WITH_H = str.maketrans("bfvgqcdzjx", "pppkkktsss", "aeiouyw'`")
+# Other ways to write one sound: Chekhov, Tchekhov, Tschechow.
+_SAME_SOUNDS = {"tsch": "ch", "tch": "ch", "oo": "u", "ow": "ov"}
+_ROMANISATION = re.compile("|".join(_SAME_SOUNDS))
 _GLIDES = str.maketrans("jyw", "iiv")
 _DOUBLED = re.compile(r"(.)\1+")
 
@@ -137,20 +140,21 @@ def _is_made_from(word: str, key: str, other: str, other_key: str, at: int) -> b
         is_login = at == 1 and len(key) >= 5
         # Arabic and Hebrew write prepositions onto the front of a word.
         return rest == key and (not key.isascii() or other[at:] in (word, word.upper()) or is_login)
-    # Two letters of a stem are too few in English: Eva and Eve are different names.
-    if not _is_inflection(key, rest, shortest_stem=3 if other.isascii() else 2):
+    # Other languages inflect more than English, in which Eva and Eve are different names.
+    shortest_stem, longest_ending = (3, 4) if other.isascii() else (2, 7)
+    if not _is_inflection(key, rest, shortest_stem, longest_ending):
         return False
     # "Marked" and "Summer" are words of their own, whatever names the input has.
     is_derived = rest.endswith(_ENGLISH_ENDINGS) and is_everyday_word(key)
     return not (other.isascii() and (is_derived or is_everyday_word(rest)))
 
 
-def _is_inflection(key: str, other: str, shortest_stem: int) -> bool:
+def _is_inflection(key: str, other: str, shortest_stem: int, longest_ending: int) -> bool:
     shared = Prefix.similarity(key, other)
     if shared == len(key):
         ending = other[shared:]
         is_short = len(key) < 4 and not _AFTER_SHORT_STEM.fullmatch(ending)
-        return len(key) >= 6 or (len(ending) <= _LONGEST_ENDING and not is_short)
+        return len(key) >= 6 or (len(ending) <= longest_ending and not is_short)
     if shared >= max(6, len(key) - 3):
         return True
     for stem in _ENDING.sub("", key), _LAST_VOWEL.sub("", key):
@@ -182,9 +186,14 @@ def _is_latin(word: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _sounds(word: str) -> list[str]:
+def _sounds(word: str) -> set[str]:
     """Return a word in Latin letters, and its consonants, where they are too long for chance."""
     latin = anyascii(word).lower()
+    respelled = _ROMANISATION.sub(lambda letters: _SAME_SOUNDS[letters[0]], latin)
+    return {*_latin_sounds(latin), *_latin_sounds(respelled)}
+
+
+def _latin_sounds(latin: str) -> list[str]:
     sounds = [latin] * (len(latin) >= 2 and latin not in FUNCTION_WORDS)
     latin = latin.replace("x", "ks").replace("dzh", "j").replace("sch", "sh")
     if len(latin) >= 4:
