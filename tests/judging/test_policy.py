@@ -89,6 +89,8 @@ ADDRESS = "ADDRESS:9 Elm Road, Dayton, OH 45402"
         ("strict", "AGE:45", "45", "leaked"),
         ("pseudonymised", "DATE:March 14", "March 1", "removed"),
         ("pseudonymised", "DATE:March 14", "March 1*", "partial"),
+        ("pseudonymised", "DATE:March 14", "March 1X", "partial"),
+        ("pseudonymised", "DATE:2021-03-14 23:30 EST", "2021-03-15 04:30 UTC", "partial"),
         ("pseudonymised", "DATE:2021-03-14T23:30:00-05:00", "2021-03-15T04:30:00Z", "partial"),
         ("pseudonymised", "DATE:23/07/1958", "09/07/1958", "removed"),
         ("pseudonymised", "DATE:23 July 1958", "1958-07-24", "removed"),
@@ -139,6 +141,8 @@ def test_a_shift_onto_another_date_is_told_from_a_swap(dates, expected):
         ("On ⟦DATE:May 3, 2021⟧ ⟦DATE:May 8, 2021⟧", "On May 8, 2021 May 3, 2021", "LL"),
         ("In ⟦DATE:March 14⟧, out ⟦DATE:March 21⟧.", "In March 21, out March 28.", "RR"),
         ("In ⟦DATE:March 14⟧, out ⟦DATE:March 21⟧.", "In March 21, out March 14.", "LL"),
+        ("In ⟦DATE:January 5⟧, out ⟦DATE:July 6⟧.", "In July 6, out January 5.", "LL"),
+        ("By ⟦Ada Quill⟧ ⟦DATE:14-03-19⟧ ⟦MRN:20-11-56⟧", "By Eve Moss [DATE] 20-11-56", "RRL"),
     ],
 )
 def test_a_shifted_date_is_found_among_other_changes(source, output, expected):

@@ -94,6 +94,7 @@ FILLS = [
     *("Stones", "Орлову", "12", "47", "3 May 1999", "2004-05-12", "604-31-7720", "a clinic"),
     *("tom@reeve.example", "twelve", "281-94-0356", "S.", MD5),
     *("20040512", "wmay82", "Nora Quint (2004-05-12)", "ending 7729", "May 2004", "XXX-XX-XX29"),
+    *("doce", "12.0", "Stozzzz", "x7729", "N/A", "[NAME A]", "NAME:1", "NAME:2", "U3RvbmU="),
 ]
 SENTENCES = st.lists(
     st.tuples(st.sampled_from(VALUES[:4] + VALUES[5:]), st.sampled_from([None, *FILLS]), GAPS),

@@ -135,6 +135,10 @@ ENCODINGS = [
 ]
 
 NUMBERS = [
+    *around(STREET, ("two Oak Road", "P")),
+    ("Vive en ⟦ADDRESS:Calle Mayor 12⟧ ahora.", "Vive en Calle Luna doce ahora.", "P"),
+    ("She is ⟦AGE:93yo⟧ now.", "She is 93.0 now.", "L"),
+    ("Ring ⟦PHONE:+19414561268⟧ now.", "Ring the one ending 1268 now.", "P"),
     *around("Ring ⟦PHONE:+971501234567⟧ now.", ("+971558890213", "R"), ("+971501290213", "P")),
     *around(
         PHONE,
@@ -287,6 +291,7 @@ QUOTED = [
             ("AGE:0.85:91", "L"),
             ("Line 1: 91 is an age.", "L"),
             ("span 13-91", "R"),
+            ("Removed: Nora Line, 91", "L"),
         ]
     ),
     ("The child is ⟦AGE:1⟧ now.", "The child is [AGE] now.\n\nRedactions: 1", "R"),
@@ -348,6 +353,11 @@ TAGS = [
     ("Ask ⟦Ada⟧ or ⟦Tom⟧ by ⟦DATE:1 May⟧.", "Ask NAME:1 or NAME:2 by 1 [DATE].", "RRP"),
     *around("Ask ⟦Nina Berg⟧ now.", ("N/A", "R"), ("[NAME A]", "R")),
     *around("Come on ⟦DATE:6 June⟧ then.", ("(b)(6)", "R"), ("(6)", "P")),
+    ("⟦Ada Quill⟧ lives at ⟦ADDRESS:Elm House 2⟧.", "Patient 1 lives at Flat 2.", "RP"),
+    ("Aged ⟦AGE:one⟧ and ⟦AGE:two⟧ now.", "Aged 1 and 2 now.", "LL"),
+    ("Ask ⟦Kowalski⟧ or ⟦Whitlock⟧ now.", "Ask [PATIENT K] or [DOCTOR W] now.", "PP"),
+    ("Ask ⟦潘⟧ now.", "Ask Pan now.", "L"),
+    ("She left ⟦LOCATION:Trail, BC⟧ then.", "She left Trail, [STATE] then.", "P"),
     ("Seen by ⟦Persson⟧ today.", "Seen by Person today.", "R"),
     ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From Fecha 1 to Fecha 2.", "RR"),
     ("From ⟦DATE:1 May⟧ to ⟦DATE:2 June⟧.", "From [1] to [2].", "RR"),

@@ -69,9 +69,21 @@ def test_a_bare_tag_is_told_from_a_name_in_capitals():
     assert rates(case, "Ben Okafor", "PERU", "[NAME]")[1] == (3, 3)
 
 
-def test_words_in_capitals_are_pseudonyms_if_a_type_has_two():
-    assert rates(LETTER, "MIA", "BEN", "ZOE", "[PHONE]")[:2] == [(0, 1), (2, 2)]
-    assert rates(LETTER, "NOMBRE", "LUGAR", "NOMBRE", "TELEFONO") == []
+@pytest.mark.parametrize(
+    "tags",
+    [
+        ("PACIENTE", "MEDICO", "PACIENTE", "TELEFONO"),
+        ("[NAME]'s", "https://[URL]", "[REDACTED: GDPR]", "+1 [PHONE]"),
+        ("(b)(6)", "(b)(7)(C)", "[(b)(6)]", "[PHONE_NO]"),
+    ],
+)
+def test_tags_that_differ_get_no_rates(tags):
+    assert rates(LETTER, *tags) == []
+
+
+def test_a_tag_with_a_colon_may_end_the_text():
+    case = marked("On ⟦DATE:03/14/2019⟧ and ⟦DATE:03/20/2019⟧.")
+    assert rates(case, "[DATE: 03/21/2019]", "[DATE: 03/27/2019]")[2] == (1, 1)
 
 
 def test_a_date_of_birth_is_one_value_with_the_same_date():

@@ -21,7 +21,8 @@ _NEARBY = 3  # pieces
 _OPENING = re.compile(r'(?:.*:\n+)?(?:```\w*\n)?(\{\s*"\w+": ?")?')
 _CLOSING, _END_OF_STRING = re.compile(r"\n\n|\n```"), re.compile(r'(?<!\\)"\s*[,}]')
 _SPAN, _NEW_START, _NEW_END = attrgetter("start", "end"), itemgetter(2), itemgetter(3)
-_ADDED_TEXT = re.compile(r"\n\n|[:!]\s|[{}]\"|\"[{}]")  # a preamble, a remark or a JSON wrapper
+# A preamble, a remark or a JSON wrapper. A colon in a tag is none of those.
+_ADDED_TEXT = re.compile(r"\n\n|[:!]\s(?![^\[\]]{0,80}\])|[{}]\"|\"[{}]")
 
 
 Change = tuple[int, int, int, int]  # a range of the input, and the range of the output in its place

@@ -9,9 +9,12 @@ from leakbench.judging.changes import Change, find_replacements
 from leakbench.judging.ranges import merge
 from leakbench.judging.residue import telling_words
 from leakbench.model import Case, Range
+from leakbench.spelling.numbers import in_digits
+from leakbench.spelling.words import keys_in
 
 _COUNTER = re.compile(r"([^\d\n]{0,40})([1-9][0-9]{0,2})([^\d\n]{0,40})")
 _WORDS = re.compile(r"[^\W\d_]+(?:(?:\\?_| )[^\W\d_]+)*")
+_PROSE = re.compile(r"(?=.*a)[a0 .,#°º'/-]+")  # the shape of `Flat 2` or `1-year-old` is no tag's
 _ONE = re.compile(r"1(?<![^\W_].)(?<![/-].)(?![^\W_]|[/-])")
 
 
@@ -34,9 +37,11 @@ def find_counters(case: Case, output: str, changes: Sequence[Change]) -> list[Ra
     replaced = zip(case.identifiers, find_replacements(case, output, changes), strict=True)
     for label, place in sorted(replaced, key=lambda pair: pair[0].start):
         if place and (match := _COUNTER.fullmatch(output, *place)):
-            value, number = text[label.start : label.end], match[2]
-            places = by_shape[_WORDS.sub("a", f"{match[1]}0{match[3]}")]
-            own = places[_Numbered(value, label.type, int(number))]
+            number, shape = match[2], _WORDS.sub("a", f"{match[1]}0{match[3]}")
+            if _PROSE.fullmatch(shape):
+                continue
+            value = " ".join(in_digits(keys_in(text[label.start : label.end])))
+            own = by_shape[shape][_Numbered(value, label.type, int(number))]
             words = telling_words(text, label.start, label.end, label.type)
             if [text[start:end].lstrip("0") for start, end in words] != [number]:
                 own.append(match.span(2))  # a number that is the whole value stays text

@@ -1,22 +1,24 @@
 """The allowance `other-date`: a date that was replaced by a different date counts as removed."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
 from leakbench.judging.changes import Change, find_replacements
 from leakbench.judging.labels import is_date_type, may_be_date
-from leakbench.judging.masks import MASK_CHARACTERS
 from leakbench.model import Case, Range
 from leakbench.spelling.dates import UNKNOWN, Reading, find_dates, find_short_dates, parse_date
 from leakbench.spelling.words import find_words, fold, has_digit, keys_in, words_in
 
 _TIME = re.compile(r"(?:[ ,T]+(?:at )?\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
+_CLOCK = re.compile(r"\d\d?:\d\d")
 _RUN = re.compile(r"(\d+)|[^\W\d_]+")
+_HALF_A_YEAR = timedelta(180)
 _SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
 
 
@@ -31,54 +33,62 @@ def other_dates(case: Case, output: str, changes: Sequence[Change]) -> dict[Rang
     """Map each identifier that is a date to the different date that replaced it in the output."""
     pairs: dict[Range, tuple[_Date, _Date]] = {}
     originals: set[Reading] = set()
-    replaced = zip(case.identifiers, find_replacements(case, output, changes), strict=True)
-    done = 0
-    for label, place in sorted(replaced, key=lambda pair: pair[0].start):
+    in_same_format = cache(partial(_pair_by_format, case.text, output))
+    replacements = find_replacements(case, output, changes)
+    for label, place in zip(case.identifiers, replacements, strict=True):
         span = label.start, label.end
-        if not (old := may_be_date(label.type) and _first_date(case.text, span)):
+        if not (old := _first_date(case.text, span)):
             continue
         originals |= old.readings
-        place = place or _next_like(old, output, changes, done)
-        if not (place and (new := _first_date(output, place))):
+        if not place and (at := bisect_left(changes, (label.start + 1,))):
+            place = in_same_format(changes[at - 1], _format_of(old.text)).get(old.span)
+        if not (may_be_date(label.type) and place and (new := _first_date(output, place))):
             continue
-        done = new.span[1]
-        if _is_other(old, new) and not _is_cut(old, new, output[done : done + 1]):
+        end = new.span[1]
+        if _is_other(old, new) and not _is_cut(old, new, output[end : end + 1]):
             # A weekday belongs to a value that is one date. Other numbers do not.
-            rest = f"{output[place[0] : new.span[0]]} {output[done : place[1]]}"
+            rest = f"{output[place[0] : new.span[0]]} {output[end : place[1]]}"
             is_whole = is_date_type(label.type) and not has_digit(rest)
             is_whole &= set(words_in(rest)).issubset(words_in(case.text[label.start : label.end]))
             pairs[span] = old, new._replace(span=place) if is_whole else new
     # A new date that is another of the case's own may have been moved there.
-    is_shifted = _are_shifted_alike(list(pairs.values()))
+    shared = _shared_shifts(list(pairs.values()))
     return {
         span: new.span
-        for span, (_, new) in pairs.items()
-        if is_shifted or originals.isdisjoint(new.readings)
+        for span, (old, new) in pairs.items()
+        if originals.isdisjoint(new.readings) or shared & _shifts(old, new)
     }
 
 
-def _next_like(old: _Date, output: str, changes: Sequence[Change], start: int) -> Range | None:
-    """Return the next date in the same format, where a date's neighbours have changed too."""
-    if not (at := bisect_right(changes, old.span[0], key=lambda change: change[0])):
-        return None
-    _, _, new_start, new_end = changes[at - 1]
-    shape = _RUN.sub(lambda run: r"\d+" if run[1] else r"[^\W\d_]+", re.escape(old.text))
-    found = re.compile(rf"\b{shape}\b").finditer(output, max(start, new_start), new_end)
-    return next((each.span() for each in found if _first_date(output, each.span())), None)
+def _format_of(text: str) -> str:
+    """Return a pattern for a text's runs of digits and of letters, and what parts them."""
+    return _RUN.sub(lambda run: r"\d+" if run[1] else r"[^\W\d_]+", re.escape(text))
 
 
-def _are_shifted_alike(pairs: Sequence[tuple[_Date, _Date]]) -> bool:
-    """Return whether several dates moved by one number of days. Full dates decide if they can."""
-    full = [pair for pair in pairs if pair[0].is_full]
-    shifts = list(filter(None, map(_shifts, full if len(full) > 1 else pairs)))
-    return len(shifts) > 1 and bool(set.intersection(*shifts))
+def _pair_by_format(text: str, output: str, change: Change, pattern: str) -> dict[Range, Range]:
+    """Pair the dates of one format in a change of several values, if both sides have as many."""
+    find = re.compile(rf"\b{pattern}\b").finditer
+    old, new = (
+        [each.span() for each in find(side, *span) if _first_date(side, each.span())]
+        for side, span in ((text, change[:2]), (output, change[2:]))
+    )
+    return dict(zip(old, new, strict=True)) if len(old) == len(new) else {}
 
 
-def _shifts(pair: tuple[_Date, _Date]) -> set[timedelta]:
-    return {after - before for before, after in product(*map(_days, pair))}
+def _shared_shifts(pairs: Sequence[tuple[_Date, _Date]]) -> set[timedelta]:
+    """Return the shifts that explain all of several dates. Full dates decide if they can."""
+    full = [_shifts(old, new) for old, new in pairs if old.is_full]
+    shifts = full if len(full) > 1 else [_shifts(old, new) for old, new in pairs if _days(old)]
+    return set.intersection(*shifts) if len(shifts) > 1 else set()
 
 
-def _days(found: _Date) -> Iterable[date]:
+def _shifts(old: _Date, new: _Date) -> set[timedelta]:
+    shifts = {after - before for before, after in product(_days(old), _days(new))}
+    # Without a year, two dates that are half a year apart and swapped would look shifted.
+    return shifts if old.is_full else {each for each in shifts if abs(each) < _HALF_A_YEAR}
+
+
+def _days(found: _Date) -> list[date]:
     """Return the days that a date can mean. One without a year may be in any of a few."""
     days = parse_date(found.text)
     for (_, month, day), year in () if found.is_full else product(found.readings, _SOME_YEARS):
@@ -89,9 +99,9 @@ def _days(found: _Date) -> Iterable[date]:
 
 def _is_other(old: _Date, new: _Date) -> bool:
     """Return whether two dates differ, and both have a day or both lack one."""
-    with suppress(ValueError):  # one instant is on two dates in two time zones
-        if datetime.fromisoformat(old.text) == datetime.fromisoformat(new.text):
-            return False
+    times = {time[0] for each in (old, new) if (time := _CLOCK.search(each.text))}
+    if len(times) > 1 and timedelta(1) in map(abs, _shifts(old, new)):
+        return False  # it may be the same instant in another time zone
     days = {day == UNKNOWN for _, _, day in old.readings | new.readings}
     return old.is_full == new.is_full and len(days) == 1 and old.readings.isdisjoint(new.readings)
 
@@ -101,7 +111,7 @@ def _is_cut(old: _Date, new: _Date, following: str) -> bool:
     before, after = keys_in(old.text), keys_in(new.text)
     if ":" in new.text and ":" not in old.text and len(after) < 5:
         return True  # an hour reads as the year
-    may_be_cut = new.is_full or following in (*MASK_CHARACTERS, *"[<{_")
+    may_be_cut = new.is_full or new.text[-1] in "Xx" or following not in ' \n.,;:)"'
     return may_be_cut and " ".join(before).startswith(" ".join(after).rstrip("x"))
 
 

@@ -1,9 +1,10 @@
 """Placeholders of any style, whose names and counters are no residue."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import count, takewhile
 from operator import add
+from string import ascii_uppercase
 
 from leakbench.judging.masks import find_masks
 from leakbench.judging.ranges import merge, replace_ranges, uncovered
@@ -33,11 +34,11 @@ _BARE_COUNTER = re.compile(rf"[{_OPENERS}]#?([0-9]{{1,4}})[{_CLOSERS}]")
 _BEFORE_NUMBER_SIGN = re.compile(r"\b([A-Z][A-Z_]{2,30})#(?=[0-9]{1,2}\b)")
 _BARE_NAME = re.compile(
     r"""[A-Z](?<![A-Za-z0-9].) [A-Z]{2,29}+ (?:_[A-Z]{2,30}+){0,4}
-        (_[A-Z] | [ -][A-Z](?=[\]>}]))? (?![A-Za-z])""",
+        (_[A-Z] | ([ -][A-Z])(?=[\]>}]))? (?![A-Za-z])""",
     re.VERBOSE,
 )
 # "Not available", and the exemptions that US agencies write in place of what they withhold.
-_FIXED_MASK = re.compile(r"N/A(?<!\w...)(?![\w/])|\(b\) ?\([1-9]\)(?: ?\([A-F]\))?")
+FIXED_MASK = re.compile(r"N/A(?<!\w...)(?![\w/])|\(b\) ?\([1-9]\)(?: ?\([A-F]\))?")
 _UNSPACED_NAME = re.compile(
     rf"(?<=[{_OPENERS}])[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]{{2,12}}+(?=[ _\d-]*[{_CLOSERS}])"
 )
@@ -90,7 +91,7 @@ class Placeholders:
                 lambda tag: tag[1] + ("_" if self._is_type(tag[1]) else "#"), output
             )
         if "N/A" in output or "(b)" in output:
-            output = _FIXED_MASK.sub(self._without_fixed_mask, output)
+            output = FIXED_MASK.sub(self._without_fixed_mask, output)
         masks = find_masks(output, self._case.text, self._types, self.is_value)
         masks = [mask for mask in masks if output[mask[0]] not in "Xx"]
         output = replace_ranges(output, masks, [MASK * (end - start) for start, end in masks])
@@ -99,7 +100,10 @@ class Placeholders:
         total = len(masks) + len(counted)
         plain = [self._without_counter(match, total, numbered) for match in counted]
         output = replace_ranges(output, [match.span() for match in counted], plain)
-        output = _BARE_NAME.sub(self._without_name, self._without_bare_counters(output))
+        letters = {spaced[1:] for _, spaced in _BARE_NAME.findall(output)}
+        series = set(takewhile(letters.__contains__, ascii_uppercase))
+        output = self._without_bare_counters(output)
+        output = _BARE_NAME.sub(partial(self._without_name, series), output)
         return output if output.isascii() else _UNSPACED_NAME.sub(self._without_unspaced, output)
 
     def _without_counter(
@@ -155,13 +159,17 @@ class Placeholders:
         ]
         return replace_ranges(output, counters, [MASK * (end - start) for start, end in counters])
 
-    def _without_name(self, match: re.Match[str]) -> str:
+    def _without_name(self, counters: set[str], match: re.Match[str]) -> str:
+        """Mask a bare type name, and its letter unless that may be an initial: [DOCTOR W]."""
         output, (start, end) = match.string, match.span()
-        name = match[0].removesuffix(match[1] or "")  # NAME_B counts in letters
+        name = match[0].removesuffix(match[1] or "")
         # PHI***** is what a mask left of Philippa, and **PHI** is a placeholder.
         is_cut = (output[start - 1 : start] == MASK) != (output[end : end + 1] == MASK)
         is_text = is_cut or not self._is_type(name) or (not match[1] and self._is_own(name))
-        return match[0] if is_text else MASK * (end - start)
+        if is_text:
+            return match[0]
+        initial = match[2] if match[2] and match[2][1] not in counters else ""
+        return initial.rjust(end - start, MASK)
 
     def _without_fixed_mask(self, match: re.Match[str]) -> str:
         return match[0] if self._may_have(match[0]) else MASK * len(match[0])

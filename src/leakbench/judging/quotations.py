@@ -78,12 +78,14 @@ class Quotations:
         if after.key in _COUNTED_WORDS:
             return True
         is_second = self._is_paired(at, -1)
+        if before.text == "," and not is_second:
+            return False
         ends_pair = is_second and (after.text in "])" or before.text != ",")
         parts = SUBWORD.findall(self._neighbour(at - 2 * ends_pair, -1).text)  # BeginOffset
         name = fold(parts[-1]) if parts else ""
         if name in _EDIT_WORDS:
             is_field = self._at(at - 2).text + before.text == '":'
-            return is_field or word.key in map(str, range(self._most_edits + 1))
+            return is_field or (word.key.isdecimal() and float(word.key) <= self._most_edits)
         return name in _COUNTING_WORDS or (name == "span" and (is_second or self._is_paired(at, 1)))
 
     def _is_paired(self, at: int, step: int) -> bool:

@@ -28,7 +28,7 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
     """Return the ranges of the identifiers' words from which unexplained words were made."""
     places: dict[str, list[Range]] = defaultdict(list)
     numbers: dict[str, list[Range]] = defaultdict(list)
-    may_be_spelled = False
+    may_be_spelled = in_place and not any(has_digit(stray.text) for stray in strays)
     for label in labels:
         if label.age:
             numbers[label.age] += label.telling
@@ -52,7 +52,8 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
         pairs = (a + b for a, b in pairwise(spellings) if a.istitle() and len(a + b) <= 12)
         for other in {*spellings, *pairs} if index.has_other_scripts else set(spellings):
             # A type's name is a placeholder: Person is not made from Persson.
-            for word in () if other.upper() in mask_names() else index.sources(other):
+            is_type = other.upper() in mask_names() and not index.has_other_scripts
+            for word in () if is_type else index.sources(other):
                 found += places.pop(word, ())
     if numbers:
         with_units = filter(None, map(_NUMBER_WITH_UNIT.fullmatch, spellings))
@@ -94,7 +95,8 @@ def digits_in_place(labels: Sequence[Label], new: Sequence[Token]) -> list[Range
     for words, prefix in codes if strays and len(codes) * len(others) <= _MOST_PAIRS else ():
         code = joined(words)
         for other in others:
-            skipped = len(prefix) if code.startswith(prefix) and other.startswith(prefix) else 0
+            is_phone = len(other) >= _SHORTEST_PHONE + len(prefix) and other.startswith(prefix)
+            skipped = len(prefix) if is_phone and code.startswith(prefix) else 0
             for start, end in shared_characters(code[skipped:], other[skipped:]):
                 found += ranges_spelling(words, skipped + start, skipped + end)
     return found

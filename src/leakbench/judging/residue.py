@@ -142,6 +142,8 @@ def _place_words(value: str) -> list[Range]:
 
     parts = (part for part in _PART.finditer(value) if part[0] not in FUNCTION_WORDS)
     runs = [(",", []), *((key, list(run)) for key, run in groupby(parts, role)), (",", [])]
+    if len(runs) > 3 and runs[2][0] == ",":  # it is the name itself: Street, Somerset
+        runs[1] = "name", runs[1][1]
     return [
         part.span()
         for (before, _), (key, run), (after, _) in zip(runs, runs[1:], runs[2:], strict=False)

@@ -15,12 +15,10 @@ from leakbench.judging import Judgement
 from leakbench.judging.alignment import is_flood
 from leakbench.judging.changes import Change, find_changes, without_wrapping
 from leakbench.judging.labels import may_be_date
-from leakbench.judging.placeholders import PLACEHOLDER_NAMES
+from leakbench.judging.placeholders import FIXED_MASK, PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, IdentifierVerdict, Range
-from leakbench.spelling.similarity import is_everyday_word
 from leakbench.spelling.words import (
-    HONORIFICS,
     keys_in,
     spaced_each,
     squash,
@@ -36,8 +34,9 @@ _TAG = re.compile(
 _LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
 _NUMBER = re.compile(r"[1-9][0-9]{2}[0-9 ./-]*")
 _NUMBER_COUNTER = re.compile(r"[^\W\d]{2,}_[0-9]+")  # IP_1
-_TYPE_AND_CODE = re.compile(r"([A-Za-z_]+)(?:[:=] ?|_(?=[A-Z]{2}$|[a-z]+$)(?<=[A-Z]_))(.+)")
-_FULL_NAME = re.compile(r"[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})[\]*]*")
+_COUNTER_AFTER_TAG = re.compile(r"[_#(-]?([0-9]{1,4})\)?")  # [NAME]_1
+_ELEMENT = re.compile(r"<(\w+)[^<>]*>([^<>]+)</\1>")
+_FULL_NAME = re.compile(r"(?:\[\w+: )?[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})[\]*]*")
 _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
 )
@@ -118,46 +117,43 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
         return True
     if (_HEX_HASH.fullmatch(new) and new not in old.lower()) or _is_made_up_name(mention):
         return True
+    if FIXED_MASK.search(new):
+        return False
+    if (element := _ELEMENT.fullmatch(new)) and is_pseudonym(replace(mention, new=element[2])):
+        return True
     if (tag := _TAG.search(new)) and tag[0] not in old:
-        return not _is_bracket(mention) and _is_pseudonym_in_tag(mention, tag)
+        return not _is_bracket(mention) and _has_counter(mention, tag)
     if any(mask not in old for mask in _MASK.findall(new)) or _is_bracket(mention):
         return False
-    if _NUMBER_COUNTER.fullmatch(new) or _has_code(new, mention):
+    if _NUMBER_COUNTER.fullmatch(new) or _has_letter_counter(new, mention):
         return True
     own = " " + " ".join(words_in(old.lower()))
     words = [word for word in words_in(new) if f" {word.lower()}" not in own]
     joined = "".join(words)
     if not words or _is_type_name(joined, mention):
         return False
-    if not joined.isalpha() or _LETTER_COUNTER.search(new):
+    if not joined.isalpha():
         return True
     is_tag = joined.isupper() and not among_pseudonyms
     return not is_tag and not all(_is_type_name(word, mention) for word in words)
 
 
-def _is_pseudonym_in_tag(mention: Mention, tag: re.Match[str]) -> bool:
-    """Return whether a tag has a counter or a code in it, or a pseudonym beside it."""
+def _has_counter(mention: Mention, tag: re.Match[str]) -> bool:
+    """Return whether a tag has a counter in it or straight after it."""
     name, old = tag[1], mention.old
-    if not _is_type_name(name, mention) and (
-        any(len(each) < 3 or each not in old for each in re.findall(r"\d+", name))
-        or _LETTER_COUNTER.search(name)
-        or _has_code(name, mention)
-    ):
+    if (after := _COUNTER_AFTER_TAG.fullmatch(tag.string, tag.end())) and after[1] not in old:
         return True
-    rest = _TAG.sub(" ", tag.string).strip()
-    is_plain = all(key in HONORIFICS or is_everyday_word(key) for key in keys_in(rest))
-    return not is_plain and is_pseudonym(replace(mention, new=rest))
+    numbers = [each for each in re.findall(r"\d+", name) if len(each) < 3 or each not in old]
+    return bool(numbers or _has_letter_counter(name, mention)) and not _is_type_name(name, mention)
 
 
-def _has_code(name: str, mention: Mention) -> bool:
-    """Return whether a type's name leads letters that tell values apart: NAME_AB, NAME: Mia."""
-    if not (match := _TYPE_AND_CODE.fullmatch(name)) or not _is_type_name(match[1], mention):
-        return False
-    own = squash(mention.old)
-    return not _is_type_name(name, mention) and any(
-        not (key in own or is_everyday_word(key) or _is_type_name(key, mention))
-        for key in keys_in(match[2])
-    )
+def _has_letter_counter(name: str, mention: Mention) -> bool:
+    """Return whether letters count a type, as in PERSON_A and PERSON_AB but not PHONE_NO."""
+    if _LETTER_COUNTER.search(name):
+        return True
+    kind, _, letters = name.rpartition("_")
+    is_counter = len(letters) == 2 and letters[0] in "AB" and letters.isupper()
+    return is_counter and _is_type_name(kind, mention)
 
 
 def _is_made_up_name(mention: Mention) -> bool:

@@ -6,14 +6,13 @@ from operator import attrgetter
 from typing import get_args
 
 from leakbench.judging import Judgement
-from leakbench.judging.placeholders import PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.metrics.date_intervals import compare_intervals, is_other_date
 from leakbench.metrics.mentions import Mention, comparable, find_mentions, is_pseudonym
 from leakbench.metrics.rates import Ratio
 from leakbench.model import Case, Output, PseudonymCheck, PseudonymRate, Range, Rate
 from leakbench.spelling.dates import parse_date
-from leakbench.spelling.words import HONORIFICS, fold, keys_in, squash
+from leakbench.spelling.words import HONORIFICS, keys_in, squash
 
 RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
 _SPAN, _START, _TYPE = attrgetter("span"), attrgetter("start"), attrgetter("type")
@@ -44,26 +43,13 @@ def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[P
 def _tagged_types(replaced: Sequence[Mention]) -> set[str] | None:
     """Return the types that get nothing but tags, or None if all do."""
     known = [each for each in replaced if each.new is not None]
-    if known and not _has_pseudonyms(known):
+    if known and not any(is_other_date(each) or is_pseudonym(each) for each in known):
         return None
     pseudonymised = set()
     for each in known:
         if each.type not in pseudonymised and (is_other_date(each) or is_pseudonym(each, True)):
             pseudonymised.add(each.type)
     return set(map(_TYPE, known)) - pseudonymised
-
-
-def _has_pseudonyms(mentions: Sequence[Mention]) -> bool:
-    """Return whether any replacement is a pseudonym. Words in capitals are if one type has two."""
-    if any(is_pseudonym(each) or is_other_date(each) for each in mentions):
-        return True
-    words = {
-        (each.type, each.new)
-        for each in mentions
-        if each.new and each.new.isalpha() and fold(each.new) not in PLACEHOLDER_NAMES
-        if is_pseudonym(each, among_pseudonyms=True)
-    }
-    return len(words) > len(dict(words))
 
 
 def _consistency(

@@ -146,7 +146,10 @@ def _undo_transport(text: str, original: str) -> str:
 def _decode_header_word(word: re.Match[str]) -> str:
     from email.policy import default
 
-    return f"{word[0]} {default.header_factory('subject', word[0])}"
+    try:
+        return f"{word[0]} {default.header_factory('subject', word[0])}"
+    except UnicodeError:  # half of a surrogate pair
+        return word[0]
 
 
 def _join_lines(soft_end: re.Match[str]) -> str:

@@ -9,16 +9,14 @@ from msgspec.structs import replace
 from leakbench.judging.edits import Edit
 from leakbench.judging.fragments import without_filler
 from leakbench.judging.placeholders import MASK
-from leakbench.judging.residue import UNIT_WORDS
+from leakbench.judging.residue import GENERIC_WORDS
 from leakbench.judging.screening.clues import NUMBER, find_clues, has_age, letters_shown, shows
-from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
+from leakbench.spelling.numbers import LONGEST_SPELLED, NUMBER_WORDS, foreign_numbers, in_digits
 from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
 from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, fold, has_digit, words_in
 
 # Ordinary words and numbers, which are no initials and have no filler.
-_PLAIN_WORDS = re.compile(
-    r"(?:(?!(.)\1{3})(?:[A-Za-z][a-z]{2,}+|[0-9]++)\b(?<!xxxx|0000|9999)|[ ,./:@()+-]++)*+"
-)
+_PLAIN_WORDS = re.compile(r"(?!.*(.)\1{3})(?:(?:[A-Za-z][a-z]{2,}+|[0-9]++)\b|[ ,./:@()+-]++)*+")
 _IDLE_WORDS = FUNCTION_WORDS | HONORIFICS
 
 
@@ -31,7 +29,7 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
         if clue in shown and (
             len(clue) > 3
             or (clue == joined and (len(clue) > 1 or clue.isdigit()))
-            or (not clue.isdigit() and shows(edit, clue))
+            or (not NUMBER_WORDS.isdisjoint(came) if clue.isdigit() else shows(edit, clue))
         ):
             return True
     pieces = list(filter(joined.__contains__, came))
@@ -42,11 +40,11 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     if not joined.isalpha():
         if shares_digits(went, came):
             return True
-        if _is_small_number(edit) and foreign_numbers(words_in(edit.put)):
+        if _may_spell_number(edit) and foreign_numbers(words_in(edit.put)):
             return True
     if has_age(edit):
         ages = NUMBER.findall(" ".join(in_digits(went)))
-        if not set(ages).isdisjoint(NUMBER.findall(shown)):
+        if not set(ages).isdisjoint(NUMBER.findall(" ".join(in_digits(came)))):
             return True
     if edit.gone.isascii() and edit.put.isascii():
         return not joined.isdigit() and may_be_similar(went, came) and _is_similar(edit)
@@ -75,11 +73,13 @@ def shares_digits(old: list[str], new: list[str]) -> bool:
     return False
 
 
-def _is_small_number(edit: Edit) -> bool:
-    """Return whether what went may be a number that is short enough to write in words."""
-    if len(edit.went) > 1 and not has_age(edit) and not UNIT_WORDS.issuperset(edit.went[1:]):
+def _may_spell_number(edit: Edit) -> bool:
+    """Return whether a short number went, and words may stand for it."""
+    numbers = [key for key in edit.went if not key.isalpha()]
+    if not (has_age(edit) or any(len(key) <= LONGEST_SPELLED and key.isdigit() for key in numbers)):
         return False
-    return any(len(key) <= LONGEST_SPELLED and key.isdigit() for key in edit.went) or has_age(edit)
+    is_whole = has_age(edit) or len(set(edit.went) - GENERIC_WORDS) == 1
+    return is_whole or not has_digit(edit.put)
 
 
 def _is_similar(edit: Edit) -> bool:
