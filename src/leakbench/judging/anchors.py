@@ -35,19 +35,19 @@ def find_anchors(old: Sequence[Token], new: Sequence[Token]) -> Anchors:
     ]
     old_keys, new_keys = [old[at].key for at in old_at], [new[at].key for at in new_at]
     if old_keys == new_keys:
-        pairs = [(at, at) for at in range(len(old_keys) + 2)]
+        pairs = all_pairs = [(at, at) for at in range(len(old_keys) + 2)]
     else:
-        pairs = _Pairing(old_keys, new_keys, pauses).solve([])
+        pairs, all_pairs = _Pairing(old_keys, new_keys, pauses).solve([])
     # A surrogate makes a false landmark now and then, so they count only once text has moved.
     sentence_pairs = [(a + 1, b + 1) for a, b in find_sentence_pairs(old, new, old_at, new_at)]
     ignored = set(sentence_pairs).difference(pairs)
     has_moved = (
         any(left[1] > right[1] for left, right in pairwise(pairs))
-        or _has_unpaired_twins(old_keys, new_keys, pairs)
+        or _has_unpaired_twins(old_keys, new_keys, all_pairs)
         or 2 * len(ignored) > len(set(sentence_pairs)) > 1
     )
     if has_moved and ignored:
-        pairs = _Pairing(old_keys, new_keys, pauses).solve(sentence_pairs)
+        pairs, _ = _Pairing(old_keys, new_keys, pauses).solve(sentence_pairs)
     old_at, new_at = [-1, *old_at, len(old)], [-1, *new_at, len(new)]
     return Anchors([(old_at[a], new_at[b]) for a, b in pairs], has_moved)
 
@@ -108,7 +108,8 @@ class _Pairing:
         self._pair(0, 0)
         self._pair(len(self.old) - 1, len(self.new) - 1)
 
-    def solve(self, sentence_pairs: list[Pair]) -> list[Pair]:
+    def solve(self, sentence_pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
+        """Return the sure pairs, and all pairs: a word beside its twin may be either one."""
         # What was repeated may be unique among the leftovers, so there is a second round.
         for _ in range(2):
             for size in range(1, _LONGEST_SEED + 1):
@@ -127,8 +128,9 @@ class _Pairing:
             self._drop_guesses()
             if len(self._chains()) == 1:
                 break
+        all_pairs = self._pairs()
         self._loosen_gap_edges()
-        return self._pairs()
+        return self._pairs(), all_pairs
 
     def _pair(self, a: int, b: int) -> None:
         self.partner[a] = b

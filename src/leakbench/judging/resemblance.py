@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from leakbench.judging.labels import Label, ranges_spelling
 from leakbench.judging.matches import runs_of
+from leakbench.judging.placeholders import PLACEHOLDER_NAMES
 from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Range
 from leakbench.spelling.hashes import looks_random
@@ -52,8 +53,8 @@ def similar_words(labels: Sequence[Label], strays: Sequence[Token], in_place: bo
         pairs = (a + b for a, b in pairwise(spellings) if a.istitle() and len(a + b) <= 12)
         for other in {*spellings, *pairs} if index.has_other_scripts else set(spellings):
             # A type's name is a placeholder: Person is not made from Persson.
-            is_type = other.upper() in mask_names() and not index.has_other_scripts
-            for word in () if is_type else index.sources(other):
+            is_type = other.upper() in mask_names() or fold(other) in PLACEHOLDER_NAMES
+            for word in () if is_type and not index.has_other_scripts else index.sources(other):
                 found += places.pop(word, ())
     if numbers:
         with_units = filter(None, map(_NUMBER_WITH_UNIT.fullmatch, spellings))
