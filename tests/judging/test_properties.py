@@ -146,6 +146,13 @@ def test_a_surrogate_that_keeps_or_takes_a_word_is_judged_as_in_full_alignment(s
     assert verdicts(Judge()(case, Output(text=output))) == verdicts(aligned(case, output))
 
 
+def test_a_surrogate_that_repeats_its_neighbour_is_no_moved_text():
+    case = marked("Seen by ⟦Stone⟧ today, then at the clinic ⟦ORG:Orlin⟧ and by ⟦Ada⟧ later.")
+    output = "Seen by Nora today, then at the clinic a clinic and by Stones later."
+    assert verdicts(aligned(case, output)) == ["removed"] * 3
+    assert verdicts(Judge()(case, Output(text=output))) == ["removed"] * 3
+
+
 def test_a_hash_that_decodes_by_chance_is_aligned_alone():
     line = "Visit {} was with {} and it was noted down in full on that day.\n"
     hashes = [hashlib.sha256(bytes([at])).hexdigest()[:16] for at in range(20)]
