@@ -107,48 +107,68 @@ class Judge:
         return _errored(case)
 
     def _judge_text(self, case: Case, output: str) -> Judgement:
-        text, allow = case.text, self.policy.allow
-        is_quick = self._fast_paths and not is_flood(text, output)
-        if is_quick and may_be_masked(text, output, MASK_SHAPE):
-            masks = find_masks(output, text, self._types, Placeholders(case, self._types).is_value)
-            if (taken := masked_ranges(text, output, masks)) is not None:
-                replacements = partial(masked_replacements, case, output, taken, masks)
-                judgement = self._judgement(case, Alignment(taken), output, replacements)
-                mask_text = "".join([output[start:end] for start, end in masks])
-                judgement.has_only_plain_masks = not has_digit(mask_text)
-                return judgement
+        is_quick = self._fast_paths and not is_flood(case.text, output)
+        if is_quick and (judgement := self._judge_masked(case, output)):
+            return judgement
         labelled = merge([(each.start, each.end) for each in case.identifiers])
-        if is_quick and (hashed := hashed_ranges(text, output, labelled)):
+        if is_quick and (hashed := hashed_ranges(case.text, output, labelled)):
             taken, masks, hashes = hashed
             replacements = partial(masked_replacements, case, output, taken, masks)
             alignment = self._without_hashed(case, Alignment(taken), hashes)
             return self._judgement(case, alignment, output, replacements)
+        return self._judge_replaced(case, output, labelled)
+
+    def _judge_masked(self, case: Case, output: str) -> Judgement | None:
+        """Return the judgement of an output that is its input with stretches masked, if it is."""
+        text = case.text
+        if not may_be_masked(text, output, MASK_SHAPE):
+            return None
+        masks = find_masks(output, text, self._types, Placeholders(case, self._types).is_value)
+        if (taken := masked_ranges(text, output, masks)) is None:
+            return None
+        replacements = partial(masked_replacements, case, output, taken, masks)
+        judgement = self._judgement(case, Alignment(taken), output, replacements)
+        mask_text = "".join([output[start:end] for start, end in masks])
+        judgement.has_only_plain_masks = not has_digit(mask_text)
+        return judgement
+
+    def _judge_replaced(self, case: Case, output: str, labelled: list[Range]) -> Judgement:
+        """Judge any output. A counter, or what a policy allows in a value's place, is as a mask."""
+        text, allow = case.text, self.policy.allow
         changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
-        replacements = partial(replacement_texts, case, output, changes)
-        # A counter, or what a policy allows in place of a value, is judged as if it were a mask.
         shifted = other_dates(case, output, changes) if "other-date" in allow else {}
         excused = merge([*shifted.values(), *find_counters(case, output, changes)])
         judged = replace_ranges(output, excused, ["[REDACTED]"] * len(excused))
         if "age" in allow:
             judged = without_age_brackets(judged, text)
-        edits = quick = None
+        alignment = None
         if self._fast_paths and changes:
             edited = changes if judged == output else find_changes(text, judged, labelled)
-            edits = read_edits(case, judged, edited, labelled, self._types)
-        if edits is not None and (quick := align_edits(case, judged, edits, labelled)):
-            alignment = self._without_hashed(case, quick, {e.span: e.written for e in edits})
-        else:
-            # A hash may be escaped or encoded again.
-            plain = judged if is_flood(text, judged) else reveal(judged, text)
-            new_text = judged if plain == judged else f"{judged}\n{plain}"
-            alignment = align(case, judged, self._types)
-            alignment = self._without_hashed(case, alignment, {(0, len(text)): new_text})
+            alignment = self._align_edits(case, judged, edited, labelled)
+        replacements = partial(replacement_texts, case, output, changes)
+        alignment = alignment or self._align_fully(case, judged)
         judgement = self._judgement(case, alignment, output, replacements)
         judgement.changes = changes
         for each in judgement.verdict.identifiers if shifted else ():
             if each.verdict == "removed" and (each.start, each.end) in shifted:
                 each.reason = "policy"
         return judgement
+
+    def _align_edits(
+        self, case: Case, output: str, changes: list[Change], labelled: list[Range]
+    ) -> Alignment | None:
+        edits = read_edits(case, output, changes, labelled, self._types)
+        if edits is None or not (alignment := align_edits(case, output, edits, labelled)):
+            return None
+        return self._without_hashed(case, alignment, {each.span: each.written for each in edits})
+
+    def _align_fully(self, case: Case, output: str) -> Alignment:
+        text = case.text
+        plain = output if is_flood(text, output) else reveal(output, text)
+        # A hash may be escaped or encoded again.
+        searched = output if plain == output else f"{output}\n{plain}"
+        alignment = align(case, output, self._types)
+        return self._without_hashed(case, alignment, {(0, len(text)): searched})
 
     def _without_hashed(
         self, case: Case, alignment: Alignment, written: Mapping[Range, str]
