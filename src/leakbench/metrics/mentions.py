@@ -35,7 +35,7 @@ _LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
 _NUMBER = re.compile(r"[1-9][0-9]{2}[0-9 ./-]*")
 _NUMBER_COUNTER = re.compile(r"[^\W\d]{2,}_[0-9]+")  # IP_1
 _COUNTER_AFTER_TAG = re.compile(r"[_#(-]?([0-9]{1,4})\)?")  # [NAME]_1
-_ELEMENT = re.compile(r"<(\w+)[^<>]*>([^<>]+)</\1>")
+_ELEMENT = re.compile(r"<(\w++)[^<>]*+>([^<>]++)</\1>")
 _FULL_NAME = re.compile(r"(?:\[\w+: )?[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})[\]*]*")
 _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
