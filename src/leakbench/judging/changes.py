@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, count, pairwise
-from operator import add, attrgetter, itemgetter, lt
+from operator import add
 
 from rapidfuzz.distance import Postfix, Prefix
 
@@ -16,11 +16,9 @@ _LABELLED = " "  # no piece of the output has a space, so this equals none
 _NO_CHANCE = 32  # characters; a shorter stretch may be found in the wrong place
 _REACH = 500  # characters by which replacements may have pushed a stretch on
 _FARTHEST = 20_000  # characters without an unchanged stretch, after which the rest is diffed
-_OPENING_SIZE = 12  # characters
 _NEARBY = 3  # pieces
 _OPENING = re.compile(r'(?:.*:\n+)?(?:```\w*\n)?(\{\s*"\w+": ?")?')
 _CLOSING, _END_OF_STRING = re.compile(r"\n\n|\n```"), re.compile(r'(?<!\\)"\s*[,}]')
-_SPAN, _NEW_START, _NEW_END = attrgetter("start", "end"), itemgetter(2), itemgetter(3)
 # A preamble, a remark or a JSON wrapper. A colon in a tag is none of those.
 _ADDED_TEXT = re.compile(r"\n\n|[:!]\s(?![^\[\]]{0,80}\])|[{}]\"|\"[{}]")
 
@@ -80,10 +78,7 @@ def _unchanged_stretches(
 def _find_stretch(text: str, output: str, start: int, end: int, old_at: int, new_at: int) -> int:
     """Return where a range of the input stands in the output, not far past `new_at`, or -1."""
     stretch, reach = text[start:end], 2 * (end - old_at) + _REACH
-    # To search for a long stretch costs more than to search for its opening and then compare.
-    found = output.find(stretch[:_OPENING_SIZE], new_at, new_at + reach)
-    if found >= 0 and not output.startswith(stretch, found):
-        found = output.find(stretch, found, new_at + reach)
+    found = output.find(stretch, new_at, new_at + reach)
     # If a repeated stretch was changed, the search runs on to its twin.
     is_far = found - new_at >= start - old_at + _NO_CHANCE
     return -1 if is_far and text.find(stretch, start + 1, end + reach) >= 0 else found
@@ -100,7 +95,7 @@ def _divide(text: str, output: str, region: Change, own: Sequence[Range]) -> lis
     """Return the changes in a region that has these labels."""
     if own and _stand_apart(text, own):
         changes = _split_change(text, output, region, own)
-        if changes and all(map(lt, map(_NEW_START, changes), map(_NEW_END, changes))):
+        if changes and all(low < high for _, _, low, high in changes):
             return changes
     start, end, new_start, new_end = region
     old, new = text[start:end], output[new_start:new_end]
@@ -170,7 +165,7 @@ def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> lis
 
     It is None unless the text on both sides is unchanged and only one reading fits.
     """
-    text, spans = case.text, list(map(_SPAN, case.identifiers))
+    text, spans = case.text, [(each.start, each.end) for each in case.identifiers]
     labelled = merge(spans)
     exact = set(labelled)
     found: dict[Range, Range] = {}
@@ -178,9 +173,8 @@ def find_replacements(case: Case, output: str, changes: Sequence[Change]) -> lis
         if (span := change[:2]) in exact and span[0] and span[1] < len(text):
             found[span] = change[2:]
         elif own := _labelled_in(change, labelled):
-            found.update(
-                [(each[:2], each[2:]) for each in _split_change(text, output, change, own)]
-            )
+            for each in _split_change(text, output, change, own):
+                found[each[:2]] = each[2:]
     return list(map(found.get, spans))
 
 

@@ -133,7 +133,7 @@ class Judge:
         return judgement
 
     def _judge_replaced(self, case: Case, output: str, labelled: list[Range]) -> Judgement:
-        """Judge any output. A counter, or what a policy allows in a value's place, is as a mask."""
+        """Judge any output. Counters, and replacements that the policy allows, count as masks."""
         text, allow = case.text, self.policy.allow
         changes = [] if is_flood(text, output) else find_changes(text, output, labelled)
         shifted = other_dates(case, output, changes) if "other-date" in allow else {}

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache, partial
 from itertools import product
@@ -12,14 +11,21 @@ from typing import NamedTuple
 from leakbench.judging.changes import Change, find_replacements
 from leakbench.judging.labels import is_date_type, may_be_date
 from leakbench.model import Case, Range
-from leakbench.spelling.dates import UNKNOWN, Reading, find_dates, find_short_dates, parse_date
+from leakbench.spelling.dates import (
+    SOME_YEARS,
+    UNKNOWN,
+    Reading,
+    find_dates,
+    find_short_dates,
+    in_years,
+    parse_date,
+)
 from leakbench.spelling.words import find_words, fold, has_digit, keys_in, words_in
 
 _TIME = re.compile(r"(?:[ ,T]+(?:at )?\d\d?)?:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _RUN = re.compile(r"(\d+)|[^\W\d_]+")
 _HALF_A_YEAR = timedelta(180)
-_SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
 
 
 class _Date(NamedTuple):
@@ -90,11 +96,9 @@ def _shifts(old: _Date, new: _Date) -> set[timedelta]:
 
 def _days(found: _Date) -> list[date]:
     """Return the days that a date can mean. One without a year may be in any of a few."""
-    days = parse_date(found.text)
-    for (_, month, day), year in () if found.is_full else product(found.readings, _SOME_YEARS):
-        with suppress(ValueError):  # 29 February, or a month with no day
-            days.append(date(year, month, day))
-    return days
+    if found.is_full:
+        return parse_date(found.text)
+    return [each for _, month, day in found.readings for each in in_years(month, day, SOME_YEARS)]
 
 
 def _is_other(old: _Date, new: _Date) -> bool:

@@ -6,8 +6,8 @@ aligned, as excerpts. If text has moved or been added, the whole case needs full
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property, partial
-from itertools import pairwise, starmap
+from functools import cached_property
+from itertools import pairwise
 from operator import add
 from typing import NamedTuple
 
@@ -72,7 +72,7 @@ def _with_neighbours(
 
 
 def _has_unlabelled_word(text: str, start: int, end: int, labelled: list[Range]) -> bool:
-    return any(starmap(partial(has_letters, text), uncovered(start, end, labelled)))
+    return any(has_letters(text, low, high) for low, high in uncovered(start, end, labelled))
 
 
 class _OutsideWords:

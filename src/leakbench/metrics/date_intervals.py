@@ -2,28 +2,33 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import islice, pairwise
-from operator import methodcaller
 
 from leakbench.judging.labels import may_be_date
 from leakbench.metrics.mentions import Mention
-from leakbench.spelling.dates import ORDERS, UNKNOWN, day_or_month, days_by_order, find_short_dates
+from leakbench.spelling.dates import (
+    ORDERS,
+    SOME_YEARS,
+    UNKNOWN,
+    day_or_month,
+    days_by_order,
+    find_short_dates,
+    in_years,
+)
 from leakbench.spelling.words import has_digit, keys_in
 
 Readings = dict[str, date]  # by the order of day, month and year
 Move = tuple[date, date]  # a date and its replacement
 
 _NO_YEAR = 4  # a leap year that no document means
-_SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
 _HASH = re.compile(r"(?:[0-9]*+[a-f]++){3}[0-9a-f]*+")  # a date has fewer runs of letters
 # A day and a month in digits, either of which may come first.
 _NUMBERS = re.compile(r"\D*(?:\d\d?:[\d:]+\D+)?(?:\d\d?[-/. ]+\d\d?(?![\d:])|\d{4}(?:19|20)\d\d$)")
 _UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3})?")
-_COUNT_KEPT = methodcaller("count", True)
 _FULL_YEAR = re.compile(r"\d{4}")
 
 
@@ -50,7 +55,8 @@ def compare_intervals(mentions: Sequence[Mention]) -> list[tuple[Mention, Mentio
     # Where the case's own dates allow several orders, the target was free to take any one of them.
     results = [_compare(dates, order) for order in ORDERS if orders.count(order) == most]
     changed = [each for each, _, _ in dates]
-    return list(zip(changed, changed[1:], max(results, key=_COUNT_KEPT), strict=False))
+    best = max(results, key=lambda each: each.count(True))
+    return list(zip(changed[:-1], changed[1:], best, strict=True))
 
 
 def _differ(old: Readings, new: Readings) -> bool:
@@ -89,21 +95,16 @@ def _moved_alike(first: Move, second: Move) -> bool:
     if old.year != _NO_YEAR:
         shifts, years = [new - old], [old.year - 1, old.year, old.year + 1]
     else:
-        years = list(_SOME_YEARS)
-        shifts = [_shortest_shift(start, new) for start in _in_years(old, years)]
-    moved = (start + shift for start in _in_years(other_old, years) for shift in shifts)
+        years = list(SOME_YEARS)
+        shifts = [_shortest_shift(start, new) for start in in_years(old.month, old.day, years)]
+    starts = in_years(other_old.month, other_old.day, years)
+    moved = (start + shift for start in starts for shift in shifts)
     return any((each.month, each.day) == (other_new.month, other_new.day) for each in moved)
 
 
 def _shortest_shift(start: date, day: date) -> timedelta:
-    ends = _in_years(day, range(start.year - 1, start.year + 2))
+    ends = in_years(day.month, day.day, range(start.year - 1, start.year + 2))
     return min((end - start for end in ends), key=abs)
-
-
-def _in_years(day: date, years: Sequence[int]) -> Iterator[date]:
-    for year in years:
-        with suppress(ValueError):  # 29 February
-            yield day.replace(year=year)
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice, pairwise
-from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,13 +17,7 @@ from leakbench.judging.labels import may_be_date
 from leakbench.judging.placeholders import FIXED_MASK, PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, IdentifierVerdict, Range
-from leakbench.spelling.words import (
-    keys_in,
-    spaced_each,
-    squash,
-    squash_each,
-    words_in,
-)
+from leakbench.spelling.words import keys_in, spaced_each, squash, squash_each, words_in
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 _TAG = re.compile(
@@ -43,7 +36,6 @@ _MASK = re.compile(  # or a piece of a tag
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
 _HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
 _GROUPED = frozenset({"DATE", "DOB", "EMAIL", "IP_ADDRESS", "URL"})
-_OLD, _NEW = attrgetter("old"), attrgetter("new")
 _MOST_STEPS = 2000  # in dividing one stretch of output
 
 
@@ -78,9 +70,9 @@ def find_mentions(case: Case, output: str | None, judgement: Judgement) -> list[
         mentions.append(Mention((start, end), canonical_type(label.type), label.entity, old, new))
         if verdicts[at].verdict == "leaked" and new != old:
             leaked.append((mentions[-1], verdicts[at]))
-    for each, key in zip(mentions, comparable(list(map(_OLD, mentions)), mentions), strict=True):
+    for each, key in zip(mentions, comparable([e.old for e in mentions], mentions), strict=True):
         each.value = each.entity, "DATE" if each.type == "DOB" else each.type, key
-    is_unknown = is_readable and None in map(_NEW, mentions)
+    is_unknown = is_readable and None in [each.new for each in mentions]
     if is_unknown and output is not None and not is_flood(text, output):
         changes = judgement.changes or find_changes(text, output, judgement.labelled)
         _divide_shared_stretches(text, output, changes, mentions)

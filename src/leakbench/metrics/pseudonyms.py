@@ -15,7 +15,6 @@ from leakbench.spelling.dates import parse_date
 from leakbench.spelling.words import HONORIFICS, keys_in, squash
 
 RATES: tuple[PseudonymRate, ...] = get_args(PseudonymRate)
-_SPAN, _START, _TYPE = attrgetter("span"), attrgetter("start"), attrgetter("type")
 
 
 def check_pseudonyms(case: Case, output: Output, judgement: Judgement) -> list[PseudonymCheck]:
@@ -49,7 +48,7 @@ def _tagged_types(replaced: Sequence[Mention]) -> set[str] | None:
     for each in known:
         if each.type not in pseudonymised and (is_other_date(each) or is_pseudonym(each, True)):
             pseudonymised.add(each.type)
-    return set(map(_TYPE, known)) - pseudonymised
+    return {each.type for each in known} - pseudonymised
 
 
 def _consistency(
@@ -61,9 +60,9 @@ def _consistency(
     checks = []
     for value, places in by_value.items():
         if len(places) > 1:
-            known = [keys[at] for at in places if replaced[at].new is not None]
-            is_kept = False if len(set(known)) > 1 else len(known) == len(places) or None
-            mentions = map(replaced.__getitem__, places)
+            own = {None if replaced[at].new is None else keys[at] for at in places}
+            is_kept = False if len(own - {None}) > 1 else None if None in own else True
+            mentions = (replaced[at] for at in places)
             checks.append(_check("consistency", firsts[value], is_kept, mentions))
     return checks
 
@@ -85,7 +84,7 @@ def _distinctness(
             if other := _other_entity(each, sharing.values()):
                 entity = each.entity or each.value
                 checks[entity] = _check("distinctness", firsts[entity], False, (each, other))
-    return sorted(checks.values(), key=_START)
+    return sorted(checks.values(), key=attrgetter("start"))
 
 
 def _other_entity(mention: Mention, others: Iterable[Mention]) -> Mention | None:
@@ -124,7 +123,7 @@ def _check(
     start, end = subject
     if is_kept:
         return PseudonymCheck(rate, start, end, "kept")
-    spans = list(map(_SPAN, mentions))
+    spans = [each.span for each in mentions]
     return PseudonymCheck(rate, start, end, "unknown" if is_kept is None else "broken", spans)
 
 

@@ -1,7 +1,8 @@
 """Dates in any format and language. An ambiguous one stands for each of its readings."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import suppress
 from datetime import date, timedelta
 from functools import cache, lru_cache
 from itertools import chain, compress, count, pairwise
@@ -12,6 +13,7 @@ from leakbench.taxonomy import bundled_table
 
 Reading = tuple[int, int, int]  # year within its century, month, day
 ORDERS = "DMY", "MDY", "YMD"
+SOME_YEARS = 2019, 2020, 2021  # before, in and after a leap year
 UNKNOWN = -1  # the year or the day that a short date lacks
 
 _JOINERS = folded_set(WORD_LISTS["date_joiners"])
@@ -73,6 +75,13 @@ def _days(first: str, second: str, third: str) -> dict[str, date]:
             except ValueError:  # 30 February
                 continue
     return days
+
+
+def in_years(month: int, day: int, years: Iterable[int]) -> Iterator[date]:
+    """Yield a day of the year in each of the years that have it."""
+    for year in years:
+        with suppress(ValueError):  # 29 February, or an UNKNOWN day
+            yield date(year, month, day)
 
 
 def find_dates(keys: Sequence[str]) -> Sequence[DateMatch]:

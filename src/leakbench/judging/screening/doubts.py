@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain
-from operator import attrgetter
 
 from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
 from leakbench.judging.edits import Edit
@@ -24,7 +22,7 @@ from leakbench.model import Range
 from leakbench.spelling.dates import as_one_date
 from leakbench.spelling.words import has_digit, keys_in
 
-_BREAK = re.compile(rf"[\n{MASK}.!?।؟](?:(?<=[\n{MASK}])|\S*\s)")
+_BREAK = re.compile(rf"[\n{MASK}]|[.!?।؟]\S*\s")
 _ONE_DATE = ["DATE"], ["DOB"]
 _NEARBY = 24  # characters
 
@@ -81,8 +79,8 @@ def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
 
 def _has_moved(edits: Sequence[Edit]) -> bool:
     """Return whether an edit gains an unlabelled word that another loses, or only others' words."""
-    lost = set(chain.from_iterable(map(attrgetter("lost"), edits)))
-    went = set(chain.from_iterable(map(attrgetter("went"), edits)))
+    lost = {key for edit in edits for key in edit.lost}
+    went = {key for edit in edits for key in edit.went}
     for edit in edits:
         if not went.isdisjoint(came := edit.came):
             is_left_over = len(edit.new) < 3 and went.issuperset(edit.new) and has_digit(edit.put)
@@ -100,9 +98,8 @@ def _may_add_text(text: str, edit: Edit) -> bool:
         return True
     if edit.came is not edit.new and edit.labels and len(keys_in(edit.put)) > len(edit.came):
         return True  # a word that stayed parts them, so some are not in the value's place
-    if not _BREAK.search(edit.put):
-        return False
-    return len(_BREAK.findall(edit.put)) > len(_BREAK.findall(text, *edit.span))
+    breaks = _BREAK.findall(edit.put)
+    return bool(breaks) and len(breaks) > len(_BREAK.findall(text, *edit.span))
 
 
 def _repeats_neighbour(text: str, edit: Edit) -> bool:
