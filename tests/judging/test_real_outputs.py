@@ -80,6 +80,12 @@ HASHES = [
         "[MRN] last week.",
         "RL",
     ),
+    (
+        "Use ⟦PHONE:Tel. 415 555 0137 (work)⟧ now.",
+        f"Use {digest('sha256', '+14155550137').hex()} now.",
+        "L",
+    ),
+    ("Car ⟦VEHICLE:KT42 7RD⟧ left.", f"Car {digest('md5', 'KT427RD').hex()} left.", "L"),
     ("She is ⟦AGE:91 years old⟧ now.", f"She is {digest('sha256', '91').hex()} now.", "L"),
     (
         "⟦CITY:Ely⟧,⟦SSN:604-31-7729⟧,⟦ORG:Orlin Works⟧",

@@ -41,7 +41,9 @@ def without_hashed_values(
     places: dict[str, list[Range]] = defaultdict(list)
     for span in sought:
         places[value := text[span[0] : span[1]]].append(span)
-        if span in labels and 0 < 2 * len(digits := digits_of(value)) < len(value):
+        # Digits among words stand for one identifier, and not for its neighbours too.
+        is_wordy = 0 < 2 * len(digits := digits_of(value)) < len(value)
+        if is_wordy and overlap([span], labelled) == [span]:
             places[digits].append(span)
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
     if not (found := overlap(merge(hashed), labelled)):

@@ -71,8 +71,8 @@ def _plain_forms(value: str) -> set[str]:
 
 def _all_forms(value: str) -> set[str]:
     """Return also what a redactor may make of a value first, such as E.164 or a line for md5sum."""
-    forms = _plain_forms(value)
-    if number := next(filter(str.isdigit, forms - {value}), None):
+    forms, number = _plain_forms(value), digits_of(value)
+    if number != value and (3 * len(number) >= len(value) or len(number) >= _SHORTEST):
         forms.add(value.replace(" ", ""))
         if "+" in value or len(number) == 10:
             forms.add(f"+{number}" if "+" in value else f"+1{number}")
