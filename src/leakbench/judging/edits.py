@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate, filterfalse
+from itertools import filterfalse
 from operator import attrgetter
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from leakbench.judging.changes import Change
 from leakbench.judging.labels import LONGEST_VALUE
+from leakbench.judging.ordinary import is_ordinary
 from leakbench.judging.placeholders import MASK, Placeholders
 from leakbench.judging.ranges import subtract
 from leakbench.model import Case, Identifier, Range
@@ -41,13 +42,14 @@ class Edit(Struct, gc=False):
     blanked: str
     labels: list[Identifier]
     kinds: list[str]
-    old: list[str]
-    new: list[str]
-    went: list[str]
-    came: list[str]
+    is_ordinary: bool
     gone: str
     put: str
     taken: Sequence[Range]
+    old: list[str] = []
+    new: list[str] = []
+    went: list[str] = []
+    came: list[str] = []
     lost: Sequence[str] = ()
     is_unclear: bool = False  # its words can be paired or read in several ways
     is_decoded: bool = False  # `written` has what it says as base64 or hex
@@ -58,60 +60,73 @@ def read_edits(
 ) -> list[Edit] | None:
     """Return the edits, or None if some change is more than a replacement."""
     text = case.text
-    spans, gones, writtens = [], [], []
-    for start, end, new_start, new_end in changes:
-        if (gone := text[start:end]) != (written := output[new_start:new_end]):
-            spans.append((start, end))
-            gones.append(gone)
-            writtens.append(written)
-    new_text = _BETWEEN.join(writtens)
-    if has_unspaced(text) or has_unspaced(new_text):
+    edits = _unread_edits(case, output, changes)
+    unusual = [edit for edit in edits if not edit.is_ordinary]
+    if has_unspaced(text) or (unusual and not _make_plain(case, unusual, len(edits), types)):
         return None
-    if (decoded := _decoded_by_chance(text, writtens, new_text)) is None:
-        return None
-    placeholders = Placeholders(case, types)
-    plain = placeholders.blank(new_text)
-    puts = list(writtens) if plain == new_text else _cut_like(plain, writtens)
-    for at, revealed in decoded.items():  # its punctuation is most often chance
-        writtens[at], puts[at] = revealed, " ".join(words_in(placeholders.blank(revealed)))
-    keys = keys_in_each(gones + puts)
-    labels = sorted(case.identifiers, key=_START)
-    starts, kinds = list(map(_START, labels)), list(map(canonical_type, map(_TYPE, labels)))
-    exact, edits = set(labelled), []
-    rows = zip(spans, gones, writtens, puts, keys, keys[len(spans) :], strict=False)
-    for span, gone, written, put, old, new in rows:
-        own = slice(bisect_left(starts, span[0]), bisect_left(starts, span[1]))
-        taken = (span,) if old else ()
-        edit = Edit(
-            span, written, put, labels[own], kinds[own], old, new, old, new, gone, put, taken
-        )
-        gains_phrase = (":" in put or "\n\n" in put) and _gains_a_phrase(gone, put)
-        added = len(new) - len(old)
-        if len(old) > LONGEST_VALUE or added > (0 if gains_phrase else _MOST_ADDED):
+    keys = keys_in_each([edit.gone for edit in edits] + [edit.put for edit in edits])
+    exact = set(labelled)
+    for edit, old, new in zip(edits, keys, keys[len(edits) :], strict=False):
+        edit.old = edit.went = old
+        edit.new = edit.came = new
+        put = edit.put
+        gains_phrase = (":" in put or "\n\n" in put) and _gains_a_phrase(edit.gone, put)
+        if len(old) > LONGEST_VALUE or len(new) - len(old) > (0 if gains_phrase else _MOST_ADDED):
             return None
-        if not set(old).isdisjoint(new):
+        if not old:
+            edit.taken = ()
+        elif not set(old).isdisjoint(new):
             edit.is_unclear = gains_phrase or not _pair_words(text, edit)
-        if span not in exact and not _read_lost_words(text, edit, labelled):
+        if edit.span not in exact and not _read_lost_words(text, edit, labelled):
             return None
-        edits.append(edit)
-    for at in decoded:
-        edits[at].is_decoded = True
-    for edit in edits if _CUT_SIGN.search(plain) else ():
-        if _CUT_WORD.search(edit.put) and not looks_random(edit.put):
-            return None
-        edit.is_unclear |= "xx" in edit.put.lower()
+    for edit in unusual:
+        if _CUT_SIGN.search(edit.put):
+            if _CUT_WORD.search(edit.put) and not looks_random(edit.put):
+                return None
+            edit.is_unclear |= "xx" in edit.put.lower()
     return edits
 
 
-def _cut_like(joined: str, parts: list[str]) -> list[str]:
-    starts = accumulate([len(part) + len(_BETWEEN) for part in parts], initial=0)
-    return [joined[start : start + len(part)] for start, part in zip(starts, parts, strict=False)]
+def _unread_edits(case: Case, output: str, changes: Sequence[Change]) -> list[Edit]:
+    """Return an edit, as yet without its words, for each change whose two sides differ."""
+    text, labels = case.text, sorted(case.identifiers, key=_START)
+    starts, kinds = list(map(_START, labels)), list(map(canonical_type, map(_TYPE, labels)))
+    edits = []
+    for start, end, new_start, new_end in changes:
+        if (gone := text[start:end]) != (put := output[new_start:new_end]):
+            span, own = (start, end), slice(bisect_left(starts, start), bisect_left(starts, end))
+            is_plain = is_ordinary(put) is not None
+            edits.append(Edit(span, put, put, labels[own], kinds[own], is_plain, gone, put, [span]))
+    return edits
+
+
+def _make_plain(case: Case, edits: list[Edit], total: int, types: frozenset[str]) -> bool:
+    """Blank the placeholders in some of `total` edits, and read those that decode by chance.
+
+    False means that the output is encoded, or has a script without spaces.
+    """
+    written = [edit.written for edit in edits]
+    joined = _BETWEEN.join(written)
+    decoded = None if has_unspaced(joined) else _decoded_by_chance(case.text, written, joined)
+    if decoded is None or len(decoded) > _MOST_DECODED * total:
+        return False
+    placeholders = Placeholders(case, types)
+    if (plain := placeholders.blank(joined)) != joined:
+        start = 0
+        for edit in edits:
+            edit.blanked = edit.put = plain[start : start + len(edit.written)]
+            start += len(edit.written) + len(_BETWEEN)
+    for at, revealed in decoded.items():  # its punctuation is most often chance
+        edit = edits[at]
+        edit.written, edit.is_decoded = revealed, True
+        edit.blanked = edit.put = " ".join(words_in(placeholders.blank(revealed)))
+    return True
 
 
 def _decoded_by_chance(text: str, written: Sequence[str], joined: str) -> dict[int, str] | None:
-    """Return the few replacements that read as base64 or hex, by index, each with what it says.
+    """Return the replacements that read as base64 or hex, by index, each with what it says.
 
-    It is None if any is encoded in another way, or if too many are for chance.
+    It is None if any is encoded in another way.
     """
     if (revealed := reveal(joined, text)) == joined:
         return {}
@@ -121,7 +136,7 @@ def _decoded_by_chance(text: str, written: Sequence[str], joined: str) -> dict[i
     for at, part in decoded.items():
         if not set(words_in(part)).issuperset(words_in(written[at])):
             return None
-    return decoded if len(decoded) <= _MOST_DECODED * len(written) else None
+    return decoded
 
 
 def _pair_words(text: str, edit: Edit) -> bool:

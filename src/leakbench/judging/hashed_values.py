@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import compress
+from string import ascii_letters
 
 from leakbench.judging.alignment import Alignment
 from leakbench.judging.ranges import bridge, merge, overlap, subtract
@@ -12,6 +13,7 @@ from leakbench.spelling.hashes import HASH_SIGN, digits_of, find_hashed, has_cle
 from leakbench.spelling.words import find_words
 
 _LONE_HASH = re.compile(r"[\w+/=-]+|[\[<][\w+/=:-]+[\]>]")
+_FORMAT = str.maketrans(ascii_letters + "123456789", "a" * len(ascii_letters) + "0" * 9)
 _CLAUSE = re.compile(r"[^\s,][^,\n]*")
 
 
@@ -27,7 +29,7 @@ def without_hashed_values(
     text, new_text = case.text, " ".join(map(written.__getitem__, stretches))
     labels = {(each.start, each.end) for each in case.identifiers}
     labelled = merge(labels)
-    if has_clear_hash(new_text):
+    if has_clear_hash(new_text) and any(_is_hash(text[a:b], written[a, b]) for a, b in stretches):
         gone = overlap(alignment.taken, labelled)
         # A redactor hashes what it found, which may be more or less than the label.
         spans = {*labels, *bridge(text, alignment.taken)}
@@ -53,6 +55,11 @@ def without_hashed_values(
     ]
     taken = subtract(alignment.taken, found)
     return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))
+
+
+def _is_hash(old: str, new: str) -> bool:
+    """Return whether a replacement has a hash, and is no code in the format of the old text."""
+    return old.translate(_FORMAT) != new.translate(_FORMAT) and has_clear_hash(new)
 
 
 def _is_piecemeal(new: str) -> bool:

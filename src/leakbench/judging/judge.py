@@ -160,7 +160,8 @@ class Judge:
         edits = read_edits(case, output, changes, labelled, self._types)
         if edits is None or not (alignment := align_edits(case, output, edits, labelled)):
             return None
-        return self._without_hashed(case, alignment, {each.span: each.written for each in edits})
+        unusual = {each.span: each.written for each in edits if not each.is_ordinary}
+        return self._without_hashed(case, alignment, unusual)
 
     def _align_fully(self, case: Case, output: str) -> Alignment:
         text = case.text

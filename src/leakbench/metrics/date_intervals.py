@@ -3,10 +3,12 @@
 import re
 from calendar import monthrange
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from itertools import islice, pairwise
+from operator import methodcaller
+
+from msgspec import Struct
 
 from leakbench.judging.labels import may_be_date
 from leakbench.metrics.mentions import Mention
@@ -32,64 +34,74 @@ _UNIX_TIME = re.compile(r"[0-9]{10}(?:[0-9]{3})?")
 _FULL_YEAR = re.compile(r"\d{4}")
 
 
+class _Date(Struct, gc=False):
+    """A date's text, the day that it means in each order that it fits, and the first of those."""
+
+    text: str
+    days: Readings
+    first: date
+
+
 def is_other_date(mention: Mention) -> bool:
     """Return whether a date was replaced by a different one. Both have a year, or neither."""
     if not (mention.new and may_be_date(mention.type)):
         return False
-    return bool(new := _read(mention.new)) and _differ(_read(mention.old), new)
+    return bool((new := _read(mention.new)) and (old := _read(mention.old)) and _differ(old, new))
 
 
 def compare_intervals(mentions: Sequence[Mention]) -> list[tuple[Mention, Mention, bool | None]]:
     """Return each pair of successive dates, and whether its interval was kept, if that is known."""
-    candidates = [each for each in mentions if may_be_date(each.type)]
-    dates: list[tuple[Mention, Readings, Readings]] = []
-    for each in candidates:
-        new = _read(each.new) if each.new else {}
-        old = _read(each.old) if new or each.new is None else {}
-        if old and (not new or _differ(old, new)):
-            dates.append((each, old, new))
+    changed: list[Mention] = []
+    dates: list[tuple[_Date, _Date | None]] = []
+    orders: list[str] = []
+    for each in mentions:
+        if may_be_date(each.type) and (old := _read(each.old)):
+            orders += old.days
+            new = _read(each.new) if each.new and each.new != each.old else None
+            if each.new is None or (new and _differ(old, new)):
+                changed.append(each)
+                dates.append((old, new))
     if len(dates) < 2:
         return []
-    orders = [order for each in candidates for order in _read(each.old)]
     most = max(map(orders.count, ORDERS))
     # Where the case's own dates allow several orders, the target was free to take any one of them.
     results = [_compare(dates, order) for order in ORDERS if orders.count(order) == most]
-    changed = [each for each, _, _ in dates]
-    best = max(results, key=lambda each: each.count(True))
-    return list(zip(changed[:-1], changed[1:], best, strict=True))
+    best = max(results, key=methodcaller("count", True))
+    return list(zip(changed, changed[1:], best, strict=False))
 
 
-def _differ(old: Readings, new: Readings) -> bool:
-    old_days, new_days = set(old.values()), set(new.values())
-    if not old or (min(old_days).year == _NO_YEAR) != (min(new_days).year == _NO_YEAR):
+def _differ(old: _Date, new: _Date) -> bool:
+    if (old.first.year == _NO_YEAR) != (new.first.year == _NO_YEAR):
         return False
+    old_days, new_days = set(old.days.values()), set(new.days.values())
     if len(old_days) > 1 and len(new_days) > 1:
-        return any(old[order] != new[order] for order in old.keys() & new.keys())
+        return any(old.days[e] != new.days[e] for e in old.days.keys() & new.days.keys())
     return old_days.isdisjoint(new_days)
 
 
-def _compare(dates: Sequence[tuple[Mention, Readings, Readings]], order: str) -> list[bool | None]:
-    moves = [_move(each, old, new, order) if new else None for each, old, new in dates]
+def _compare(dates: Sequence[tuple[_Date, _Date | None]], order: str) -> list[bool | None]:
+    moves = [new and _move(old, new, order) for old, new in dates]
     return [_moved_alike(a, b) if a and b else None for a, b in pairwise(moves)]
 
 
-def _move(mention: Mention, before: Readings, after: Readings, order: str) -> Move:
+def _move(before: _Date, after: _Date, order: str) -> Move:
     """Return a date and its replacement. A two-digit year is in the century nearest the other."""
-    old = before.get(order) or next(iter(before.values()))
-    new = after.get(order) or next(iter(after.values()))
+    old, new = before.days.get(order, before.first), after.days.get(order, after.first)
     if abs(old.year - new.year) > 50:
         years = round((old.year - new.year) / 100) * 100
-        with suppress(ValueError):  # 29 February
-            if not _FULL_YEAR.search(mention.new or ""):
+        try:
+            if not _FULL_YEAR.search(after.text):
                 new = new.replace(year=new.year + years)
-            elif not _FULL_YEAR.search(mention.old):
+            elif not _FULL_YEAR.search(before.text):
                 old = old.replace(year=old.year - years)
+        except ValueError:  # 29 February
+            pass
     return old, new
 
 
 def _moved_alike(first: Move, second: Move) -> bool:
     """Return whether two dates moved by the same days. One with no year may be in any near year."""
-    (old, new), (other_old, other_new) = max(first, second), min(first, second)
+    (other_old, other_new), (old, new) = (first, second) if first < second else (second, first)
     if other_old.year != _NO_YEAR:
         return new - old == other_new - other_old
     if old.year != _NO_YEAR:
@@ -108,14 +120,14 @@ def _shortest_shift(start: date, day: date) -> timedelta:
 
 
 @lru_cache(maxsize=4096)
-def _read(text: str) -> Readings:
-    """Return the day that a text means in each order that it fits. A spelled month fits all."""
-    if not has_digit(text) or _HASH.fullmatch(text):
-        return {}
-    days = days_by_order(text) or _unix_time(text) or _days_without_year(text)
-    if days and not _NUMBERS.match(text):
-        return dict.fromkeys(ORDERS, next(iter(days.values())))  # 12 Mar 21 is the twelfth
-    return days
+def _read(text: str) -> _Date | None:
+    """Return the date in a text, if it has one. A spelled month fits every order."""
+    if not has_digit(text) or (text.isalnum() and _HASH.fullmatch(text)):
+        return None
+    if not (days := days_by_order(text) or _unix_time(text) or _days_without_year(text)):
+        return None
+    first = next(iter(days.values()))  # 12 Mar 21 is the twelfth
+    return _Date(text, days if _NUMBERS.match(text) else dict.fromkeys(ORDERS, first), first)
 
 
 def _unix_time(text: str) -> Readings:

@@ -33,6 +33,8 @@ _FULL_NAME = re.compile(r"(?:\[\w+: )?[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})
 _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
 )
+# Each tag and mask has one of these, and most surrogates have none.
+_TAG_OR_MASK_SIGN = re.compile(r"[^\w ,.:@/+-]|N/A|XX|xx|YYYY|^[0\W]+$")
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
 _HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
 _GROUPED = frozenset({"DATE", "DOB", "EMAIL", "IP_ADDRESS", "URL"})
@@ -107,6 +109,9 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
         return False
     if _NUMBER.fullmatch(new) and mention.type != "AGE" and new[:3] not in old:
         return True
+    is_unmarked = mention.type != "AGE" and not _TAG_OR_MASK_SIGN.search(new)
+    if is_unmarked and _has_new_words(mention, new, among_pseudonyms):
+        return True
     if (_HEX_HASH.fullmatch(new) and new not in old.lower()) or _is_made_up_name(mention):
         return True
     if FIXED_MASK.search(new):
@@ -119,7 +124,12 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
         return False
     if _NUMBER_COUNTER.fullmatch(new) or _has_letter_counter(new, mention):
         return True
-    own = " " + " ".join(words_in(old.lower()))
+    return _has_new_words(mention, new, among_pseudonyms)
+
+
+def _has_new_words(mention: Mention, new: str, among_pseudonyms: bool) -> bool:
+    """Return whether a replacement has words that are neither the value's nor a type's name."""
+    own = " " + " ".join(words_in(mention.old.lower()))
     words = [word for word in words_in(new) if f" {word.lower()}" not in own]
     joined = "".join(words)
     if not words or _is_type_name(joined, mention):

@@ -98,7 +98,7 @@ def _may_add_text(text: str, edit: Edit) -> bool:
         return True
     if edit.came is not edit.new and edit.labels and len(keys_in(edit.put)) > len(edit.came):
         return True  # a word that stayed parts them, so some are not in the value's place
-    breaks = _BREAK.findall(edit.put)
+    breaks = [] if edit.is_ordinary else _BREAK.findall(edit.put)
     return bool(breaks) and len(breaks) > len(_BREAK.findall(text, *edit.span))
 
 
