@@ -43,6 +43,7 @@ class Edit(Struct, gc=False):
     labels: list[Identifier]
     kinds: list[str]
     is_ordinary: bool
+    has_age: bool
     gone: str
     put: str
     taken: Sequence[Range]
@@ -95,8 +96,10 @@ def _unread_edits(case: Case, output: str, changes: Sequence[Change]) -> list[Ed
     for start, end, new_start, new_end in changes:
         if (gone := text[start:end]) != (put := output[new_start:new_end]):
             span, own = (start, end), slice(bisect_left(starts, start), bisect_left(starts, end))
-            is_plain = is_ordinary(put) is not None
-            edits.append(Edit(span, put, put, labels[own], kinds[own], is_plain, gone, put, [span]))
+            kind, is_plain = kinds[own], is_ordinary(put) is not None
+            edits.append(
+                Edit(span, put, put, labels[own], kind, is_plain, "AGE" in kind, gone, put, [span])
+            )
     return edits
 
 

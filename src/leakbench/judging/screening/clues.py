@@ -26,17 +26,13 @@ def find_clues(edit: Edit) -> list[str]:
         clues += digits[:4], digits[:5], digits[-4:], digits[-5:], *runs_in(digits)
     if went is not edit.old:  # a copy may take in words that stayed, such as a dialling code
         clues += "".join(edit.old), *runs_in("".join(filterfalse(str.isalpha, edit.old)))
-    if has_age(edit):
+    if edit.has_age:
         clues += NUMBER.findall(gone)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):
         clues += chain.from_iterable(map(spellings, [gone, *words_in(gone)]))
         if not gone.isascii() and (has_digit(edit.put) or not edit.put.isascii()):
             clues += map(squash, misread_forms(gone))
     return clues
-
-
-def has_age(edit: Edit) -> bool:
-    return "AGE" in edit.kinds
 
 
 def letters_shown(keys: list[str]) -> str:

@@ -7,7 +7,7 @@ from leakbench.judging.alignment import REPLACEMENT_SLACK, REWRITTEN_SHARE
 from leakbench.judging.edits import Edit
 from leakbench.judging.labels import may_be_date
 from leakbench.judging.placeholders import MASK
-from leakbench.judging.screening.clues import find_clues, has_age, letters_shown
+from leakbench.judging.screening.clues import find_clues, letters_shown
 from leakbench.judging.screening.dates import (
     Dates,
     copied_dates,
@@ -85,7 +85,7 @@ def _has_moved(edits: Sequence[Edit]) -> bool:
         if not went.isdisjoint(came := edit.came):
             is_left_over = len(edit.new) < 3 and went.issuperset(edit.new) and has_digit(edit.put)
             # Ages are few, so one is often another's by chance. It is a copy either way.
-            if (is_left_over and not has_age(edit)) or any(
+            if (is_left_over and not edit.has_age) or any(
                 edit.new.count(e) > edit.old.count(e) for e in lost.intersection(came)
             ):
                 return True

@@ -8,7 +8,7 @@ from operator import add
 from leakbench.judging.edits import Edit
 from leakbench.judging.resemblance import LOGIN_STEM
 from leakbench.judging.residue import GENERIC_WORDS, may_be_name, telling_words
-from leakbench.judging.screening.clues import NUMBER, has_age, shows
+from leakbench.judging.screening.clues import NUMBER, shows
 from leakbench.judging.screening.dates import Dates, dates_in
 from leakbench.spelling.dates import UNKNOWN, number_as_dates
 from leakbench.spelling.numbers import LONGEST_SPELLED, foreign_numbers, in_digits
@@ -27,7 +27,7 @@ def copied(text: str, edits: Sequence[Edit], clues: list[list[str]], shown: list
     for at, own in enumerate(clues):
         for clue in hits.intersection(own):
             is_slight = len(clue) < 2 + clue.isdigit() and len(edits[at].old) > 1
-            if is_slight and not has_age(edits[at]):
+            if is_slight and not edits[at].has_age:
                 continue
             if clue not in holders:
                 holders[clue] = [e for e in substrings.holders(clue) if shows(edits[e], clue)]
@@ -78,7 +78,7 @@ def _is_telling(text: str, edit: Edit, clue: str) -> bool:
     """Return whether a clue counts even in a surrogate for another identifier."""
     if is_distinctive(clue) and clue not in GENERIC_WORDS:
         return True
-    if clue.isdigit() and has_age(edit):
+    if clue.isdigit() and edit.has_age:
         return True
     if clue.isdigit() and len(edit.old) > 1:
         return False

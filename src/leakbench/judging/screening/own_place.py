@@ -10,7 +10,7 @@ from leakbench.judging.edits import Edit
 from leakbench.judging.fragments import without_filler
 from leakbench.judging.placeholders import MASK
 from leakbench.judging.residue import GENERIC_WORDS
-from leakbench.judging.screening.clues import NUMBER, find_clues, has_age, letters_shown, shows
+from leakbench.judging.screening.clues import NUMBER, find_clues, letters_shown, shows
 from leakbench.spelling.numbers import LONGEST_SPELLED, NUMBER_WORDS, foreign_numbers, in_digits
 from leakbench.spelling.similarity import WordIndex, may_be_similar, shared_characters
 from leakbench.spelling.words import FUNCTION_WORDS, HONORIFICS, fold, has_digit, words_in
@@ -32,20 +32,21 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
             or (not NUMBER_WORDS.isdisjoint(came) if clue.isdigit() else shows(edit, clue))
         ):
             return True
-    pieces = list(filter(joined.__contains__, came))
+    pieces = [key for key in came if key in joined]
     if pieces and _may_be_left_over(edit, pieces):
         return True
     if not (edit.is_ordinary or _PLAIN_WORDS.fullmatch(edit.put)) and _may_be_fragment(edit, joined):
         return True
-    if not joined.isalpha():
-        if shares_digits(went, came):
-            return True
-        if _may_spell_number(edit) and foreign_numbers(words_in(edit.put)):
-            return True
-    if has_age(edit):
+    if not joined.isalpha() and shares_digits(went, came):
+        return True
+    if edit.has_age:
         ages = NUMBER.findall(" ".join(in_digits(went)))
         if not set(ages).isdisjoint(NUMBER.findall(" ".join(in_digits(came)))):
             return True
+    if shown.isdigit():
+        return False
+    if not joined.isalpha() and _may_spell_number(edit) and foreign_numbers(words_in(edit.put)):
+        return True
     if edit.gone.isascii() and edit.put.isascii():
         return not joined.isdigit() and may_be_similar(went, came) and _is_similar(edit)
     return _is_similar(edit)
@@ -75,11 +76,11 @@ def shares_digits(old: list[str], new: list[str]) -> bool:
 
 def _may_spell_number(edit: Edit) -> bool:
     """Return whether a short number went, and words may stand for it."""
-    numbers = [key for key in edit.went if not key.isalpha()]
-    if not (has_age(edit) or any(len(key) <= LONGEST_SPELLED and key.isdigit() for key in numbers)):
+    if edit.has_age:
+        return True
+    if has_digit(edit.put) and len(set(edit.went) - GENERIC_WORDS) != 1:
         return False
-    is_whole = has_age(edit) or len(set(edit.went) - GENERIC_WORDS) == 1
-    return is_whole or not has_digit(edit.put)
+    return any(len(key) <= LONGEST_SPELLED for key in filter(str.isdigit, edit.went))
 
 
 def _is_similar(edit: Edit) -> bool:
