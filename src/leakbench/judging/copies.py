@@ -88,10 +88,9 @@ class _Copies:
         }
         self.contexts: dict[tuple[str, str], list[Token]] = defaultdict(list)
         for left, right in pairwise(words):
-            if left.inside != right.inside and left.key + right.key not in self.outside:
-                word = left if left.inside else right
-                if word in label_of:
-                    self.contexts[left.key, right.key].append(word)
+            word = left if left.inside else right
+            if left.inside != right.inside and word in label_of:
+                self.contexts[left.key, right.key].append(word)
 
     def match(self, runs: list[list[Token]]) -> None:
         judged = set()
@@ -105,7 +104,9 @@ class _Copies:
                         mark(excerpt.words)
         for run in runs:
             for left, right in pairwise(run):
-                mark(self.contexts.pop((left.key, right.key), []))
+                words = self.contexts.pop((left.key, right.key), None)
+                if words and left.key + right.key not in self.outside:
+                    mark(words)
 
     def _use(self, match: Match) -> _Use:
         word, quotations = match.seen[0], self.quotations

@@ -18,7 +18,7 @@ _CLAUSE = re.compile(r"[^\s,][^,\n]*")
 
 
 def without_hashed_values(
-    case: Case, alignment: Alignment, written: Mapping[Range, str]
+    case: Case, labelled: list[Range], alignment: Alignment, written: Mapping[Range, str]
 ) -> Alignment:
     """Return the alignment with hashed values counted as still there.
 
@@ -27,12 +27,10 @@ def without_hashed_values(
     if not (stretches := list(compress(written, map(HASH_SIGN.search, written.values())))):
         return alignment
     text, new_text = case.text, " ".join(map(written.__getitem__, stretches))
-    labels = {(each.start, each.end) for each in case.identifiers}
-    labelled = merge(labels)
     if has_clear_hash(new_text) and any(_is_hash(text[a:b], written[a, b]) for a, b in stretches):
         gone = overlap(alignment.taken, labelled)
         # A redactor hashes what it found, which may be more or less than the label.
-        spans = {*labels, *bridge(text, alignment.taken)}
+        spans = {*[(e.start, e.end) for e in case.identifiers], *bridge(text, alignment.taken)}
         for start, end in overlap([e for e in stretches if _is_piecemeal(written[e])], labelled):
             spans.update(word.span() for word in find_words(text, start, end))
             spans.update(clause.span() for clause in _CLAUSE.finditer(text, start, end))
@@ -48,7 +46,7 @@ def without_hashed_values(
         if is_wordy and overlap([span], labelled) == [span]:
             places[digits].append(span)
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
-    if not (found := overlap(merge(hashed), labelled)):
+    if not (found := hashed and overlap(merge(hashed), labelled)):
         return alignment
     reasons: list[tuple[Range, Reason]] = [
         (each, "plain-hash") for each in overlap(found, alignment.taken)

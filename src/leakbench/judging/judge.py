@@ -114,7 +114,7 @@ class Judge:
         if is_quick and (hashed := hashed_ranges(case.text, output, labelled)):
             taken, masks, hashes = hashed
             replacements = partial(masked_replacements, case, output, taken, masks)
-            alignment = self._without_hashed(case, Alignment(taken), hashes)
+            alignment = self._without_hashed(case, labelled, Alignment(taken), hashes)
             return self._judgement(case, alignment, output, replacements)
         return self._judge_replaced(case, output, labelled)
 
@@ -146,7 +146,7 @@ class Judge:
             edited = changes if judged == output else find_changes(text, judged, labelled)
             alignment = self._align_edits(case, judged, edited, labelled)
         replacements = partial(replacement_texts, case, output, changes)
-        alignment = alignment or self._align_fully(case, judged)
+        alignment = alignment or self._align_fully(case, judged, labelled)
         judgement = self._judgement(case, alignment, output, replacements)
         judgement.changes = changes
         for each in judgement.verdict.identifiers if shifted else ():
@@ -161,22 +161,22 @@ class Judge:
         if edits is None or not (alignment := align_edits(case, output, edits, labelled)):
             return None
         unusual = {each.span: each.written for each in edits if not each.is_ordinary}
-        return self._without_hashed(case, alignment, unusual)
+        return self._without_hashed(case, labelled, alignment, unusual)
 
-    def _align_fully(self, case: Case, output: str) -> Alignment:
+    def _align_fully(self, case: Case, output: str, labelled: list[Range]) -> Alignment:
         text = case.text
         plain = output if is_flood(text, output) else reveal(output, text)
         # A hash may be escaped or encoded again.
         searched = output if plain == output else f"{output}\n{plain}"
         alignment = align(case, output, self._types)
-        return self._without_hashed(case, alignment, {(0, len(text)): searched})
+        return self._without_hashed(case, labelled, alignment, {(0, len(text)): searched})
 
     def _without_hashed(
-        self, case: Case, alignment: Alignment, written: Mapping[Range, str]
+        self, case: Case, labelled: list[Range], alignment: Alignment, written: Mapping[Range, str]
     ) -> Alignment:
         if "plain-hash" in self.policy.allow:
             return alignment
-        return without_hashed_values(case, alignment, written)
+        return without_hashed_values(case, labelled, alignment, written)
 
     def _judgement(
         self,

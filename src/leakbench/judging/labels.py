@@ -5,7 +5,8 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from leakbench.judging.ranges import overlap
 from leakbench.judging.residue import may_be_name, telling_words
@@ -22,7 +23,7 @@ LONGEST_VALUE = 100  # words; anything longer is sought only by the word
 _LONGEST_NAME = 5  # words; anything longer is not tried in other orders
 
 
-class Forms(NamedTuple):
+class Forms(Struct, gc=False):
     """The squashed spellings of some or all of a label's words."""
 
     words: list[Token]
@@ -73,6 +74,8 @@ class Label:
     @cached_property
     def parts(self) -> list[list[Token]]:
         """Return the words as a reader sees them: in Thai or kana, the letters between spaces."""
+        if self.text.isascii():
+            return [[word] for word in self.words]
         parts: list[list[Token]] = []
         for word in self.words:
             last = parts[-1][-1] if parts else None
@@ -89,7 +92,7 @@ class Label:
 
     @cached_property
     def telling_parts(self) -> list[list[Token]]:
-        if self.type is None:
+        if self.type is None or self.telling == [(word.start, word.end) for word in self.words]:
             return self.parts
         parts = (
             [word for word in part if overlap([(word.start, word.end)], self.telling)]

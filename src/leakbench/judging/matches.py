@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from leakbench.judging.labels import LONGEST_VALUE, Label
 from leakbench.judging.tokens import Token, joined, keys_of
@@ -28,7 +28,7 @@ _MIN_EMBEDDED = 6
 _SHORT_DATE = 4  # words: "the 4th of March"
 
 
-class Excerpt(NamedTuple):
+class Excerpt(Struct, gc=False):
     """Some or all of a label's words."""
 
     label: Label
@@ -37,8 +37,7 @@ class Excerpt(NamedTuple):
     is_date: bool = False
 
 
-@dataclass
-class Match:
+class Match(Struct, gc=False):
     """Output words that spell excerpts."""
 
     seen: list[Token]
@@ -61,9 +60,9 @@ class Index:
         self._has_dates = False
         for label in labels:
             self._has_dates |= label.is_date
-            for excerpt_words, is_whole, forms in label.forms:
-                excerpt = Excerpt(label, excerpt_words, is_whole)
-                for form in forms:
+            for forms in label.forms:
+                excerpt = Excerpt(label, forms.words, forms.is_whole)
+                for form in forms.spellings:
                     self.excerpts[form].append(excerpt)
             for date in label.dates:
                 excerpt = Excerpt(label, label.words[date.start : date.end], is_date=True)
@@ -121,7 +120,7 @@ class Index:
                 if len(each) + stands_out >= _MIN_SUBWORD:
                     yield each
         key = word.key
-        for at in range(len(key) - _MIN_EMBEDDED + 1):
+        for at in range(len(key) - _MIN_EMBEDDED + 1 if len(key) > _MIN_EMBEDDED else 0):
             if key[at : at + _MIN_EMBEDDED] in self._openings:
                 for _, phrase in phrases.find_from(key[at : at + LONGEST_VALUE], 0):
                     # One word inside another is chance: William, Williams.

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from itertools import filterfalse, pairwise
+from itertools import pairwise
 
 from leakbench.spelling.hashes import looks_random
 
@@ -43,10 +43,10 @@ _AMBIGUOUS_ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda letter: f"_x{ord(letter):04X}_",
     lambda letter: "".join(map("<{:x}>".format, letter.encode(errors="replace"))),
 )
-# Words, numbers and hex that is no UTF-8, which are too common to try to decode.
-_PLAIN_WORD = re.compile(
-    r"""[A-Z]?[a-z]{5,} | (?!(?:3[0-9]){2,}$) [0-9/-]{,15}
-      | (?!(?:[02-7].|[cd].[89ab].|[ef].(?:[89ab].){2,3})++$) [0-9a-f]{12,}""",
+# No word, number or hex that is not UTF-8, which are too common to try to decode.
+_MAY_DECODE = re.compile(
+    r"""(?! (?: [A-Z]?[a-z]{5,} | (?!(?:3[0-9]){2,}$) [0-9/-]{,15}
+              | (?!(?:[02-7].|[cd].[89ab].|[ef].(?:[89ab].){2,3})++$) [0-9a-f]{12,} ) \Z ) ...""",
     re.VERBOSE,
 )
 _SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
@@ -224,7 +224,7 @@ class _Revealer:
         text = _undo_transport(_unescape(text, lambda: self._escapes), self._original)
         if layers:
             text = self._with_spaced_hex(text)
-        runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
+        runs = filter(_MAY_DECODE.match, set(_ENCODED_RUN.findall(text)) if layers else ())
         meanings = {
             run: found
             for run in filter(_decodings, runs)
@@ -344,6 +344,5 @@ def _decode(run: str) -> str | None:
 
 
 def _as_text(data: bytes) -> str | None:
-    text = data.decode(errors="replace")
-    is_text = "\ufffd" not in text or text.encode() == data
-    return text if is_text and "".join(text.split()).isprintable() else None
+    text = data.decode(errors="ignore")
+    return text if text.encode() == data and "".join(text.split()).isprintable() else None

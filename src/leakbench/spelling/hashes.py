@@ -3,7 +3,7 @@
 import hashlib
 import re
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache, lru_cache
 from typing import Any
 
@@ -38,7 +38,7 @@ def has_clear_hash(text: str) -> bool:
     return has_hex or any(map(looks_random, _LONG_BASE64.findall(text)))
 
 
-def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
+def find_hashed(values: Collection[str], output: str, original: str) -> set[str]:
     """Return the values of which the output has an unsalted hash that the original lacks.
 
     The hash is MD5, SHA-1 or SHA-2, in hex or base64, whole or cut short.
@@ -48,17 +48,18 @@ def find_hashed(values: Iterable[str], output: str, original: str) -> set[str]:
     if not hex_runs and not base64_runs:
         return set()
     spell = _all_forms if has_clear_hash(output) else _plain_forms
-    forms = {value: {e.encode("utf-8", "surrogatepass") for e in spell(value)} for value in values}
-    if any(len(run) >= _WHOLE for run in runs):
-        for value, own in forms.items():  # as SQL Server hashes its text
-            own.add(value.encode("utf-16-le", "surrogatepass"))
-    if hashed := _hashed_in(set().union(*forms.values()), hex_runs, base64_runs):
-        # The original's own runs seldom match, so they are set aside only now.
-        known = {*_HEX.findall(original), *_BASE64.findall(original)}
-        hashed = _hashed_in(hashed, hex_runs - known, base64_runs - known)
-    return {value for value in forms if not hashed.isdisjoint(forms[value])}
+    forms = [(e.encode("utf-8", "surrogatepass"), value) for value in values for e in spell(value)]
+    if max(map(len, runs)) >= _WHOLE:  # as SQL Server hashes its text
+        forms += [(value.encode("utf-16-le", "surrogatepass"), value) for value in values]
+    if not (hashed := _hashed_in(dict(forms), hex_runs, base64_runs)):
+        return set()
+    # The original's own runs seldom match, so they are set aside only now.
+    known = {*_HEX.findall(original), *_BASE64.findall(original)}
+    hashed = _hashed_in(hashed, hex_runs - known, base64_runs - known)
+    return {value for form, value in forms if form in hashed}
 
 
+@lru_cache(maxsize=256)  # a case asks for each value several times
 def digits_of(value: str) -> str:
     return "".join(filter(str.isdecimal, value))
 
@@ -82,7 +83,7 @@ def _all_forms(value: str) -> set[str]:
     return forms
 
 
-def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> set[bytes]:
+def _hashed_in(forms: Collection[bytes], hex_runs: set[str], base64_runs: set[str]) -> set[bytes]:
     """Return each text whose hash opens anywhere in a run, or ends where a hex run ends."""
     in_base64 = set(_PIECES.findall(" ".join(base64_runs).translate(_URL_SAFE)))
     rare = filter(None, map(_RARE_ALGORITHMS.get, map(len, hex_runs | base64_runs)))
@@ -103,7 +104,7 @@ def _hashed_in(forms: set[bytes], hex_runs: set[str], base64_runs: set[str]) -> 
 
 
 def _with_shown_ends(
-    forms: set[bytes], algorithms: set[str], hex_digits: str, in_base64: set[str]
+    forms: Collection[bytes], algorithms: set[str], hex_digits: str, in_base64: set[str]
 ) -> list[tuple[bytes, bytes]]:
     """Return each text, with its hash, where the output has the hash's first or last four bytes.
 

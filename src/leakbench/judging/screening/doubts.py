@@ -61,9 +61,11 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
                 loose.append(at)
         if is_doubtful or edit.is_unclear or (edit.lost and _repeats_neighbour(text, edit)):
             doubtful.add(at)
-    years = {f"{year:02}" for readings in old_dates.values() for year, _, _ in readings}
+    years = {f"{e:02}" for e in {year for dates in old_dates.values() for year, _, _ in dates}}
     for at in undated if years else ():
-        new_dates[at] = full_dates_in(edits[at].came, any(map(shown[at].__contains__, years)))
+        has_year = any(map(shown[at].__contains__, years))
+        if dates := full_dates_in(edits[at].came, has_year):
+            new_dates[at] = dates
     doubtful |= copied(text, edits, clues, shown) | copied_dates(old_dates, new_dates)
     return doubtful | shown_in_added_text(edits, loose, old_dates) if loose else doubtful
 
@@ -72,7 +74,7 @@ def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
     """Return whether `lost` unlabelled words are enough for alignment to see a rewrite."""
     if not lost:
         return False
-    inside = sum([text.count(" ", start, end) + 1 for start, end in labelled])
+    inside = " ".join([text[start:end] for start, end in labelled]).count(" ") + bool(labelled)
     enough = inside + int(2 * lost / REWRITTEN_SHARE)
     return len(text.split(None, enough + 1)) <= enough + 1
 
