@@ -23,7 +23,7 @@ from leakbench.taxonomy import canonical_type
 _BETWEEN = " \n "  # parts the replacements while they are read as one text
 _MOST_ADDED, _MOST_LOST, _MOST_DELETED = 12, 6, 2  # words in one change, beside identifiers
 _START, _TYPE = attrgetter("start"), attrgetter("type")
-_MOST_DECODED = 0.1  # of the replacements; about one short hash in 2,000 decodes
+_MOST_DECODED = 0.1  # of the identifiers; about one short hash in 2,000 decodes
 # What a mask left of a word may belong to any identifier, and a run of X may be a mask or text.
 _CUT_WORD = re.compile(r"[\]>}⟧】█]\w|\w[\[<{⟦【█]|[Xx]{3}|(?<![A-Za-z])[Xx]{2}(?![A-Za-z])")
 _CUT_SIGN = re.compile(r"[\[\]<>{}⟦⟧【】█]|[Xx][Xx]")
@@ -63,7 +63,7 @@ def read_edits(
     text = case.text
     edits = _unread_edits(case, output, changes)
     unusual = [edit for edit in edits if not edit.is_ordinary]
-    if has_unspaced(text) or (unusual and not _make_plain(case, unusual, len(edits), types)):
+    if has_unspaced(text) or (unusual and not _make_plain(case, unusual, types)):
         return None
     keys = keys_in_each([edit.gone for edit in edits] + [edit.put for edit in edits])
     exact = set(labelled)
@@ -103,15 +103,14 @@ def _unread_edits(case: Case, output: str, changes: Sequence[Change]) -> list[Ed
     return edits
 
 
-def _make_plain(case: Case, edits: list[Edit], total: int, types: frozenset[str]) -> bool:
-    """Blank the placeholders in some of `total` edits, and read those that decode by chance.
+def _make_plain(case: Case, edits: list[Edit], types: frozenset[str]) -> bool:
+    """Blank the placeholders in these edits, and read those that decode by chance.
 
     False means that the output is encoded, or has a script without spaces.
     """
-    written = [edit.written for edit in edits]
-    joined = _BETWEEN.join(written)
-    decoded = None if has_unspaced(joined) else _decoded_by_chance(case.text, written, joined)
-    if decoded is None or len(decoded) > _MOST_DECODED * total:
+    joined = _BETWEEN.join(written := [edit.written for edit in edits])
+    decoded = None if has_unspaced(joined) else decoded_by_chance(case.text, written)
+    if decoded is None or len(decoded) > _MOST_DECODED * len(case.identifiers):
         return False
     placeholders = Placeholders(case, types)
     if (plain := placeholders.blank(joined)) != joined:
@@ -126,12 +125,12 @@ def _make_plain(case: Case, edits: list[Edit], total: int, types: frozenset[str]
     return True
 
 
-def _decoded_by_chance(text: str, written: Sequence[str], joined: str) -> dict[int, str] | None:
+def decoded_by_chance(text: str, written: Sequence[str]) -> dict[int, str] | None:
     """Return the replacements that read as base64 or hex, by index, each with what it says.
 
     It is None if any is encoded in another way.
     """
-    if (revealed := reveal(joined, text)) == joined:
+    if (revealed := reveal(joined := _BETWEEN.join(written), text)) == joined:
         return {}
     if len(parts := revealed.split(_BETWEEN)) != len(written):
         return None

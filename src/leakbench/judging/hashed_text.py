@@ -1,52 +1,91 @@
 """The fast path for an output that is its input with stretches replaced by hashes in hex.
 
-A hash that shares nothing with the text that went is as good as a mask.
+A hash that shares nothing with the text that went is as good as a mask. The others are doubtful,
+and are judged like any replacement.
 """
 
 import re
+from itertools import compress, count
 
+from msgspec import Struct
+
+from leakbench.judging.changes import Change
+from leakbench.judging.edits import decoded_by_chance
 from leakbench.judging.masked_text import masked_ranges, may_be_masked
-from leakbench.judging.ranges import bridge, merge, subtract
+from leakbench.judging.ranges import bridge, subtract
 from leakbench.judging.screening.clues import runs_in
 from leakbench.judging.screening.doubts import may_be_rewrite
 from leakbench.judging.screening.own_place import shares_digits
 from leakbench.model import Range
-from leakbench.spelling.encodings import reveal
 from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.search import Substrings
-from leakbench.spelling.words import has_unspaced, keys_in, keys_in_each, squash_each
+from leakbench.spelling.words import has_unspaced, keys_in, keys_in_each
 
 HEX_HASH = re.compile(r"(?<!\w)[0-9a-f]{16,}+(?!\w)")
 # With each hex digit as a zero, a run is a literal, which is sought ten times as fast as a class.
 _AS_ZEROS, _ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15), re.compile(b"0" * 16 + b"+")
 _NOT_HEX = re.compile(r"[g-z]+")
 _LETTERS = re.compile(r"[a-z]+")
+_MOST_NOT_RANDOM = 0.1  # of the runs; about one short hash in 2,000 has only digits
 
 
-def hashed_ranges(
-    text: str, output: str, labelled: list[Range]
-) -> tuple[list[Range], list[Range], dict[Range, str]] | None:
-    """Return the ranges of `text` under hashes, the hashes' ranges, and what replaced each.
+class HashedText(Struct):
+    """The ranges of the input under hashes, the hashes' `places`, and what is `written` for each.
 
-    It is None unless only one reading fits and no hash may show anything of the input.
+    Neighbours that no word parts are one stretch in `written` and in `doubtful`.
     """
+
+    taken: list[Range]
+    places: list[Range]
+    written: dict[Range, str]
+    doubtful: list[Change]
+
+
+def read_hashed(text: str, output: str, labelled: list[Range]) -> HashedText | None:
+    """Return what the hashes in an output replace, or None unless exactly one reading fits."""
     if not may_be_masked(text, output, HEX_HASH):
         return None
-    runs = _ZEROS.finditer(output.encode("ascii", "replace").translate(_AS_ZEROS))
-    matches = filter(None, [HEX_HASH.match(output, run.start()) for run in runs])
-    places = [match.span() for match in matches if looks_random(match[0])]
+    places, not_random = _find_hashes(text, output)
     if not places or has_unspaced(text) or (taken := masked_ranges(text, output, places)) is None:
-        return None
-    hashes = [output[start:end] for start, end in places]
-    joined = " ".join(hashes)
-    values = "|".join(squash_each([text[start:end] for start, end in merge(labelled + taken)]))
-    shown = _NOT_HEX.sub("|", values) + "|" + _LETTERS.sub("", values)
-    if Substrings(hashes).among(set(runs_in(shown))) or reveal(joined, text) != joined:
         return None
     old, new = bridge(text, taken), bridge(output, places)
     lost = sum(len(keys_in(text[start:end])) for start, end in subtract(taken, labelled))
     if len(old) != len(new) or may_be_rewrite(text, labelled, lost):
         return None
-    written = {span: output[start:end] for span, (start, end) in zip(old, new, strict=True)}
-    keys = keys_in_each([*[text[start:end] for start, end in old], *written.values()])
-    return None if any(map(shares_digits, keys, keys[len(old) :])) else (taken, places, written)
+    written = [output[start:end] for start, end in new]
+    if (decoded := decoded_by_chance(text, written)) is None:
+        return None
+    doubts = _doubts([text[start:end] for start, end in old], written, not_random)
+    doubtful = [(*old[at], *new[at]) for at in sorted(doubts.union(decoded))]
+    return HashedText(taken, places, dict(zip(old, written, strict=True)), doubtful)
+
+
+def _find_hashes(text: str, output: str) -> tuple[list[Range], set[str]]:
+    """Return the ranges of the hashes, and the few among them that do not look random."""
+    runs = _ZEROS.finditer(output.encode("ascii", "replace").translate(_AS_ZEROS))
+    found = list(filter(None, [HEX_HASH.match(output, run.start()) for run in runs]))
+    others = {match[0] for match in found if not looks_random(match[0])}
+    own = set(HEX_HASH.findall(text)) if others else set()
+    if len(others - own) > _MOST_NOT_RANDOM * len(found):
+        return [], set()
+    left = others & own
+    return [match.span() for match in found if match[0] not in left], others - own
+
+
+def _doubts(gone: list[str], written: list[str], not_random: set[str]) -> set[int]:
+    """Return the indexes of the hashes that may show a value, and of the values that they show."""
+    keys = keys_in_each(gone + written)
+    old, new = keys[: len(gone)], keys[len(gone) :]
+    doubts = set(compress(count(), map(shares_digits, old, new)))
+    values, hashes = list(map("".join, old)), list(map("".join, new))
+    shared = Substrings(hashes).among(set(_hex_runs("|".join(values))))
+    for at in range(len(gone)) if shared or not_random else ():
+        runs = _hex_runs(values[at]) + runs_in(hashes[at])
+        if not (shared.isdisjoint(runs) and not_random.isdisjoint(new[at])):
+            doubts.add(at)
+    return doubts
+
+
+def _hex_runs(squashed: str) -> list[str]:
+    """Return the runs of a value that a hash could have: as they are, and without its letters."""
+    return runs_in(_NOT_HEX.sub("|", squashed) + "|" + _LETTERS.sub("", squashed))

@@ -11,7 +11,7 @@ from leakbench.judging.alignment import Alignment, align, is_flood
 from leakbench.judging.changes import Change, find_changes, replacement_texts
 from leakbench.judging.counters import find_counters
 from leakbench.judging.edits import read_edits
-from leakbench.judging.hashed_text import hashed_ranges
+from leakbench.judging.hashed_text import read_hashed
 from leakbench.judging.hashed_values import without_hashed_values
 from leakbench.judging.json_cases import judge_json
 from leakbench.judging.masked_text import masked_ranges, masked_replacements, may_be_masked
@@ -111,11 +111,8 @@ class Judge:
         if is_quick and (judgement := self._judge_masked(case, output)):
             return judgement
         labelled = merge([(each.start, each.end) for each in case.identifiers])
-        if is_quick and (hashed := hashed_ranges(case.text, output, labelled)):
-            taken, masks, hashes = hashed
-            replacements = partial(masked_replacements, case, output, taken, masks)
-            alignment = self._without_hashed(case, labelled, Alignment(taken), hashes)
-            return self._judgement(case, alignment, output, replacements)
+        if is_quick and (judgement := self._judge_hashed(case, output, labelled)):
+            return judgement
         return self._judge_replaced(case, output, labelled)
 
     def _judge_masked(self, case: Case, output: str) -> Judgement | None:
@@ -131,6 +128,21 @@ class Judge:
         mask_text = "".join([output[start:end] for start, end in masks])
         judgement.has_only_plain_masks = not has_digit(mask_text)
         return judgement
+
+    def _judge_hashed(self, case: Case, output: str, labelled: list[Range]) -> Judgement | None:
+        """Return the judgement of an output that is its input with stretches hashed, if it is."""
+        if not (hashed := read_hashed(case.text, output, labelled)):
+            return None
+        alignment = Alignment(hashed.taken)
+        if hashed.doubtful:
+            edits = read_edits(case, output, hashed.doubtful, labelled, self._types)
+            if edits is None or not (rest := align_edits(case, output, edits, labelled)):
+                return None
+            settled = subtract(hashed.taken, [change[:2] for change in hashed.doubtful])
+            alignment = rest._replace(taken=merge(settled + rest.taken))
+        alignment = self._without_hashed(case, labelled, alignment, hashed.written)
+        replacements = partial(masked_replacements, case, output, hashed.taken, hashed.places)
+        return self._judgement(case, alignment, output, replacements)
 
     def _judge_replaced(self, case: Case, output: str, labelled: list[Range]) -> Judgement:
         """Judge any output. Counters, and replacements that the policy allows, count as masks."""

@@ -62,20 +62,26 @@ class Substrings:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts, self._joined = texts, "|".join(texts)
-        self._by_opening: dict[str, list[int]] = defaultdict(list)
-        for at, text in enumerate(texts) if len(self._joined) > _SCANNED else ():
-            sizes = range(1, _INDEXED + 1)
-            for opening in {text[low : low + size] for low in range(len(text)) for size in sizes}:
-                self._by_opening[opening].append(at)
+        self._indexes: dict[int, dict[str, list[int]]] = {}
 
     def among(self, needles: set[str]) -> set[str]:
         """Return the needles that some text has."""
-        if self._by_opening:
-            return {needle for needle in needles if next(self.holders(needle), None) is not None}
-        return set(filter(self._joined.__contains__, needles)) - {""}
+        if len(self._joined) <= _SCANNED:
+            return set(filter(self._joined.__contains__, needles)) - {""}
+        return {needle for needle in needles if needle and self.holders(needle)}
 
-    def holders(self, needle: str) -> Iterator[int]:
-        """Yield the index of each text that has a needle."""
-        texts, index = self._texts, self._by_opening
-        candidates = index.get(needle[:_INDEXED], ()) if index else range(len(texts))
-        return (at for at in candidates if needle in texts[at])
+    def holders(self, needle: str) -> list[int]:
+        """Return the index of each text that has a needle."""
+        texts, opening = self._texts, needle[:_INDEXED]
+        if len(self._joined) <= _SCANNED:
+            return [at for at, text in enumerate(texts) if needle in text]
+        return [at for at in self._index(len(opening)).get(opening, ()) if needle in texts[at]]
+
+    def _index(self, size: int) -> dict[str, list[int]]:
+        """Return the texts that have each run of this size."""
+        if size not in self._indexes:
+            index = self._indexes[size] = defaultdict(list)
+            for at, text in enumerate(self._texts):
+                for run in {text[low : low + size] for low in range(len(text) - size + 1)}:
+                    index[run].append(at)
+        return self._indexes[size]
