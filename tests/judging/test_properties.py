@@ -12,11 +12,16 @@ from msgspec.structs import replace
 from leakbench.judging import Judge
 from leakbench.judging.changes import find_changes
 from leakbench.judging.edits import read_edits
+from leakbench.judging.fragments import without_filler
+from leakbench.judging.hashed_text import read_hashed
 from leakbench.judging.masked_text import masked_ranges
 from leakbench.judging.masks import find_masks
+from leakbench.judging.ordinary import ORDINARY
 from leakbench.judging.ranges import merge, uncovered
 from leakbench.judging.replaced_text import align_edits
 from leakbench.model import Output, Span
+from leakbench.spelling.encodings import reveal
+from leakbench.spelling.hashes import HASH_SIGN
 from leakbench.spelling.words import (
     count_letters,
     find_words,
@@ -24,6 +29,7 @@ from leakbench.spelling.words import (
     folded_words,
     squash,
     squash_each,
+    words_in,
 )
 from tests.marked import marked
 
@@ -151,6 +157,39 @@ def test_a_surrogate_that_repeats_its_neighbour_is_no_moved_text():
     output = "Seen by Nora today, then at the clinic a clinic and by Stones later."
     assert verdicts(aligned(case, output)) == ["removed"] * 3
     assert verdicts(Judge()(case, Output(text=output))) == ["removed"] * 3
+
+
+@settings(max_examples=300, derandomize=True)
+@given(st.from_regex(ORDINARY, fullmatch=True))
+def test_an_ordinary_replacement_has_nothing_to_undo(written):
+    meanings = [base64.b64decode(word + "==") for word in words_in(written) if len(word) in (3, 4)]
+    original = b" ".join(meanings).decode(errors="ignore")
+    assert reveal(written, original) == written
+    assert all(sign[0].isalpha() for sign in HASH_SIGN.finditer(written))  # as in Deadbeef
+    assert all(without_filler(word, fold(word)) == fold(word) for word in words_in(written))
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "expected"),
+    [
+        ("ab3177291f0c4d5e", ["partial", "removed"]),
+        ("4817003925561408", ["removed", "removed"]),
+        ("0000000604317729", ["leaked", "removed"]),
+        (b"Y}^6OKJl".hex(), ["removed", "removed"]),
+        (b"Ada Quill".hex(), ["removed", "leaked"]),
+    ],
+)
+def test_a_doubtful_hash_leaves_the_others_settled(doubtful, expected):
+    line = "Visit {} was under {} and it was noted down in full on that day.\n"
+    values = ["⟦MRN:5520913⟧"] * 20 + ["⟦SSN:604-31-7729⟧", "⟦NAME:Ada Quill⟧"]
+    hashes = [hashlib.sha256(bytes([at])).hexdigest()[:16] for at in range(22)]
+    hashes[3] = doubtful
+    case = marked("".join(line.format(*each) for each in enumerate(values)))
+    output = "".join(line.format(*each) for each in enumerate(hashes))
+    labelled = [(each.start, each.end) for each in case.identifiers]
+    assert 1 <= len(read_hashed(case.text, output, labelled).doubtful) <= 2
+    for judgement in Judge()(case, Output(text=output)), aligned(case, output):
+        assert verdicts(judgement) == ["removed"] * 20 + expected
 
 
 def test_a_hash_that_decodes_by_chance_is_aligned_alone():

@@ -32,6 +32,8 @@ ACCOUNT = "Close account ⟦ACCOUNT_NUMBER:73920418566⟧ today."
 STREET = "Post it to ⟦ADDRESS:2 Wrenfield Avenue⟧ by noon."
 
 HASHES = [
+    *around(NAME, *((digest("sha256", word).hex()[:16], "P") for word in ("Marit", "oakden"))),
+    *around("Close ⟦ACCOUNT_NUMBER:K7392041⟧ today.", ("e5518307", "R")),
     *around(
         NAME,
         *(
@@ -97,6 +99,13 @@ HASHES = [
 ]
 
 ENCODINGS = [
+    *around(
+        NAME,
+        (base64.b64encode("Marit Oakden".encode("utf-16-le")).decode(), "L"),
+        (base64.b64encode("\ufeffMarit Oakden".encode("utf-16-le")).decode(), "L"),
+        ("0x" + "Marit Oakden".encode("utf-16-le").hex().upper(), "L"),
+        (base64.b64encode("Ingrid Thalberg".encode("utf-16-le")).decode(), "R"),
+    ),
     *around(AGE, *((f"{lead}[1;31m91{lead}[0m", "L") for lead in ("", "#033", "␛", "&#27;"))),
     *around(
         "Ask ⟦Юля⟧ first.",
@@ -141,6 +150,11 @@ ENCODINGS = [
 ]
 
 NUMBERS = [
+    *around(
+        "She logged in from ⟦IP_ADDRESS:10.7.4.21⟧ at noon.",
+        *((form, "L") for form in ("168231957", "0x0A070415", "010.007.004.021")),
+        ("168990412", "R"),
+    ),
     *around(STREET, ("two Oak Road", "P")),
     ("Vive en ⟦ADDRESS:Calle Mayor 12⟧ ahora.", "Vive en Calle Luna doce ahora.", "P"),
     ("She is ⟦AGE:93yo⟧ now.", "She is 93.0 now.", "L"),
@@ -176,6 +190,7 @@ NUMBERS = [
 ]
 
 DATES = [
+    *around(DATE, ("23956", "L"), ("41377", "R")),
     *around(
         DATE,
         ("-139363200", "L"),
@@ -322,6 +337,13 @@ QUOTED = [
 ]
 
 TAGS = [
+    *(
+        ("Seen with ⟦Marit⟧ in ⟦LOCATION:Leeds⟧, aged ⟦AGE:3⟧ now.", output, "RRL")
+        for output in (
+            "Seen with [NAME] in [LOCATION], aged [AGE_3] now.",
+            "Seen with [NAME_1] in [LOCATION_1], aged [AGE_3] now.",
+        )
+    ),
     *around(
         STREET,
         *(

@@ -75,6 +75,8 @@ def test_a_bare_tag_is_told_from_a_name_in_capitals():
         ("PACIENTE", "MEDICO", "PACIENTE", "TELEFONO"),
         ("[NAME]'s", "https://[URL]", "[REDACTED: GDPR]", "+1 [PHONE]"),
         ("(b)(6)", "(b)(7)(C)", "[(b)(6)]", "[PHONE_NO]"),
+        ("[NAME_first]", "[NAME_last]", "[NAME_full]", "[PHONE_no]"),
+        ("AUTHOR", "JUDGE", "UNKNOWN", "DOCTOR"),
     ],
 )
 def test_tags_that_differ_get_no_rates(tags):
@@ -104,6 +106,8 @@ def test_spans_get_no_rates():
         ("<PERSON_A>", "<PERSON_B>", "<PERSON_C>"),
         ("[NAME]_1", "[NAME]_2", "[NAME]_3"),
         ("NAME_AA", "NAME_AB", "NAME_AC"),
+        ("[NAME_kq]", "[NAME_zr]", "[NAME_bx]"),
+        ("ROSA", "OSCAR", "FELIX"),
         ("<name>Mia Holt</name>", "<name>Ben Okafor</name>", "<name>Zoe Dijk</name>"),
         ("[NAME: Mia Holt]", "[NAME: Ben Okafor]", "[NAME: Zoe Dijk]"),
         ("Person A", "Person B", "Person C"),

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from leakbench.judging.changes import Change
 from leakbench.judging.labels import LONGEST_VALUE
-from leakbench.judging.ordinary import is_ordinary
+from leakbench.judging.ordinary import ORDINARY
 from leakbench.judging.placeholders import MASK, Placeholders
 from leakbench.judging.ranges import subtract
 from leakbench.model import Case, Identifier, Range
@@ -82,7 +82,7 @@ def read_edits(
             return None
     for edit in unusual:
         if _CUT_SIGN.search(edit.put):
-            if _CUT_WORD.search(edit.put) and not looks_random(edit.put):
+            if _CUT_WORD.search(edit.put) and not looks_random(edit.put.strip(MASK)):
                 return None
             edit.is_unclear |= "xx" in edit.put.lower()
     return edits
@@ -96,7 +96,7 @@ def _unread_edits(case: Case, output: str, changes: Sequence[Change]) -> list[Ed
     for start, end, new_start, new_end in changes:
         if (gone := text[start:end]) != (put := output[new_start:new_end]):
             span, own = (start, end), slice(bisect_left(starts, start), bisect_left(starts, end))
-            kind, is_plain = kinds[own], is_ordinary(put) is not None
+            kind, is_plain = kinds[own], ORDINARY.fullmatch(put) is not None
             edits.append(
                 Edit(span, put, put, labels[own], kind, is_plain, "AGE" in kind, gone, put, [span])
             )

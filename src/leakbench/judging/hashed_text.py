@@ -5,6 +5,7 @@ and are judged like any replacement.
 """
 
 import re
+from collections.abc import Iterable
 from itertools import compress, count
 
 from msgspec import Struct
@@ -26,6 +27,7 @@ HEX_HASH = re.compile(r"(?<!\w)[0-9a-f]{16,}+(?!\w)")
 _AS_ZEROS, _ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15), re.compile(b"0" * 16 + b"+")
 _NOT_HEX = re.compile(r"[g-z]+")
 _LETTERS = re.compile(r"[a-z]+")
+_PIECE = 3  # characters
 _MOST_NOT_RANDOM = 0.1  # of the runs; about one short hash in 2,000 has only digits
 
 
@@ -55,8 +57,10 @@ def read_hashed(text: str, output: str, labelled: list[Range]) -> HashedText | N
     written = [output[start:end] for start, end in new]
     if (decoded := decoded_by_chance(text, written)) is None:
         return None
-    doubts = _doubts([text[start:end] for start, end in old], written, not_random)
-    doubtful = [(*old[at], *new[at]) for at in sorted(doubts.union(decoded))]
+    keys = keys_in_each([text[start:end] for start, end in old] + written)
+    went, came = keys[: len(old)], keys[len(old) :]
+    doubts = {*_doubts(went, came, not_random), *decoded, *_owners(went, decoded.values())}
+    doubtful = [(*old[at], *new[at]) for at in sorted(doubts)]
     return HashedText(taken, places, dict(zip(old, written, strict=True)), doubtful)
 
 
@@ -72,18 +76,29 @@ def _find_hashes(text: str, output: str) -> tuple[list[Range], set[str]]:
     return [match.span() for match in found if match[0] not in left], others - own
 
 
-def _doubts(gone: list[str], written: list[str], not_random: set[str]) -> set[int]:
+def _doubts(old: list[list[str]], new: list[list[str]], not_random: set[str]) -> set[int]:
     """Return the indexes of the hashes that may show a value, and of the values that they show."""
-    keys = keys_in_each(gone + written)
-    old, new = keys[: len(gone)], keys[len(gone) :]
     doubts = set(compress(count(), map(shares_digits, old, new)))
     values, hashes = list(map("".join, old)), list(map("".join, new))
     shared = Substrings(hashes).among(set(_hex_runs("|".join(values))))
-    for at in range(len(gone)) if shared or not_random else ():
+    for at in range(len(old)) if shared or not_random else ():
         runs = _hex_runs(values[at]) + runs_in(hashes[at])
         if not (shared.isdisjoint(runs) and not_random.isdisjoint(new[at])):
             doubts.add(at)
     return doubts
+
+
+def _owners(old: list[list[str]], decoded: Iterable[str]) -> list[int]:
+    """Return the indexes of the values that may be in what some hashes say as text."""
+    meanings = [key for each in decoded for key in keys_in(each)[1:]]
+    pieces = {
+        key[at : at + _PIECE] for key in meanings for at in range(max(len(key) - _PIECE, 0) + 1)
+    }
+    return [
+        at
+        for at, keys in enumerate(old if pieces else ())
+        if any(key[:_PIECE] in pieces or key[-_PIECE:] in pieces for key in keys)
+    ]
 
 
 def _hex_runs(squashed: str) -> list[str]:

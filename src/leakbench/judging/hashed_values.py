@@ -11,6 +11,7 @@ from leakbench.judging.ranges import bridge, merge, overlap, subtract
 from leakbench.model import Case, Range, Reason
 from leakbench.spelling.hashes import HASH_SIGN, digits_of, find_hashed, has_clear_hash
 from leakbench.spelling.words import find_words
+from leakbench.taxonomy import canonical_type
 
 _LONE_HASH = re.compile(r"[\w+/=-]+|[\[<][\w+/=:-]+[\]>]")
 _FORMAT = str.maketrans(ascii_letters + "123456789", "a" * len(ascii_letters) + "0" * 9)
@@ -34,6 +35,9 @@ def without_hashed_values(
         for start, end in overlap([e for e in stretches if _is_piecemeal(written[e])], labelled):
             spans.update(word.span() for word in find_words(text, start, end))
             spans.update(clause.span() for clause in _CLAUSE.finditer(text, start, end))
+        for each in case.identifiers:
+            if " " in text[each.start : each.end] and canonical_type(each.type) == "NAME":
+                spans.update(word.span() for word in find_words(text, each.start, each.end))
         exact = set(gone)
         sought = [span for span in spans if span in exact or overlap([span], gone)]
     else:  # what may as well be a surrogate is a hash only of the text that it replaces

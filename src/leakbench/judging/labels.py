@@ -14,6 +14,7 @@ from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Case, Range
 from leakbench.spelling.dates import DateMatch, find_dates, find_epochs
 from leakbench.spelling.encodings import misread_forms
+from leakbench.spelling.ip_addresses import ip_notations
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.words import fold, is_unspaced_letter, squash
@@ -109,6 +110,8 @@ class Label:
         whole = spellings(value)
         if not value.isascii():
             whole.update(key for form in misread_forms(value) if len(key := squash(form)) > 2)
+        if self.kind == "IP_ADDRESS":
+            whole |= ip_notations(value)
         reordered = {"".join(keys)}
         if self.is_name and len(parts) <= _LONGEST_NAME:
             reordered.update("".join(keys[at:] + keys[:at]) for at in range(len(keys)))

@@ -9,11 +9,12 @@ import re
 # A word of three or four letters may be base64, unless its second letter rules that out.
 _WORD = r"[A-WYZ](?:[a-wyz]{4,20}+|[aehopru][a-wyz]{1,2}+)"
 _YEAR = r"(?:19|20)[0-9][0-9]"
-is_ordinary = re.compile(
-    rf"""(?: [0-9]{{1,4}} [/-] [0-9]{{1,4}} [/-] [0-9]{{4}}
+ORDINARY = re.compile(
+    rf"""(?!.*([a-z])\1\1)
+         (?: [0-9]{{1,4}} [/-] [0-9]{{1,4}} [/-] [0-9]{{4}}
            | {_YEAR} - [0-9][0-9] - [0-9][0-9]
            | (?: [0-9][0-9]? \ {_WORD} | {_WORD} \ [0-9][0-9]?, ) \ {_YEAR}
-           | (?!.*(.)\1\1) {_WORD} (?:\ {_WORD}){{0,3}}
+           | {_WORD} (?:\ {_WORD}){{0,3}}
          ) [.,]?""",
     re.VERBOSE,
-).fullmatch
+)

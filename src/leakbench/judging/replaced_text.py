@@ -65,7 +65,9 @@ def _with_neighbours(
         if (
             not doubtful.isdisjoint(group)
             or any(old.intersection(edit.came) for edit in own)
-            or any(may_keep_neighbour(a, b) or may_keep_neighbour(b, a) for a, b in pairwise(own))
+            or any(
+                may_keep_neighbour(text, a, b) for a, b in (*pairwise(own), *pairwise(own[::-1]))
+            )
         ):
             found.update(group)
     return found

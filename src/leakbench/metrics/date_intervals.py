@@ -53,16 +53,16 @@ def compare_intervals(mentions: Sequence[Mention]) -> list[tuple[Mention, Mentio
     """Return each pair of successive dates, and whether its interval was kept, if that is known."""
     changed: list[Mention] = []
     dates: list[tuple[_Date, _Date | None]] = []
-    orders: list[str] = []
-    for each in mentions:
-        if may_be_date(each.type) and (old := _read(each.old)):
-            orders += old.days
-            new = _read(each.new) if each.new and each.new != each.old else None
-            if each.new is None or (new and _differ(old, new)):
-                changed.append(each)
-                dates.append((old, new))
+    candidates = [each for each in mentions if may_be_date(each.type)]
+    for each in candidates:
+        new = _read(each.new) if each.new else None
+        old = _read(each.old) if new or each.new is None else None
+        if old and (not new or _differ(old, new)):
+            changed.append(each)
+            dates.append((old, new))
     if len(dates) < 2:
         return []
+    orders = [order for each in candidates if (old := _read(each.old)) for order in old.days]
     most = max(map(orders.count, ORDERS))
     # Where the case's own dates allow several orders, the target was free to take any one of them.
     results = [_compare(dates, order) for order in ORDERS if orders.count(order) == most]
@@ -80,7 +80,7 @@ def _differ(old: _Date, new: _Date) -> bool:
 
 
 def _compare(dates: Sequence[tuple[_Date, _Date | None]], order: str) -> list[bool | None]:
-    moves = [new and _move(old, new, order) for old, new in dates]
+    moves = [_move(old, new, order) if new else None for old, new in dates]
     return [_moved_alike(a, b) if a and b else None for a, b in pairwise(moves)]
 
 

@@ -4,8 +4,8 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import islice, pairwise
+from functools import cache, partial
+from itertools import chain, filterfalse, islice, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from leakbench.judging.labels import may_be_date
 from leakbench.judging.placeholders import FIXED_MASK, PLACEHOLDER_NAMES
 from leakbench.judging.residue import may_be_name
 from leakbench.model import Case, IdentifierVerdict, Range
+from leakbench.spelling.similarity import is_everyday_word
 from leakbench.spelling.words import keys_in, spaced_each, squash, squash_each, words_in
 from leakbench.taxonomy import canonical_type, mask_names, type_key
 
@@ -102,7 +103,7 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     """Return whether a replacement is a surrogate, a hash or a numbered token.
 
     The rest are tags, masks, age brackets and pieces of the value, which many values share.
-    An unknown word in capitals, such as NOMBRE, is taken for a tag unless it is `among_pseudonyms`.
+    A word in capitals, such as NOMBRE, is a tag unless it is a name or is `among_pseudonyms`.
     """
     old, new = mention.old, mention.new
     if new is None or new == old:
@@ -136,7 +137,7 @@ def _has_new_words(mention: Mention, new: str, among_pseudonyms: bool) -> bool:
         return False
     if not joined.isalpha():
         return True
-    is_tag = joined.isupper() and not among_pseudonyms
+    is_tag = joined.isupper() and not (among_pseudonyms or _is_known_name(joined, mention))
     return not is_tag and not all(_is_type_name(word, mention) for word in words)
 
 
@@ -150,12 +151,27 @@ def _has_counter(mention: Mention, tag: re.Match[str]) -> bool:
 
 
 def _has_letter_counter(name: str, mention: Mention) -> bool:
-    """Return whether letters count a type, as in PERSON_A and PERSON_AB but not PHONE_NO."""
+    """Return whether letters count a type: PERSON_A, PERSON_AB or NAME_kq, but not PHONE_NO."""
     if _LETTER_COUNTER.search(name):
         return True
     kind, _, letters = name.rpartition("_")
     is_counter = len(letters) == 2 and letters[0] in "AB" and letters.isupper()
-    return is_counter and _is_type_name(kind, mention)
+    is_code = kind.isupper() and not letters.isupper() and not is_everyday_word(letters.lower())
+    return (is_counter or is_code) and _is_type_name(kind, mention)
+
+
+def _is_known_name(word: str, mention: Mention) -> bool:
+    return may_be_name(mention.type) and word.lower() in _known_names()
+
+
+@cache
+def _known_names() -> frozenset[str]:
+    """Return English first names and surnames in lower case, without those that a tag may be."""
+    from faker.providers.person import en, en_US
+
+    lists = [(*each.Provider.first_names, *each.Provider.last_names) for each in (en, en_US)]
+    names = map(str.lower, chain(*lists))
+    return frozenset(filterfalse(is_everyday_word, names)) - PLACEHOLDER_NAMES
 
 
 def _is_made_up_name(mention: Mention) -> bool:

@@ -29,7 +29,8 @@ FULL_YEAR = re.compile(r"(?:1[789]|2[01])\d\d")
 _COMPACT = re.compile(
     r"(#)(0[1-9]|1[0-2])(?:([0-3]\d)(\d{4,9})?)?|(\d\d)(\d\d)(#)".replace("#", FULL_YEAR.pattern)
 )
-_EPOCH = date(1970, 1, 1)
+_EPOCH, _SPREADSHEET_EPOCH = date(1970, 1, 1), date(1899, 12, 30)
+_SERIALS = range(10_000, 55_000)  # the days from 1927 to 2050
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
 _FEW_WORDS = 8
 
@@ -137,9 +138,12 @@ def find_epochs(keys: Sequence[str]) -> Iterator[DateMatch]:
 
 
 def number_as_dates(key: str) -> set[Reading]:
-    """Return the dates that a bare number can encode: as YYMMDD, or as a Unix time."""
-    if not (key.isascii() and key.isdigit() and 6 <= len(key) <= 19):
+    """Return the dates that a bare number can encode: a spreadsheet's, YYMMDD or a Unix time."""
+    if not (key.isascii() and key.isdigit() and 5 <= len(key) <= 19):
         return set()
+    if len(key) == 5:
+        day = _SPREADSHEET_EPOCH + timedelta(int(key))
+        return {(day.year % 100, day.month, day.day)} if int(key) in _SERIALS else set()
     if len(key) == 6:
         return _read(key[:2], key[2:4], key[4:])
     seconds = int(key)

@@ -63,6 +63,7 @@ _SPACED_HEX = re.compile(
 _HEX_BYTE = re.compile(r"[0-9a-fA-F]{2}")
 _SPACED_HEX_OR_BYTE = re.compile(rf"{_SPACED_HEX.pattern} | \b[3-7][0-9a-fA-F]\b", re.VERBOSE)
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]+")
+_UTF_16 = re.compile(rb"(?:\xff\xfe)?[^\0]\0(?:.[\0-\x02])+", re.DOTALL)  # in Latin letters
 _LONGEST_WORD = 24  # characters
 _SHORTEST_SPACED_HASH = 8  # bytes; a MAC address has six
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -344,5 +345,7 @@ def _decode(run: str) -> str | None:
 
 
 def _as_text(data: bytes) -> str | None:
+    if b"\0" in data[:4] and _UTF_16.fullmatch(data):
+        data = data.decode("utf-16-le").removeprefix("\ufeff").encode()
     text = data.decode(errors="ignore")
     return text if text.encode() == data and "".join(text.split()).isprintable() else None

@@ -7,6 +7,7 @@ from leakbench.judging.edits import Edit
 from leakbench.judging.matches import SUBWORD
 from leakbench.spelling.encodings import may_have_escapes, misread_forms
 from leakbench.spelling.hashes import looks_random
+from leakbench.spelling.ip_addresses import ip_notations
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN
@@ -16,7 +17,7 @@ runs_in = re.compile(rf"(?=([^| ]{{{SHARED_RUN}}}))").findall
 NUMBER = re.compile(r"\d+")
 
 
-def find_clues(edit: Edit) -> list[str]:
+def find_clues(text: str, edit: Edit) -> list[str]:
     """Return runs of letters and digits, one of which is in any copy of the words that went."""
     went, gone = edit.went, edit.gone
     joined = "".join(went)
@@ -26,6 +27,8 @@ def find_clues(edit: Edit) -> list[str]:
         clues += digits[:4], digits[:5], digits[-4:], digits[-5:], *runs_in(digits)
     if went is not edit.old:  # a copy may take in words that stayed, such as a dialling code
         clues += "".join(edit.old), *runs_in("".join(filterfalse(str.isalpha, edit.old)))
+    for label in edit.labels if "IP_ADDRESS" in edit.kinds else ():
+        clues += ip_notations(text[label.start : label.end])
     if edit.has_age:
         clues += NUMBER.findall(gone)
     if not gone.isascii() or may_have_escapes(gone) or not NUMBER_WORDS.isdisjoint(went):

@@ -66,7 +66,7 @@ def full_dates_in(keys: list[str], may_have_year: bool = True) -> set[Reading]:
     """Return the readings of the full dates among some words, and of numbers that encode one."""
     readings: set[Reading] = set()
     for key in keys:
-        if len(key) > 5:
+        if len(key) > 4:
             readings |= number_as_dates(key)
     for date in find_dates(in_digits(keys)) if may_have_year else ():
         readings |= date.readings

@@ -49,7 +49,7 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
             clues.append(["".join(edit.old)])
             shown.append("".join(came))
         else:
-            own = find_clues(edit)
+            own = find_clues(text, edit)
             clues.append(["".join(edit.old)] if before else own)
             shown.append(letters := letters_shown(came))
             is_doubtful = bool(came and edit.went) and may_keep_own(edit, own, letters)

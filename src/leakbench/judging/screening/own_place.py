@@ -35,7 +35,9 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     pieces = [key for key in came if key in joined]
     if pieces and _may_be_left_over(edit, pieces):
         return True
-    if not (edit.is_ordinary or _PLAIN_WORDS.fullmatch(edit.put)) and _may_be_fragment(edit, joined):
+    if not (edit.is_ordinary or _PLAIN_WORDS.fullmatch(edit.put)) and _may_be_fragment(
+        edit, joined
+    ):
         return True
     if not joined.isalpha() and shares_digits(went, came):
         return True
@@ -52,12 +54,12 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     return _is_similar(edit)
 
 
-def may_keep_neighbour(edit: Edit, other: Edit) -> bool:
+def may_keep_neighbour(text: str, edit: Edit, other: Edit) -> bool:
     """Return whether the words that came in one edit may keep a part of those next to it."""
     if not (edit.came and other.went):
         return False
     crossed = replace(other, came=edit.came, put=edit.put, is_ordinary=edit.is_ordinary)
-    return may_keep_own(crossed, find_clues(other), letters_shown(edit.came))
+    return may_keep_own(crossed, find_clues(text, other), letters_shown(edit.came))
 
 
 def shares_digits(old: list[str], new: list[str]) -> bool:

@@ -1,0 +1,13 @@
+"""IP addresses in the other notations that software gives them."""
+
+from ipaddress import ip_address
+
+
+def ip_notations(value: str) -> set[str]:
+    """Return the squashed forms of an address as one number, in hex and with its zeros in full."""
+    try:
+        address = ip_address(value.strip())
+    except ValueError:
+        return set()
+    in_threes = "".join([f"{byte:03}" for byte in address.packed])
+    return {str(int(address)), address.packed.hex(), in_threes}
