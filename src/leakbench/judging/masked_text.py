@@ -23,7 +23,8 @@ def may_be_masked(text: str, output: str, mask: re.Pattern[str]) -> bool:
     """Return whether an output is unchanged, is blank, or has a mask by its first difference."""
     if output == text or not output.strip():
         return True
-    return mask.search(output, 0, Prefix.similarity(text, output) + _LONGEST_MASK) is not None
+    at = Prefix.similarity(text, output)
+    return mask.search(output, max(at - _LONGEST_MASK, 0), at + _LONGEST_MASK) is not None
 
 
 def masked_ranges(text: str, output: str, masks: list[Range]) -> list[Range] | None:

@@ -43,6 +43,7 @@ _NAME_SUFFIX = re.compile(rf"(?<=.)(?:\W*(?:{'|'.join(WORD_LISTS['name_suffixes'
 _STATE = re.compile(r"(?<=, )[A-Z]{2}\b")  # the CO of "Pueblo, CO" is no company
 _POST_BOX = re.compile(r"(?i)\bP\.? ?O\.? ?Box\b")
 _DIALLING_CODE = re.compile(r"(?:\+ ?|^00(?=\d{1,3}[ .-])|^(?=1[ .-]\(?\d{3}\D))(\d{1,3})")
+_PHONE_WORD = re.compile(r"(?i)ext|x|tel")
 _KEY_PREFIX = re.compile("|".join(WORD_LISTS["key_prefixes"]))
 _PEM_ARMOUR = re.compile(r"(?:\\n)?-----(?:BEGIN|END) [A-Z0-9 ]+-----(?:\\n)?")
 _CODE_NAME = re.compile(r"([A-Za-z]{2,10})[ .:#-]+(?=\w*\d)")
@@ -93,9 +94,7 @@ def _generic(value: str, type_name: str) -> list[Range]:
     if value.isdigit():
         return []
     if kind in ("PHONE", "FAX"):
-        return _dialling_code(value) + [
-            word.span() for word in re.finditer(r"(?i)ext|x|tel", value)
-        ]
+        return _dialling_code(value) + [word.span() for word in _PHONE_WORD.finditer(value)]
     if kind in ("EMAIL", "URL"):
         return [match.span() for match in _WEB.finditer(value)]
     if kind == "IBAN":

@@ -25,6 +25,8 @@ _SPACED = rf"[{_LETTER}--{_UNSPACED}]"
 WORD_PATTERN = rf"{_SPACED}(?:[{_INVISIBLE}]*[{_SPACED}\p{{M}}])*|(?={_UNSPACED})\X"
 _WORD = regex.compile(WORD_PATTERN, regex.V1)
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+# Most European text has no mark, invisible character or unspaced script, and `re` reads it faster.
+_NOT_LATIN, _LATIN_WORD = re.compile(r"[^\0-\xac\xae-\u024f\u2010-\u2027]"), re.compile(r"[^\W_]+")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _DIGIT = re.compile(r"\d")
 _UNSPACED_CHARACTER = regex.compile(_UNSPACED, regex.V1)
@@ -54,20 +56,24 @@ Word = re.Match[str] | regex.Match[str]
 
 def find_words(text: str, start: int = 0, end: int | None = None) -> list[Word]:
     end = len(text) if end is None else end
-    is_ascii = text.isascii() or text[start:end].isascii()
-    return list((_ASCII_WORD if is_ascii else _WORD).finditer(text, start, end))
+    pattern = _ASCII_WORD if text.isascii() else _word_pattern(text[start:end])
+    return list(pattern.finditer(text, start, end))
+
+
+def _word_pattern(text: str) -> re.Pattern[str] | regex.Pattern[str]:
+    return _ASCII_WORD if text.isascii() else _WORD if _NOT_LATIN.search(text) else _LATIN_WORD
 
 
 def words_in(text: str) -> list[str]:
     """Return a text's words as they are written."""
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+    return _word_pattern(text).findall(text)
 
 
 def keys_in(text: str) -> list[str]:
     """Return a text's folded words."""
     if text.isascii():
         return text.encode().translate(_LOWER_CASE_OR_SPACE).decode().split()
-    return list(map(fold, _WORD.findall(text)))
+    return list(map(fold, words_in(text)))
 
 
 def keys_in_each(texts: Sequence[str]) -> list[list[str]]:
