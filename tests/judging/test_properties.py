@@ -174,7 +174,8 @@ def test_an_ordinary_replacement_has_nothing_to_undo(written):
     [
         ("ab3177291f0c4d5e", ["partial", "removed"]),
         ("4817003925561408", ["removed", "removed"]),
-        ("0000000604317729", ["leaked", "removed"]),
+        ("9184604317729355", ["leaked", "removed"]),
+        (hashlib.md5(b"Ada Quill").hexdigest().encode().hex(), ["removed", "leaked"]),
         (b"Y}^6OKJl".hex(), ["removed", "removed"]),
         (b"Ada Quill".hex(), ["removed", "leaked"]),
     ],
@@ -190,6 +191,17 @@ def test_a_doubtful_hash_leaves_the_others_settled(doubtful, expected):
     assert 1 <= len(read_hashed(case.text, output, labelled).doubtful) <= 2
     for judgement in Judge()(case, Output(text=output)), aligned(case, output):
         assert verdicts(judgement) == ["removed"] * 20 + expected
+
+
+@pytest.mark.parametrize("number", ["0000000000007729", "20190314000000000", "1552521600000000"])
+def test_a_padded_number_among_hashes_is_no_hash(number):
+    line = "Visit {} was under {} and it was noted down in full on that day.\n"
+    values = ["⟦NAME:Ada Quill⟧"] * 20 + ["⟦SSN:604-31-7729⟧", "⟦DATE:03/14/2019⟧"]
+    hashes = [number, *(hashlib.sha256(bytes([at])).hexdigest()[:16] for at in range(21))]
+    case = marked("".join(line.format(*each) for each in enumerate(values)))
+    output = "".join(line.format(*each) for each in enumerate(hashes))
+    quick = verdicts(Judge()(case, Output(text=output)))
+    assert quick == verdicts(aligned(case, output)) != ["removed"] * 22
 
 
 def test_a_hash_that_decodes_by_chance_is_aligned_alone():

@@ -32,6 +32,11 @@ ACCOUNT = "Close account ⟦ACCOUNT_NUMBER:73920418566⟧ today."
 STREET = "Post it to ⟦ADDRESS:2 Wrenfield Avenue⟧ by noon."
 
 HASHES = [
+    *around(
+        "We wrote to ⟦Dr Marit Oakden-Lee⟧ about the bill.",
+        (digest("md5", "Marit Oakden-Lee").hex(), "L"),
+        (digest("md5", "Oakden-Lee").hex(), "P"),
+    ),
     *around(NAME, *((digest("sha256", word).hex()[:16], "P") for word in ("Marit", "oakden"))),
     *around("Close ⟦ACCOUNT_NUMBER:K7392041⟧ today.", ("e5518307", "R")),
     *around(
@@ -100,6 +105,11 @@ HASHES = [
 
 ENCODINGS = [
     *around(
+        "We wrote to ⟦Łucja O’Hare⟧ about the bill.",
+        *(("Łucja O’Hare".encode(name).hex(), "L") for name in ("utf-16", "utf-16-be")),
+        ("Łucja O’Hare".encode("utf-16-le").hex("-").upper(), "L"),
+    ),
+    *around(
         NAME,
         (base64.b64encode("Marit Oakden".encode("utf-16-le")).decode(), "L"),
         (base64.b64encode("\ufeffMarit Oakden".encode("utf-16-le")).decode(), "L"),
@@ -150,6 +160,7 @@ ENCODINGS = [
 ]
 
 NUMBERS = [
+    ("Bound to ⟦IP_ADDRESS:0.0.0.0⟧ now.", "Bound to [IP] now.\n\nThere were 0 errors.", "R"),
     *around(
         "She logged in from ⟦IP_ADDRESS:10.7.4.21⟧ at noon.",
         *((form, "L") for form in ("168231957", "0x0A070415", "010.007.004.021")),
@@ -190,6 +201,7 @@ NUMBERS = [
 ]
 
 DATES = [
+    (DATE, "Surgery was on [DATE] as planned.\n\nProcessed 23956 bytes.", "R"),
     *around(DATE, ("23956", "L"), ("41377", "R")),
     *around(
         DATE,
@@ -337,6 +349,16 @@ QUOTED = [
 ]
 
 TAGS = [
+    (
+        "Twins of ⟦AGE:93⟧ and then ⟦AGE:94⟧ came.",
+        "Twins of [AGE_93] and then [AGE_94] came.",
+        "LL",
+    ),
+    (
+        "So ⟦Marit⟧ met ⟦Owen⟧, whose child is ⟦AGE:2⟧ now.",
+        "So [NAME_2] met [NAME_3], whose child is [AGE_4] now.",
+        "RRR",
+    ),
     *(
         ("Seen with ⟦Marit⟧ in ⟦LOCATION:Leeds⟧, aged ⟦AGE:3⟧ now.", output, "RRL")
         for output in (

@@ -77,6 +77,8 @@ def test_a_bare_tag_is_told_from_a_name_in_capitals():
         ("(b)(6)", "(b)(7)(C)", "[(b)(6)]", "[PHONE_NO]"),
         ("[NAME_first]", "[NAME_last]", "[NAME_full]", "[PHONE_no]"),
         ("AUTHOR", "JUDGE", "UNKNOWN", "DOCTOR"),
+        ("[NAME_anon]", "[NAME_pii]", "[NAME_xxx]", "[PHONE_]"),
+        ("PAT", "DOC", "[NAME_surname]", "[PHONE_hidden]"),
     ],
 )
 def test_tags_that_differ_get_no_rates(tags):

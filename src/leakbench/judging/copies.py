@@ -18,6 +18,7 @@ from leakbench.judging.matches import (
 from leakbench.judging.quotations import Quotations
 from leakbench.judging.tokens import Pause, Token, joined, split_at, words_of
 from leakbench.model import Range
+from leakbench.spelling.dates import SERIAL_DIGITS
 from leakbench.spelling.similarity import SHARED_RUN
 from leakbench.spelling.words import (
     FUNCTION_WORDS,
@@ -135,6 +136,8 @@ class _Copies:
                 return False
             if not (is_lone or excerpt.is_whole or len(key) >= SHARED_RUN) and has_digit(key):
                 return False
+        if excerpt.is_date and len(match.seen) == 1 and len(seen.key) == SERIAL_DIGITS:
+            return False  # away from the date's place, it is a postcode or a count
         if excerpt.is_date or (excerpt.is_whole and len(match.seen) > 1 and not is_lone):
             return True
         is_listed = excerpt.is_whole and is_lone and not use.replaces  # DATE,May,15,17

@@ -42,8 +42,6 @@ class Edit(Struct, gc=False):
     blanked: str
     labels: list[Identifier]
     kinds: list[str]
-    is_ordinary: bool
-    has_age: bool
     gone: str
     put: str
     taken: Sequence[Range]
@@ -52,6 +50,8 @@ class Edit(Struct, gc=False):
     went: list[str] = []
     came: list[str] = []
     lost: Sequence[str] = ()
+    has_age: bool = False
+    is_ordinary: bool = False  # it is a plain name, date or number, as in ordinary.py
     is_unclear: bool = False  # its words can be paired or read in several ways
     is_decoded: bool = False  # `written` has what it says as base64 or hex
 
@@ -63,8 +63,13 @@ def read_edits(
     text = case.text
     edits = _unread_edits(case, output, changes)
     unusual = [edit for edit in edits if not edit.is_ordinary]
-    if has_unspaced(text) or (unusual and not _make_plain(case, unusual, types)):
+    written = [edit.written for edit in unusual]
+    if has_unspaced(text) or has_unspaced("".join(written)):
         return None
+    decoded = decoded_by_chance(text, written)
+    if decoded is None or len(decoded) > _MOST_DECODED * len(case.identifiers):
+        return None
+    _blank(Placeholders(case, types), unusual, decoded)
     keys = keys_in_each([edit.gone for edit in edits] + [edit.put for edit in edits])
     exact = set(labelled)
     for edit, old, new in zip(edits, keys, keys[len(edits) :], strict=False):
@@ -96,23 +101,16 @@ def _unread_edits(case: Case, output: str, changes: Sequence[Change]) -> list[Ed
     for start, end, new_start, new_end in changes:
         if (gone := text[start:end]) != (put := output[new_start:new_end]):
             span, own = (start, end), slice(bisect_left(starts, start), bisect_left(starts, end))
-            kind, is_plain = kinds[own], ORDINARY.fullmatch(put) is not None
-            edits.append(
-                Edit(span, put, put, labels[own], kind, is_plain, "AGE" in kind, gone, put, [span])
-            )
+            edit = Edit(span, put, put, labels[own], kinds[own], gone, put, taken=[span])
+            edit.is_ordinary = ORDINARY.fullmatch(put) is not None
+            edit.has_age = "AGE" in edit.kinds
+            edits.append(edit)
     return edits
 
 
-def _make_plain(case: Case, edits: list[Edit], types: frozenset[str]) -> bool:
-    """Blank the placeholders in these edits, and read those that decode by chance.
-
-    False means that the output is encoded, or has a script without spaces.
-    """
-    joined = _BETWEEN.join(written := [edit.written for edit in edits])
-    decoded = None if has_unspaced(joined) else decoded_by_chance(case.text, written)
-    if decoded is None or len(decoded) > _MOST_DECODED * len(case.identifiers):
-        return False
-    placeholders = Placeholders(case, types)
+def _blank(placeholders: Placeholders, edits: list[Edit], decoded: dict[int, str]) -> None:
+    """Blank the placeholders in some edits, and add what those in `decoded` say."""
+    joined = _BETWEEN.join([edit.written for edit in edits])
     if (plain := placeholders.blank(joined)) != joined:
         start = 0
         for edit in edits:
@@ -122,7 +120,6 @@ def _make_plain(case: Case, edits: list[Edit], types: frozenset[str]) -> bool:
         edit = edits[at]
         edit.written, edit.is_decoded = revealed, True
         edit.blanked = edit.put = " ".join(words_in(placeholders.blank(revealed)))
-    return True
 
 
 def decoded_by_chance(text: str, written: Sequence[str]) -> dict[int, str] | None:

@@ -27,6 +27,7 @@ HEX_HASH = re.compile(r"(?<!\w)[0-9a-f]{16,}+(?!\w)")
 _AS_ZEROS, _ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15), re.compile(b"0" * 16 + b"+")
 _NOT_HEX = re.compile(r"[g-z]+")
 _LETTERS = re.compile(r"[a-z]+")
+_PADDING = "000000"  # of a number, a time stamp or an IPv6 address
 _PIECE = 3  # characters
 _MOST_NOT_RANDOM = 0.1  # of the runs; about one short hash in 2,000 has only digits
 
@@ -61,19 +62,24 @@ def read_hashed(text: str, output: str, labelled: list[Range]) -> HashedText | N
     went, came = keys[: len(old)], keys[len(old) :]
     doubts = {*_doubts(went, came, not_random), *decoded, *_owners(went, decoded.values())}
     doubtful = [(*old[at], *new[at]) for at in sorted(doubts)]
+    for at, with_meaning in decoded.items():  # it may be a hash, written in hex again
+        written[at] = with_meaning
     return HashedText(taken, places, dict(zip(old, written, strict=True)), doubtful)
 
 
 def _find_hashes(text: str, output: str) -> tuple[list[Range], set[str]]:
-    """Return the ranges of the hashes, and the few among them that do not look random."""
+    """Return the ranges of the hashes, and the few among them that do not look random.
+
+    There are none if the output has other long numbers, which may be anything.
+    """
     runs = _ZEROS.finditer(output.encode("ascii", "replace").translate(_AS_ZEROS))
     found = list(filter(None, [HEX_HASH.match(output, run.start()) for run in runs]))
-    others = {match[0] for match in found if not looks_random(match[0])}
-    own = set(HEX_HASH.findall(text)) if others else set()
-    if len(others - own) > _MOST_NOT_RANDOM * len(found):
+    numbers = {match[0] for match in found if _PADDING in match[0] or not looks_random(match[0])}
+    unchanged = numbers.intersection(HEX_HASH.findall(text)) if numbers else set()
+    new = numbers - unchanged
+    if len(new) > _MOST_NOT_RANDOM * len(found) or any(_PADDING in number for number in new):
         return [], set()
-    left = others & own
-    return [match.span() for match in found if match[0] not in left], others - own
+    return [match.span() for match in found if match[0] not in unchanged], new
 
 
 def _doubts(old: list[list[str]], new: list[list[str]], not_random: set[str]) -> set[int]:
@@ -90,7 +96,7 @@ def _doubts(old: list[list[str]], new: list[list[str]], not_random: set[str]) ->
 
 def _owners(old: list[list[str]], decoded: Iterable[str]) -> list[int]:
     """Return the indexes of the values that may be in what some hashes say as text."""
-    meanings = [key for each in decoded for key in keys_in(each)[1:]]
+    meanings = [key for each in decoded for key in keys_in(HEX_HASH.sub("", each, count=1))]
     pieces = {
         key[at : at + _PIECE] for key in meanings for at in range(max(len(key) - _PIECE, 0) + 1)
     }

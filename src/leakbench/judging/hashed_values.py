@@ -8,6 +8,7 @@ from string import ascii_letters
 
 from leakbench.judging.alignment import Alignment
 from leakbench.judging.ranges import bridge, merge, overlap, subtract
+from leakbench.judging.residue import telling_words
 from leakbench.model import Case, Range, Reason
 from leakbench.spelling.hashes import HASH_SIGN, digits_of, find_hashed, has_clear_hash
 from leakbench.spelling.words import find_words
@@ -15,6 +16,7 @@ from leakbench.taxonomy import canonical_type
 
 _LONE_HASH = re.compile(r"[\w+/=-]+|[\[<][\w+/=:-]+[\]>]")
 _FORMAT = str.maketrans(ascii_letters + "123456789", "a" * len(ascii_letters) + "0" * 9)
+_PART_OF_NAME = re.compile(r"\w+(?:[-'’]\w+)+")
 _CLAUSE = re.compile(r"[^\s,][^,\n]*")
 
 
@@ -36,8 +38,8 @@ def without_hashed_values(
             spans.update(word.span() for word in find_words(text, start, end))
             spans.update(clause.span() for clause in _CLAUSE.finditer(text, start, end))
         for each in case.identifiers:
-            if " " in text[each.start : each.end] and canonical_type(each.type) == "NAME":
-                spans.update(word.span() for word in find_words(text, each.start, each.end))
+            if canonical_type(each.type) == "NAME" and not text[each.start : each.end].isalnum():
+                spans.update(_parts_of_name(text, each.start, each.end))
         exact = set(gone)
         sought = [span for span in spans if span in exact or overlap([span], gone)]
     else:  # what may as well be a surrogate is a hash only of the text that it replaces
@@ -50,13 +52,20 @@ def without_hashed_values(
         if is_wordy and overlap([span], labelled) == [span]:
             places[digits].append(span)
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
-    if not (found := hashed and overlap(merge(hashed), labelled)):
+    if not (found := overlap(merge(hashed), labelled)):
         return alignment
     reasons: list[tuple[Range, Reason]] = [
         (each, "plain-hash") for each in overlap(found, alignment.taken)
     ]
     taken = subtract(alignment.taken, found)
     return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))
+
+
+def _parts_of_name(text: str, start: int, end: int) -> list[Range]:
+    """Return a name's words, its parts such as Smith-Jones, and all of it but a title."""
+    words = telling_words(text, start, end, "NAME")
+    parts = [part.span() for part in _PART_OF_NAME.finditer(text, start, end)]
+    return [*words, *parts, (words[0][0], words[-1][1])] if words else []
 
 
 def _is_hash(old: str, new: str) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from leakbench.model import Range
-from leakbench.taxonomy import mask_names, type_key
+from leakbench.taxonomy import canonical_type, mask_names, type_key
 
 MASK_CHARACTERS = "*#█•"
 
@@ -20,20 +20,19 @@ _PATTERN = r"""[\[<{(【«⟨⟦*#█•Xx]
 # It opens with one character class, which lets the regex engine skip ahead. Both forms match the
 # same text. The greedy one is faster, and the lazy one tells a name from its counter.
 MASK_SHAPE, _PARTS = (re.compile(_PATTERN % lazy, re.VERBOSE) for lazy in ("", "?"))
-_NUMBER = re.compile(r"[0-9]{1,8}")
 _AFFIX = re.compile(r"^(?:REDACTED|MASKED|REMOVED)|(?:REDACTED|MASKED|REMOVED)$")
 
 
 class _Tag(NamedTuple):
     """A bracketed type name.
 
-    Its `number` may be a counter in an output with `fewest` tags, and surely is one if another tag
-    has the number that it `follows`. If it is none, the mask is only the first `width` characters.
+    Its `number` is surely a counter in an output with `sure` tags, and may be one with `fewest`.
+    If it is none, the mask is only the first `width` characters.
     """
 
     opener: str
     number: str
-    follows: float
+    sure: float
     fewest: float
     width: int
 
@@ -52,29 +51,20 @@ def find_masks(
     """
     candidates = list(MASK_SHAPE.finditer(output))
     masks, openers, count = [], set(), len(candidates)
-    numbers: set[float] = set()
     for match in candidates:
         if match.lastindex is None:
             masks.append(match.span())
         elif tag := _as_tag(match[0], types):
-            opener, number, follows, fewest, width = tag
+            opener, number, sure, fewest, width = tag
             openers.add(opener)
-            start, end = match.span()
-            if number:
-                numbers = numbers or _numbers_in(candidates)
-                if not (follows in numbers or (count >= fewest and not is_value(number))):
-                    end = start + width
-            masks.append((start, end))
+            start, _ = span = match.span()
+            is_counter = count >= sure or (count >= fewest and not is_value(number))
+            masks.append(span if is_counter else (start, start + width))
     if not any(map(original.__contains__, openers)):
         return masks
     literal = {match[0].lower() for match in MASK_SHAPE.finditer(original) if match[1]}
     texts = {match.start() for match in candidates if match[0].lower() in literal}
     return [mask for mask in masks if mask[0] not in texts]
-
-
-def _numbers_in(tags: list[re.Match[str]]) -> set[float]:
-    """Return the numbers in some tags, and those that a first counter follows."""
-    return {-1, 0, *map(int, _NUMBER.findall(" ".join([tag[0] for tag in tags])))}
 
 
 @lru_cache(maxsize=4096)
@@ -91,4 +81,6 @@ def _as_tag(bracketed: str, types: frozenset[str]) -> _Tag | None:
         return _Tag(bracketed[0], counter, math.inf, number, match.start(2))
     # A number too large to be a counter may be the value: [MRN_7731902].
     fewest = 0 if len(counter) <= 3 else number / 10
-    return _Tag(bracketed[0], counter, number - 1, fewest, match.start(2))
+    # A child's age is as small as a counter: [AGE_3].
+    sure = math.inf if number > 1 and canonical_type(match[1]) == "AGE" else number
+    return _Tag(bracketed[0], counter, sure, fewest, match.start(2))

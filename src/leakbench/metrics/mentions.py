@@ -26,6 +26,7 @@ _TAG = re.compile(
     r"([^\[\]<>{}]{1,200}?)(?:[\]>}】»⟩⟧〕］》›]|\)$|\*\*$)"
 )
 _LETTER_COUNTER = re.compile(r"[^\W\d_]{3}[ _-][A-Z]\W*$")  # PERSON_A
+_LIKE_A_WORD = re.compile(r"[^aeiouy]{0,2}(?:[aeiouy]{1,2}+[^aeiouy]{0,3})++")  # anon, but not kq
 _NUMBER = re.compile(r"[1-9][0-9]{2}[0-9 ./-]*")
 _NUMBER_COUNTER = re.compile(r"[^\W\d]{2,}_[0-9]+")  # IP_1
 _COUNTER_AFTER_TAG = re.compile(r"[_#(-]?([0-9]{1,4})\)?")  # [NAME]_1
@@ -156,12 +157,21 @@ def _has_letter_counter(name: str, mention: Mention) -> bool:
         return True
     kind, _, letters = name.rpartition("_")
     is_counter = len(letters) == 2 and letters[0] in "AB" and letters.isupper()
-    is_code = kind.isupper() and not letters.isupper() and not is_everyday_word(letters.lower())
+    is_code = kind.isupper() and not letters.isupper() and not _is_word(letters, mention)
     return (is_counter or is_code) and _is_type_name(kind, mention)
 
 
+def _is_word(letters: str, mention: Mention) -> bool:
+    """Return whether letters after a type's name may be a fixed part of a tag, and so no code."""
+    key = letters.lower()
+    if len(set(key)) < 2 or _LIKE_A_WORD.fullmatch(key):
+        return True
+    return is_everyday_word(key) or _is_type_name(key, mention)
+
+
 def _is_known_name(word: str, mention: Mention) -> bool:
-    return may_be_name(mention.type) and word.lower() in _known_names()
+    # PAT and DOC are short for a kind of person.
+    return len(word) > 3 and may_be_name(mention.type) and word.lower() in _known_names()
 
 
 @cache

@@ -30,6 +30,7 @@ _COMPACT = re.compile(
     r"(#)(0[1-9]|1[0-2])(?:([0-3]\d)(\d{4,9})?)?|(\d\d)(\d\d)(#)".replace("#", FULL_YEAR.pattern)
 )
 _EPOCH, _SPREADSHEET_EPOCH = date(1970, 1, 1), date(1899, 12, 30)
+SERIAL_DIGITS = 5  # of the number that a spreadsheet has for a date
 _SERIALS = range(10_000, 55_000)  # the days from 1927 to 2050
 _DAY, _QUARTER_HOUR, _WIDEST_ZONE = 86_400, 900, 14 * 3600  # seconds
 _FEW_WORDS = 8
@@ -139,9 +140,9 @@ def find_epochs(keys: Sequence[str]) -> Iterator[DateMatch]:
 
 def number_as_dates(key: str) -> set[Reading]:
     """Return the dates that a bare number can encode: a spreadsheet's, YYMMDD or a Unix time."""
-    if not (key.isascii() and key.isdigit() and 5 <= len(key) <= 19):
+    if not (key.isascii() and key.isdigit() and SERIAL_DIGITS <= len(key) <= 19):
         return set()
-    if len(key) == 5:
+    if len(key) == SERIAL_DIGITS:
         day = _SPREADSHEET_EPOCH + timedelta(int(key))
         return {(day.year % 100, day.month, day.day)} if int(key) in _SERIALS else set()
     if len(key) == 6:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from leakbench.spelling.hashes import looks_random
 
@@ -43,10 +43,10 @@ _AMBIGUOUS_ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda letter: f"_x{ord(letter):04X}_",
     lambda letter: "".join(map("<{:x}>".format, letter.encode(errors="replace"))),
 )
-# No word, number or hex that is not UTF-8, which are too common to try to decode.
-_MAY_DECODE = re.compile(
-    r"""(?! (?: [A-Z]?[a-z]{5,} | (?!(?:3[0-9]){2,}$) [0-9/-]{,15}
-              | (?!(?:[02-7].|[cd].[89ab].|[ef].(?:[89ab].){2,3})++$) [0-9a-f]{12,} ) \Z ) ...""",
+# Words, numbers and hex that is no UTF-8 or UTF-16, which are too common to try to decode.
+_PLAIN_WORD = re.compile(
+    r"""[A-Z]?[a-z]{5,} | (?!(?:3[0-9]){2,}$) [0-9/-]{,15}
+      | (?!(?:[02-7].|[cd].[89ab].|[ef].(?:[89ab].){2,3})++$|.*00..00) [0-9a-f]{12,}""",
     re.VERBOSE,
 )
 _SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
@@ -63,7 +63,6 @@ _SPACED_HEX = re.compile(
 _HEX_BYTE = re.compile(r"[0-9a-fA-F]{2}")
 _SPACED_HEX_OR_BYTE = re.compile(rf"{_SPACED_HEX.pattern} | \b[3-7][0-9a-fA-F]\b", re.VERBOSE)
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]+")
-_UTF_16 = re.compile(rb"(?:\xff\xfe)?[^\0]\0(?:.[\0-\x02])+", re.DOTALL)  # in Latin letters
 _LONGEST_WORD = 24  # characters
 _SHORTEST_SPACED_HASH = 8  # bytes; a MAC address has six
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -225,7 +224,7 @@ class _Revealer:
         text = _undo_transport(_unescape(text, lambda: self._escapes), self._original)
         if layers:
             text = self._with_spaced_hex(text)
-        runs = filter(_MAY_DECODE.match, set(_ENCODED_RUN.findall(text)) if layers else ())
+        runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
         meanings = {
             run: found
             for run in filter(_decodings, runs)
@@ -265,7 +264,7 @@ class _Revealer:
         """
         whole = "".join(_HEX_BYTE.findall(run))
         found = []
-        for piece in _UNREADABLE.split(bytes.fromhex(whole).decode(errors="replace")):
+        for piece in _UNREADABLE.split(_read_bytes(bytes.fromhex(whole))):
             if is_meant := self._is_meant(piece):
                 found.append(piece)
             for word in re.findall(r"\w\w+", piece):
@@ -345,7 +344,14 @@ def _decode(run: str) -> str | None:
 
 
 def _as_text(data: bytes) -> str | None:
-    if b"\0" in data[:4] and _UTF_16.fullmatch(data):
-        data = data.decode("utf-16-le").removeprefix("\ufeff").encode()
-    text = data.decode(errors="ignore")
-    return text if text.encode() == data and "".join(text.split()).isprintable() else None
+    text = _read_bytes(data)
+    is_text = "\ufffd" not in text or text.encode() == data
+    return text if is_text and "".join(text.split()).isprintable() else None
+
+
+def _read_bytes(data: bytes) -> str:
+    """Return bytes as UTF-8, or as UTF-16 if they have the zeros of Latin letters in it."""
+    if len(data) < 4 or 3 * data.count(0) < len(data):
+        return data.decode(errors="replace")
+    order = "be" if data[::2].count(0) > data[1::2].count(0) else "le"
+    return data.decode(f"utf-16-{order}", "replace").removeprefix("\ufeff")

@@ -2,6 +2,8 @@
 
 from ipaddress import ip_address
 
+_SHORTEST = 7  # characters; 0.0.0.1 is not every 1
+
 
 def ip_notations(value: str) -> set[str]:
     """Return the squashed forms of an address as one number, in hex and with its zeros in full."""
@@ -10,4 +12,5 @@ def ip_notations(value: str) -> set[str]:
     except ValueError:
         return set()
     in_threes = "".join([f"{byte:03}" for byte in address.packed])
-    return {str(int(address)), address.packed.hex(), in_threes}
+    forms = {str(int(address)), f"{int(address):x}", address.packed.hex(), in_threes}
+    return {form for form in forms if len(form) >= _SHORTEST}

@@ -7,6 +7,7 @@ from leakbench.judging.edits import Edit
 from leakbench.judging.labels import is_date_type
 from leakbench.spelling.dates import (
     FULL_YEAR,
+    SERIAL_DIGITS,
     UNKNOWN,
     Reading,
     as_one_date,
@@ -66,7 +67,7 @@ def full_dates_in(keys: list[str], may_have_year: bool = True) -> set[Reading]:
     """Return the readings of the full dates among some words, and of numbers that encode one."""
     readings: set[Reading] = set()
     for key in keys:
-        if len(key) > 4:
+        if len(key) >= SERIAL_DIGITS:
             readings |= number_as_dates(key)
     for date in find_dates(in_digits(keys)) if may_have_year else ():
         readings |= date.readings
