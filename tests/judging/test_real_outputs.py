@@ -32,6 +32,12 @@ ACCOUNT = "Close account ⟦ACCOUNT_NUMBER:73920418566⟧ today."
 STREET = "Post it to ⟦ADDRESS:2 Wrenfield Avenue⟧ by noon."
 
 HASHES = [
+    (
+        "We wrote to ⟦Marit⟧ about the bill for the month, and ⟦Marit⟧ rang back.",
+        f"We wrote to {base64.b64encode(digest('md5', 'Marit')).decode()[:12]} about the bill "
+        "for the month, and [NAME] rang back.",
+        "LL",
+    ),
     *around(
         "We wrote to ⟦Dr Marit Oakden-Lee⟧ about the bill.",
         (digest("md5", "Marit Oakden-Lee").hex(), "L"),

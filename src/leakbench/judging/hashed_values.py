@@ -30,20 +30,42 @@ def without_hashed_values(
     if not (stretches := list(compress(written, map(HASH_SIGN.search, written.values())))):
         return alignment
     text, new_text = case.text, " ".join(map(written.__getitem__, stretches))
-    if has_clear_hash(new_text) and any(_is_hash(text[a:b], written[a, b]) for a, b in stretches):
-        gone = overlap(alignment.taken, labelled)
-        # A redactor hashes what it found, which may be more or less than the label.
-        spans = {*[(e.start, e.end) for e in case.identifiers], *bridge(text, alignment.taken)}
-        for start, end in overlap([e for e in stretches if _is_piecemeal(written[e])], labelled):
-            spans.update(word.span() for word in find_words(text, start, end))
-            spans.update(clause.span() for clause in _CLAUSE.finditer(text, start, end))
-        for each in case.identifiers:
-            if canonical_type(each.type) == "NAME" and not text[each.start : each.end].isalnum():
-                spans.update(_parts_of_name(text, each.start, each.end))
-        exact = set(gone)
-        sought = [span for span in spans if span in exact or overlap([span], gone)]
-    else:  # what may as well be a surrogate is a hash only of the text that it replaces
-        sought = overlap(stretches, labelled)
+    is_clear = has_clear_hash(new_text) and any(
+        _is_hash(text[start:end], written[start, end]) for start, end in stretches
+    )
+    # What may as well be a surrogate is first tried only as a hash of the text that it replaces.
+    if not (is_clear or _hashed(text, labelled, overlap(stretches, labelled), new_text)):
+        return alignment
+    piecemeal = [each for each in stretches if _is_piecemeal(written[each])]
+    sought = _candidates(case, labelled, alignment.taken, piecemeal)
+    sought += [] if is_clear else overlap(stretches, labelled)
+    if not (found := _hashed(text, labelled, sought, new_text)):
+        return alignment
+    reasons: list[tuple[Range, Reason]] = [
+        (each, "plain-hash") for each in overlap(found, alignment.taken)
+    ]
+    taken = subtract(alignment.taken, found)
+    return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))
+
+
+def _candidates(
+    case: Case, labelled: list[Range], taken: list[Range], piecemeal: list[Range]
+) -> list[Range]:
+    """Return the ranges that a redactor may have hashed, which may be more or less than a label."""
+    text, gone = case.text, overlap(taken, labelled)
+    spans = {*[(each.start, each.end) for each in case.identifiers], *bridge(text, taken)}
+    for start, end in overlap(piecemeal, labelled):
+        spans.update(word.span() for word in find_words(text, start, end))
+        spans.update(clause.span() for clause in _CLAUSE.finditer(text, start, end))
+    for each in case.identifiers:
+        if canonical_type(each.type) == "NAME" and not text[each.start : each.end].isalnum():
+            spans.update(_parts_of_name(text, each.start, each.end))
+    exact = set(gone)
+    return [span for span in spans if span in exact or overlap([span], gone)]
+
+
+def _hashed(text: str, labelled: list[Range], sought: list[Range], new_text: str) -> list[Range]:
+    """Return the labelled parts of the ranges of which some new text has a hash."""
     places: dict[str, list[Range]] = defaultdict(list)
     for span in sought:
         places[value := text[span[0] : span[1]]].append(span)
@@ -52,13 +74,7 @@ def without_hashed_values(
         if is_wordy and overlap([span], labelled) == [span]:
             places[digits].append(span)
     hashed = [each for value in find_hashed(places, new_text, text) for each in places[value]]
-    if not (found := overlap(merge(hashed), labelled)):
-        return alignment
-    reasons: list[tuple[Range, Reason]] = [
-        (each, "plain-hash") for each in overlap(found, alignment.taken)
-    ]
-    taken = subtract(alignment.taken, found)
-    return Alignment(taken, alignment.is_rewrite, (*alignment.reasons, *reasons))
+    return overlap(merge(hashed), labelled)
 
 
 def _parts_of_name(text: str, start: int, end: int) -> list[Range]:
