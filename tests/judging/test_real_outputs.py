@@ -110,6 +110,7 @@ HASHES = [
 ]
 
 ENCODINGS = [
+    *around(NAME, (b"Marit Oakden".ljust(32, b"\0").hex(" "), "L")),
     *around(
         "We wrote to ⟦Łucja O’Hare⟧ about the bill.",
         *(("Łucja O’Hare".encode(name).hex(), "L") for name in ("utf-16", "utf-16-be")),

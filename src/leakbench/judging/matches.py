@@ -120,7 +120,7 @@ class Index:
                 if len(each) + stands_out >= _MIN_SUBWORD:
                     yield each
         key = word.key
-        for at in range(len(key) - _MIN_EMBEDDED + 1 if len(key) > _MIN_EMBEDDED else 0):
+        for at in range(len(key) - _MIN_EMBEDDED + 1):
             if key[at : at + _MIN_EMBEDDED] in self._openings:
                 for _, phrase in phrases.find_from(key[at : at + LONGEST_VALUE], 0):
                     # One word inside another is chance: William, Williams.

@@ -62,12 +62,11 @@ def _with_neighbours(
     for group in groups:
         own = [edits[at] for at in group]
         old = {key for edit in own for key in edit.old}
+        pairs = *pairwise(own), *pairwise(reversed(own))
         if (
             not doubtful.isdisjoint(group)
             or any(old.intersection(edit.came) for edit in own)
-            or any(
-                may_keep_neighbour(text, a, b) for a, b in (*pairwise(own), *pairwise(own[::-1]))
-            )
+            or any(may_keep_neighbour(text, *pair) for pair in pairs)
         ):
             found.update(group)
     return found

@@ -351,7 +351,9 @@ def _as_text(data: bytes) -> str | None:
 
 def _read_bytes(data: bytes) -> str:
     """Return bytes as UTF-8, or as UTF-16 if they have the zeros of Latin letters in it."""
-    if len(data) < 4 or 3 * data.count(0) < len(data):
+    # Those fall on every other byte, unlike the zeros that pad a field.
+    surplus = data[::2].count(0) - data[1::2].count(0) if 0 in data else 0
+    if len(data) < 4 or 3 * abs(surplus) < len(data):
         return data.decode(errors="replace")
-    order = "be" if data[::2].count(0) > data[1::2].count(0) else "le"
+    order = "be" if surplus > 0 else "le"
     return data.decode(f"utf-16-{order}", "replace").removeprefix("\ufeff")

@@ -61,7 +61,7 @@ def doubtful_edits(text: str, edits: Sequence[Edit]) -> set[int] | None:
                 loose.append(at)
         if is_doubtful or edit.is_unclear or (edit.lost and _repeats_neighbour(text, edit)):
             doubtful.add(at)
-    years = {f"{e:02}" for e in {year for dates in old_dates.values() for year, _, _ in dates}}
+    years = {f"{year:02}" for readings in old_dates.values() for year, _, _ in readings}
     for at in undated if years else ():
         has_year = any(map(shown[at].__contains__, years))
         if dates := full_dates_in(edits[at].came, has_year):
@@ -74,7 +74,7 @@ def may_be_rewrite(text: str, labelled: list[Range], lost: int) -> bool:
     """Return whether `lost` unlabelled words are enough for alignment to see a rewrite."""
     if not lost:
         return False
-    inside = " ".join([text[start:end] for start, end in labelled]).count(" ") + bool(labelled)
+    inside = sum([text.count(" ", start, end) + 1 for start, end in labelled])
     enough = inside + int(2 * lost / REWRITTEN_SHARE)
     return len(text.split(None, enough + 1)) <= enough + 1
 

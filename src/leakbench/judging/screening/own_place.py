@@ -35,9 +35,8 @@ def may_keep_own(edit: Edit, clues: list[str], shown: str) -> bool:
     pieces = [key for key in came if key in joined]
     if pieces and _may_be_left_over(edit, pieces):
         return True
-    if not (edit.is_ordinary or _PLAIN_WORDS.fullmatch(edit.put)) and _may_be_fragment(
-        edit, joined
-    ):
+    is_plain = edit.is_ordinary or _PLAIN_WORDS.fullmatch(edit.put)
+    if not is_plain and _may_be_fragment(edit, joined):
         return True
     if not joined.isalpha() and shares_digits(went, came):
         return True
