@@ -1,4 +1,6 @@
-from leakbench.spelling.search import Phrases, spellings
+import pytest
+
+from leakbench.spelling.search import Phrases, Substrings, spellings
 
 
 def test_phrases_are_found_as_whole_words_whatever_their_separators():
@@ -11,3 +13,11 @@ def test_a_values_other_spellings():
     assert spellings("Müller") == {"muller", "mueller"}
     assert spellings("four one") == {"fourone", "41"}
     assert spellings("--") == set()
+
+
+@pytest.mark.parametrize("padding", [0, 5000])
+def test_substrings_are_found_in_few_texts_and_in_many(padding):
+    substrings = Substrings(["adaquill", "60431", "quillon", *["zzzzz"] * padding])
+    needles = {"", "a", "quill", "adaquill", "adaquilt", "quill6", "604310", "y"}
+    assert substrings.among(needles) == {"a", "quill", "adaquill"}
+    assert substrings.holders("quill") == [0, 2]

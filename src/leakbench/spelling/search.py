@@ -68,7 +68,10 @@ class Substrings:
         """Return the needles that some text has."""
         if len(self._joined) <= _SCANNED:
             return set(filter(self._joined.__contains__, needles)) - {""}
-        return {needle for needle in needles if needle and self.holders(needle)}
+        joined, sizes = self._joined, {min(len(needle), _INDEXED) for needle in needles} - {0}
+        runs = {joined[at : at + size] for size in sizes for at in range(len(joined) - size + 1)}
+        longer = (needle for needle in needles - runs if needle[:_INDEXED] in runs)
+        return (needles & runs).union(filter(self.holders, longer))
 
     def holders(self, needle: str) -> list[int]:
         """Return the index of each text that has a needle."""
