@@ -50,10 +50,13 @@ class Edit(Struct, gc=False):
     went: list[str] = []
     came: list[str] = []
     lost: Sequence[str] = ()
-    has_age: bool = False
     is_ordinary: bool = False  # it is a plain name, date or number, as in ordinary.py
     is_unclear: bool = False  # its words can be paired or read in several ways
     is_decoded: bool = False  # `written` has what it says as base64 or hex
+
+    @property
+    def has_age(self) -> bool:
+        return "AGE" in self.kinds
 
 
 def read_edits(
@@ -103,7 +106,6 @@ def _unread_edits(case: Case, output: str, changes: Sequence[Change]) -> list[Ed
             span, own = (start, end), slice(bisect_left(starts, start), bisect_left(starts, end))
             edit = Edit(span, put, put, labels[own], kinds[own], gone, put, taken=[span])
             edit.is_ordinary = ORDINARY.fullmatch(put) is not None
-            edit.has_age = "AGE" in edit.kinds
             edits.append(edit)
     return edits
 

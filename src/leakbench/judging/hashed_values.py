@@ -34,11 +34,11 @@ def without_hashed_values(
         _is_hash(text[start:end], written[start, end]) for start, end in stretches
     )
     # What may as well be a surrogate is first tried only as a hash of the text that it replaces.
-    if not (is_clear or _hashed(text, labelled, overlap(stretches, labelled), new_text)):
+    replaced = [] if is_clear else overlap(stretches, labelled)
+    if not (is_clear or _hashed(text, labelled, replaced, new_text)):
         return alignment
     piecemeal = [each for each in stretches if _is_piecemeal(written[each])]
-    sought = _candidates(case, labelled, alignment.taken, piecemeal)
-    sought += [] if is_clear else overlap(stretches, labelled)
+    sought = _candidates(case, labelled, alignment.taken, piecemeal) + replaced
     if not (found := _hashed(text, labelled, sought, new_text)):
         return alignment
     reasons: list[tuple[Range, Reason]] = [

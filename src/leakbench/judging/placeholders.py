@@ -76,8 +76,6 @@ class Placeholders:
 
     def is_value(self, number: str) -> bool:
         """Return whether a tag's number tells of an identifier, as an age or an area code does."""
-        if self._values.isascii() and number not in self._values:
-            return False
         return number in self._lone_values or (len(number) == 3 and number in self._openings)
 
     def blank(self, output: str) -> str:
@@ -199,10 +197,6 @@ class Placeholders:
         return self._case.text.lower()
 
     @cached_property
-    def _values(self) -> str:
-        return " ".join([self._case.text[e.start : e.end] for e in self._case.identifiers])
-
-    @cached_property
     def _lone_values(self) -> set[str]:
         """Return the words that are all that an identifier has to tell, or that lead an age."""
         text, found = self._case.text, set()
@@ -216,7 +210,8 @@ class Placeholders:
     @cached_property
     def _openings(self) -> set[str]:
         """Return the first three characters of each word of an identifier."""
-        return {key[:3] for key in keys_in(self._values)}
+        values = " ".join([self._case.text[e.start : e.end] for e in self._case.identifiers])
+        return {key[:3] for key in keys_in(values)}
 
     @cached_property
     def _own_counted(self) -> set[str]:

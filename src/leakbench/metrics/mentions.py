@@ -35,8 +35,6 @@ _FULL_NAME = re.compile(r"(?:\[\w+: )?[\[*]*([^\W\d_]{2,}(?: [^\W\d_]{2,}){1,2})
 _MASK = re.compile(  # or a piece of a tag
     r"[*█•\[\]<>{}【】⟨⟩⟦⟧]|##|XXX|xxx|(?<![^\W_])\d*(?:XX|xx|YYYY)(?![^\W_])|^[0\W]+$"
 )
-# Each tag and mask has one of these, and most surrogates have none.
-_TAG_OR_MASK_SIGN = re.compile(r"[^\w ,.:@/+-]|N/A|XX|xx|YYYY|^[0\W]+$")
 _AGE_BRACKET = re.compile(r"\d\s*(?:\+|s\b|[-–]\s*\d+$|or |and )|(?:[<>≤≥=]|over|under)\s*\d", re.I)
 _HEX_HASH = re.compile(r"(?=.*\d[a-f])[0-9a-f]{16,}")
 _GROUPED = frozenset({"DATE", "DOB", "EMAIL", "IP_ADDRESS", "URL"})
@@ -110,9 +108,6 @@ def is_pseudonym(mention: Mention, among_pseudonyms: bool = False) -> bool:
     if new is None or new == old:
         return False
     if _NUMBER.fullmatch(new) and mention.type != "AGE" and new[:3] not in old:
-        return True
-    is_unmarked = mention.type != "AGE" and not _TAG_OR_MASK_SIGN.search(new)
-    if is_unmarked and _has_new_words(mention, new, among_pseudonyms):
         return True
     if (_HEX_HASH.fullmatch(new) and new not in old.lower()) or _is_made_up_name(mention):
         return True
