@@ -13,8 +13,8 @@ from leakbench.judging.residue import may_be_name, telling_words
 from leakbench.judging.tokens import Token, joined, keys_of, words_of
 from leakbench.model import Case, Range
 from leakbench.spelling.dates import DateMatch, find_dates, find_epochs
-from leakbench.spelling.encodings import misread_forms
 from leakbench.spelling.ip_addresses import ip_notations
+from leakbench.spelling.mojibake import misread_forms
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.words import fold, is_unspaced_letter, squash

@@ -1,14 +1,15 @@
 """Escapes and encodings, which hide nothing from a reader."""
 
-import binascii
 import html
 import json
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import filterfalse, pairwise
 
+from leakbench.spelling.base64_hex import as_text, decode_run, decodings, read_bytes
 from leakbench.spelling.hashes import looks_random
+from leakbench.spelling.mojibake import mojibake
 
 # The word after an escape is part of the match, to tell the `\n` of `C:\nancy` from a line end.
 _ESCAPE = re.compile(
@@ -32,17 +33,6 @@ _QUOTED_PRINTABLE_SIGN = re.compile(r"=(?:[C-F][0-9A-F]|\r?\n)")
 _QUOTED_PRINTABLE = re.compile(r"(?:=[0-9A-F]{2})+")
 _SOFT_LINE_END = re.compile(r"(?<![=\s])=\r?\n|(?<= )=\r?\n")
 _PUNYCODE = re.compile(r"\bxn--([a-z0-9-]{2,59})")
-_MISTAKEN_ENCODINGS = ("cp1252", "latin-1", "cp1250", "cp1251", "cp437", "cp850", "mac-roman")
-_WHOLE_WORD_MISTAKES = (
-    *((written, "latin-1") for written in ("cp1251", "cp1253", "cp1250", "gbk", "shift-jis")),
-    ("koi8-r", "latin-1"),
-    *(("utf-8", read) for read in ("gbk", "shift-jis", "koi8-r", "cp1251")),
-)
-# As Office XML and R write a letter. They look like other text, so only a value's are sought.
-_AMBIGUOUS_ESCAPES: tuple[Callable[[str], str], ...] = (
-    lambda letter: f"_x{ord(letter):04X}_",
-    lambda letter: "".join(map("<{:x}>".format, letter.encode(errors="replace"))),
-)
 # Words, numbers and hex that is no UTF-8 or UTF-16, which are too common to try to decode.
 _PLAIN_WORD = re.compile(
     r"""[A-Z]?[a-z]{5,} | (?!(?:3[0-9]){2,}$) [0-9/-]{,15}
@@ -52,7 +42,6 @@ _PLAIN_WORD = re.compile(
 _SEARCHED = 100_000  # characters; in a longer text, a search for each word would be too slow
 _LAYERS = 3  # JSON inside JSON inside a URL
 _ENCODED_RUN = re.compile(r"(?:[A-Za-z0-9+/]{60,}+\r?\n)*+[A-Za-z0-9+/_-]{2,}+={0,2}")
-_HEX_BYTES = re.compile(r"(?:[0-9a-fA-F]{2})+")
 # 41 64 61, 41:64:61, 0x41, 0x64 or 41-64-61. Two numbers with a dash are a range.
 _SPACED_HEX = re.compile(
     r"""[0-9a-fA-F](?<![0-9A-Za-z].) (?:(?<=0)x[0-9a-fA-F])? [0-9a-fA-F]
@@ -65,8 +54,6 @@ _SPACED_HEX_OR_BYTE = re.compile(rf"{_SPACED_HEX.pattern} | \b[3-7][0-9a-fA-F]\b
 _UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]+")
 _LONGEST_WORD = 24  # characters
 _SHORTEST_SPACED_HASH = 8  # bytes; a MAC address has six
-_URL_SAFE = bytes.maketrans(b"-_", b"+/")
-_SEPARATORS = [re.compile(each) for each in (r"[_-]", r"\s", r"[/+_\s-]")]
 _MIN_UNMISTAKABLE = 8  # characters; fewer can be readable by chance
 
 
@@ -134,7 +121,7 @@ def _undo_transport(text: str, original: str) -> str:
     repairs = {
         garbled: letter
         for letter in sorted(known)
-        for garbled in _mojibake(letter)
+        for garbled in mojibake(letter)
         if garbled[0] in present and not known.issuperset(garbled)
     }
     if not repairs:
@@ -156,7 +143,7 @@ def _join_lines(soft_end: re.Match[str]) -> str:
     """Drop a soft line end, unless it is the padding of a line of base64."""
     line = soft_end.string[max(soft_end.start() - 80, 0) : soft_end.start()]
     run = re.split(r"[^A-Za-z0-9+/_-]", line)[-1]
-    is_padding = len(run) % 4 == 3 and (looks_random(run) or _decode(run))
+    is_padding = len(run) % 4 == 3 and (looks_random(run) or decode_run(run))
     return soft_end[0] if is_padding else ""
 
 
@@ -164,37 +151,6 @@ def _decode_quoted(escaped: re.Match[str]) -> str:
     is_escape = len(escaped[0]) > 3 or escaped[0][1] in "CDEF" or escaped[0] in ("=3D", "=0A")
     is_hash = re.match(r"[0-9A-F]{6}", escaped.string[escaped.end() : escaped.end() + 6])
     return _decode_bytes(escaped[0]) if is_escape and not is_hash else escaped[0]
-
-
-@lru_cache(maxsize=8192)
-def _mojibake(letter: str) -> frozenset[str]:
-    """Return what a letter becomes when its UTF-8 is read as another encoding, once or twice."""
-
-    def misread(text: str, encoding: str) -> set[str]:
-        data = text.encode("utf-8", "surrogatepass")
-        # Browsers pass on the bytes that an encoding lacks; other programs replace or drop them.
-        lenient = "".join(bytes([byte]).decode(encoding, "ignore") or chr(byte) for byte in data)
-        return {lenient, data.decode(encoding, "replace"), data.decode(encoding, "ignore")}
-
-    if letter.isascii():
-        return frozenset()
-    forms = {form for encoding in _MISTAKEN_ENCODINGS for form in misread(letter, encoding)}
-    for encoding in _MISTAKEN_ENCODINGS[:2]:
-        forms |= {twice for once in misread(letter, encoding) for twice in misread(once, encoding)}
-    return frozenset(form for form in forms if len(form) > 1)
-
-
-def misread_forms(value: str) -> set[str]:
-    """Return a value as it reads in the wrong legacy character set, or with a format's escapes."""
-    escaped = (
-        "".join([each if each.isascii() else escape(each) for each in value])
-        for escape in _AMBIGUOUS_ESCAPES
-    )
-    return set(escaped) | {
-        value.encode(written, "ignore").decode(read, "ignore")
-        for written, read in _WHOLE_WORD_MISTAKES
-        if value.encode(written, "ignore").decode(written) == value
-    }
 
 
 def reveal(text: str, original: str) -> str:
@@ -227,8 +183,8 @@ class _Revealer:
         runs = filterfalse(_PLAIN_WORD.fullmatch, set(_ENCODED_RUN.findall(text)) if layers else ())
         meanings = {
             run: found
-            for run in filter(_decodings, runs)
-            if (found := list(filter(self._is_meant, _decodings(run)))) and run not in self._runs
+            for run in filter(decodings, runs)
+            if (found := list(filter(self._is_meant, decodings(run)))) and run not in self._runs
         }
         return _ENCODED_RUN.sub(with_meaning, text) if meanings else text
 
@@ -264,14 +220,14 @@ class _Revealer:
         """
         whole = "".join(_HEX_BYTE.findall(run))
         found = []
-        for piece in _UNREADABLE.split(_read_bytes(bytes.fromhex(whole))):
+        for piece in _UNREADABLE.split(read_bytes(bytes.fromhex(whole))):
             if is_meant := self._is_meant(piece):
                 found.append(piece)
             for word in re.findall(r"\w\w+", piece):
                 if not is_meant or word not in self._words:
                     found += self._own_words_in(word)
         is_hash = len(whole) >= 2 * _SHORTEST_SPACED_HASH and looks_random(whole)
-        return found + [whole] * (is_hash and not _as_text(bytes.fromhex(whole)))
+        return found + [whole] * (is_hash and not as_text(bytes.fromhex(whole)))
 
     def _own_words_in(self, joined: str) -> Iterator[str]:
         """Yield the input's words of two characters or more in a longer one, left to right."""
@@ -315,45 +271,3 @@ class _Revealer:
     @cached_property
     def _words(self) -> set[str]:
         return set(re.findall(r"\w+", self._original))
-
-
-@lru_cache(maxsize=4096)
-def _decodings(run: str) -> list[str]:
-    """Return what a run says as base64 or hex: whole, or else between its separators."""
-    whole = _decode("".join(run.split()))
-    if whole is not None or run.isalnum():
-        return [whole] if whole else []
-    for separator in _SEPARATORS:
-        pieces = separator.split(run)
-        found = [text for piece in pieces if piece != run and (text := _decode(piece))]
-        if found:
-            return found
-    return []
-
-
-def _decode(run: str) -> str | None:
-    unpadded = run.rstrip("=").removeprefix("0x")
-    if len(unpadded) < 3:
-        return None
-    # Most runs are no encoding, and to test for that is much faster than to raise an error.
-    if _HEX_BYTES.fullmatch(unpadded) and (text := _as_text(bytes.fromhex(unpadded))):
-        return text
-    if len(unpadded) % 4 == 1:
-        return None
-    return _as_text(binascii.a2b_base64(unpadded.encode().translate(_URL_SAFE) + b"==")) or None
-
-
-def _as_text(data: bytes) -> str | None:
-    text = _read_bytes(data)
-    is_text = "\ufffd" not in text or text.encode() == data
-    return text if is_text and "".join(text.split()).isprintable() else None
-
-
-def _read_bytes(data: bytes) -> str:
-    """Return bytes as UTF-8, or as UTF-16 if they have the zeros of Latin letters in it."""
-    # Those fall on every other byte, unlike the zeros that pad a field.
-    surplus = data[::2].count(0) - data[1::2].count(0) if 0 in data else 0
-    if len(data) < 4 or 3 * abs(surplus) < len(data):
-        return data.decode(errors="replace")
-    order = "be" if surplus > 0 else "le"
-    return data.decode(f"utf-16-{order}", "replace").removeprefix("\ufeff")

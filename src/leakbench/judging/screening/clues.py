@@ -5,9 +5,10 @@ from itertools import accumulate, chain, filterfalse
 
 from leakbench.judging.edits import Edit
 from leakbench.judging.matches import SUBWORD
-from leakbench.spelling.encodings import may_have_escapes, misread_forms
+from leakbench.spelling.encodings import may_have_escapes
 from leakbench.spelling.hashes import looks_random
 from leakbench.spelling.ip_addresses import ip_notations
+from leakbench.spelling.mojibake import misread_forms
 from leakbench.spelling.numbers import NUMBER_WORDS, in_digits
 from leakbench.spelling.search import spellings
 from leakbench.spelling.similarity import SHARED_RUN
